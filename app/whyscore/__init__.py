@@ -1,0 +1,1 @@
+"""Score how far a language model believes the rules behind its explanations."""

@@ -1,0 +1,1 @@
+"""Everything operational behind `ask`: the worker pool, pacing, retries, budget and batches."""

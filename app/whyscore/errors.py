@@ -1,0 +1,36 @@
+"""The errors that reach a user. Each message says what happened and what to do."""
+
+
+class WhyscoreError(Exception):
+    """Base of every error that whyscore raises on purpose."""
+
+    exit_code = 1
+
+
+class UsageError(WhyscoreError):
+    """A bad setting, name or database. Nothing was sent."""
+
+    exit_code = 2
+
+
+class InputError(UsageError):
+    """An input that is unreadable or ambiguous. Nothing was imported or sent."""
+
+
+class MissingExtraError(UsageError):
+    """A feature needs packages that are not installed."""
+
+    def __init__(self, feature: str, extra: str) -> None:
+        super().__init__(
+            f"{feature} needs the `{extra}` extra. "
+            f'In a clone of whyscore, run: pip install ".[{extra}]"'
+        )
+
+
+class StoppedError(WhyscoreError):
+    """The run stopped early. What was paid for is kept, and the rest stays pending."""
+
+    def __init__(self, message: str, *, change: str | None = None) -> None:
+        super().__init__(message)
+        # Flags that would mend it. They alter a frozen setting, so they need `--like`.
+        self.change = change

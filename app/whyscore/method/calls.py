@@ -1,0 +1,68 @@
+"""The one seam between the method and the world: `ask(request) -> reply`."""
+
+from collections.abc import Awaitable, Callable
+from typing import Literal
+
+from msgspec import Struct
+
+Step = Literal["predict", "explain", "extract", "negate", "check"]
+
+
+class Request(Struct, frozen=True, gc=False):
+    """What one step asks. The step decides which of the run's models is asked."""
+
+    step: Step
+    prompt: str
+    system: str | None = None
+    temperature: float = 1.0
+    max_tokens: int = 256
+    top_logprobs: int | None = None
+    # Words that the reply must start with. The reply's text includes them.
+    prefill: str | None = None
+    # The reply is read no further than its first paragraph, so a back end may stop there.
+    first_paragraph: bool = False
+    draw: int = 0
+    sample: int = 0
+
+
+class Token(Struct, frozen=True, gc=False):
+    """One generated token, and the likeliest tokens at its position with their logprobs."""
+
+    text: str
+    logprob: float
+    top: list[tuple[str, float]]
+
+
+class Reply(Struct, gc=False):
+    """What a model answered. `tokens` is None when it gave no logprobs at all."""
+
+    text: str
+    finish_reason: str | None = "stop"
+    refusal: str | None = None
+    tokens: list[Token] | None = None
+    served_model: str | None = None
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached_input_tokens: int = 0
+    cache_write_tokens: int = 0
+    # Set once the reply is stored.
+    call_id: int = 0
+    run_id: int = 0
+
+
+class Failed(Exception):
+    """This step has no usable answer, for a reason that lasts. Only its row fails."""
+
+    def __init__(self, reason: str, detail: str | None = None) -> None:
+        super().__init__(reason)
+        self.reason = reason
+        self.detail = detail
+
+
+class Deferred(Exception):
+    """The reply is not available now. The row stays pending."""
+
+
+# The second argument raises `Failed` for a reply that the step cannot use. It lets the cache
+# choose among several attempts at one request.
+Ask = Callable[[Request, Callable[[Reply], object]], Awaitable[Reply]]

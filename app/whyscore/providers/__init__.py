@@ -1,0 +1,1 @@
+"""Model back ends: each turns a request into a reply, or into one of three outcomes."""

@@ -1,0 +1,1 @@
+"""The database: its schema, the call cache, runs, results and queries."""

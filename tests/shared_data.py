@@ -1,0 +1,23 @@
+"""Public data kept beside the checkout, and other parts that a test may have to do without."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+DATA = ROOT.parent / "shared" / "data"
+
+
+def unavailable(reason):
+    """Skip on a developer's machine. In CI everything must be there."""
+    if os.environ.get("CI") == "true":
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+def shared(name):
+    path = DATA / name
+    if not path.exists():
+        unavailable(f"../shared/data/{name} is absent")
+    return path
