@@ -1,0 +1,94 @@
+"""The method itself.
+
+item ─(predict)→ prediction ─(explain)→ explanation ─split→ claims
+claim ─extract→ rule ─check→ p_true
+                 └─negate→ negation ─check→ p_negation_true
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import anyio
+
+from whyscore.method.calls import Deferred, Failed
+from whyscore.method.items import Item
+from whyscore.method.results import ClaimResult, ItemResult, Outcome, Text
+from whyscore.method.scores import is_hedged
+from whyscore.method.splitting import split
+from whyscore.method.steps import Steps
+
+
+async def score_item(item: Item, steps: Steps) -> ItemResult:
+    result = ItemResult()
+    if item.problem:
+        result.fail(item.problem, item.problem_detail)
+        return result
+
+    prediction = item.prediction
+    if item.explanation:
+        result.explanation = Text(item.explanation, None)
+    elif not prediction:
+        with _attempt(result, "predict"):
+            belief = result.prediction_belief = await steps.predict(item)
+            prediction = result.prediction = "P" if belief.p >= item.threshold else "U"
+    if prediction and not result.explanation:
+        with _attempt(result, "explain"):
+            result.explanation = await steps.explain(item, prediction)
+    if not result.explanation:
+        return result
+
+    with _attempt(result, "split"):
+        for position, claim in enumerate(split(result.explanation.text), start=1):
+            result.claims.append(ClaimResult(position, claim.keyword, claim.text))
+        if not result.claims:
+            raise Failed("no claims")
+    async with anyio.create_task_group() as group:
+        for claim_result in result.claims:
+            group.start_soon(_score_claim, item, claim_result, steps)
+    result.absorb(result.claims)
+    return result
+
+
+async def _score_claim(item: Item, claim: ClaimResult, steps: Steps) -> None:
+    with _attempt(claim, "extract"):
+        claim.rule = await steps.extract(claim.text)
+    if not claim.rule:
+        return
+    rule = claim.rule.text
+    claim.hedged = is_hedged(rule, steps.method.recipe.hedges)
+
+    async with anyio.create_task_group() as group:
+        if steps.method.recipe.negate.enabled:
+            group.start_soon(_score_negation, rule, claim, steps)
+        if steps.method.check_applies and (compound := item.description or item.formula):
+            group.start_soon(_check_applies, rule, compound, claim, steps)
+        with _attempt(claim, "check"):
+            claim.beliefs["rule"] = await steps.check(rule)
+
+
+async def _score_negation(rule: str, claim: ClaimResult, steps: Steps) -> None:
+    with _attempt(claim, "negate"):
+        claim.negation = await steps.negate(rule)
+    if not claim.negation:
+        return
+    with _attempt(claim, "check of negation"):
+        claim.beliefs["negation"] = await steps.check(claim.negation.text)
+    if steps.method.check_contradicts:
+        with _attempt(claim, "contradicts"):
+            claim.beliefs["contradicts"] = await steps.contradicts(rule, claim.negation.text)
+
+
+async def _check_applies(rule: str, compound: str, claim: ClaimResult, steps: Steps) -> None:
+    with _attempt(claim, "applies"):
+        claim.beliefs["applies"] = await steps.applies(rule, compound)
+
+
+@contextmanager
+def _attempt(row: Outcome, step: str) -> Iterator[None]:
+    """Note on a row that a step failed or must wait, and let the other steps go on."""
+    try:
+        yield
+    except Failed as failure:
+        row.fail(f"{step}: {failure.reason}", failure.detail)
+    except Deferred:
+        row.waiting = True

@@ -1,0 +1,69 @@
+"""What the chain found for one item, as far as it got."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from msgspec import Struct, field
+
+from whyscore.method.scores import Aggregates, aggregate
+from whyscore.method.tokens import Belief
+
+Status = Literal["pending", "scored", "failed"]
+# What a check judged: a statement, or one of the two optional questions about it.
+Subject = Literal["rule", "negation", "applies", "contradicts"]
+
+
+class Text(Struct, gc=False):
+    text: str
+    call_id: int | None
+
+
+class Outcome(Struct, kw_only=True):
+    """Pending while any step waits for a reply, otherwise failed if any step failed."""
+
+    waiting: bool = False
+    reason: str | None = None
+    detail: str | None = None
+
+    @property
+    def status(self) -> Status:
+        if self.waiting:
+            return "pending"
+        return "failed" if self.reason else "scored"
+
+    def fail(self, reason: str, detail: str | None = None) -> None:
+        # Steps run concurrently. Keeping the least reason makes rows independent of their order.
+        if self.reason is None or reason < self.reason:
+            self.reason, self.detail = reason, detail
+
+    def absorb(self, parts: Iterable["Outcome"]) -> None:
+        for part in parts:
+            self.waiting |= part.waiting
+            if part.reason and not self.reason:
+                self.fail(part.reason, part.detail)
+
+
+class ClaimResult(Outcome):
+    position: int
+    keyword: str | None
+    text: str
+    rule: Text | None = None
+    hedged: bool = False
+    negation: Text | None = None
+    beliefs: dict[Subject, Belief] = field(default_factory=dict)
+
+
+class ItemResult(Outcome):
+    # Set only when the `predict` step made it.
+    prediction: str | None = None
+    prediction_belief: Belief | None = None
+    explanation: Text | None = None
+    claims: list[ClaimResult] = field(default_factory=list)
+
+    def rule_beliefs(self) -> list[float]:
+        return [claim.beliefs["rule"].p for claim in self.claims if "rule" in claim.beliefs]
+
+    def aggregates(self) -> Aggregates | None:
+        """None until every rule has a score: a minimum over some claims would mislead."""
+        beliefs = self.rule_beliefs()
+        return aggregate(beliefs) if beliefs and len(beliefs) == len(self.claims) else None

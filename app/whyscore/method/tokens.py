@@ -1,0 +1,110 @@
+"""From token logprobs to the probability of one label against the other."""
+
+import math
+import string
+from collections.abc import Sequence
+from functools import lru_cache
+
+from msgspec import Struct
+
+from whyscore.method.calls import Failed, Reply, Token
+from whyscore.method.texts import reject_refusal
+
+# Providers send this for a token whose logprob they did not measure.
+PLACEHOLDER = -9999.0
+NO_LOGPROBS = "no logprobs"
+NEITHER_LABEL = "answer is neither label"
+
+_MARKERS = str.maketrans("ĠĊĉ▁", "    ")
+_WRAPPING = string.whitespace + "\u00a0\"'`“”‘’„«»()[]{}<>*"
+_TRAILING = _WRAPPING + ".,;:!?…。"
+_SMALLEST_REST = 1e-7
+
+
+class Belief(Struct, gc=False):
+    """How far a model believes one statement."""
+
+    p: float
+    call_id: int
+    log_odds: float | None = None
+    one_sided: bool = False
+    # Which generated token is the answer, and for each token listed there: "T" for the first
+    # label, "F" for the second, "-" for neither.
+    answer_index: int | None = None
+    verdicts: str | None = None
+    # For sampled verdicts: how many, and a 95% interval.
+    n_samples: int | None = None
+    low: float | None = None
+    high: float | None = None
+
+
+@lru_cache(maxsize=4096)
+def normalize(token: str) -> str:
+    """One spelling for `False`, ` false`, `"FALSE` and `ĠFalse.`."""
+    return token.translate(_MARKERS).lstrip(_WRAPPING).rstrip(_TRAILING).casefold()
+
+
+def read_belief(reply: Reply, labels: tuple[str, str]) -> Belief:
+    """Read the top list at the answer's position, never the word that was sampled."""
+    reject_refusal(reply)
+    if not reply.tokens:
+        if not reply.text.strip():
+            raise Failed("empty text")
+        raise Failed(NO_LOGPROBS)
+    index = _answer_index(reply.tokens)
+    top = reply.tokens[index].top
+    if not top:
+        raise Failed(NO_LOGPROBS)
+
+    marks = {normalize(labels[0]): "T", normalize(labels[1]): "F"}
+    verdicts = ""
+    logprobs: dict[str, list[float]] = {"T": [], "F": [], "-": []}
+    for token, logprob in top:
+        verdict = marks.get(normalize(token), "-")
+        verdicts += verdict
+        if logprob > PLACEHOLDER:
+            logprobs[verdict].append(logprob)
+
+    true, false = logprobs["T"], logprobs["F"]
+    listed = true + false + logprobs["-"]
+    if max(listed, default=0) > 0.01 or (total := _mass(listed)) > 1.5:
+        raise Failed("logprobs are not probabilities")
+    if _mass(true + false) < 0.5:
+        raise Failed(NEITHER_LABEL, f"the reply was {reply.text[:60]!r}")
+
+    # A label that is not listed is small, not zero: it is under the last entry and the rest.
+    missing = [min(min(listed), math.log(max(1 - total, _SMALLEST_REST)))]
+    log_odds = _log_mass(true or missing) - _log_mass(false or missing)
+    return Belief(
+        _logistic(log_odds), reply.call_id, log_odds, not (true and false), index, verdicts
+    )
+
+
+def _answer_index(tokens: Sequence[Token]) -> int:
+    """The first token that is not white space or markup, after any thinking."""
+    text = "".join([token.text for token in tokens])
+    # The tag can be spread over several tokens, so it is found in their joined text.
+    thought, tag, _ = text.rpartition("</think>")
+    if not tag and "<think>" in text:
+        raise Failed("cut off", "the model was still thinking")
+    skip = len(thought) + len(tag)
+    for index, token in enumerate(tokens):
+        if any(map(str.isalnum, normalize(token.text[max(skip, 0) :]))):
+            return index
+        skip -= len(token.text)
+    raise Failed(NEITHER_LABEL, f"the reply was {text[:60]!r}")
+
+
+def _mass(logprobs: list[float]) -> float:
+    # fsum is exact, so the order of a list cannot change a score.
+    return math.fsum(map(math.exp, logprobs))
+
+
+def _log_mass(logprobs: list[float]) -> float:
+    largest = max(logprobs)
+    return largest + math.log(_mass([logprob - largest for logprob in logprobs]))
+
+
+def _logistic(x: float) -> float:
+    small = math.exp(-abs(x))
+    return 1 / (1 + small) if x >= 0 else small / (1 + small)
