@@ -1,0 +1,80 @@
+"""What this machine offers: a device, a dtype, cores and memory."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+
+import psutil  # type: ignore[import-untyped]
+import torch
+
+
+def best_device() -> torch.device:
+    if torch.cuda.is_available():
+        return torch.device("cuda")
+    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+
+
+def best_dtype(device: torch.device) -> str:
+    """bfloat16 where the hardware multiplies it. Emulated, it is slower than float32."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    elif device.type == "mps":
+        native = torch.backends.mps.is_macos_or_newer(14, 0)
+    else:
+        native = cpu_has_bfloat16()
+    return "bfloat16" if native else "float32"
+
+
+def cpu_has_bfloat16() -> bool:
+    features = torch.cpu.get_capabilities()
+    return bool(
+        torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call]
+        and any(features.get(name) for name in ("avx512_bf16", "amx_bf16"))
+    )
+
+
+def free_memory(device: torch.device) -> int:
+    if device.type == "cuda":
+        return torch.cuda.mem_get_info(device)[0]
+    free: int = min([psutil.virtual_memory().available, *cgroup_memory()])
+    return min(free, torch.mps.recommended_max_memory()) if device.type == "mps" else free
+
+
+def usable_threads() -> int:
+    """Torch counts the host's cores, and crawls when a container's quota is smaller."""
+    return min([torch.get_num_threads(), *cgroup_cores()])
+
+
+def cgroup_memory(root: Path = Path("/")) -> Iterator[int]:
+    """Bytes left under each limit of a container or a cluster job. Cached files count as free."""
+    for folder in _cgroups(root, "memory"):
+        for name, used in (("memory.max", "anon"), ("memory.limit_in_bytes", "total_rss")):
+            if (limit := _words(folder / name)) and limit[0].isdigit():
+                stat = _words(folder / "memory.stat")
+                yield int(limit[0]) - (int(stat[stat.index(used) + 1]) if used in stat else 0)
+
+
+def cgroup_cores(root: Path = Path("/")) -> Iterator[int]:
+    for folder in _cgroups(root, "cpu"):
+        quota = _words(folder / "cpu.max") or (
+            _words(folder / "cpu.cfs_quota_us") + _words(folder / "cpu.cfs_period_us")
+        )
+        if len(quota) == 2 and quota[0].isdigit():
+            yield math.ceil(int(quota[0]) / int(quota[1]))
+
+
+def _cgroups(root: Path, controller: str) -> Iterator[Path]:
+    """This process's control group and those above it, in either version's layout."""
+    for line in _words(root / "proc/self/cgroup"):
+        controllers, _, path = line.partition(":")[2].partition(":")
+        if path and (not controllers or controller in controllers.split(",")):
+            group = PurePosixPath(path.lstrip("/"))
+            for level in (group, *group.parents):
+                yield root / "sys/fs/cgroup" / controllers / level
+
+
+def _words(path: Path) -> list[str]:
+    try:
+        return path.read_text().split()
+    except OSError:
+        return []

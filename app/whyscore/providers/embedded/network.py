@@ -1,0 +1,119 @@
+"""The forward pass: many rows' new tokens laid end to end, with no padding."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.functional import scaled_dot_product_attention
+from transformers import AttentionInterface
+
+from whyscore.providers.embedded.layers import convert
+
+# Families in which tokens meet only in plain attention. Each is tested against transformers.
+FAMILIES = ("granite", "llama", "mistral", "olmo2", "qwen2", "qwen3", "smollm3")
+
+
+@dataclass
+class Memory:
+    """One row's keys and values: (layer, key or value, 1, head, position, dimension)."""
+
+    states: Tensor
+    tokens: list[int] = field(default_factory=list)  # those that it holds, or will after this pass
+
+
+@dataclass
+class Piece:
+    """The tokens that one row adds in one pass."""
+
+    memory: Memory
+    start: int
+    tokens: list[int]
+    logits: int  # how many of its last positions need them
+    # Holds the positions before `start`, or gets them from an earlier piece of the same pass.
+    donor: Memory | None = None
+
+
+class Network:
+    def __init__(
+        self, model: Any, dtype: torch.dtype, device: torch.device, check: Callable[[], None]
+    ) -> None:
+        convert(model, dtype, device, check)
+        model.set_attn_implementation("whyscore")
+        self.device = device
+        self._model, self._dtype, self._check = model, dtype, check
+        config = model.config
+        self._layers, self._heads = config.num_hidden_layers, config.num_key_value_heads
+        self._width = model.model.layers[0].self_attn.head_dim
+        self.bytes_per_token = 2 * self._layers * self._heads * self._width * dtype.itemsize
+
+    def memory(self, tokens: int) -> Memory:
+        shape = (self._layers, 2, 1, self._heads, tokens, self._width)
+        return Memory(torch.empty(shape, dtype=self._dtype, device=self.device))
+
+    def forward(self, pieces: list[Piece]) -> list[Tensor]:
+        """Each piece's logits, in float32."""
+        tokens: list[int] = []
+        positions: list[int] = []
+        wanted: list[int] = []
+        for piece in pieces:
+            tokens += piece.tokens
+            positions += range(piece.start, piece.start + len(piece.tokens))
+            wanted += range(len(tokens) - piece.logits, len(tokens))
+        logits = self._model(
+            input_ids=torch.tensor([tokens], device=self.device),
+            position_ids=torch.tensor([positions], device=self.device),
+            logits_to_keep=torch.tensor(wanted or [0], device=self.device),
+            use_cache=False,
+            pieces=pieces,
+            check=self._check,
+        ).logits
+        return list(logits[0, : len(wanted)].cpu().split([piece.logits for piece in pieces]))
+
+
+def _attend(
+    module: Any,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attention_mask: None,
+    *,
+    pieces: list[Piece],
+    check: Callable[[], None],
+    scaling: float,
+    sliding_window: int | None = None,
+    **_: Any,
+) -> tuple[Tensor, None]:
+    """One layer's attention, in which each piece sees only its own row."""
+    check()
+    dtype = pieces[0].memory.states.dtype
+    lengths = [len(piece.tokens) for piece in pieces]
+    queries = query.to(dtype).split(lengths, dim=2)  # type: ignore[no-untyped-call]
+    additions = torch.stack([key, value]).to(dtype).split(lengths, dim=3)  # type: ignore[no-untyped-call]
+    outputs = []
+    for piece, asking, added in zip(pieces, queries, additions, strict=True):
+        start, end = piece.start, piece.start + len(piece.tokens)
+        states = piece.memory.states[module.layer_idx]
+        if piece.donor:
+            states[..., :start, :] = piece.donor.states[module.layer_idx, ..., :start, :]
+        states[..., start:end, :] = added
+        first = max(0, start + 1 - sliding_window) if sliding_window else 0
+        keys, values = states[..., first:end, :]
+        if end - start == 1:
+            # Heads that share their keys go as one head with several queries: one read of them.
+            grouped = asking.reshape(1, keys.shape[1], -1, keys.shape[3])
+            output = scaled_dot_product_attention(grouped, keys, values, scale=scaling)
+        else:
+            seen = torch.ones(end - start, end - first, dtype=torch.bool, device=query.device)
+            seen.tril_(start - first)
+            if sliding_window:
+                seen.triu_(start - first + 1 - sliding_window)
+            output = scaled_dot_product_attention(
+                asking, keys, values, seen, scale=scaling, enable_gqa=True
+            )
+        outputs.append(output.reshape(asking.shape))
+    return torch.cat(outputs, dim=2).transpose(1, 2), None
+
+
+AttentionInterface.register("whyscore", _attend)
