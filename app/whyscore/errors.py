@@ -17,6 +17,14 @@ class InputError(UsageError):
     """An input that is unreadable or ambiguous. Nothing was imported or sent."""
 
 
+class NotFoundError(UsageError):
+    """No run or item has that name."""
+
+
+class BusyError(UsageError):
+    """Another process is working on the run."""
+
+
 class MissingExtraError(UsageError):
     """A feature needs packages that are not installed."""
 
@@ -30,7 +38,9 @@ class MissingExtraError(UsageError):
 class StoppedError(WhyscoreError):
     """The run stopped early. What was paid for is kept, and the rest stays pending."""
 
-    def __init__(self, message: str, *, change: str | None = None) -> None:
+    def __init__(self, message: str, *, change: str | None = None, reason: str | None = None) -> None:
         super().__init__(message)
         # Flags that would mend it. They alter a frozen setting, so they need `--like`.
         self.change = change
+        # Rows that failed for this reason were victims of the same fault, and stay pending.
+        self.reason = reason

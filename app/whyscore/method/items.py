@@ -1,6 +1,8 @@
 """One input row, as the method sees it."""
 
-from msgspec import Struct
+import hashlib
+
+from msgspec import Struct, json
 
 DEFAULT_THRESHOLD = 0.5
 
@@ -29,3 +31,23 @@ class Item(Struct, kw_only=True, gc=False):
     # Why the row cannot be scored, such as a broken structure: a short reason, and its details.
     problem: str | None = None
     problem_detail: str | None = None
+
+    def fingerprint(self) -> str:
+        """What the scores depend on. A changed label or extra column leaves it as it is."""
+        threshold = None if self.prediction or self.explanation else self.threshold
+        texts = [self.formula, self.description, self.explanation, self.prediction, self.problem]
+        return hashlib.blake2b(json.encode([*texts, threshold]), digest_size=12).hexdigest()
+
+
+class Source(Struct, kw_only=True):
+    """Where some items came from."""
+
+    # The file's absolute path. Rows given in Python have a hash of their content.
+    key: str
+    name: str
+    # Of everything that was read with it, and of the import flags.
+    digest: str | None = None
+    # Whether every row was taken, so that a row that is absent was removed.
+    complete: bool = True
+    # After `--sample`: the input's count for each prediction/label cell, such as "U/P".
+    cells: dict[str, int] | None = None

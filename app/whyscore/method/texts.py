@@ -66,3 +66,10 @@ def _reject_declining(text: str) -> None:
     """Most servers have no refusal field. Judging an apology would give a wrong score."""
     if _DECLINES.match(text):
         raise Failed("refusal", text[:200])
+
+
+def storable(text: str) -> str:
+    """Without NUL, which PostgreSQL refuses, or half a surrogate pair, which UTF-8 cannot hold."""
+    if not text.isascii():
+        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return text.replace("\0", "\ufffd")

@@ -3,7 +3,6 @@
 import asyncio
 import hashlib
 import threading
-from collections import Counter
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
@@ -27,18 +26,17 @@ class EmbeddedProvider:
         self._model, self._name, self._say = model, name, say
         self._inbox: SimpleQueue[tuple[Request, bytes, Future[Reply]] | None] = SimpleQueue()
         self._unanswered: set[Future[Reply]] = set()
-        self._times_sent: Counter[bytes] = Counter()
         self._thread: threading.Thread | None = None
         self._ended: Exception | None = None  # why no more requests are answered
 
-    async def send(self, request: Request) -> tuple[Reply, Mapping[str, str]]:
+    async def send(self, request: Request, attempt: int) -> tuple[Reply, Mapping[str, str]]:
         result: Future[Reply] = Future()
         # Listed before `_ended` is read, so that `_end` on the other thread cannot miss it.
         self._unanswered.add(result)
         try:
             if self._ended:
                 raise self._ended.with_traceback(None)
-            self._inbox.put((request, self._seed(request), result))
+            self._inbox.put((request, _seed(request, attempt), result))
             if self._thread is None:
                 loop = asyncio.get_running_loop()
                 self._thread = threading.Thread(target=self._serve, args=[loop], daemon=True)
@@ -56,12 +54,6 @@ class EmbeddedProvider:
             # Python aborts if it exits while another thread is inside torch.
             with anyio.CancelScope(shield=True):
                 await anyio.to_thread.run_sync(self._thread.join, _CLOSE_SECONDS)
-
-    def _seed(self, request: Request) -> bytes:
-        """The same in every run, whatever else is in the batch, but new for a repeated request."""
-        digest = hashlib.sha256(ascii(msgspec.structs.astuple(request)).encode()).digest()[:16]
-        self._times_sent[digest] += 1
-        return digest + self._times_sent[digest].to_bytes(8)
 
     def _end(self, reason: Exception) -> None:
         self._ended = self._ended or reason
@@ -103,3 +95,8 @@ class EmbeddedProvider:
             stop = StoppedError(str(error) if known else f"The embedded model failed. {cause}")
             stop.__cause__ = error
             self._end(stop)
+
+
+def _seed(request: Request, attempt: int) -> bytes:
+    """The same in every run, whatever else is in the batch, but new for each attempt."""
+    return hashlib.sha256(ascii((*msgspec.structs.astuple(request), attempt)).encode()).digest()

@@ -1,0 +1,112 @@
+"""Batches, and the cache misses that they carry."""
+
+import uuid
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from msgspec import Struct, json
+from sqlalchemy import Connection, delete, insert, select, update
+
+from whyscore.method.calls import Failed, Request
+from whyscore.method.design import Role
+from whyscore.store import bulk, calls
+from whyscore.store.schema import batch_requests, batches
+
+_read_request = json.Decoder(Request).decode
+
+
+class Miss(Struct, gc=False):
+    key: bytes
+    attempt: int
+    role: Role
+    request: Request
+    id: int = 0
+
+
+class Batch(Struct):
+    id: int
+    run_id: int
+    role: Role
+    tag: str
+    created_at: str
+    status: str
+    file_id: str | None
+    remote_id: str | None
+    requests: int
+    completed: int
+    failed: int
+    tokens: int
+    closed: int
+    held_usd: float
+
+
+def note_misses(connection: Connection, run_id: int, misses: Sequence[Miss]) -> None:
+    rows = [(run_id, m.key, m.attempt, m.role, json.encode(m.request).decode()) for m in misses]
+    target = "batch_requests (run_id, key, attempt, role, request)"
+    bulk.insert(connection, target, rows, "ON CONFLICT DO NOTHING")
+
+
+def forget_misses(connection: Connection, run_id: int) -> None:
+    """Drop those that are in no batch. The next pass notes the ones still needed."""
+    connection.execute(delete(batch_requests).filter_by(run_id=run_id, batch_id=None))
+
+
+def misses(connection: Connection, after: int = 0, limit: int = 1000, **same: Any) -> list[Miss]:
+    query = select(batch_requests).filter_by(**same).where(batch_requests.c.id > after)
+    return _misses(connection.execute(query.order_by(batch_requests.c.id).limit(limit)))
+
+
+def misses_by_key(connection: Connection, batch: Batch, keys: Iterable[bytes]) -> list[Miss]:
+    sql = "SELECT * FROM batch_requests WHERE run_id = ? AND key IN {}"
+    rows = bulk.among(connection, sql, keys, batch.run_id)
+    return _misses(row for row in rows if row.batch_id == batch.id)
+
+
+def _misses(rows: Iterable[Any]) -> list[Miss]:
+    return [Miss(r.key, r.attempt, r.role, _read_request(r.request), r.id) for r in rows]
+
+
+def record_intent(
+    connection: Connection, run_id: int, role: Role, ids: Sequence[int], tokens: int, held: float
+) -> Batch:
+    """Note a batch before the provider hears of it, so that a crash cannot submit it twice."""
+    values = {"run_id": run_id, "role": role, "tag": uuid.uuid4().hex, "created_at": bulk.now()}
+    counts = {"requests": len(ids), "completed": 0, "failed": 0, "tokens": tokens, "closed": 0}
+    new = insert(batches).values(**values, **counts, status="submitting", held_usd=held)
+    batch = Batch(**connection.execute(new.returning(batches)).one()._asdict())
+    bulk.among(connection, "UPDATE batch_requests SET batch_id = ? WHERE id IN {}", ids, batch.id)
+    return batch
+
+
+def batches_of(connection: Connection, run_id: int, **same: Any) -> list[Batch]:
+    query = select(batches).filter_by(run_id=run_id, **same).order_by(batches.c.id)
+    return [Batch(**row._asdict()) for row in connection.execute(query)]
+
+
+def update_batch(connection: Connection, batch: Batch, **values: Any) -> None:
+    connection.execute(update(batches).filter_by(id=batch.id).values(values))
+    for name, value in values.items():
+        setattr(batch, name, value)
+
+
+def collect(
+    connection: Connection,
+    batch: Batch,
+    paid: Sequence[calls.Paid],
+    failures: Sequence[tuple[bytes, Failed]],
+) -> None:
+    """Store answers and strike their requests together, so that a second reading adds nothing."""
+    calls.commit(connection, batch.run_id, paid)
+    calls.save_failures(connection, batch.run_id, failures)
+    keys = [call.key for call in paid] + [key for key, _ in failures]
+    sql = "DELETE FROM batch_requests WHERE run_id = ? AND key IN {}"
+    bulk.among(connection, sql, keys, batch.run_id)
+
+
+def close(connection: Connection, batch: Batch, *, submit_again: bool = False) -> None:
+    """Free the batch's money. What it left unanswered waits for the next batch, or pass."""
+    if submit_again:
+        connection.execute(update(batch_requests).filter_by(batch_id=batch.id).values(batch_id=None))
+    else:
+        connection.execute(delete(batch_requests).filter_by(batch_id=batch.id))
+    update_batch(connection, batch, closed=1)

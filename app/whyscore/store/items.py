@@ -1,0 +1,162 @@
+"""A run's items: reading them back, and bringing them in line with an input."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from msgspec import Struct, json, structs
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, insert, select, update
+
+from whyscore.method.items import Item, Source
+from whyscore.store import bulk
+from whyscore.store.schema import items, sources
+
+_FIELDS = ["item_id", *Item.__struct_fields__[1:]]
+_SELECT = select(items.c.id, items.c.status, items.c.source_id, *(items.c[f] for f in _FIELDS))
+_PAGE = 500
+
+
+class Stored(Struct, gc=False):
+    pk: int
+    status: str
+    source_id: int
+    item: Item
+
+
+class Pair(NamedTuple):
+    """An input's item, and the run's item with the same id."""
+
+    item: Item
+    old: Stored | None
+
+    @property
+    def is_fresh(self) -> bool:
+        return self.old is None or self.old.item.fingerprint() != self.item.fingerprint()
+
+
+@dataclass
+class Changes:
+    added: int = 0
+    edited: int = 0
+    removed: int = 0
+
+
+def find_items(connection: Connection, *where: ColumnElement[bool], limit: int) -> list[Stored]:
+    rows = connection.execute(_SELECT.where(*where).order_by(items.c.id).limit(limit))
+    return [
+        Stored(*row[:3], Item(**dict(zip(Item.__struct_fields__, row[3:], strict=True))))
+        for row in rows
+    ]
+
+
+def pending_page(connection: Connection, run_id: int, after: int, limit: int) -> list[Stored]:
+    waiting = items.c.run_id == run_id, items.c.status == "pending", items.c.id > after
+    return find_items(connection, *waiting, limit=limit)
+
+
+def pending_among(connection: Connection, pks: Sequence[int]) -> list[Stored]:
+    return find_items(connection, items.c.id.in_(pks), items.c.status == "pending", limit=len(pks))
+
+
+def walk(connection: Connection, *where: ColumnElement[bool]) -> Iterator[Stored]:
+    after = 0
+    while page := find_items(connection, *where, items.c.id > after, limit=_PAGE):
+        yield from page
+        after = page[-1].pk
+
+
+def items_with(connection: Connection, run_id: int, status: str) -> Iterator[Stored]:
+    return walk(connection, items.c.run_id == run_id, items.c.status == status)
+
+
+def items_from(connection: Connection, source_id: int) -> Iterator[Item]:
+    return (stored.item for stored in walk(connection, items.c.source_id == source_id))
+
+
+def sources_of(connection: Connection, run_id: int) -> dict[int, Source]:
+    rows = connection.execute(select(sources).filter_by(run_id=run_id).order_by(sources.c.id))
+    return {
+        row.id: Source(
+            key=row.key, name=row.name, digest=row.digest, cells=json.decode(row.cells or "null")
+        )
+        for row in rows
+    }
+
+
+def taken_ids(
+    connection: Connection, run_id: int, but: Collection[str]
+) -> Iterator[tuple[str, str, str]]:
+    """Id, fingerprint and file name of the items from all other sources."""
+    for source_id, source in sources_of(connection, run_id).items():
+        if source.key not in but:
+            query = select(items.c.item_id, items.c.fingerprint).filter_by(source_id=source_id)
+            for item_id, fingerprint in connection.execute(query):
+                yield item_id, fingerprint, source.name
+
+
+def pair_up(connection: Connection, run_id: int, new: Iterable[Item]) -> Iterator[Pair]:
+    for chunk in bulk.chunks(new, _PAGE):
+        # Adding zero keeps SQLite from walking the whole run through its other index.
+        same = items.c.item_id.in_([item.id for item in chunk]), items.c.run_id + 0 == run_id
+        old = {stored.item.id: stored for stored in find_items(connection, *same, limit=_PAGE)}
+        yield from (Pair(item, old.get(item.id)) for item in chunk)
+
+
+def move_source(connection: Connection, source_id: int, key: str, name: str) -> None:
+    connection.execute(update(sources).filter_by(id=source_id).values(key=key, name=name))
+
+
+def import_source(
+    connection: Connection, run_id: int, source: Source, new: Iterable[Item], changes: Changes
+) -> int:
+    """Add new items, and make edited ones pending. Gives the source's id."""
+    source_id = _save_source(connection, run_id, source)
+    for pairs in bulk.chunks(pair_up(connection, run_id, new), _PAGE):
+        added = [
+            (run_id, source_id, "pending", item.fingerprint(), *structs.astuple(item))
+            for item, old in pairs
+            if not old
+        ]
+        target = f"items (run_id, source_id, status, fingerprint, {', '.join(_FIELDS)})"
+        bulk.insert(connection, target, added)
+        changed = [
+            _values(item) | {"pk": old.pk, "source_id": source_id}
+            for item, old in pairs
+            if old and (old.item != item or old.source_id != source_id)
+        ]
+        if changed:
+            connection.execute(update(items).where(items.c.id == bindparam("pk")), changed)
+        edited = [pair.old.pk for pair in pairs if pair.old and pair.is_fresh]
+        for statement in (
+            "DELETE FROM predictions WHERE item_id IN {}",
+            "DELETE FROM explanations WHERE item_id IN {}",
+            "UPDATE items SET status = 'pending', reason = NULL, detail = NULL WHERE id IN {}",
+        ):
+            bulk.among(connection, statement, edited)
+        changes.added += len(added)
+        changes.edited += len(edited)
+    return source_id
+
+
+def remove_absent(connection: Connection, source_id: int, present: Callable[[str], bool]) -> int:
+    """Take out the items that their file has lost. Their calls stay in the cache."""
+    rows = connection.execute(select(items.c.id, items.c.item_id).filter_by(source_id=source_id))
+    gone = [pk for pk, item_id in rows if not present(item_id)]
+    for chunk in bulk.chunks(gone, _PAGE):
+        connection.execute(delete(items).where(items.c.id.in_(chunk)))
+    return len(gone)
+
+
+def _values(item: Item) -> dict[str, Any]:
+    values = dict(zip(_FIELDS, structs.astuple(item), strict=True))
+    return values | {"fingerprint": item.fingerprint()}
+
+
+def _save_source(connection: Connection, run_id: int, source: Source) -> int:
+    values: dict[str, Any] = {"name": source.name, "digest": source.digest}
+    if source.cells or source.complete:
+        values["cells"] = json.encode(source.cells).decode() if source.cells else None
+    same = {"run_id": run_id, "key": source.key}
+    known = connection.scalar(update(sources).filter_by(**same).values(values).returning(sources.c.id))
+    new = insert(sources).values(same | values).returning(sources.c.id)
+    return int(known or connection.execute(new).scalar_one())

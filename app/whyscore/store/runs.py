@@ -1,0 +1,114 @@
+"""Runs: their frozen design, and the terms that may change between passes."""
+
+from typing import Any
+
+from msgspec import Struct, field, json
+from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
+
+from whyscore.errors import NotFoundError, UsageError
+from whyscore.method.design import Design
+from whyscore.store import bulk
+from whyscore.store.schema import calls, claims, explanations, failures, items, runs
+
+ANY_REASON = "*"
+
+
+class Terms(Struct):
+    max_cost: float | None = None
+    # Dollars for a million input and output tokens, by model, where the user gave them.
+    prices: dict[str, tuple[float, float]] = field(default_factory=dict)
+    # By reason: unusable replies up to this call id are asked for again.
+    retry_marks: dict[str, int] = field(default_factory=dict)
+
+
+class RunRecord(Struct):
+    id: int
+    name: str
+    created_at: str
+    design: Design
+    terms: Terms
+    state: str | None = None
+    stop_message: str | None = None
+    held_usd: float = 0.0
+
+
+def read_terms(stored: str) -> Terms:
+    return json.decode(stored, type=Terms)
+
+
+def all_runs(connection: Connection, *where: ColumnElement[bool]) -> list[RunRecord]:
+    return [
+        RunRecord(
+            row.id,
+            row.name,
+            row.created_at,
+            json.decode(row.design, type=Design),
+            read_terms(row.terms),
+            row.state,
+            row.stop_message,
+            row.held_usd,
+        )
+        for row in connection.execute(select(runs).where(*where).order_by(runs.c.id))
+    ]
+
+
+def find_run(connection: Connection, name: str) -> RunRecord | None:
+    return next(iter(all_runs(connection, runs.c.name == name)), None)
+
+
+def get_run(connection: Connection, name: str | None) -> RunRecord:
+    """The named run. Without a name, the only one."""
+    if name is not None and (run := find_run(connection, name)):
+        return run
+    known = all_runs(connection)
+    if name is None and len(known) == 1:
+        return known[0]
+    listing = f"The runs are: {', '.join(run.name for run in known) or 'none yet'}."
+    if name is None:
+        raise UsageError(f"Name a run with --run. {listing}")
+    raise NotFoundError(f"There is no run named {name!r}. {listing}")
+
+
+def save_run(connection: Connection, name: str, design: Design, terms: Terms) -> RunRecord:
+    values = {
+        "design": json.encode(design).decode(),
+        "judge_model": design.endpoint("check").model,
+        "terms": json.encode(terms).decode(),
+        "stop_message": None,
+    }
+    if not connection.execute(update(runs).filter_by(name=name).values(values)).rowcount:
+        connection.execute(insert(runs).values(name=name, created_at=bulk.now(), **values))
+    return get_run(connection, name)
+
+
+def update_run(connection: Connection, run_id: int, **values: Any) -> None:
+    connection.execute(update(runs).filter_by(id=run_id).values(values))
+
+
+def reopen(connection: Connection, run_id: int, reason: str = ANY_REASON) -> None:
+    """Make failed rows pending, and have their failed steps asked for again."""
+
+    def matches(column: ColumnElement[str]) -> ColumnElement[bool]:
+        return column.is_not(None) if reason == ANY_REASON else column.endswith(reason, autoescape=True)
+
+    pending = {"status": "pending", "reason": None, "detail": None}
+    in_run = select(items.c.id).where(items.c.run_id == run_id, items.c.status != "scored")
+    failed = matches(claims.c.reason) & claims.c.explanation_id.in_(in_run)
+    affected = matches(items.c.reason) | items.c.id.in_(select(claims.c.explanation_id).where(failed))
+    connection.execute(update(items).filter_by(run_id=run_id).where(affected).values(crashes=0, **pending))
+    connection.execute(update(claims).where(failed).values(pending))
+    connection.execute(delete(failures).filter_by(run_id=run_id).where(matches(failures.c.reason)))
+
+    terms = read_terms(connection.execute(select(runs.c.terms).filter_by(id=run_id)).scalar_one())
+    terms.retry_marks[reason] = connection.scalar(select(func.max(calls.c.id))) or 0
+    update_run(connection, run_id, terms=json.encode(terms).decode())
+
+
+def start_over(connection: Connection, run_id: int) -> None:
+    """Forget what a run without a reply made of its items, since its design has changed."""
+    in_run = select(items.c.id).filter_by(run_id=run_id)
+    connection.execute(delete(explanations).where(explanations.c.item_id.in_(in_run)))
+    connection.execute(delete(failures).filter_by(run_id=run_id))
+    connection.execute(
+        update(items).filter_by(run_id=run_id).values(status="pending", reason=None, detail=None)
+    )

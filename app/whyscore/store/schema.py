@@ -1,0 +1,327 @@
+"""The tables. The views that users query are in migrations/, since they are plain SQL."""
+
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    UniqueConstraint,
+)
+
+REVISION = "0001"
+VERSION_TABLE = "whyscore_version"
+# A claim's id is its item's id times this, plus its position: no round trip is needed to get it.
+CLAIMS_PER_ITEM = 1000
+
+metadata = MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+    }
+)
+
+# SQLite numbers rows by itself only in a column declared INTEGER.
+Id = BigInteger().with_variant(Integer, "sqlite")
+
+
+def _id() -> Column[int]:
+    return Column("id", Id, primary_key=True)
+
+
+def _part_of(name: str, target: str, **options: Any) -> Column[int]:
+    """A row that goes when its parent does."""
+    parent = ForeignKey(target, ondelete="CASCADE")
+    return Column(name, Id, parent, autoincrement=False, **{"nullable": False} | options)
+
+
+def _call(*, nullable: bool = False) -> Column[int]:
+    return Column("call_id", Id, ForeignKey("calls.id"), nullable=nullable)
+
+
+def _need(name: str, kind: Any = Text) -> Column[Any]:
+    return Column(name, kind, nullable=False)
+
+
+def _maybe(kind: Any, *names: str) -> list[Column[Any]]:
+    return [Column(name, kind) for name in names]
+
+
+# Flags are integers and times are ISO 8601 text, so that both databases give the same rows.
+
+runs = Table(
+    "runs",
+    metadata,
+    _id(),
+    Column("name", Text, nullable=False, unique=True),
+    _need("created_at"),
+    _need("design"),  # JSON of method.design.Design
+    _need("judge_model"),
+    _need("terms"),  # JSON of store.runs.Terms
+    # Set aside for calls in flight, and for calls that may have been billed without a reply.
+    Column("held_usd", Double, nullable=False, server_default="0"),
+    # Who should be working on it: "served", "queued", or nobody unless asked.
+    *_maybe(Text, "state", "stop_message"),
+)
+
+sources = Table(
+    "sources",
+    metadata,
+    _id(),
+    _part_of("run_id", "runs.id"),
+    _need("key"),
+    _need("name"),
+    *_maybe(Text, "digest", "cells"),
+    UniqueConstraint("run_id", "key"),
+)
+
+items = Table(
+    "items",
+    metadata,
+    _id(),
+    _part_of("run_id", "runs.id"),
+    _need("item_id"),
+    _part_of("source_id", "sources.id", index=True),
+    _need("line", Integer),
+    _need("status"),
+    *_maybe(Text, "reason", "detail"),
+    # How often a queue worker took it and never reported back.
+    Column("crashes", Integer, nullable=False, server_default="0"),
+    _need("fingerprint"),
+    Column("formula", Text, index=True),
+    *_maybe(Text, "prediction", "label"),
+    *_maybe(Double, "prediction_score"),
+    _need("threshold", Double),
+    *_maybe(Text, "prediction_model", "explanation_model", "problem", "problem_detail"),
+    *_maybe(Text, "extra", "description", "explanation"),
+    UniqueConstraint("item_id", "run_id"),
+    Index(None, "run_id", "status", "id"),
+)
+
+calls = Table(
+    "calls",
+    metadata,
+    _id(),
+    _need("key", LargeBinary),
+    _need("attempt", Integer),
+    Column("run_id", Id, ForeignKey("runs.id"), nullable=False),  # the run that paid
+    _need("created_at"),
+    _need("step"),
+    _need("provider"),
+    _need("model"),
+    _need("temperature", Double),
+    _need("max_tokens", Integer),
+    _need("draw", Integer),
+    _need("sample", Integer),
+    *_maybe(Integer, "top_logprobs"),
+    *_maybe(Text, "reasoning_effort", "served_model", "finish_reason", "refusal"),
+    _need("input_tokens", Integer),
+    _need("output_tokens", Integer),
+    *_maybe(Double, "cost_usd"),
+    _need("batch", Integer),
+    *_maybe(Text, "system", "prefill"),
+    _need("prompt"),
+    _need("reply"),
+    UniqueConstraint("key", "attempt"),
+)
+
+token_logprobs = Table(
+    "token_logprobs",
+    metadata,
+    Column("call_id", Id, ForeignKey("calls.id"), primary_key=True),
+    Column("token_index", Integer, primary_key=True),
+    # Rank 0 is the token that was sampled. From 1 on, the top list at its position.
+    Column("rank", Integer, primary_key=True),
+    _need("token"),
+    _need("logprob", Double),
+    sqlite_with_rowid=False,
+)
+
+predictions = Table(
+    "predictions",
+    metadata,
+    _part_of("item_id", "items.id", primary_key=True),
+    _call(),
+    _need("model"),
+    _need("prediction"),
+    _need("score", Double),
+    _need("one_sided", Integer),
+)
+
+explanations = Table(
+    "explanations",
+    metadata,
+    _part_of("item_id", "items.id", primary_key=True),
+    _call(nullable=True),
+    _need("n_claims", Integer),
+    _need("n_scored", Integer),
+    *_maybe(Double, "mean_p", "min_p", "product_p", "geomean_p", "all_true_low"),
+    *_maybe(Text, "model"),
+    _need("text"),
+)
+
+claims = Table(
+    "claims",
+    metadata,
+    Column("id", Id, primary_key=True, autoincrement=False),
+    _part_of("explanation_id", "explanations.item_id", index=True),
+    _need("position", Integer),
+    _need("status"),
+    *_maybe(Text, "reason", "detail", "keyword"),
+    _need("text"),
+)
+
+rules = Table(
+    "rules",
+    metadata,
+    _part_of("claim_id", "claims.id", primary_key=True),
+    _call(),
+    _need("hedged", Integer),
+    _need("text"),
+)
+
+negations = Table(
+    "negations",
+    metadata,
+    _part_of("claim_id", "rules.claim_id", primary_key=True),
+    _call(),
+    _need("copies_rule", Integer),
+    *_maybe(Text, "consistency"),
+    *_maybe(Double, "incoherence"),
+    _need("text"),
+)
+
+checks = Table(
+    "checks",
+    metadata,
+    _part_of("claim_id", "rules.claim_id", primary_key=True),
+    Column("subject", Text, primary_key=True),  # rule, negation, applies or contradicts
+    _call(),
+    _need("p", Double),
+    *_maybe(Double, "log_odds"),
+    _need("one_sided", Integer),
+    *_maybe(Integer, "token_index"),
+    *_maybe(Text, "verdicts"),  # one letter for each listed token: T, F or -
+    *_maybe(Integer, "n_samples"),
+    *_maybe(Double, "low", "high"),
+    sqlite_with_rowid=False,
+)
+
+# Requests that a provider refused for good, so that no later pass of the run sends them again.
+failures = Table(
+    "failures",
+    metadata,
+    _part_of("run_id", "runs.id", primary_key=True),
+    Column("key", LargeBinary, primary_key=True),
+    _need("reason"),
+    *_maybe(Text, "detail"),
+)
+
+# Running totals, written with the calls that they count.
+costs = Table(
+    "costs",
+    metadata,
+    _part_of("run_id", "runs.id", primary_key=True),
+    Column("model", Text, primary_key=True),
+    *(_need(name, BigInteger) for name in ("calls", "cached_calls", "unpriced_calls")),
+    *(_need(name, BigInteger) for name in ("input_tokens", "output_tokens")),
+    _need("cost_usd", Double),
+)
+
+# Replies that a run used and another run paid for.
+reuses = Table(
+    "reuses",
+    metadata,
+    _part_of("run_id", "runs.id", primary_key=True),
+    Column("call_id", Id, ForeignKey("calls.id"), primary_key=True),
+    sqlite_with_rowid=False,
+)
+
+batches = Table(
+    "batches",
+    metadata,
+    _id(),
+    _part_of("run_id", "runs.id"),
+    _need("role"),
+    # Sent as metadata, to find a batch whose creation was never confirmed.
+    _need("tag"),
+    _need("created_at"),
+    _need("status"),
+    *_maybe(Text, "file_id", "remote_id"),
+    *(_need(name, Integer) for name in ("requests", "completed", "failed", "tokens", "closed")),
+    _need("held_usd", Double),
+)
+
+# Cache misses that wait for a batch, or for its reply.
+batch_requests = Table(
+    "batch_requests",
+    metadata,
+    _id(),
+    _part_of("run_id", "runs.id"),
+    _need("key", LargeBinary),
+    _need("attempt", Integer),
+    _need("role"),
+    Column("batch_id", Id, ForeignKey("batches.id"), index=True),
+    _need("request"),
+    UniqueConstraint("run_id", "key"),
+)
+
+# What robocrys made of a CIF, by a hash of its text.
+structures = Table(
+    "structures",
+    metadata,
+    Column("key", Text, primary_key=True),
+    _need("formula"),
+    _need("description"),
+)
+
+embeddings = Table(
+    "embeddings",
+    metadata,
+    _id(),
+    Column("key", LargeBinary, nullable=False, unique=True),  # of the model's name and the text
+    _need("vector", LargeBinary),
+)
+
+themes = Table(
+    "themes",
+    metadata,
+    _id(),
+    _part_of("run_id", "runs.id"),
+    _need("number", Integer),
+    _need("name"),
+    UniqueConstraint("run_id", "number"),
+)
+
+theme_members = Table(
+    "theme_members",
+    metadata,
+    _part_of("claim_id", "rules.claim_id", primary_key=True),
+    _part_of("theme_id", "themes.id", index=True),
+    _need("similarity", Double),
+)
+
+calibrated_scores = Table(
+    "calibrated_scores",
+    metadata,
+    _part_of("claim_id", "rules.claim_id", primary_key=True),
+    _need("p", Double),
+)
+
+# The latest result of an analysis that cost calls or minutes, for the report to show.
+findings = Table(
+    "findings",
+    metadata,
+    _part_of("run_id", "runs.id", primary_key=True),
+    Column("kind", Text, primary_key=True),
+    _need("result"),
+)

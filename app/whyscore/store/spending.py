@@ -1,0 +1,86 @@
+"""What a run has paid, and what it has set aside."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from sqlalchemy import Connection, func, select, update
+
+from whyscore.store import bulk
+from whyscore.store.runs import read_terms
+from whyscore.store.schema import batches, costs, runs
+
+_TOTALS = ("calls", "cached_calls", "unpriced_calls", "input_tokens", "output_tokens", "cost_usd")
+_TARGET = f"costs (run_id, model, {', '.join(_TOTALS)})"
+_ADD = "ON CONFLICT (run_id, model) DO UPDATE SET " + ", ".join(
+    f"{name} = costs.{name} + excluded.{name}" for name in _TOTALS
+)
+
+
+def count(
+    connection: Connection,
+    run_id: int,
+    paid: Iterable[tuple[str, int, int, float | None]],
+    release: float,
+) -> None:
+    """Add calls, each as its model, input tokens, output tokens and cost."""
+    if release:
+        hold(connection, run_id, -release)
+    totals: dict[str, list[float]] = {}
+    for model, read, written, cost in paid:
+        total = totals.setdefault(model, [0, 0, 0, 0, 0, 0.0])
+        total[0] += 1
+        total[2] += cost is None
+        total[3] += read
+        total[4] += written
+        total[5] += cost or 0.0
+    rows = [(run_id, model, *total) for model, total in sorted(totals.items())]
+    bulk.insert(connection, _TARGET, rows, _ADD)
+
+
+def count_reuses(connection: Connection, run_id: int, used: Mapping[str, Sequence[int]]) -> None:
+    """Note the calls, by model, that another run paid for. Each counts once."""
+    for model, call_ids in sorted(used.items()):
+        rows = [(run_id, call_id) for call_id in sorted(set(call_ids))]
+        suffix = "ON CONFLICT DO NOTHING RETURNING call_id"
+        if new := len(bulk.insert(connection, "reuses (run_id, call_id)", rows, suffix)):
+            bulk.insert(connection, _TARGET, [(run_id, model, 0, new, 0, 0, 0, 0.0)], _ADD)
+
+
+def spent(connection: Connection, run_id: int) -> float:
+    return connection.scalar(select(func.sum(costs.c.cost_usd)).filter_by(run_id=run_id)) or 0.0
+
+
+def has_replies(connection: Connection, run_id: int) -> bool:
+    """Whether the run has a reply, or a batch that may bring one."""
+    return bool(
+        connection.scalar(select(costs.c.model).filter_by(run_id=run_id))
+        or connection.scalar(select(batches.c.id).filter_by(run_id=run_id, closed=0))
+    )
+
+
+def free(connection: Connection, run_id: int) -> float:
+    """Dollars under the ceiling that nobody has spent or set aside. Locks the run's row."""
+    row = select(runs.c.terms, runs.c.held_usd).filter_by(id=run_id)
+    terms, held = connection.execute(row.with_for_update(key_share=True)).one()
+    if (ceiling := read_terms(terms).max_cost) is None:
+        return float("inf")
+    in_batches = select(func.sum(batches.c.held_usd)).filter_by(run_id=run_id, closed=0)
+    return float(ceiling - spent(connection, run_id) - held - (connection.scalar(in_batches) or 0))
+
+
+def lease(connection: Connection, run_id: int, need: float, want: float, have: float) -> float:
+    """Set aside at least `need` for one process, or nothing if that would pass the ceiling.
+
+    A killed process never returns its lease, since its calls in flight may be billed. So beyond
+    one call, a lease stays under a quarter of what is left.
+    """
+    left = free(connection, run_id)
+    amount = min(want, (left + have) / 4 - have)
+    amount = max(amount, need) if need else amount
+    if amount <= 0 or amount > left:
+        return 0.0
+    hold(connection, run_id, amount)
+    return amount
+
+
+def hold(connection: Connection, run_id: int, amount: float) -> None:
+    connection.execute(update(runs).filter_by(id=run_id).values(held_usd=runs.c.held_usd + amount))
