@@ -103,6 +103,7 @@ def upgrade() -> None:
         sa.Column("input_tokens", sa.BigInteger(), nullable=False),
         sa.Column("output_tokens", sa.BigInteger(), nullable=False),
         sa.Column("cost_usd", sa.Double, nullable=False),
+        sa.Column("served_model", sa.Text),
         sa.ForeignKeyConstraint(
             ["run_id"], ["runs.id"], name="fk_costs_run_id", ondelete="CASCADE"
         ),

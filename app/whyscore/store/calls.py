@@ -99,12 +99,9 @@ def commit(
         late = _insert(connection, run_id, behind)
         stored |= {call.key for call in behind}
     counted = [call for call in paid if call.key in stored]
-    spending.count(
-        connection,
-        run_id,
-        [(c.endpoint.model, c.reply.input_tokens, c.reply.output_tokens, c.cost) for c in counted],
-        release if counted else 0,
-    )
+    if counted and release:
+        spending.hold(connection, run_id, -release)
+    spending.count(connection, run_id, [(c.endpoint.model, c.reply, c.cost) for c in counted])
     several = [call.key for call in paid if call.attempt or call.key not in stored]
     attempts = dict(zip(several, lookup(connection, several), strict=True))
     return [attempts.get(call.key) or [call.reply] for call in paid]

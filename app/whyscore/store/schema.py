@@ -235,6 +235,7 @@ costs = Table(
     *(_need(name, BigInteger) for name in ("calls", "cached_calls", "unpriced_calls")),
     *(_need(name, BigInteger) for name in ("input_tokens", "output_tokens")),
     _need("cost_usd", Double),
+    *_maybe(Text, "served_model"),  # the latest
 )
 
 # Replies that a run used and another run paid for.

@@ -1,39 +1,44 @@
 """What a run has paid, and what it has set aside."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from sqlalchemy import Connection, func, select, update
 
+from whyscore.method.calls import Reply
 from whyscore.store import bulk
 from whyscore.store.runs import read_terms
 from whyscore.store.schema import batches, costs, runs
 
 _TOTALS = ("calls", "cached_calls", "unpriced_calls", "input_tokens", "output_tokens", "cost_usd")
-_TARGET = f"costs (run_id, model, {', '.join(_TOTALS)})"
-_ADD = "ON CONFLICT (run_id, model) DO UPDATE SET " + ", ".join(
-    f"{name} = costs.{name} + excluded.{name}" for name in _TOTALS
+_TARGET = f"costs (run_id, model, {', '.join(_TOTALS)}, served_model)"
+_ADD = (
+    "ON CONFLICT (run_id, model) DO UPDATE SET "
+    + "".join(f"{name} = costs.{name} + excluded.{name}, " for name in _TOTALS)
+    + "served_model = COALESCE(excluded.served_model, costs.served_model)"
 )
 
 
 def count(
-    connection: Connection,
-    run_id: int,
-    paid: Iterable[tuple[str, int, int, float | None]],
-    release: float,
+    connection: Connection, run_id: int, paid: Iterable[tuple[str, Reply, float | None]]
 ) -> None:
-    """Add calls, each as its model, input tokens, output tokens and cost."""
-    if release:
-        hold(connection, run_id, -release)
-    totals: dict[str, list[float]] = {}
-    for model, read, written, cost in paid:
-        total = totals.setdefault(model, [0, 0, 0, 0, 0, 0.0])
+    """Add calls, each as its model, reply and cost."""
+    totals: dict[str, list[Any]] = {}
+    for model, reply, cost in paid:
+        total = totals.setdefault(model, [0, 0, 0, 0, 0, 0.0, None])
         total[0] += 1
         total[2] += cost is None
-        total[3] += read
-        total[4] += written
+        total[3] += reply.input_tokens
+        total[4] += reply.output_tokens
         total[5] += cost or 0.0
+        total[6] = reply.served_model
     rows = [(run_id, model, *total) for model, total in sorted(totals.items())]
     bulk.insert(connection, _TARGET, rows, _ADD)
+
+
+def served_models(connection: Connection, run_id: int) -> dict[str, str]:
+    rows = connection.execute(select(costs).filter_by(run_id=run_id))
+    return {row.model: row.served_model for row in rows if row.served_model}
 
 
 def count_reuses(connection: Connection, run_id: int, used: Mapping[str, Sequence[int]]) -> None:
@@ -42,7 +47,7 @@ def count_reuses(connection: Connection, run_id: int, used: Mapping[str, Sequenc
         rows = [(run_id, call_id) for call_id in sorted(set(call_ids))]
         suffix = "ON CONFLICT DO NOTHING RETURNING call_id"
         if new := len(bulk.insert(connection, "reuses (run_id, call_id)", rows, suffix)):
-            bulk.insert(connection, _TARGET, [(run_id, model, 0, new, 0, 0, 0, 0.0)], _ADD)
+            bulk.insert(connection, _TARGET, [(run_id, model, 0, new, 0, 0, 0, 0.0, None)], _ADD)
 
 
 def spent(connection: Connection, run_id: int) -> float:

@@ -1,0 +1,184 @@
+"""What the rest of a run will take: the chain itself, run with made-up replies for misses."""
+
+import math
+import random
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
+
+from msgspec import Struct
+from sqlalchemy import Connection
+
+from whyscore.engine.asking import Memory, Read
+from whyscore.engine.charges import prompt_tokens
+from whyscore.engine.hub import Limits
+from whyscore.method.calls import Failed, Reply, Request, Token
+from whyscore.method.chain import score_item
+from whyscore.method.design import Design, Endpoint
+from whyscore.method.items import Item
+from whyscore.method.steps import Steps
+from whyscore.providers.prices import price_of
+from whyscore.store import calls
+
+SAMPLE = 1000
+# OpenAI's entry tier for its default model, where no flag says otherwise.
+ASSUMED_RPM, ASSUMED_TPM = 5_000, 2_000_000
+_CALL_SECONDS = 1.0
+_EMBEDDED_CALL_SECONDS = 2.0  # on two cores
+# Characters, and claims in an explanation, near those in the post.
+_CLAIM, _RULE, _CLAIMS = 300, 180, (4, 5)
+_MADE_UP = "\ue000"
+_SPREAD = 1.7  # each way, so that an upper end is under three times the lower
+
+
+class Range(NamedTuple):
+    low: float
+    high: float
+
+
+class Estimate(Struct, kw_only=True):
+    items: int
+    cached_calls: int
+    # The likeliest count, and the range.
+    expected_calls: int
+    calls: Range
+    input_tokens: Range
+    output_tokens: Range
+    # None where a model's price is unknown.
+    cost_usd: Range | None
+    batch_cost_usd: Range | None
+    hours: Range
+    assumes: str | None
+
+
+@dataclass
+class _Usage:
+    calls: float = 0
+    input: float = 0
+    output: float = 0
+    charged: float = 0
+
+
+@dataclass
+class _Rehearsal:
+    design: Design
+    memory: Memory
+    connection: Connection | None
+    usage: dict[Endpoint, _Usage] = field(default_factory=dict)
+    seen: dict[bytes, Reply] = field(default_factory=dict)
+    cached: int = 0
+    # Calls about claims that no model has written yet.
+    guessed: int = 0
+
+    async def ask(self, unwritten: list[bool], request: Request, read: Read) -> Reply:
+        endpoint = self.design.endpoint(request.step)
+        key = calls.cache_key(endpoint, request)
+        downstream = _MADE_UP in request.prompt
+        if not (reply := self.seen.get(key)):
+            attempts: Sequence[Reply] = ()
+            if self.connection and not downstream:
+                attempts = calls.lookup(self.connection, [key])[0]
+            if chosen := self.memory.choose(attempts, read):
+                self.cached += 1
+                reply = chosen[0]
+            elif key in self.memory.failures:
+                raise Failed(*self.memory.failures[key])
+            else:
+                reply = self._make_up(request, key)
+                usage = self.usage.setdefault(endpoint, _Usage())
+                usage.calls += 1
+                usage.input += prompt_tokens(request) + 8
+                usage.output += len(reply.text) / 4.3 + 1
+                usage.charged += prompt_tokens(request) + request.max_tokens
+                self.guessed += bool(unwritten)
+                if request.step == "explain":
+                    unwritten.append(True)
+            if not downstream or request.step != "check":
+                self.seen[key] = reply
+        return reply
+
+    def _make_up(self, request: Request, key: bytes) -> Reply:
+        def text(length: int, n: int = 0) -> str:
+            return f"{_MADE_UP}{key.hex()}{n}".ljust(length - 1, "x") + "."
+
+        if request.step == "explain":
+            count = _CLAIMS[key[0] % len(_CLAIMS)]
+            return Reply("\n".join(f"### Reason {n}. **Keyword**\n{text(_CLAIM, n)}" for n in range(1, count + 1)))
+        if request.step in ("extract", "negate"):
+            return Reply(text(_RULE))
+        recipe = self.design.method.recipe
+        label = (recipe.predict if request.step == "predict" else recipe.check).labels[0]
+        return Reply(label, tokens=[Token(label, 0.0, [(label, 0.0)])])
+
+
+def sample_of(items: Iterable[Item], size: int) -> tuple[int, list[Item]]:
+    """How many there are, and an even sample."""
+    chosen: list[Item] = []
+    rng, count = random.Random(0), 0
+    for count, item in enumerate(items, 1):
+        if count <= size:
+            chosen.append(item)
+        elif (slot := rng.randrange(count)) < size:
+            chosen[slot] = item
+    return count, chosen
+
+
+async def estimate(
+    total: int,
+    sample: Sequence[Item],
+    design: Design,
+    *,
+    memory: Memory,
+    connection: Connection | None,
+    prices: dict[str, tuple[float, float]],
+    limits: Limits,
+) -> Estimate:
+    rehearsal = _Rehearsal(design, memory, connection)
+    for item in sample:
+        await score_item(item, Steps(design.method, partial(rehearsal.ask, [])))
+    scale = total / len(sample) if sample else 0.0
+    usage = rehearsal.usage
+
+    def spread(amount: float) -> Range:
+        return Range(amount * scale / _SPREAD, amount * scale * _SPREAD)
+
+    def dollars(batch: bool) -> Range | None:
+        known = [(price_of(endpoint, prices, batch=batch), used) for endpoint, used in usage.items()]
+        if any(price is None for price, _ in known):
+            return None
+        return spread(sum(u.input * p.input + u.output * p.output for p, u in known if p))
+
+    expected = sum(used.calls for used in usage.values())
+    known = expected - rehearsal.guessed
+    # Fewer where two claims lead to one rule, or a step fails. A sample may be off either way.
+    low = known * (0.75 if scale <= 1 else 0.7) + rehearsal.guessed / _SPREAD
+    high = known * (1.0 if scale <= 1 else 1.15) + rehearsal.guessed * _SPREAD
+    seconds, assumes = _duration(usage, limits)
+    return Estimate(
+        items=total,
+        cached_calls=round(rehearsal.cached * scale),
+        expected_calls=round(expected * scale),
+        calls=Range(math.ceil(low * scale), math.ceil(high * scale)),
+        input_tokens=spread(sum(used.input for used in usage.values())),
+        output_tokens=spread(sum(used.output for used in usage.values())),
+        cost_usd=dollars(batch=False),
+        batch_cost_usd=dollars(batch=True),
+        hours=spread(seconds / 3600),
+        assumes=assumes,
+    )
+
+
+def _duration(usage: dict[Endpoint, _Usage], limits: Limits) -> tuple[float, str | None]:
+    """Seconds that the slowest model needs, and what that rests on."""
+    rpm, tpm = limits.rpm or ASSUMED_RPM, limits.tpm or ASSUMED_TPM
+    needs: list[tuple[float, str | None]] = [(0.0, None)]
+    for endpoint, used in usage.items():
+        if endpoint.base_url is None:
+            pace = f"{_EMBEDDED_CALL_SECONDS:g} s a call, as on two cores"
+            needs.append((used.calls * _EMBEDDED_CALL_SECONDS, pace))
+        else:
+            minutes = max(used.calls / rpm, used.charged / tpm)
+            seconds = max(minutes * 60, used.calls * _CALL_SECONDS / limits.concurrency)
+            needs.append((seconds, f"{rpm:,} requests and {tpm:,} tokens a minute"))
+    return max(needs, key=lambda need: need[0])

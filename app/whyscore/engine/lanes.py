@@ -1,0 +1,107 @@
+"""The queue in front of one model: calls leave it in order, as slots and limits allow."""
+
+import asyncio
+import heapq
+import itertools
+from collections.abc import Mapping
+from dataclasses import dataclass
+from time import monotonic
+
+import anyio
+
+from whyscore.engine.charges import prompt_tokens
+from whyscore.engine.concurrency import AdaptiveLimit
+from whyscore.engine.halting import Halt
+from whyscore.engine.health import Health
+from whyscore.engine.pacing import Pacer, Sent
+from whyscore.method.calls import Deferred, Failed, Request
+from whyscore.providers.base import Provider, Transient
+
+
+@dataclass
+class Slots:
+    """`--concurrency`, across all lanes."""
+
+    free: int
+    lanes: list["Lane"]
+    in_flight: int = 0
+
+
+class Lane:
+    def __init__(
+        self, provider: Provider, slots: Slots, pacer: Pacer, limit: AdaptiveLimit, health: Health
+    ) -> None:
+        self.provider, self.limit, self.health = provider, limit, health
+        self._slots, self._pacer = slots, pacer
+        self._waiting: list[tuple[float, int, Sent, Halt, asyncio.Future[Sent]]] = []
+        self._order = itertools.count()
+        self._in_flight = 0
+        self._wake = asyncio.Event()
+
+    def enter(self, request: Request, priority: float, halt: Halt) -> asyncio.Future[Sent]:
+        """Resolves when the call may leave. It holds a slot until `leave`."""
+        halt.check()
+        call = Sent(prompt_tokens(request), request.max_tokens)
+        if (least := max(call.prompt, call.cap)) > (limit := self._pacer.tokens.per_minute):
+            detail = f"It takes about {least:,} tokens, and the limit is {limit:,.0f} a minute."
+            raise Failed("request too large", detail)
+        turn: asyncio.Future[Sent] = asyncio.get_running_loop().create_future()
+        heapq.heappush(self._waiting, (priority, next(self._order), call, halt, turn))
+        self._wake.set()
+        return turn
+
+    def leave(self) -> None:
+        self._in_flight -= 1
+        self._slots.in_flight -= 1
+        self._slots.free += 1
+        for lane in self._slots.lanes:
+            lane._wake.set()
+
+    def turn_away(self, halt: Halt) -> None:
+        for *_, owner, turn in self._waiting:
+            if owner is halt and not turn.done():
+                turn.set_exception(Deferred())
+
+    def answered(self, call: Sent, request: Request, headers: Mapping[str, str]) -> None:
+        self._pacer.accepted(call, headers)
+        self.health.worked(call.at)
+        self.limit.answered(request.step, monotonic() - call.at, self._in_flight)
+        self._wake.set()
+
+    def refused(self, call: Sent) -> None:
+        """The server is up, and will not take this request."""
+        self._pacer.refused(call)
+        self.health.worked(call.at)
+
+    def failed(self, call: Sent, error: Transient, *, first: bool) -> None:
+        if error.headers:
+            self._pacer.read_limits(error.headers)
+        if error.kind in ("rate limit", "slow down"):
+            self._pacer.rate_limited(call, error)
+        elif error.kind == "timeout":
+            self.limit.timed_out(call.at)
+        self.health.failed(call.at, error, first=first)
+        if self.health.is_down:
+            self._pacer.pause(self.health.probe_gap)
+
+    async def dispatch(self) -> None:
+        """The only task that takes from the pacer, so that large requests are not starved."""
+        waiting, pacer, slots = self._waiting, self._pacer, self._slots
+        while True:
+            limit = 1 if self.health.is_down else self.limit.value
+            if pacer.in_debt:
+                await pacer.pay_some()
+            elif waiting and waiting[0][4].done():
+                heapq.heappop(waiting)
+            elif not waiting or not slots.free or self._in_flight + 1 > limit:
+                self._wake.clear()
+                await self._wake.wait()
+            elif (delay := pacer.delay(waiting[0][2])) > 0:
+                await anyio.sleep(min(delay, 0.1 if pacer.answered else 0.005))
+            else:
+                *_, call, _, turn = heapq.heappop(waiting)
+                self._in_flight += 1
+                slots.in_flight += 1
+                slots.free -= 1
+                pacer.send(call)
+                turn.set_result(call)

@@ -1,0 +1,75 @@
+"""Where a run stands. Read from counters and an index, so that it is quick at any size."""
+
+from typing import Any
+
+from msgspec import Struct
+from sqlalchemy import Connection, func, select
+
+from whyscore.store.batches import batches_of
+from whyscore.store.runs import RunRecord
+from whyscore.store.schema import costs, items
+
+
+class Status(Struct, kw_only=True):
+    run: str
+    # running, queued, finished, stopped (for the reason in `stop_message`) or paused
+    state: str
+    items: int
+    scored: int
+    failed: int
+    pending: int
+    failures: dict[str, int]
+    calls: int
+    cached_calls: int
+    input_tokens: int
+    output_tokens: int
+    cost_usd: float | None
+    max_cost: float | None
+    model: str
+    judge_model: str
+    judge: str
+    recipe: str
+    created_at: str
+    stop_message: str | None
+    batches: list[dict[str, Any]]
+
+
+def run_status(connection: Connection, run: RunRecord, *, running: bool = False) -> Status:
+    in_run = select(func.count()).select_from(items).filter_by(run_id=run.id)
+    counts = {
+        name: connection.scalar(in_run.filter_by(status=name)) or 0
+        for name in ("scored", "failed", "pending")
+    }
+    reasons = in_run.add_columns(items.c.reason).filter_by(status="failed").group_by(items.c.reason)
+    paid = connection.execute(select(costs).filter_by(run_id=run.id)).all()
+    if not counts["pending"]:
+        state = "finished"
+    elif running or run.state == "queued":
+        state = "queued" if run.state == "queued" else "running"
+    else:
+        state = "stopped" if run.stop_message else "paused"
+    shown = ("status", "requests", "completed", "failed", "created_at")
+    return Status(
+        run=run.name,
+        state=state,
+        items=sum(counts.values()),
+        **counts,  # type: ignore[arg-type]
+        failures={reason: n for n, reason in sorted(connection.execute(reasons), reverse=True)},
+        calls=sum(row.calls for row in paid),
+        cached_calls=sum(row.cached_calls for row in paid),
+        input_tokens=sum(row.input_tokens for row in paid),
+        output_tokens=sum(row.output_tokens for row in paid),
+        cost_usd=None if any(r.unpriced_calls for r in paid) else sum(r.cost_usd for r in paid),
+        max_cost=run.terms.max_cost,
+        model=run.design.endpoint("extract").model,
+        judge_model=run.design.endpoint("check").model,
+        judge="sample" if run.design.method.samples else "logprobs",
+        recipe=run.design.recipe_name,
+        created_at=run.created_at,
+        stop_message=run.stop_message if state == "stopped" else None,
+        batches=[
+            {"id": batch.remote_id, "collected": bool(batch.closed)}
+            | {name: getattr(batch, name) for name in shown}
+            for batch in batches_of(connection, run.id)
+        ],
+    )
