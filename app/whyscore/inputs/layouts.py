@@ -1,0 +1,106 @@
+"""The layouts of the method's authors and of OpenAI's Batch files, as ordinary columns."""
+
+import math
+import re
+from contextlib import suppress
+from typing import Any
+
+from whyscore.inputs.columns import ColumnError, bare
+from whyscore.method.calls import Failed, Reply, Token
+from whyscore.method.texts import read_explanation
+from whyscore.method.tokens import normalize, read_belief
+from whyscore.providers.wire import reply_from
+
+Cells = dict[str, Any]
+
+# Keys under which a layout reports that a row cannot be scored. No header can equal them.
+PROBLEM, DETAIL = "\0problem", "\0detail"
+
+_EXPLAIN = re.compile(r"\bis (not )?synthesizable\s*:\s*(.*)", re.DOTALL)
+_PREDICT = re.compile(r'"U" \(for unknown or unlikely\)\s*:\s*(.*)', re.DOTALL)
+_FORMULA = re.compile(r"(?:[A-Z][a-z]?|[\d₀-₉.()\[\]])+(?=$| is | crystallizes )")
+_VOTES = {"ppp": "P", "nnn": "U"}
+
+
+def from_authors(cells: Cells) -> Cells:
+    """What a `Prompt` says of its compound. Other columns win over it."""
+    keys = {bare(name): name for name in cells}
+    if "prompt" not in keys:
+        return cells
+    cells = dict(cells)
+    found = _about(_last_message(cells[keys["prompt"]]))
+    if not found:
+        return cells
+    del cells[keys["prompt"]]
+    # In formatted explanations, `Label` holds three models' prediction, and not the truth.
+    if (vote := str(cells.get(keys.get("label", "")))) in _VOTES:
+        del cells[keys["label"]]
+        found.setdefault("prediction", _VOTES[vote])
+    if "prediction1" in keys and "logprobs1" in keys:
+        ranks = [n for n in "123" if f"prediction{n}" in keys and f"logprobs{n}" in keys]
+        top = [(cells[keys[f"prediction{n}"]], cells[keys[f"logprobs{n}"]]) for n in ranks]
+        try:
+            listed = [(str(token), float(value)) for token, value in top if value not in (None, "")]
+        except (TypeError, ValueError) as error:
+            raise ColumnError("Logprobs1 to Logprobs3 must be numbers.") from error
+        listed = [pair for pair in listed if not math.isnan(pair[1])]
+        found |= _predicted(Reply(str(top[0][0]), tokens=[Token("P", 0.0, listed)]))
+    return {name: value for name, value in found.items() if bare(name) not in keys} | cells
+
+
+def is_batch_request(cells: Cells) -> bool:
+    return "custom_id" in cells and isinstance(cells.get("body"), dict)
+
+
+def is_batch_answer(cells: Cells) -> bool:
+    return "custom_id" in cells and "response" in cells
+
+
+def from_batch(request: Cells, answer: Cells | None) -> Cells:
+    """A request with its answer, which was found by `custom_id`."""
+    prompt = _last_message(request["body"].get("messages"))
+    cells = {"id": request["custom_id"], "model": request["body"].get("model"), **_about(prompt)}
+    response = (answer or {}).get("response")
+    reply = reply_from(response.get("body")) if isinstance(response, dict) else None
+    if answer is None:
+        return cells | {PROBLEM: "no reply in the batch output"}
+    if reply is None:
+        return cells | {PROBLEM: "the batch request failed"}
+    if _PREDICT.search(prompt):
+        return cells | _predicted(reply)
+    try:
+        return cells | {"explanation": read_explanation(reply)}
+    except Failed as failure:
+        return cells | {PROBLEM: f"batch reply: {failure.reason}", DETAIL: failure.detail}
+
+
+def _last_message(prompt: Any) -> str:
+    if isinstance(prompt, list):
+        said = [m.get("content") for m in prompt if isinstance(m, dict) and m.get("role") == "user"]
+        prompt = said[-1] if said else ""
+    if isinstance(prompt, list):  # content in parts
+        prompt = "".join(str(part.get("text", "")) for part in prompt if isinstance(part, dict))
+    return prompt if isinstance(prompt, str) else ""
+
+
+def _about(prompt: str) -> Cells:
+    if asked := _PREDICT.search(prompt):
+        found, text = {}, asked[1].strip()
+    elif asked := _EXPLAIN.search(prompt):
+        found, text = {"prediction": "U" if asked[1] else "P"}, asked[2].strip()
+    else:
+        return {}
+    if formula := _FORMULA.match(text):
+        found["formula"] = formula[0]
+    return found if formula and formula[0] == text else found | {"description": text}
+
+
+def _predicted(reply: Reply) -> Cells:
+    """A score from the top list, as the predict step would read it."""
+    if not reply.tokens:
+        with suppress(KeyError):
+            return {"prediction": {"p": "P", "u": "U"}[normalize(reply.text)]}
+    try:
+        return {"prediction_score": read_belief(reply, ("P", "U")).p}
+    except Failed as failure:
+        return {PROBLEM: f"recorded prediction: {failure.reason}", DETAIL: failure.detail}

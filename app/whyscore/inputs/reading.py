@@ -1,0 +1,171 @@
+"""Reading a command's inputs onto a stage. Nothing is imported unless all of it reads."""
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from whyscore.errors import InputError
+from whyscore.inputs import layouts, values
+from whyscore.inputs.columns import ColumnError, Columns
+from whyscore.inputs.files import kind_of, read_file
+from whyscore.inputs.records import Record, bad
+from whyscore.inputs.rows import Row, RowReader
+from whyscore.inputs.stage import Stage
+from whyscore.method.items import Source
+from whyscore.method.texts import storable
+
+_ANSWERS = "batch output"
+_TEXT_ROLES = {"explanation", "description", "formula", "cif"}
+
+
+@dataclass
+class Reading:
+    stage: Stage
+    columns: Columns
+    threshold: float
+    note: Callable[[str], None]
+    # For each set of roles, with its columns: the files that have it.
+    roles: dict[tuple[tuple[str, str], ...], list[str]] = field(default_factory=lambda: defaultdict(list))
+    _joins: dict[str, RowReader] = field(default_factory=dict)
+    _alone: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    _has_answers: bool = False
+
+    def files(self, paths: Sequence[Path], joins: Sequence[Path], digest: str) -> None:
+        answers = [path for path in (*paths, *joins) if self._is_batch_output(path)]
+        for path in answers:
+            self._offer_answers(path)
+        self.joins([path for path in joins if path not in answers])
+        for path in paths:
+            if path not in answers:
+                self.stage.sources.append(source_of(path, digest))
+                self._add(path, self._read(path))
+        if answers and not self.stage.sources:
+            raise bad(answers[0], None, "it is a Batch output. Give its input file too.")
+        self._finish()
+
+    def rows(self, rows: Iterable[Mapping[Any, Any]], joins: Sequence[Path]) -> None:
+        """Rows given in Python. They have no file, so they never remove a row."""
+        self.joins(joins)
+        source = Source(key="", name="rows", complete=False)
+        self.stage.sources.append(source)
+        self._add("rows", _numbered(rows))
+        digest = hashlib.sha256()
+        for item in self.stage.items(len(self.stage.sources) - 1):
+            digest.update(f"{item.id} {item.fingerprint()}".encode())
+        source.key, source.digest = "rows", digest.hexdigest()[:8]
+        self._finish()
+
+    def joins(self, paths: Sequence[Path]) -> None:
+        for path in paths:
+            reader = self._joins[str(path)] = RowReader(self.columns)
+            for line, cells in self._read(path):
+                with _at(path, line):
+                    if not (row := reader.read(cells)):
+                        continue
+                    if "id" not in row.roles:
+                        raise ColumnError("a row to join needs an id. Name it with --column id=NAME.")
+                    value = json.dumps([row.roles, values.extra_of(row.extra)]).encode()
+                    for key in _ids(row):
+                        if not self.stage.offer(str(path), key, value):
+                            raise ColumnError(f"the id {key!r} is also that of a different row.")
+            self.roles[tuple(reader.roles.items())].append(f"{path.name} (joined)")
+
+    def _read(self, path: Path) -> Iterator[Record]:
+        return read_file(path, self.columns.known, self.note)
+
+    def _is_batch_output(self, path: Path) -> bool:
+        if kind_of(path) not in ("jsonl", "ndjson", "json"):
+            return False
+        with closing(self._read(path)) as records:  # type: ignore[type-var]
+            return layouts.is_batch_answer(next(records, Record(0, {})).cells)
+
+    def _offer_answers(self, path: Path) -> None:
+        self._has_answers = True
+        for line, cells in self._read(path):
+            if not layouts.is_batch_answer(cells):
+                raise bad(path, line, "a Batch output needs custom_id and response in every line.")
+            key = storable(str(cells["custom_id"]))
+            if not self.stage.offer(_ANSWERS, key, json.dumps(cells).encode()):
+                raise bad(path, line, f"the custom_id {key!r} has two different replies.")
+
+    def _add(self, path: Path | str, records: Iterable[Record]) -> None:
+        reader, count = RowReader(self.columns), 0
+        for line, cells in records:
+            with _at(path, line):
+                if layouts.is_batch_request(cells):
+                    if not self._has_answers:
+                        raise ColumnError("this is a Batch input. Give its output file too.")
+                    answer = self.stage.partner(_ANSWERS, storable(str(cells["custom_id"])))
+                    cells = layouts.from_batch(cells, json.loads(answer) if answer else None)
+                if not (row := reader.read(cells)):
+                    continue
+                self._join(row)
+                cif = None if "description" in row.roles else row.roles.get("cif")
+                self.stage.add(row.item(line, self.threshold), cif, named="id" in row.roles)
+                count += 1
+        if not count:
+            raise bad(path, None, "it has no rows.")
+        offered = {role for each in (reader, *self._joins.values()) for role in each.roles}
+        if not offered & _TEXT_ROLES and not self._has_answers:
+            raise bad(
+                path,
+                None,
+                "it has no explanation column, and no description, formula or cif to explain. "
+                f"Its columns are: {', '.join(name[:40] for name in reader.headers)}. "
+                "Name one with --column explanation=NAME, or add the text with --join FILE.",
+            )
+        self.roles[tuple(reader.roles.items())].append(self.stage.sources[-1].name)
+
+    def _join(self, row: Row) -> None:
+        for file in self._joins:
+            if "id" not in row.roles:
+                raise ColumnError("--join needs an id in every row. Name it with --column id=NAME.")
+            found = [value for key in _ids(row) if (value := self.stage.partner(file, key))]
+            if found:
+                roles, extra = json.loads(found[0])
+                row.join(Row(roles, json.loads(extra or "{}")))
+            else:
+                self._alone[file].append(row.roles["id"])
+
+    def _finish(self) -> None:
+        for role, name in self.columns.unused.items():
+            raise InputError(f"--column {role}={name}: no input has a column named {name!r}.")
+        for file in (*self._joins, _ANSWERS):
+            if alone := self._alone[file]:
+                self.note(f"{len(alone):,} rows found no partner in {file}: {_some(alone)}.")
+            if unclaimed := self.stage.unclaimed(file):
+                self.note(f"{len(unclaimed):,} ids in {file} found no partner: {_some(unclaimed)}.")
+
+
+def source_of(path: Path, digest: str) -> Source:
+    return Source(key=storable(str(path.resolve())), name=storable(path.name), digest=digest)
+
+
+def _ids(row: Row) -> list[str]:
+    """A material with several ids joins by any of them."""
+    ids: list[str] = row.roles["id"].split(",")
+    return ids if all(each.startswith(("mp-", "mvc-")) for each in ids) else [row.roles["id"]]
+
+
+def _some(ids: list[str]) -> str:
+    return ", ".join(ids[:5]) + (", ..." if len(ids) > 5 else "")
+
+
+def _numbered(rows: Iterable[Mapping[Any, Any]]) -> Iterator[Record]:
+    for number, row in enumerate(rows, 1):
+        if not isinstance(row, Mapping):
+            raise bad("rows", number, f"expected a dict, not {type(row).__name__}.")
+        yield Record(number, {str(name): value for name, value in row.items()})
+
+
+@contextmanager
+def _at(path: Path | str, line: int) -> Iterator[None]:
+    try:
+        yield
+    except ColumnError as error:
+        raise bad(path, line, str(error)) from error

@@ -1,0 +1,93 @@
+"""From cells to values. Text is never retyped: the formula NaN and the id 007 stay as written."""
+
+import math
+from datetime import date
+from typing import Any
+
+import msgspec
+
+from whyscore.inputs.columns import ColumnError
+from whyscore.inputs.records import MOST_CELL_CHARACTERS, MOST_NESTING, Number
+from whyscore.method.texts import storable
+
+_CLASSES = {
+    **dict.fromkeys(("p", "true", "yes", "1", "1.0", "1,0"), "P"),
+    **dict.fromkeys(("u", "false", "no", "0", "0.0", "0,0"), "U"),
+}
+# How R, pandas and Excel write a missing number. Never applied to text.
+_MISSING = ("na", "n/a", "#n/a", "nan", "null", "none")
+
+
+def text_of(value: Any, role: str) -> str | None:
+    if isinstance(value, list) and role == "id":  # several database entries of one material
+        value = ",".join(text_of(part, "part of an id") or "" for part in value)
+    if isinstance(value, list | dict):
+        raise ColumnError(f"the {role} is a list or an object, where text is expected.")
+    if not isinstance(value, str):
+        if (value := plain(value)) is None:
+            return None
+        value = str(value)
+    _check_size(value)
+    return storable(value).replace("\r\n", "\n").replace("\r", "\n").strip() or None
+
+
+def class_of(value: Any, role: str) -> str | None:
+    text = text_of(value, role)
+    if text is None or text.casefold() in _MISSING:
+        return None
+    if not (found := _CLASSES.get(text.strip("\"'").casefold())):
+        raise ColumnError(
+            f"{text[:40]!r} is not a {role}. Write P or U, true or false, yes or no, or 1 or 0."
+        )
+    return found
+
+
+def score_of(value: Any) -> float | None:
+    text = text_of(value, "prediction score")
+    if text is None or text.casefold() in _MISSING:
+        return None
+    try:
+        # A score is at most 1, so its comma can only be a decimal one.
+        number = text.replace(",", ".").replace("_", "?")
+        score = float(number[:-1]) / 100 if number.endswith("%") else float(number)
+    except ValueError:
+        score = math.nan
+    if not 0 <= score <= 1:
+        raise ColumnError(f"the prediction score {text[:40]!r} is not a number from 0 to 1.")
+    return score
+
+
+def extra_of(cells: dict[str, Any]) -> str | None:
+    kept = {name: value for name, value in plain(cells).items() if value is not None and value != ""}
+    return msgspec.json.encode(kept).decode() if kept else None
+
+
+def plain(value: Any, depth: int = 0) -> Any:
+    """As JSON can hold it."""
+    if isinstance(value, Number):
+        return msgspec.Raw(value.encode())
+    if isinstance(value, str):
+        _check_size(value)
+        return storable(str(value)).strip()
+    if isinstance(value, dict | list | tuple):
+        if depth > MOST_NESTING:
+            raise ColumnError(f"it nests deeper than {MOST_NESTING}.")
+        if isinstance(value, dict):
+            return {storable(str(name)): plain(inner, depth + 1) for name, inner in value.items()}
+        return [plain(inner, depth + 1) for inner in value]
+    if hasattr(value, "tolist"):  # NumPy's
+        return plain(value.tolist(), depth)
+    if isinstance(value, float):
+        # A spreadsheet holds every number as a float.
+        whole = value.is_integer() and abs(value) < 1e15
+        return int(value) if whole else value if math.isfinite(value) else None
+    if value is None or isinstance(value, int):
+        return value
+    if type(value).__name__ in ("NAType", "NaTType"):  # pandas' missing values
+        return None
+    return value.isoformat() if isinstance(value, date) else plain(str(value))
+
+
+def _check_size(text: str) -> None:
+    if len(text) > MOST_CELL_CHARACTERS:
+        raise ColumnError(f"a cell has over {MOST_CELL_CHARACTERS:,} characters, the limit.")
