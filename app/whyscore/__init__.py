@@ -1,1 +1,28 @@
 """Score how far a language model believes the rules behind its explanations."""
+
+from typing import TYPE_CHECKING, Any
+
+from whyscore.errors import StoppedError, UsageError, WhyscoreError
+
+if TYPE_CHECKING:
+    from whyscore.api.public import Run, ascore, estimate, load, score
+
+__all__ = [
+    "Run",
+    "StoppedError",
+    "UsageError",
+    "WhyscoreError",
+    "ascore",
+    "estimate",
+    "load",
+    "score",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # On first use, so that `whyscore --help` loads no database driver.
+    if name not in __all__:
+        raise AttributeError(f"module 'whyscore' has no attribute {name!r}")
+    from whyscore.api import public
+
+    return getattr(public, name)

@@ -21,6 +21,10 @@ class NotFoundError(UsageError):
     """No run or item has that name."""
 
 
+class ApprovalError(UsageError):
+    """A large run was not agreed to."""
+
+
 class BusyError(UsageError):
     """Another process is working on the run."""
 
@@ -38,7 +42,9 @@ class MissingExtraError(UsageError):
 class StoppedError(WhyscoreError):
     """The run stopped early. What was paid for is kept, and the rest stays pending."""
 
-    def __init__(self, message: str, *, change: str | None = None, reason: str | None = None) -> None:
+    def __init__(
+        self, message: str, *, change: str | None = None, reason: str | None = None
+    ) -> None:
         super().__init__(message)
         # Flags that would mend it. They alter a frozen setting, so they need `--like`.
         self.change = change

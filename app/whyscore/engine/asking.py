@@ -5,7 +5,6 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import structlog
 from anyio.abc import TaskGroup
 
 from whyscore.engine.grouping import Grouper
@@ -13,14 +12,13 @@ from whyscore.engine.halting import Halt
 from whyscore.engine.tally import Tally
 from whyscore.engine.watch import Watch
 from whyscore.errors import StoppedError
+from whyscore.log import log
 from whyscore.method.calls import Deferred, Failed, Reply, Request
 from whyscore.method.design import Endpoint
 from whyscore.method.tokens import NO_LOGPROBS
 from whyscore.store import calls
 from whyscore.store.runs import ANY_REASON, RunRecord
 from whyscore.store.session import Session
-
-log = structlog.get_logger("whyscore")
 
 Read = Callable[[Reply], object]
 

@@ -5,9 +5,9 @@ import random
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, structs
 from sqlalchemy import Connection
 
 from whyscore.engine.asking import Memory, Read
@@ -50,6 +50,12 @@ class Estimate(Struct, kw_only=True):
     batch_cost_usd: Range | None
     hours: Range
     assumes: str | None
+
+    def as_dict(self) -> dict[str, Any]:
+        fields = structs.asdict(self).items()
+        return {
+            name: value._asdict() if isinstance(value, Range) else value for name, value in fields
+        }
 
 
 @dataclass
@@ -104,7 +110,11 @@ class _Rehearsal:
 
         if request.step == "explain":
             count = _CLAIMS[key[0] % len(_CLAIMS)]
-            return Reply("\n".join(f"### Reason {n}. **Keyword**\n{text(_CLAIM, n)}" for n in range(1, count + 1)))
+            return Reply(
+                "\n".join(
+                    f"### Reason {n}. **Keyword**\n{text(_CLAIM, n)}" for n in range(1, count + 1)
+                )
+            )
         if request.step in ("extract", "negate"):
             return Reply(text(_RULE))
         recipe = self.design.method.recipe
@@ -144,7 +154,9 @@ async def estimate(
         return Range(amount * scale / _SPREAD, amount * scale * _SPREAD)
 
     def dollars(batch: bool) -> Range | None:
-        known = [(price_of(endpoint, prices, batch=batch), used) for endpoint, used in usage.items()]
+        known = [
+            (price_of(endpoint, prices, batch=batch), used) for endpoint, used in usage.items()
+        ]
         if any(price is None for price, _ in known):
             return None
         return spread(sum(u.input * p.input + u.output * p.output for p, u in known if p))

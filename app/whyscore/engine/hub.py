@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import partial
 
 import anyio
-import structlog
 from anyio.abc import TaskGroup
 
 from whyscore.engine.concurrency import AdaptiveLimit
@@ -15,11 +14,10 @@ from whyscore.engine.halting import Halt
 from whyscore.engine.health import Health
 from whyscore.engine.lanes import Lane, Slots
 from whyscore.engine.pacing import Acquire, Pacer, local_bucket
+from whyscore.log import log
 from whyscore.method.calls import Reply
 from whyscore.method.design import Design, Endpoint
 from whyscore.providers.base import Provider
-
-log = structlog.get_logger("whyscore")
 
 _EMBEDDED_BATCH = 64
 
@@ -118,4 +116,6 @@ def _allow_sockets(concurrency: int) -> None:
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         wanted = 4 * concurrency + 256
         if 0 <= soft < wanted:
-            resource.setrlimit(resource.RLIMIT_NOFILE, (min(wanted, hard) if hard > 0 else wanted, hard))
+            resource.setrlimit(
+                resource.RLIMIT_NOFILE, (min(wanted, hard) if hard > 0 else wanted, hard)
+            )

@@ -117,7 +117,9 @@ class Job:
 
         async def by_batch(wanted: Wanted) -> Sequence[Reply]:
             # The embedded model has no batches, and costs nothing.
-            fetch = self._rounds.note if self._rounds and wanted.endpoint.base_url else self.live.fetch
+            fetch = (
+                self._rounds.note if self._rounds and wanted.endpoint.base_url else self.live.fetch
+            )
             return await fetch(wanted)
 
         return by_batch if self._rounds else self.live.fetch

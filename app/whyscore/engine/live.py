@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from time import monotonic
 
-import structlog
 from anyio.abc import TaskGroup
 
 from whyscore.engine.asking import Wanted
@@ -16,6 +15,7 @@ from whyscore.engine.hub import Hub
 from whyscore.engine.lanes import Lane
 from whyscore.engine.pacing import Sent
 from whyscore.engine.tally import Tally
+from whyscore.log import log
 from whyscore.method.calls import Failed, Reply, Request
 from whyscore.method.design import Endpoint
 from whyscore.providers.base import Transient
@@ -24,14 +24,14 @@ from whyscore.store import calls
 from whyscore.store.runs import RunRecord
 from whyscore.store.session import Session
 
-log = structlog.get_logger("whyscore")
-
 
 def cost_of(request: Request, reply: Reply, price: Price | None) -> float | None:
     """Where a server reports no usage, the tokens are estimated from the text."""
     if not reply.input_tokens:
         reply.input_tokens = prompt_tokens(request)
-        reply.output_tokens = reply.output_tokens or min(len(reply.text) // 4 + 1, request.max_tokens)
+        reply.output_tokens = reply.output_tokens or min(
+            len(reply.text) // 4 + 1, request.max_tokens
+        )
     return price.of(reply) if price else None
 
 
@@ -115,7 +115,9 @@ class Live:
 
     def _report(self, wanted: Wanted, lane: Lane, error: Transient) -> None:
         where = wanted.endpoint.provider
-        log.debug("retry", provider=where, step=wanted.request.step, kind=error.kind, error=str(error))
+        log.debug(
+            "retry", provider=where, step=wanted.request.step, kind=error.kind, error=str(error)
+        )
         if (lane.health.is_down or (error.wait or 0) > 5) and monotonic() - self._warned_at > 30:
             self._warned_at = monotonic()
             log.warning("waiting", message=f"Waiting for {where} ({error.kind}): {error}")

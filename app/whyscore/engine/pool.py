@@ -68,7 +68,9 @@ class Pool:
                     if self._halt.is_set:
                         break
                     self._scoring += 1
-                    workers.start_soon(self._work, stored, Visit(stored.pk, 0 if urgent else monotonic()))
+                    workers.start_soon(
+                        self._work, stored, Visit(stored.pk, 0 if urgent else monotonic())
+                    )
             except StoppedError as error:
                 self._halt.set(error)
 

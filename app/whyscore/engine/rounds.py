@@ -5,7 +5,6 @@ from contextlib import suppress
 from time import monotonic
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-import structlog
 from anyio.abc import TaskGroup
 
 from whyscore.engine.asking import Memory, Wanted
@@ -18,6 +17,7 @@ from whyscore.engine.hub import Hub
 from whyscore.engine.live import cost_of
 from whyscore.engine.tally import Tally
 from whyscore.errors import StoppedError
+from whyscore.log import log
 from whyscore.method.calls import Deferred, Failed, Reply
 from whyscore.method.design import ROLES, Role
 from whyscore.providers import openai_batch
@@ -34,8 +34,6 @@ if TYPE_CHECKING:
     from whyscore.providers.openai_chat import OpenAIProvider
 
 T = TypeVar("T")
-
-log = structlog.get_logger("whyscore")
 
 _MOST_EMPTY_BATCHES = 4
 
@@ -63,7 +61,9 @@ class Rounds:
         self._empty_batches = 0
 
     async def note(self, wanted: Wanted) -> Sequence[Reply]:
-        await self._note(Miss(wanted.key, wanted.attempt, ROLES[wanted.request.step], wanted.request))
+        await self._note(
+            Miss(wanted.key, wanted.attempt, ROLES[wanted.request.step], wanted.request)
+        )
         raise Deferred
 
     async def settle(self) -> bool:
@@ -80,7 +80,9 @@ class Rounds:
                 for batch in waiting:
                     await self._poll(batch)
                 if all(not batch.closed for batch in waiting):
-                    done, total = (sum(getattr(b, n) for b in waiting) for n in ("completed", "requests"))
+                    done, total = (
+                        sum(getattr(b, n) for b in waiting) for n in ("completed", "requests")
+                    )
                     self._tally.waiting = f"{done:,} of {total:,} requests done in batches"
                     await self._halt.sleep(self._poll_seconds)
         self._tally.waiting = None
@@ -102,7 +104,9 @@ class Rounds:
         return unsent
 
     def _noted(self, connection: Any, role: Role, after: int, limit: int = 1000) -> list[Miss]:
-        return batches.misses(connection, after, limit, run_id=self._run.id, role=role, batch_id=None)
+        return batches.misses(
+            connection, after, limit, run_id=self._run.id, role=role, batch_id=None
+        )
 
     async def _plan(self, role: Role) -> Batch | None:
         endpoint, client = self._run.design.endpoints[role], self._client(role)
@@ -112,7 +116,9 @@ class Rounds:
         room = self._room.get(endpoint.model, float("inf")) - queued
         ids: list[int] = []
         tokens, size, held, full = 0, 0, 0.0, False
-        while not full and (page := await self._session.read(self._noted, role, ids[-1] if ids else 0)):
+        while not full and (
+            page := await self._session.read(self._noted, role, ids[-1] if ids else 0)
+        ):
             for miss in page:
                 more = prompt_tokens(miss.request)
                 most = price.at_most(miss.request) if price else 0.0
@@ -129,7 +135,9 @@ class Rounds:
                 tokens, held = tokens + more, held + most
         if not ids:
             return None
-        return await self._session.write(batches.record_intent, self._run.id, role, ids, tokens, held)
+        return await self._session.write(
+            batches.record_intent, self._run.id, role, ids, tokens, held
+        )
 
     async def _queued(self, role: Role, up_to: float = float("inf")) -> int:
         endpoints = self._run.design.endpoints
@@ -163,7 +171,9 @@ class Rounds:
                 await self._session.write(batches.update_batch, batch, status="abandoned")
                 await self._session.write(batches.close, batch)
             raise
-        await self._session.write(batches.update_batch, batch, remote_id=remote.id, status=remote.status)
+        await self._session.write(
+            batches.update_batch, batch, remote_id=remote.id, status=remote.status
+        )
         log.info(
             "batch_submitted",
             message=f"Submitted {remote.id} with {batch.requests:,} requests. "
@@ -212,7 +222,9 @@ class Rounds:
                     answer = read(by_key[miss.key], miss.request.step)
                     if isinstance(answer, Reply):
                         cost = cost_of(miss.request, answer, price)
-                        paid.append(Paid(miss.key, miss.attempt, endpoint, miss.request, answer, cost, True))
+                        paid.append(
+                            Paid(miss.key, miss.attempt, endpoint, miss.request, answer, cost, True)
+                        )
                         self._tally.add_cost(cost)
                     elif isinstance(answer, Failed):
                         failures.append((miss.key, answer))

@@ -28,6 +28,10 @@ class Tally:
     def seconds(self) -> float:
         return time.monotonic() - self.started
 
+    @property
+    def seconds_left(self) -> float | None:
+        return self.pending * self.seconds / self.finished if self.finished else None
+
     def add_cost(self, cost: float | None) -> None:
         self.calls += 1
         self.cost_usd += cost or 0.0

@@ -153,7 +153,9 @@ class _Cursor:
     def _object(self, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         if len(cells := dict(pairs)) < len(pairs):
             keys = [key for key, _ in pairs]
-            twice = next(key for key, later in zip(keys, [*cells, None], strict=False) if key != later)
+            twice = next(
+                key for key, later in zip(keys, [*cells, None], strict=False) if key != later
+            )
             raise bad(self.path, self.line, f"the key {twice!r} comes twice in one object.")
         return cells
 

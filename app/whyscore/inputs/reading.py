@@ -30,7 +30,9 @@ class Reading:
     threshold: float
     note: Callable[[str], None]
     # For each set of roles, with its columns: the files that have it.
-    roles: dict[tuple[tuple[str, str], ...], list[str]] = field(default_factory=lambda: defaultdict(list))
+    roles: dict[tuple[tuple[str, str], ...], list[str]] = field(
+        default_factory=lambda: defaultdict(list)
+    )
     _joins: dict[str, RowReader] = field(default_factory=dict)
     _alone: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     _has_answers: bool = False
@@ -68,7 +70,9 @@ class Reading:
                     if not (row := reader.read(cells)):
                         continue
                     if "id" not in row.roles:
-                        raise ColumnError("a row to join needs an id. Name it with --column id=NAME.")
+                        raise ColumnError(
+                            "a row to join needs an id. Name it with --column id=NAME."
+                        )
                     value = json.dumps([row.roles, values.extra_of(row.extra)]).encode()
                     for key in _ids(row):
                         if not self.stage.offer(str(path), key, value):

@@ -2,7 +2,7 @@
 
 import hashlib
 import sqlite3
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 import msgspec
@@ -82,12 +82,7 @@ class Stage:
         return (_decode(item) for (item,) in rows)
 
     def has(self, item_id: str) -> bool:
-        """Whether the input holds the id, even if --limit or --sample left it out."""
-        found = self._db.execute("SELECT place FROM ids WHERE id = ?", (item_id,)).fetchone()
-        return found is not None and ", line " in found[0]
-
-    def cells(self) -> Counter[str]:
-        return Counter(dict(self._db.execute("SELECT cell, count(*) FROM items GROUP BY cell")))
+        return bool(self._db.execute("SELECT 1 FROM ids WHERE id = ?", (item_id,)).fetchone())
 
     def structures(self) -> list[int]:
         return [n for (n,) in self._db.execute("SELECT n FROM items WHERE cif IS NOT NULL")]

@@ -83,7 +83,9 @@ class _Worker:
         assert process.stdout
         # Its imports take seconds, which are not the structure's fault.
         if (greeting := process.stdout.readline().strip()) != b"ready":
-            raise UsageError(f"pymatgen or robocrys did not load: {greeting.decode(errors='replace')}")
+            raise UsageError(
+                f"pymatgen or robocrys did not load: {greeting.decode(errors='replace')}"
+            )
         return process
 
     def kill(self) -> None:

@@ -58,7 +58,9 @@ def score_of(value: Any) -> float | None:
 
 
 def extra_of(cells: dict[str, Any]) -> str | None:
-    kept = {name: value for name, value in plain(cells).items() if value is not None and value != ""}
+    kept = {
+        name: value for name, value in plain(cells).items() if value is not None and value != ""
+    }
     return msgspec.json.encode(kept).decode() if kept else None
 
 

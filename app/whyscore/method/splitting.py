@@ -124,7 +124,9 @@ def _by_item(outline: list[Block], least: int = 2) -> list[_Reason]:
             items.append([block])
         elif items:
             items[-1].append(block)
-    spread = any(not block.marker for item in items[:-1] for block in item[1:] if not _introduces(block))
+    spread = any(
+        not block.marker for item in items[:-1] for block in item[1:] if not _introduces(block)
+    )
     for item in items:
         while len(item) > 1 and not item[-1].marker and _introduces(item[-1]):
             item.pop()

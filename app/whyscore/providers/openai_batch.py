@@ -103,7 +103,9 @@ class BatchClient:
 
     async def download(self, file_id: str) -> Iterator[dict[str, Any]]:
         content = await self._content(self._raw.files.content(file_id))
-        return (row for line in io.BytesIO(content) if isinstance(row := wire.loose_json(line), dict))
+        return (
+            row for line in io.BytesIO(content) if isinstance(row := wire.loose_json(line), dict)
+        )
 
     def reader(self) -> Callable[[dict[str, Any], Step], Reply | Exception | None]:
         """Reads the rows of one batch. None stands for a row that was never run."""

@@ -122,7 +122,9 @@ def _limited(fault: Fault, wait: float | None, where: str) -> Transient | Failed
 
 def _adapt(fault: Fault, sent: Dialect) -> Adapted | None:
     """Each parameter is adapted once."""
-    fewer = [n for n in map(int, re.findall(r"\b\d+\b", fault.message)) if 1 < n < sent.top_logprobs]
+    fewer = [
+        n for n in map(int, re.findall(r"\b\d+\b", fault.message)) if 1 < n < sent.top_logprobs
+    ]
     change: dict[str, Any]
     if fault.says("logprobs") and (fewer or (fault.says("top_logprobs") and sent.top_logprobs > 5)):
         change = {"top_logprobs": min(fewer, default=5)}

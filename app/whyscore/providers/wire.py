@@ -161,7 +161,9 @@ def _tokens(logprobs: _Logprobs) -> list[Token] | None:
         for text, top in zip(logprobs.tokens or (), logprobs.top_logprobs or (), strict=False)
     ]
     return [
-        Token(*_pair(at), sorted(map(_pair, at.top_logprobs or ()), key=itemgetter(1), reverse=True))
+        Token(
+            *_pair(at), sorted(map(_pair, at.top_logprobs or ()), key=itemgetter(1), reverse=True)
+        )
         for at in positions
     ] or None
 

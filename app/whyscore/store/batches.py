@@ -106,7 +106,9 @@ def collect(
 def close(connection: Connection, batch: Batch, *, submit_again: bool = False) -> None:
     """Free the batch's money. What it left unanswered waits for the next batch, or pass."""
     if submit_again:
-        connection.execute(update(batch_requests).filter_by(batch_id=batch.id).values(batch_id=None))
+        connection.execute(
+            update(batch_requests).filter_by(batch_id=batch.id).values(batch_id=None)
+        )
     else:
         connection.execute(delete(batch_requests).filter_by(batch_id=batch.id))
     update_batch(connection, batch, closed=1)

@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, bindparam, delete, insert, sel
 
 from whyscore.method.items import Item, Source
 from whyscore.store import bulk
-from whyscore.store.schema import items, sources
+from whyscore.store.schema import items, runs, sources, structures
 
 _FIELDS = ["item_id", *Item.__struct_fields__[1:]]
 _SELECT = select(items.c.id, items.c.status, items.c.source_id, *(items.c[f] for f in _FIELDS))
@@ -157,6 +157,26 @@ def _save_source(connection: Connection, run_id: int, source: Source) -> int:
     if source.cells or source.complete:
         values["cells"] = json.encode(source.cells).decode() if source.cells else None
     same = {"run_id": run_id, "key": source.key}
-    known = connection.scalar(update(sources).filter_by(**same).values(values).returning(sources.c.id))
+    known = connection.scalar(
+        update(sources).filter_by(**same).values(values).returning(sources.c.id)
+    )
     new = insert(sources).values(same | values).returning(sources.c.id)
     return int(known or connection.execute(new).scalar_one())
+
+
+def known_structure(connection: Connection, key: str) -> tuple[str, str] | None:
+    """Formula and description."""
+    row = connection.execute(select(structures).filter_by(key=key)).first()
+    return (row.formula, row.description) if row else None
+
+
+def save_structure(connection: Connection, key: str, formula: str, description: str) -> None:
+    rows = [(key, formula, description)]
+    bulk.insert(
+        connection, "structures (key, formula, description)", rows, "ON CONFLICT DO NOTHING"
+    )
+
+
+def first_scored(connection: Connection, run: str) -> str | None:
+    query = select(items.c.item_id).join(runs).where(runs.c.name == run, items.c.status == "scored")
+    return connection.scalar(query.order_by(items.c.id).limit(1))

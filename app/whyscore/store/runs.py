@@ -7,6 +7,7 @@ from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, 
 
 from whyscore.errors import NotFoundError, UsageError
 from whyscore.method.design import Design
+from whyscore.method.texts import storable
 from whyscore.store import bulk
 from whyscore.store.schema import calls, claims, explanations, failures, items, runs
 
@@ -53,7 +54,12 @@ def all_runs(connection: Connection, *where: ColumnElement[bool]) -> list[RunRec
 
 
 def find_run(connection: Connection, name: str) -> RunRecord | None:
-    return next(iter(all_runs(connection, runs.c.name == name)), None)
+    return next(iter(all_runs(connection, runs.c.name == storable(name))), None)
+
+
+def unfinished_runs(connection: Connection) -> list[RunRecord]:
+    pending = select(items.c.id).where(items.c.run_id == runs.c.id, items.c.status == "pending")
+    return all_runs(connection, pending.exists())
 
 
 def get_run(connection: Connection, name: str | None) -> RunRecord:
@@ -89,19 +95,36 @@ def reopen(connection: Connection, run_id: int, reason: str = ANY_REASON) -> Non
     """Make failed rows pending, and have their failed steps asked for again."""
 
     def matches(column: ColumnElement[str]) -> ColumnElement[bool]:
-        return column.is_not(None) if reason == ANY_REASON else column.endswith(reason, autoescape=True)
+        return (
+            column.is_not(None)
+            if reason == ANY_REASON
+            else column.endswith(reason, autoescape=True)
+        )
 
     pending = {"status": "pending", "reason": None, "detail": None}
     in_run = select(items.c.id).where(items.c.run_id == run_id, items.c.status != "scored")
     failed = matches(claims.c.reason) & claims.c.explanation_id.in_(in_run)
-    affected = matches(items.c.reason) | items.c.id.in_(select(claims.c.explanation_id).where(failed))
-    connection.execute(update(items).filter_by(run_id=run_id).where(affected).values(crashes=0, **pending))
+    affected = matches(items.c.reason) | items.c.id.in_(
+        select(claims.c.explanation_id).where(failed)
+    )
+    connection.execute(
+        update(items).filter_by(run_id=run_id).where(affected).values(crashes=0, **pending)
+    )
     connection.execute(update(claims).where(failed).values(pending))
     connection.execute(delete(failures).filter_by(run_id=run_id).where(matches(failures.c.reason)))
 
     terms = read_terms(connection.execute(select(runs.c.terms).filter_by(id=run_id)).scalar_one())
     terms.retry_marks[reason] = connection.scalar(select(func.max(calls.c.id))) or 0
     update_run(connection, run_id, terms=json.encode(terms).decode())
+
+
+def copy_failures(connection: Connection, source_id: int, run_id: int) -> None:
+    """So that an offline replay fails the rows that the provider refused, as the first run did."""
+    rows = connection.execute(select(failures).filter_by(run_id=source_id))
+    copies = [(run_id, row.key, row.reason, row.detail) for row in rows]
+    bulk.insert(
+        connection, "failures (run_id, key, reason, detail)", copies, "ON CONFLICT DO NOTHING"
+    )
 
 
 def start_over(connection: Connection, run_id: int) -> None:

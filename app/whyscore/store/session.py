@@ -5,18 +5,16 @@ from contextlib import asynccontextmanager, suppress
 from typing import Concatenate, ParamSpec, TypeVar
 
 import anyio
-import structlog
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError, InterfaceError, OperationalError
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from whyscore.errors import StoppedError
+from whyscore.log import log
 from whyscore.store.database import Database
 
 P = ParamSpec("P")
 T = TypeVar("T")
-
-log = structlog.get_logger("whyscore")
 
 
 class Line:
@@ -49,7 +47,9 @@ class Line:
                         if self._database.is_sqlite or waited > self._patience:
                             raise
                     if not warned:
-                        log.warning("database_away", message="PostgreSQL is not answering. Waiting.")
+                        log.warning(
+                            "database_away", message="PostgreSQL is not answering. Waiting."
+                        )
                     warned = True
                     await self.aclose()
                     await anyio.sleep(0.5)

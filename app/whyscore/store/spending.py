@@ -8,7 +8,7 @@ from sqlalchemy import Connection, func, select, update
 from whyscore.method.calls import Reply
 from whyscore.store import bulk
 from whyscore.store.runs import read_terms
-from whyscore.store.schema import batches, costs, runs
+from whyscore.store.schema import batches, calls, costs, runs
 
 _TOTALS = ("calls", "cached_calls", "unpriced_calls", "input_tokens", "output_tokens", "cost_usd")
 _TARGET = f"costs (run_id, model, {', '.join(_TOTALS)}, served_model)"
@@ -48,6 +48,21 @@ def count_reuses(connection: Connection, run_id: int, used: Mapping[str, Sequenc
         suffix = "ON CONFLICT DO NOTHING RETURNING call_id"
         if new := len(bulk.insert(connection, "reuses (run_id, call_id)", rows, suffix)):
             bulk.insert(connection, _TARGET, [(run_id, model, 0, new, 0, 0, 0, 0.0, None)], _ADD)
+
+
+def price_unpriced(
+    connection: Connection, run_id: int, prices: Mapping[str, tuple[float, float]]
+) -> None:
+    """A price given late counts for the earlier calls too, or a ceiling would not cover them."""
+    unpriced = select(costs.c.model).filter_by(run_id=run_id).where(costs.c.unpriced_calls > 0)
+    for model in prices.keys() & set(connection.scalars(unpriced)):
+        read, written = prices[model]
+        same = {"run_id": run_id, "model": model}
+        cost = (calls.c.input_tokens * read + calls.c.output_tokens * written) / 1e6
+        halved = cost / (1 + calls.c.batch)
+        connection.execute(update(calls).filter_by(**same, cost_usd=None).values(cost_usd=halved))
+        total = select(func.sum(calls.c.cost_usd)).filter_by(**same).scalar_subquery()
+        connection.execute(update(costs).filter_by(**same).values(cost_usd=total, unpriced_calls=0))
 
 
 def spent(connection: Connection, run_id: int) -> float:

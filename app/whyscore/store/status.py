@@ -6,7 +6,9 @@ from msgspec import Struct
 from sqlalchemy import Connection, func, select
 
 from whyscore.store.batches import batches_of
-from whyscore.store.runs import RunRecord
+from whyscore.store.database import Database
+from whyscore.store.locks import is_running
+from whyscore.store.runs import RunRecord, all_runs, get_run
 from whyscore.store.schema import costs, items
 
 
@@ -32,6 +34,13 @@ class Status(Struct, kw_only=True):
     created_at: str
     stop_message: str | None
     batches: list[dict[str, Any]]
+
+
+def statuses(database: Database, name: str | None = None) -> list[Status]:
+    """Of the named run, or of all."""
+    with database.read() as connection:
+        runs = [get_run(connection, name)] if name else all_runs(connection)
+        return [run_status(connection, run, running=is_running(database, run.name)) for run in runs]
 
 
 def run_status(connection: Connection, run: RunRecord, *, running: bool = False) -> Status:

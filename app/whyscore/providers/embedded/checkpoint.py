@@ -31,6 +31,14 @@ def is_embedded(model: str) -> bool:
     return model == "local" or model.startswith("local:")
 
 
+def full_name(model: str) -> str:
+    """A name that means the same weights tomorrow, and in any working directory."""
+    if not is_embedded(model):
+        return model
+    source = locate(model)
+    return f"local:{source.path if isinstance(source, Folder) else source.label}"
+
+
 def provider_name(model: str) -> str:
     """The weights' revision and the dtype that they run in here. Downloads no weights."""
     require_extra()

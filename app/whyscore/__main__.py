@@ -1,0 +1,3 @@
+from whyscore.cli import main
+
+main()

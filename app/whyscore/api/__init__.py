@@ -1,0 +1,1 @@
+"""The Python API, which wires the parts below it. The command line and the server call this."""

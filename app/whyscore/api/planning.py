@@ -1,0 +1,273 @@
+"""Everything before the first call: the run's name, design and items, and what they will cost."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager, nullcontext
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import anyio
+from msgspec.structs import replace
+
+from whyscore.api import designs
+from whyscore.api.importing import Import, Rows
+from whyscore.api.running import Work
+from whyscore.api.settings import Settings
+from whyscore.api.wording import count, estimate_line
+from whyscore.engine.asking import Memory, with_mended_server
+from whyscore.engine.estimate import SAMPLE, Estimate, estimate, sample_of
+from whyscore.engine.job import Mode
+from whyscore.errors import ApprovalError, UsageError
+from whyscore.inputs.files import stem_of
+from whyscore.inputs.stage import Stage
+from whyscore.log import log, printable
+from whyscore.method.design import Design
+from whyscore.method.texts import storable
+from whyscore.providers.prices import price_of
+from whyscore.providers.profiles import shutdown_warning
+from whyscore.store import calls, runs, spending
+from whyscore.store.database import Database
+from whyscore.store.locks import lock
+from whyscore.store.runs import ANY_REASON, RunRecord, Terms
+
+LARGE_RUN = 2000  # uncached calls
+
+
+@dataclass
+class Plan:
+    """Nothing has been written until `apply` is called."""
+
+    database: Database
+    settings: Settings
+    name: str
+    design: Design
+    terms: Terms
+    existing: RunRecord | None
+    like: RunRecord | None
+    imports: Import
+
+    @property
+    def is_approved(self) -> bool:
+        return self.settings.yes or self.settings.offline or self.terms.max_cost is not None
+
+    @property
+    def _starts_over(self) -> bool:
+        return bool(self.existing and designs.differences(self.existing.design, self.design))
+
+    @cached_property
+    def estimate(self) -> Estimate:
+        # In a thread of its own, since a notebook's thread already runs an event loop.
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(anyio.run, self._estimate).result()
+
+    async def _estimate(self) -> Estimate:
+        settings, run = self.settings, self.existing
+        again = settings.retry_failed or self._starts_over
+        with self.database.read() if self.database.exists() else nullcontext() as connection:
+            last = calls.last_call_id(connection) if connection else 0
+            marks = with_mended_server(self.terms.retry_marks, last)
+            failures = calls.load_failures(connection, run.id) if connection and run else {}
+            memory = Memory(
+                {} if again else failures,
+                marks | ({ANY_REASON: last} if settings.retry_failed else {}),
+                {},
+                last,
+            )
+            to_do = self.imports.to_do(connection, run, "pending", *["failed"] * again)
+            # A rough figure will do where it decides nothing.
+            total, sample = sample_of(
+                to_do, 100 if self.is_approved and not settings.dry_run else SAMPLE
+            )
+            return await estimate(
+                total,
+                sample,
+                self.design,
+                memory=memory,
+                connection=connection if last else None,
+                prices=self.terms.prices,
+                limits=designs.limits_of(settings),
+            )
+
+    @property
+    def is_large(self) -> bool:
+        return not self.settings.offline and self.estimate.expected_calls > LARGE_RUN
+
+    def approve(self, *, may_ask: bool = True) -> None:
+        if not self.is_large:
+            return
+        line = estimate_line(self.estimate, batch=self.settings.batch)
+        if self.is_approved:
+            log.info("estimate", message=line)
+        elif not (may_ask and sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+            raise ApprovalError(f"{line} To go ahead, add --yes, or a ceiling with --max-cost USD.")
+        else:
+            print(f"{printable(line)}\nGo ahead? [y/N] ", end="", file=sys.stderr, flush=True)
+            if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+                raise ApprovalError("Nothing was imported or sent.")
+
+    @property
+    def mode(self) -> Mode:
+        settings = self.settings
+        return Mode(
+            offline=settings.offline,
+            batch=settings.batch,
+            trial=settings.batch and self.is_large,
+            poll_seconds=settings.poll_seconds,
+            keep_going=settings.keep_going or settings.retry_failed,
+        )
+
+    def begin(self) -> Work | None:
+        """Ask, import, and give the work to wait for. None if it was handed to workers."""
+        self.approve()
+        mode = self.mode
+        if not self.settings.queue:
+            return Work(self.database, self.apply(), self.settings, mode)
+        from whyscore.engine.queue import hand_over
+
+        hand_over(self.database, self.apply)
+        return None
+
+    def apply(self, state: str | None = None) -> RunRecord:
+        """In one transaction, so that an import is all or nothing."""
+        self.database.open(create=True, journal=self.settings.journal)
+        with self.database.write() as connection:
+            run = runs.save_run(connection, self.name, self.design, self.terms)
+            if self._starts_over:
+                runs.start_over(connection, run.id)
+            spending.price_unpriced(connection, run.id, self.terms.prices)
+            changes = self.imports.apply(connection, run)
+            if self.like and self.settings.offline:
+                runs.copy_failures(connection, self.like.id, run.id)
+            if self.settings.retry_failed:
+                runs.reopen(connection, run.id)
+            runs.update_run(connection, run.id, state=state)
+            run = runs.get_run(connection, self.name)
+        told = [
+            f"{count(n, 'item')} {verb}"
+            for n, verb in (
+                (changes.added, "added"),
+                (changes.edited, "edited, to be scored again"),
+                (changes.removed, "removed (the calls stay cached)"),
+            )
+            if n
+        ]
+        if told:
+            log.info("imported", message=f"Run {self.name}: {'; '.join(told)}.", **vars(changes))
+        return run
+
+
+@contextmanager
+def plan(inputs: Sequence[Path], rows: Rows | None, settings: Settings) -> Iterator[Plan]:
+    """Holds the run's lock while it is open, unless it is a dry run."""
+    database = Database(settings.db)
+    _refuse_conflicts(settings, database)
+    with ExitStack() as stack:
+        imports = Import(database, settings, stack.enter_context(closing(Stage())))
+        has_input = bool(inputs) or rows is not None
+        if not has_input or settings.like or (database.exists() and not settings.dry_run):
+            database.open()
+        like = _find(database, settings.like, must=True) if settings.like else None
+        if settings.run:
+            name = settings.run
+        elif inputs:
+            name = printable(storable(stem_of(inputs[0]))) or "run"
+        elif rows is not None:
+            imports.read((), rows, None, like)
+            name = f"rows-{imports.stage.sources[-1].digest}"
+        else:
+            name = f"{like.name}-copy" if like else _only_unfinished(database)
+        if like and like.name == name:
+            raise UsageError("--like starts a new run. Name it with --run.")
+        if not settings.dry_run:
+            stack.enter_context(lock(database, name))
+
+        existing = _find(database, name, must=not has_input and not like)
+        design = _design(database, settings, existing, like)
+        terms = _terms(settings, design, existing, like)
+        if not imports.stage.sources:
+            imports.read(inputs, rows, existing, like)
+        _introduce(settings, design, is_new=not existing and not like)
+        yield Plan(database, settings, name, design, terms, existing, like, imports)
+
+
+def _refuse_conflicts(settings: Settings, database: Database) -> None:
+    if sum((settings.offline, settings.batch, settings.queue)) > 1:
+        raise UsageError("Choose one of --offline, --batch and --queue.")
+    if settings.offline and settings.retry_failed:
+        raise UsageError("--retry-failed sends calls, so it cannot be --offline.")
+    if settings.queue and database.is_sqlite:
+        raise UsageError("--queue needs PostgreSQL. Give --db postgresql://HOST/NAME.")
+
+
+def _find(database: Database, name: str, *, must: bool) -> RunRecord | None:
+    if not database.exists():
+        return None
+    with database.read() as connection:
+        return (runs.get_run if must else runs.find_run)(connection, name)
+
+
+def _only_unfinished(database: Database) -> str:
+    with database.read() as connection:
+        unfinished = runs.unfinished_runs(connection)
+        if len(unfinished) == 1:
+            return unfinished[0].name
+        if not unfinished and (known := runs.all_runs(connection)):
+            return known[-1].name
+    names = ", ".join(run.name for run in unfinished) or "none"
+    raise UsageError(f"Name the run to resume. Those with pending items are: {names}.")
+
+
+def _design(
+    database: Database, settings: Settings, existing: RunRecord | None, like: RunRecord | None
+) -> Design:
+    base = like or existing
+    design = designs.design_for(settings, base.design if base else None)
+    if not existing:
+        return design
+    if not (differing := designs.differences(existing.design, design)):
+        return designs.design_for(settings, existing.design) if like else design
+    with database.read() as connection:
+        if not spending.has_replies(connection, existing.id):
+            return design
+    moved = " If only the server's address changed, pin its name with --provider."
+    raise UsageError(
+        f"The run {existing.name!r} has replies, so its settings are fixed: {'; '.join(differing)}. "
+        f"Start another run with --run NAME.{moved if any('provider' in d for d in differing) else ''}"
+    )
+
+
+def _terms(
+    settings: Settings, design: Design, existing: RunRecord | None, like: RunRecord | None
+) -> Terms:
+    terms = replace(existing.terms) if existing else Terms(prices=like.terms.prices if like else {})
+    if settings.is_flag("max_cost") or terms.max_cost is None:
+        terms.max_cost = settings.max_cost
+    named = {model: rates for model, rates in settings.price.items() if model}
+    terms.prices = terms.prices | named
+    for endpoint in set(design.endpoints.values()):
+        if "" in settings.price and endpoint.base_url and endpoint.model not in named:
+            # A price without a name is for the only model, or for those that have none.
+            alone = len({e.model for e in design.endpoints.values() if e.base_url}) == 1
+            if alone or not price_of(endpoint, {}):
+                terms.prices[endpoint.model] = settings.price[""]
+        if terms.max_cost is not None and not price_of(endpoint, terms.prices):
+            raise UsageError(
+                f"--max-cost needs a price for {endpoint.model}. Give the dollars for a million "
+                f"input and output tokens: --price {endpoint.model}=IN,OUT."
+            )
+    return terms
+
+
+def _introduce(settings: Settings, design: Design, *, is_new: bool) -> None:
+    writer, judge = design.endpoint("extract"), design.endpoint("check")
+    said = f"Model: {writer.model}" + (f" at {writer.base_url}" if writer.base_url else "")
+    if is_new and not settings.model:
+        said += ", OpenAI's default" if writer.base_url else ", embedded, since no key is set"
+    if judge != writer:
+        said += f". Judge: {judge.model}" + (f" at {judge.base_url}" if judge.base_url else "")
+    log.info("models", message=f"{said}.")
+    for model in dict.fromkeys(endpoint.model for endpoint in design.endpoints.values()):
+        if warning := shutdown_warning(model):
+            log.warning("shutdown_date", message=warning)

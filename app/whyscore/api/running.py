@@ -1,0 +1,79 @@
+"""Working on one run in this process, until it is done, stopped or interrupted."""
+
+import asyncio
+from concurrent.futures import wait
+
+import anyio
+from anyio.from_thread import start_blocking_portal
+
+from whyscore.api.designs import access_for, limits_of
+from whyscore.api.progress import show_progress
+from whyscore.api.settings import Settings
+from whyscore.engine.halting import Halt
+from whyscore.engine.hub import open_hub
+from whyscore.engine.job import Mode, open_job
+from whyscore.engine.tally import Tally
+from whyscore.errors import StoppedError
+from whyscore.log import log
+from whyscore.store.database import Database
+from whyscore.store.runs import RunRecord
+from whyscore.store.session import open_session
+
+
+class Work:
+    def __init__(self, database: Database, run: RunRecord, settings: Settings, mode: Mode) -> None:
+        self._database, self._run, self._settings, self._mode = database, run, settings, mode
+        self.tally, self._halt = Tally(), Halt()
+        self.interrupted = False
+
+    @property
+    def error(self) -> StoppedError | None:
+        """Why it stopped early, if it did."""
+        if self._mode.offline and self.tally.pending and not self._halt.is_set:
+            return StoppedError("The cache lacks some replies. Resume without --offline.")
+        return self._halt.error
+
+    def wait(self) -> None:
+        """The loop gets a thread of its own, so that Ctrl-C and notebooks work alike."""
+        with start_blocking_portal() as portal:
+            work = portal.start_task_soon(self._work)
+            while not work.done():
+                try:
+                    wait([work], timeout=0.2)  # a signal may reach another thread and wake no one
+                except KeyboardInterrupt:
+                    if self.interrupted:
+                        work.cancel()
+                    portal.call(self._interrupt)
+            if not work.cancelled():
+                work.result()
+
+    async def wait_async(self) -> None:
+        """If it is cancelled, the calls in flight are committed first."""
+        work = asyncio.ensure_future(self._work())
+        try:
+            await asyncio.shield(work)
+        except asyncio.CancelledError:
+            self._interrupt()
+            with anyio.CancelScope(shield=True):
+                await work
+            raise
+
+    def _interrupt(self) -> None:
+        if not self.interrupted:
+            message = "Finishing the calls in flight. Interrupt again to abandon them."
+            log.info("interrupted", message=message)
+        self.interrupted = True
+        self._halt.set()
+
+    async def _work(self) -> None:
+        settings, halt = self._settings, self._halt
+        async with (
+            open_session(self._database, settings.patience) as session,
+            open_hub(limits_of(settings), access_for(settings)) as hub,
+            open_job(self._run, session, hub, self._mode, halt, self.tally) as job,
+            anyio.create_task_group() as tasks,
+        ):
+            halt.on_set(hub.halt_providers)
+            tasks.start_soon(show_progress, self.tally)
+            await job.finish()
+            tasks.cancel_scope.cancel()

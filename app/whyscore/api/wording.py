@@ -1,0 +1,52 @@
+"""Figures as people read them."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from whyscore.engine.estimate import Estimate, Range
+
+BELIEF = "A score is the model's belief, not the truth."
+
+
+def count(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'' if n == 1 else 's'}"
+
+
+def dollars(amount: float | None) -> str:
+    if amount is None:
+        return "an unknown cost"
+    return f"${amount:,.2f}" if amount >= 0.1 or amount == 0 else f"${amount:.4f}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:,.1f} h"
+
+
+def probability(p: float | None) -> str:
+    """Enough digits to tell saturated scores apart, and never 1 for what is less."""
+    if p is None:
+        return "-"
+    if 0.9999 < p < 1:
+        return ">0.9999"
+    return f"{p:.1e}" if 0 < p < 0.001 else f"{p:.4f}"
+
+
+def between(span: "Range", show: Callable[[float], str] = "{:,.0f}".format) -> str:
+    low, high = map(show, span)
+    return low if low == high else f"{low} to {high}"
+
+
+def hours(span: "Range") -> str:
+    return between(span, lambda value: duration(value * 3600))
+
+
+def estimate_line(estimate: "Estimate", *, batch: bool) -> str:
+    cost = estimate.batch_cost_usd if batch else estimate.cost_usd
+    time = "up to a day for each round" if batch else hours(estimate.hours)
+    return (
+        f"This takes {between(estimate.calls)} new calls for {count(estimate.items, 'item')}: "
+        f"{between(cost, dollars) if cost else dollars(None)}, and {time}."
+    )

@@ -1,0 +1,62 @@
+"""One explanation, laid out for reading."""
+
+from typing import Any
+
+from whyscore.api.wording import BELIEF, probability
+from whyscore.cli.output import paragraph, say
+
+Row = dict[str, Any]
+
+
+def print_explanations(explanations: list[Row]) -> None:
+    for explanation in explanations:
+        _print_explanation(explanation)
+    claims = [claim for explanation in explanations for claim in explanation["claims"]]
+    if any(claim["one_sided"] or claim["negation_one_sided"] for claim in claims):
+        say("~ marks a one-sided score: one label was not listed, so it is a bound.", dim=True)
+    say(BELIEF, dim=True)
+
+
+def _print_explanation(item: Row) -> None:
+    claims = item["claims"]
+    facts = [f"run {item['run']}", f"id {item['item_id']}", item["source"]]
+    facts += [f"{name} {item[name]}" for name in ("prediction", "label") if item[name]]
+    facts += [f"judge {claim['judge_model']}" for claim in claims[:1]]
+    say(item["formula"] or item["item_id"], bold=True)
+    paragraph(", ".join(facts), dim=True)
+    _print_outcome(item, "")
+    if item["mean_p"] is not None:
+        figures = (
+            f"{name} {probability(item[f'{name}_p'])}" for name in ("mean", "min", "product")
+        )
+        say(f"{item['n_claims']} claims: {', '.join(figures)}")
+    for claim in claims:
+        weakest = (
+            len(claims) > 1 and claim["p_true"] is not None and claim["p_true"] == item["min_p"]
+        )
+        notes = [claim["consistency"], claim["hedged"] and "hedged"]
+        notes += [claim["negation_copies_rule"] and "the negation copies the rule"]
+        notes += [claim["sampled"] and f"from {claim['n_samples']} sampled verdicts"]
+        notes += [
+            f"{name} {probability(p)}"
+            for name in ("applies", "contradicts", "calibrated")
+            if (p := claim[f"p_{name}"]) is not None
+        ]
+        title = f"{claim['position']}. {claim['keyword'] or 'Claim'}"
+        title += f" ({', '.join(filter(None, notes))})" if any(notes) else ""
+        say(f"\n{title}{'  <- weakest' * weakest}", bold=True, fg="yellow" if weakest else None)
+        paragraph(claim["claim"], f"   {'claim':<19}")
+        for name, p, one_sided in (
+            ("rule", claim["p_true"], claim["one_sided"]),
+            ("negation", claim["p_negation_true"], claim["negation_one_sided"]),
+        ):
+            if claim[name]:
+                paragraph(claim[name], f"   {name:<9}{'~' * bool(one_sided) + probability(p):>8}  ")
+        _print_outcome(claim, "   ")
+    say()
+
+
+def _print_outcome(row: Row, indent: str) -> None:
+    if row["status"] != "scored":
+        told = ": ".join(filter(None, (row["status"], row["reason"], row["detail"])))
+        paragraph(told, indent, fg="red" if row["reason"] else None)

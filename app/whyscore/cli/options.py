@@ -1,0 +1,50 @@
+"""Flags, made from the fields of `Settings`."""
+
+from collections.abc import Callable
+from typing import Any, Literal, TypeVar, get_args, get_origin
+
+import click
+from pydantic.fields import FieldInfo
+
+from whyscore.api.settings import Settings, flag_name
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+one_run = click.option("--run", metavar="NAME", help="Needed if the database has several runs.")
+
+
+def settings(*wanted: str) -> Callable[[F], F]:
+    """The flags of these groups or names, and those that every command takes."""
+
+    def decorate(command: F) -> F:
+        fields = sorted(Settings.model_fields.items(), key=lambda pair: _group(pair[1]) == "common")
+        for name, field in reversed(fields):
+            if _group(field) in (*wanted, "common") or name in wanted:
+                command = _option(name, field)(command)
+        return command
+
+    return decorate
+
+
+def _group(field: FieldInfo) -> object:
+    return (
+        field.json_schema_extra.get("group") if isinstance(field.json_schema_extra, dict) else None
+    )
+
+
+def _option(name: str, field: FieldInfo) -> Callable[[F], F]:
+    """Values stay text, and absent ones None: `Settings` checks them, wherever they come from."""
+    flag, kind, help = flag_name(name), field.annotation, field.description or ""
+    if kind is bool:
+        names = [flag, "-y"] if name == "yes" else [flag]
+        return click.option(*names, is_flag=True, default=None, help=help)
+    if get_origin(kind) in (dict, list):
+        return click.option(
+            flag, multiple=True, metavar=field.title, help=help, callback=lambda _, __, v: v or None
+        )
+    if field.default is not None:
+        shown = f"{field.default:g}" if isinstance(field.default, float) else field.default
+        help += f" Default: {shown}."
+    choices = [get_args(each) for each in (kind, *get_args(kind)) if get_origin(each) is Literal]
+    return click.option(flag, metavar="|".join(choices[0]) if choices else field.title, help=help)

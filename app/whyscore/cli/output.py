@@ -1,0 +1,68 @@
+"""Results on standard output. Whatever users and models wrote is shown as text."""
+
+import shlex
+import shutil
+import sys
+import textwrap
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from whyscore.log import printable
+from whyscore.secrets import redact
+
+if TYPE_CHECKING:
+    from whyscore.store.database import Database
+
+
+def say(text: str = "", **style: Any) -> None:
+    click.secho(printable(redact(text, shortest=12)), **style)
+
+
+def paragraph(text: str, first: str = "", **style: Any) -> None:
+    """Wrapped on a terminal, with later lines under the first."""
+    width = min(shutil.get_terminal_size().columns, 110) if sys.stdout.isatty() else sys.maxsize
+    indent = " " * len(first)
+    for index, line in enumerate(text.split("\n")):
+        start = indent if index else first
+        say(textwrap.fill(line, width, initial_indent=start, subsequent_indent=indent), **style)
+
+
+def print_json(value: Any) -> None:
+    from whyscore.store.formats import as_json
+
+    click.echo(as_json(value))
+
+
+def table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    rows = list(rows)
+    shown = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for index, name in enumerate(columns):
+        numeric = any(isinstance(row[index], int | float | Decimal) for row in rows)
+        shown.add_column(
+            Text(printable(name)), justify="right" if numeric else "left", overflow="fold"
+        )
+    for row in rows:
+        shown.add_row(*(Text(printable(_cell(value))) for value in row))
+    # Too many columns for the terminal are better cut by its edge than to a letter each.
+    fits = sys.stdout.isatty() and len(columns) * 10 <= shutil.get_terminal_size().columns
+    Console(width=None if fits else 100_000).print(shown)
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, float | Decimal):
+        return f"{value:.6g}"
+    return value.hex() if isinstance(value, bytes) else "" if value is None else str(value)
+
+
+def command(database: "Database", *words: str) -> str:
+    """A command to paste into a shell."""
+    where = () if database.label == "whyscore.db" else ("--db", database.label)
+    return shlex.join(("whyscore", *words, *where))

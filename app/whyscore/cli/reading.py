@@ -1,0 +1,110 @@
+"""Commands that read a database: `status`, `show`, `sql`, `export` and `copy`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from whyscore.api.settings import load_settings
+from whyscore.cli import options, output
+from whyscore.log import log, printable
+
+if TYPE_CHECKING:
+    from whyscore.store.database import Database
+
+
+def open_database(flags: dict[str, Any]) -> "Database":
+    from whyscore.store.database import Database
+
+    return Database(load_settings(**flags).db).open()
+
+
+@click.command()
+@click.argument("name", required=False, metavar="[RUN]")
+@click.option("--run", hidden=True)
+@options.as_json
+@options.settings()
+def status(name: str | None, run: str | None, as_json: bool, **flags: Any) -> None:
+    """Where a run stands. Without a name, every run."""
+    from whyscore.cli.summary import print_status
+    from whyscore.store.status import statuses
+
+    found = statuses(open_database(flags), name := name or run)
+    if as_json:
+        output.print_json(found[0] if name else found)
+        return
+    for each in found:
+        print_status(each)
+        if each.stop_message:
+            output.paragraph(each.stop_message, "  ")
+    if not found:
+        output.say("There are no runs yet.")
+
+
+@click.command()
+@click.argument("item", metavar="ITEM_ID|FORMULA")
+@click.option("--run", metavar="NAME", help="Default: every run that has the item.")
+@options.as_json
+@options.settings()
+def show(item: str, run: str | None, as_json: bool, **flags: Any) -> None:
+    """One explanation: each claim, its rule and negation, and the belief in both."""
+    from whyscore.cli.explanation import print_explanations
+    from whyscore.method.texts import storable
+    from whyscore.store.queries import find_explanations
+
+    with open_database(flags).read() as connection:
+        found = find_explanations(connection, storable(item), run and storable(run))
+    (output.print_json if as_json else print_explanations)(found)
+
+
+@click.command()
+@click.argument("query")
+@click.option(
+    "--format", "form", type=click.Choice(["table", "csv", "json", "jsonl"]), default="table"
+)
+@options.settings()
+def sql(query: str, form: str, **flags: Any) -> None:
+    """Run one read-only query. The views are claim_scores, explanation_scores, token_scores,
+    claim_themes, call_log and run_costs.
+    """
+    from whyscore.store import formats
+    from whyscore.store.queries import user_query
+
+    with user_query(open_database(flags), query) as result:
+        if form == "table":
+            output.table(*result)
+        elif form == "csv":
+            formats.write_csv(sys.stdout, result, printable if sys.stdout.isatty() else str)
+        else:
+            (formats.write_json if form == "json" else formats.write_jsonl)(sys.stdout, result)
+
+
+@click.command()
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option("--run", metavar="NAME", help="Default: every run.")
+@click.option("--level", type=click.Choice(["claims", "explanations"]), default="claims")
+@options.settings()
+def export(file: Path, run: str | None, level: str, **flags: Any) -> None:
+    """Write rows to .csv, .jsonl, .parquet or .xlsx, or the whole database to one .db file."""
+    from whyscore.store import exports
+
+    rows = exports.export(open_database(flags), file, run, level)
+    what = "the database" if rows is None else f"{rows:,} rows"
+    log.info("exported", message=f"Wrote {what} to {file}.")
+
+
+@click.command()
+@click.argument("target", metavar="URL")
+@options.settings()
+def copy(target: str, **flags: Any) -> None:
+    """Copy the database, cache included, into an empty PostgreSQL database."""
+    from whyscore.store.copying import copy_rows
+    from whyscore.store.database import Database
+
+    source, into = open_database(flags), Database(target)
+    rows = copy_rows(source, into.open(create=True))
+    output.say(f"Copied {rows['runs']:,} runs and {rows['calls']:,} calls to {into.label}.")
+
+
+COMMANDS = [status, show, sql, export, copy]

@@ -1,0 +1,80 @@
+"""`score` and `resume`."""
+
+import gc
+from pathlib import Path
+from typing import Any
+
+import click
+
+from whyscore.api.settings import Settings, load_settings
+from whyscore.cli import options
+from whyscore.cli.output import print_json
+from whyscore.log import log
+
+_GROUPS = ("models", "method", "speed", "money", "action")
+
+
+@click.command()
+@click.argument("inputs", nargs=-1, type=click.Path(path_type=Path), metavar="INPUT...")
+@options.settings("run", "input", *_GROUPS)
+@options.as_json
+def score(inputs: tuple[Path, ...], as_json: bool, **flags: Any) -> int:
+    """Import files or folders, then score them. The same command again resumes."""
+    settings = load_settings(**flags)
+    if not inputs and not settings.like:
+        raise click.UsageError("Give an input file, or --like RUN.")
+    return _work(inputs, settings, as_json)
+
+
+@click.command()
+@click.argument("name", required=False, metavar="[RUN]")
+@click.option("--run", hidden=True)
+@options.settings(*_GROUPS)
+@options.as_json
+def resume(name: str | None, run: str | None, as_json: bool, **flags: Any) -> int:
+    """Go on with a run. It needs no input file."""
+    return _work((), load_settings(run=name or run, **flags).but(like=None), as_json)
+
+
+def _work(inputs: tuple[Path, ...], settings: Settings, as_json: bool) -> int:
+    from whyscore.api.planning import plan
+    from whyscore.api.wording import count, duration
+    from whyscore.cli import summary
+    from whyscore.store.status import statuses
+
+    with plan(inputs, None, settings) as planned:
+        if settings.dry_run:
+            print_json(planned.estimate.as_dict()) if as_json else summary.print_estimate(
+                planned.estimate
+            )
+            return 0
+        if work := planned.begin():
+            spare_the_collector()
+            work.wait()
+    stop = work.error if work else None
+    if work:
+        made = f"{count(work.tally.calls, 'new call')} in {duration(work.tally.seconds)}."
+        log.info(
+            "ended", message=made, calls=work.tally.calls, seconds=round(work.tally.seconds, 3)
+        )
+    if stop:
+        log.error("stopped", message=str(stop))
+    status = statuses(planned.database, planned.name)[0]
+    if as_json:
+        print_json(status)
+    else:
+        summary.print_status(status)
+        again = ["--batch"] * settings.batch + ["--share-key"] * settings.share_key
+        summary.print_next(planned.database, status, stop, again + ["--yes"] * settings.yes)
+    if work and status.pending:
+        return 130 if work.interrupted and not stop else 1
+    return 3 if status.failed else 0
+
+
+def spare_the_collector() -> None:
+    """Thousands of calls in flight are not garbage, and scanning them takes a sixth of the CPU."""
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 20)
+
+
+COMMANDS = [score, resume]

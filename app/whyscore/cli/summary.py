@@ -1,0 +1,94 @@
+"""Where a run stands, in words, with the next command to type."""
+
+import shlex
+from typing import TYPE_CHECKING, Any
+
+from whyscore.api import wording
+from whyscore.api.wording import between, count, dollars
+from whyscore.cli.output import command, say
+from whyscore.errors import StoppedError
+from whyscore.store.database import Database
+from whyscore.store.items import first_scored
+from whyscore.store.runs import all_runs
+from whyscore.store.status import Status
+
+if TYPE_CHECKING:
+    from whyscore.engine.estimate import Estimate
+
+
+def print_status(status: Status) -> None:
+    counts = [
+        f"{getattr(status, name):,} {name}"
+        for name in ("scored", "failed", "pending")
+        if getattr(status, name)
+    ]
+    say(
+        f"{status.run}: {status.state}. {count(status.items, 'item')}: {', '.join(counts)}.",
+        bold=True,
+    )
+    for reason, n in status.failures.items():
+        say(f"  {n:,} failed: {reason}")
+    spent = f"  {count(status.calls, 'call')} paid for, {dollars(status.cost_usd)}"
+    if status.max_cost is not None:
+        spent += f" of at most {dollars(status.max_cost)}"
+    say(
+        f"{spent}. {status.cached_calls:,} more came from other runs."
+        if status.cached_calls
+        else f"{spent}."
+    )
+    for batch in status.batches:
+        done = f"{batch['completed']:,} of {batch['requests']:,} requests done"
+        say(
+            f"  {batch['id'] or 'A batch'}: {batch['status']}, {done}{', collected' * batch['collected']}"
+        )
+
+
+def print_next(
+    database: Database, status: Status, stop: StoppedError | None, again: list[str]
+) -> None:
+    name = status.run
+    named = ["--run", name] if name.startswith("-") else [name]
+    if status.state == "queued":
+        say(f"Start workers with: {command(database, 'worker')}")
+        say(f"Watch with: {command(database, 'status', *named)}")
+    elif status.pending:
+        say(f"Resume with: {command(database, 'resume', *named, *again)}")
+        if stop and stop.change:
+            with database.read() as connection:
+                taken = {run.name for run in all_runs(connection)}
+            new = next(
+                f"{name}-{n}" for n in range(2, len(taken) + 3) if f"{name}-{n}" not in taken
+            )
+            like = ["score", "--like", name, "--run", new, *shlex.split(stop.change), *again]
+            say(f"Or change the setting, and keep what is paid for: {command(database, *like)}")
+    else:
+        if status.failed:
+            say(
+                f"Try the failed steps again with: {command(database, 'resume', *named, '--retry-failed')}"
+            )
+        if status.scored:
+            with database.read() as connection:
+                item = first_scored(connection, name) or ""
+            guard = ["--"] if item.startswith("-") else []
+            say(
+                f"Read one with: {command(database, 'show', '--run', name)} {shlex.join([*guard, item])}"
+            )
+
+
+def print_estimate(estimate: "Estimate") -> None:
+    def cost(span: Any) -> str:
+        return between(span, dollars) if span else "unknown: give the model's price with --price"
+
+    time = wording.hours(estimate.hours) + (f", at {estimate.assumes}" if estimate.assumes else "")
+    for name, value in (
+        ("Items to score", f"{estimate.items:,}"),
+        ("Cached calls", f"{estimate.cached_calls:,}"),
+        ("New calls", between(estimate.calls)),
+        ("Input tokens", between(estimate.input_tokens)),
+        ("Output tokens", between(estimate.output_tokens)),
+        ("Cost, live", cost(estimate.cost_usd)),
+        ("Cost, batch", cost(estimate.batch_cost_usd)),
+        ("Time, live", time),
+        ("Time, batch", "up to 24 hours for each of 3 to 5 rounds"),
+    ):
+        say(f"{name:<16}{value}")

@@ -1,0 +1,57 @@
+"""Events on standard error: a sentence for people, or JSON for programs."""
+
+import re
+import sys
+from collections.abc import MutableMapping
+from dataclasses import dataclass
+from typing import Any
+
+import structlog
+
+from whyscore.secrets import redact
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+@dataclass
+class Style:
+    json: bool = False
+    verbose: bool = False
+    quiet: bool = False
+
+
+style = Style()
+
+
+def printable(text: str) -> str:
+    """With the characters that would steer a terminal spelled out."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def _render(logger: Any, level: str, event: MutableMapping[str, Any]) -> str:
+    if (level == "debug" and not style.verbose) or (level == "info" and style.quiet):
+        raise structlog.DropEvent
+    event = {
+        key: redact(value) if isinstance(value, str) else value for key, value in event.items()
+    }
+    if style.json:
+        stamped = structlog.processors.TimeStamper(fmt="iso")(
+            logger, level, event | {"level": level}
+        )
+        return str(structlog.processors.JSONRenderer()(logger, level, stamped))
+    said = event.get("message") or structlog.processors.LogfmtRenderer()(logger, level, event)
+    return printable(said if level in ("info", "debug") else f"{level.capitalize()}: {said}")
+
+
+class _Stderr:
+    def msg(self, line: str) -> None:
+        # Looked up each time: a progress bar or a notebook replaces it.
+        print(line, file=sys.stderr, flush=True)
+
+    debug = info = warning = error = msg
+
+
+# Not structlog's global configuration, which belongs to the program that imports whyscore.
+log: structlog.BoundLogger = structlog.wrap_logger(
+    _Stderr(), processors=[_render], wrapper_class=structlog.BoundLogger, context_class=dict
+).bind()
