@@ -1,5 +1,6 @@
 """Public data kept beside the checkout, and other parts that a test may have to do without."""
 
+import importlib.util
 import os
 from pathlib import Path
 
@@ -21,3 +22,9 @@ def shared(name):
     if not path.exists():
         unavailable(f"../shared/data/{name} is absent")
     return path
+
+
+def needs(module):
+    if not importlib.util.find_spec(module):
+        unavailable(f"{module} is not installed")
+    return importlib.import_module(module)

@@ -6,20 +6,18 @@ from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
-from whyscore.api.settings import Settings, flag_name
+from whyscore.api.settings import Settings
 from whyscore.engine.hub import Access, Limits
 from whyscore.errors import UsageError
-from whyscore.method.design import ROLES, Design, Endpoint, Role
+from whyscore.method.design import METHOD_SETTINGS, MODELS, Design, Endpoint, Role
 from whyscore.method.recipe import load_recipe
 from whyscore.method.steps import Method
 from whyscore.providers import embedded
 from whyscore.providers.profiles import DEFAULT_MODEL, OPENAI_URL, profile
 from whyscore.secrets import public_url
 
-_MODELS: tuple[Role, ...] = tuple(dict.fromkeys(ROLES.values()))
 _URLS = ("base_url", "judge_base_url")
-_GIVEN = (*_MODELS, *_URLS, "provider", "judge_provider", "reasoning_effort")
-_METHOD = ("temperature", "top_logprobs", "draw", "check_applies", "check_contradicts")
+_GIVEN = (*MODELS, *_URLS, "provider", "judge_provider", "reasoning_effort")
 
 
 def design_for(settings: Settings, base: Design | None) -> Design:
@@ -32,8 +30,8 @@ def design_for(settings: Settings, base: Design | None) -> Design:
     given = (base.given if base else {}) | chosen(_GIVEN)
     if "model" not in given:
         given["model"] = _default_model(settings)
-    given |= {role: embedded.full_name(given[role]) for role in _MODELS if role in given}
-    served = [role for role in _MODELS if not embedded.is_embedded(given.get(role, given["model"]))]
+    given |= {role: embedded.full_name(given[role]) for role in MODELS if role in given}
+    served = [role for role in MODELS if not embedded.is_embedded(given.get(role, given["model"]))]
     if served and (served != ["judge_model"] or "judge_base_url" not in given):
         given.setdefault("base_url", settings.base_url or OPENAI_URL)
     elif not settings.is_flag("base_url"):
@@ -42,7 +40,7 @@ def design_for(settings: Settings, base: Design | None) -> Design:
 
     known = list(base.endpoints.values()) if base else []
     endpoints: dict[Role, Endpoint] = {}
-    for role in _MODELS:
+    for role in MODELS:
         unchanged = base and _inputs(role, given) == _inputs(role, base.given)
         endpoints[role] = (
             base.endpoints[role] if base and unchanged else _endpoint(role, given, known)
@@ -53,7 +51,7 @@ def design_for(settings: Settings, base: Design | None) -> Design:
     if not method or settings.is_flag("recipe"):
         recipe, recipe_name = load_recipe(settings.recipe), Path(settings.recipe).name
         method = replace(method, recipe=recipe) if method else Method(recipe=recipe)
-    method = replace(method, **chosen(_METHOD))
+    method = replace(method, **chosen(METHOD_SETTINGS))
     sampling = chosen(("judge",)).get("judge", "sample" if method.samples else None) == "sample"
     if settings.is_flag("samples") and not sampling:
         raise UsageError("--samples needs --judge sample.")
@@ -91,32 +89,6 @@ def _endpoint(role: Role, given: dict[str, str], known: list[Endpoint]) -> Endpo
     assert url
     host = urlsplit(url).netloc.lower()
     return Endpoint(model, provider or host, url, effort or profile(model).reasoning_effort)
-
-
-def differences(stored: Design, new: Design) -> list[str]:
-    """The settings that affect results and differ, each with both values."""
-    pairs: dict[str, tuple[object, object]] = {}
-    for role in _MODELS:
-        old, now = stored.endpoints[role], new.endpoints[role]
-        if role == "model" or role in new.given:
-            pairs[role] = old.model, now.model
-        if old.model == now.model:
-            apart = (
-                role == "judge_model" and {"judge_base_url", "judge_provider"} & new.given.keys()
-            )
-            for name in ("provider", "reasoning_effort"):
-                if (both := (getattr(old, name), getattr(now, name)))[0] != both[1]:
-                    pairs[f"judge_{name}" if apart and name == "provider" else name] = both
-    pairs |= {name: (getattr(stored.method, name), getattr(new.method, name)) for name in _METHOD}
-    judges = [
-        f"sample ({d.method.samples})" if d.method.samples else "logprobs" for d in (stored, new)
-    ]
-    pairs["judge"] = judges[0], judges[1]
-    if stored.method.recipe != new.method.recipe:
-        pairs["recipe"] = f"{stored.recipe_name} as it was then", new.recipe_name
-    return [
-        f"{flag_name(name)} is {old}, not {now}" for name, (old, now) in pairs.items() if old != now
-    ]
 
 
 def access_for(settings: Settings) -> Access:

@@ -1,6 +1,5 @@
 """Everything before the first call: the run's name, design and items, and what they will cost."""
 
-import sys
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, nullcontext
@@ -12,18 +11,19 @@ import anyio
 from msgspec.structs import replace
 
 from whyscore.api import designs
+from whyscore.api.approval import LARGE_RUN, approve
 from whyscore.api.importing import Import, Rows
 from whyscore.api.running import Work
 from whyscore.api.settings import Settings
-from whyscore.api.wording import count, estimate_line
+from whyscore.wording import count
 from whyscore.engine.asking import Memory, with_mended_server
 from whyscore.engine.estimate import SAMPLE, Estimate, estimate, sample_of
 from whyscore.engine.job import Mode
-from whyscore.errors import ApprovalError, UsageError
+from whyscore.errors import UsageError
 from whyscore.inputs.files import stem_of
 from whyscore.inputs.stage import Stage
 from whyscore.log import log, printable
-from whyscore.method.design import Design
+from whyscore.method.design import Design, differences
 from whyscore.method.texts import storable
 from whyscore.providers.prices import price_of
 from whyscore.providers.profiles import shutdown_warning
@@ -32,7 +32,6 @@ from whyscore.store.database import Database
 from whyscore.store.locks import lock
 from whyscore.store.runs import ANY_REASON, RunRecord, Terms
 
-LARGE_RUN = 2000  # uncached calls
 
 
 @dataclass
@@ -54,7 +53,7 @@ class Plan:
 
     @property
     def _starts_over(self) -> bool:
-        return bool(self.existing and designs.differences(self.existing.design, self.design))
+        return bool(self.existing and differences(self.existing.design, self.design))
 
     @cached_property
     def estimate(self) -> Estimate:
@@ -94,19 +93,6 @@ class Plan:
     def is_large(self) -> bool:
         return not self.settings.offline and self.estimate.expected_calls > LARGE_RUN
 
-    def approve(self, *, may_ask: bool = True) -> None:
-        if not self.is_large:
-            return
-        line = estimate_line(self.estimate, batch=self.settings.batch)
-        if self.is_approved:
-            log.info("estimate", message=line)
-        elif not (may_ask and sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
-            raise ApprovalError(f"{line} To go ahead, add --yes, or a ceiling with --max-cost USD.")
-        else:
-            print(f"{printable(line)}\nGo ahead? [y/N] ", end="", file=sys.stderr, flush=True)
-            if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-                raise ApprovalError("Nothing was imported or sent.")
-
     @property
     def mode(self) -> Mode:
         settings = self.settings
@@ -120,7 +106,8 @@ class Plan:
 
     def begin(self) -> Work | None:
         """Ask, import, and give the work to wait for. None if it was handed to workers."""
-        self.approve()
+        if self.is_large:
+            approve(self.estimate, approved=self.is_approved, batch=self.settings.batch)
         mode = self.mode
         if not self.settings.queue:
             return Work(self.database, self.apply(), self.settings, mode)
@@ -172,7 +159,7 @@ def plan(inputs: Sequence[Path], rows: Rows | None, settings: Settings) -> Itera
         if settings.run:
             name = settings.run
         elif inputs:
-            name = printable(storable(stem_of(inputs[0]))) or "run"
+            name = name_from(inputs[0])
         elif rows is not None:
             imports.read((), rows, None, like)
             name = f"rows-{imports.stage.sources[-1].digest}"
@@ -185,11 +172,15 @@ def plan(inputs: Sequence[Path], rows: Rows | None, settings: Settings) -> Itera
 
         existing = _find(database, name, must=not has_input and not like)
         design = _design(database, settings, existing, like)
-        terms = _terms(settings, design, existing, like)
+        terms = terms_for(settings, design, existing, like)
         if not imports.stage.sources:
             imports.read(inputs, rows, existing, like)
-        _introduce(settings, design, is_new=not existing and not like)
+        introduce(settings, design, is_new=not existing and not like)
         yield Plan(database, settings, name, design, terms, existing, like, imports)
+
+
+def name_from(path: Path) -> str:
+    return printable(storable(stem_of(path))) or "run"
 
 
 def _refuse_conflicts(settings: Settings, database: Database) -> None:
@@ -226,7 +217,7 @@ def _design(
     design = designs.design_for(settings, base.design if base else None)
     if not existing:
         return design
-    if not (differing := designs.differences(existing.design, design)):
+    if not (differing := differences(existing.design, design)):
         return designs.design_for(settings, existing.design) if like else design
     with database.read() as connection:
         if not spending.has_replies(connection, existing.id):
@@ -238,7 +229,7 @@ def _design(
     )
 
 
-def _terms(
+def terms_for(
     settings: Settings, design: Design, existing: RunRecord | None, like: RunRecord | None
 ) -> Terms:
     terms = replace(existing.terms) if existing else Terms(prices=like.terms.prices if like else {})
@@ -260,7 +251,7 @@ def _terms(
     return terms
 
 
-def _introduce(settings: Settings, design: Design, *, is_new: bool) -> None:
+def introduce(settings: Settings, design: Design, *, is_new: bool) -> None:
     writer, judge = design.endpoint("extract"), design.endpoint("check")
     said = f"Model: {writer.model}" + (f" at {writer.base_url}" if writer.base_url else "")
     if is_new and not settings.model:

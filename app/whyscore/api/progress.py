@@ -4,7 +4,7 @@ import sys
 
 import anyio
 
-from whyscore.api.wording import dollars, duration
+from whyscore.wording import dollars, duration
 from whyscore.engine.tally import Tally
 from whyscore.log import log, style
 

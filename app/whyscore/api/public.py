@@ -72,10 +72,7 @@ def score(source: Input = None, **settings: Any) -> Run:
         run, work = _begin(stack, source, settings)
         if work:
             work.wait()
-    if work and work.interrupted:
-        raise KeyboardInterrupt
-    if work and work.error:
-        raise work.error
+            work.raise_if_cut_short()
     return run
 
 
@@ -85,8 +82,7 @@ async def ascore(source: Input = None, **settings: Any) -> Run:
         run, work = await anyio.to_thread.run_sync(_begin, stack, source, settings)
         if work:
             await work.wait_async()
-    if work and work.error:
-        raise work.error
+            work.raise_if_cut_short()
     return run
 
 

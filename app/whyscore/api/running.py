@@ -1,6 +1,7 @@
 """Working on one run in this process, until it is done, stopped or interrupted."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from concurrent.futures import wait
 
 import anyio
@@ -11,7 +12,7 @@ from whyscore.api.progress import show_progress
 from whyscore.api.settings import Settings
 from whyscore.engine.halting import Halt
 from whyscore.engine.hub import open_hub
-from whyscore.engine.job import Mode, open_job
+from whyscore.engine.job import Job, Mode, open_job
 from whyscore.engine.tally import Tally
 from whyscore.errors import StoppedError
 from whyscore.log import log
@@ -21,7 +22,15 @@ from whyscore.store.session import open_session
 
 
 class Work:
-    def __init__(self, database: Database, run: RunRecord, settings: Settings, mode: Mode) -> None:
+    def __init__(
+        self,
+        database: Database,
+        run: RunRecord,
+        settings: Settings,
+        mode: Mode,
+        task: Callable[[Job], Awaitable[None]] = Job.finish,
+    ) -> None:
+        self._task = task
         self._database, self._run, self._settings, self._mode = database, run, settings, mode
         self.tally, self._halt = Tally(), Halt()
         self.interrupted = False
@@ -32,6 +41,12 @@ class Work:
         if self._mode.offline and self.tally.pending and not self._halt.is_set:
             return StoppedError("The cache lacks some replies. Resume without --offline.")
         return self._halt.error
+
+    def raise_if_cut_short(self) -> None:
+        if self.interrupted:
+            raise KeyboardInterrupt
+        if self.error:
+            raise self.error
 
     def wait(self) -> None:
         """The loop gets a thread of its own, so that Ctrl-C and notebooks work alike."""
@@ -75,5 +90,5 @@ class Work:
         ):
             halt.on_set(hub.halt_providers)
             tasks.start_soon(show_progress, self.tally)
-            await job.finish()
+            await self._task(job)
             tasks.cancel_scope.cancel()

@@ -12,6 +12,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from whyscore import log, secrets
 from whyscore.errors import UsageError
+from whyscore.wording import flag_name
 
 FILE = Path("whyscore.toml")
 
@@ -180,10 +181,6 @@ def load_settings(**flags: Any) -> Settings:
     log.style.json = settings.log_format == "json"
     log.style.verbose, log.style.quiet = settings.verbose, settings.quiet
     return settings
-
-
-def flag_name(name: str) -> str:
-    return "--" + name.replace("_", "-")
 
 
 def _read_file() -> dict[str, Any]:

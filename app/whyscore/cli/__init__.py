@@ -6,7 +6,7 @@ import sys
 
 import click
 
-from whyscore.cli import reading, scoring
+from whyscore.cli import analyses, reading, scoring, serving
 from whyscore.errors import WhyscoreError
 from whyscore.log import log
 
@@ -14,7 +14,7 @@ INTERRUPTED = 130
 
 
 @click.group(
-    commands=[*scoring.COMMANDS, *reading.COMMANDS],
+    commands=[*scoring.COMMANDS, *reading.COMMANDS, *analyses.COMMANDS, *serving.COMMANDS],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="whyscore")

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from whyscore.api.wording import BELIEF, probability
+from whyscore.wording import BELIEF, probability
 from whyscore.cli.output import paragraph, say
 
 Row = dict[str, Any]

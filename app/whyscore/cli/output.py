@@ -36,7 +36,7 @@ def print_json(value: Any) -> None:
     click.echo(as_json(value))
 
 
-def table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+def table(columns: Sequence[str], rows: Iterable[Sequence[Any]], *, wrap: bool = False) -> None:
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -52,8 +52,9 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     for row in rows:
         shown.add_row(*(Text(printable(_cell(value))) for value in row))
     # Too many columns for the terminal are better cut by its edge than to a letter each.
-    fits = sys.stdout.isatty() and len(columns) * 10 <= shutil.get_terminal_size().columns
-    Console(width=None if fits else 100_000).print(shown)
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 130
+    fits = (wrap or sys.stdout.isatty()) and len(columns) * 10 <= width
+    Console(width=width if fits else 100_000).print(shown)
 
 
 def _cell(value: Any) -> str:

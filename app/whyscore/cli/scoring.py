@@ -38,7 +38,7 @@ def resume(name: str | None, run: str | None, as_json: bool, **flags: Any) -> in
 
 def _work(inputs: tuple[Path, ...], settings: Settings, as_json: bool) -> int:
     from whyscore.api.planning import plan
-    from whyscore.api.wording import count, duration
+    from whyscore.wording import count, duration
     from whyscore.cli import summary
     from whyscore.store.status import statuses
 

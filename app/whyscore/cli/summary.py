@@ -3,8 +3,8 @@
 import shlex
 from typing import TYPE_CHECKING, Any
 
-from whyscore.api import wording
-from whyscore.api.wording import between, count, dollars
+from whyscore import wording
+from whyscore.wording import between, count, dollars
 from whyscore.cli.output import command, say
 from whyscore.errors import StoppedError
 from whyscore.store.database import Database

@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections.abc import Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
@@ -143,10 +143,11 @@ async def estimate(
     connection: Connection | None,
     prices: dict[str, tuple[float, float]],
     limits: Limits,
+    chain: Callable[[Item, Steps], Awaitable[object]] = score_item,
 ) -> Estimate:
     rehearsal = _Rehearsal(design, memory, connection)
     for item in sample:
-        await score_item(item, Steps(design.method, partial(rehearsal.ask, [])))
+        await chain(item, Steps(design.method, partial(rehearsal.ask, [])))
     scale = total / len(sample) if sample else 0.0
     usage = rehearsal.usage
 

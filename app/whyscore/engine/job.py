@@ -3,13 +3,14 @@
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 import anyio
 from anyio.abc import TaskGroup
 from sqlalchemy import Connection
 
-from whyscore.engine.asking import Asker, Fetch, Memory, Wanted, with_mended_server
+from whyscore.engine.asking import Asker, Fetch, Memory, Visit, Wanted, with_mended_server
 from whyscore.engine.halting import Halt
 from whyscore.engine.hub import Hub
 from whyscore.engine.live import Live
@@ -17,7 +18,9 @@ from whyscore.engine.pool import Pool
 from whyscore.engine.tally import Tally
 from whyscore.engine.watch import Watch
 from whyscore.errors import StoppedError
-from whyscore.method.calls import Deferred, Reply
+from whyscore.method.calls import Deferred, Failed, Reply
+from whyscore.method.steps import Steps
+from whyscore.method.tokens import Belief
 from whyscore.store import batches, calls, runs, spending, status
 from whyscore.store.items import Stored, pending_among
 from whyscore.store.runs import RunRecord
@@ -67,7 +70,7 @@ class Job:
         self.live = Live(run, session, tasks, hub, halt, tally)
         self._watch = Watch(run.design, keep_going=mode.keep_going)
         self._rounds = self._new_rounds() if mode.batch and not mode.offline else None
-        asker = Asker(
+        self._asker = Asker(
             run,
             session,
             tasks,
@@ -79,7 +82,7 @@ class Job:
             tally=tally,
         )
         self._pool = Pool(
-            run, session, tasks, asker=asker, window=self._window, halt=halt, tally=tally
+            run, session, tasks, asker=self._asker, window=self._window, halt=halt, tally=tally
         )
 
     async def finish(self, *, urgent: bool = False) -> None:
@@ -109,6 +112,29 @@ class Job:
                 yield stored
 
         await self._pool.score(items())
+
+    async def judge(self, statements: Sequence[str]) -> list[Belief | str]:
+        """Check statements that belong to no item. Gives a reason where there is no belief."""
+        found: list[Belief | str] = ["pending"] * len(statements)
+        waiting = iter(enumerate(statements))
+        self._tally.items = len(statements)
+
+        async def work() -> None:
+            for index, statement in waiting:
+                steps = Steps(self.run.design.method, partial(self._asker.ask, Visit(index, index)))
+                try:
+                    found[index] = await steps.check(statement)
+                except Failed as failure:
+                    found[index] = failure.reason
+                except Deferred:
+                    continue
+                self._tally.scored += 1
+                self._tally.finished += 1
+
+        async with anyio.create_task_group() as workers:
+            for _ in range(_REPLAY_ITEMS):
+                workers.start_soon(work)
+        return found
 
     @property
     def _fetch(self) -> Fetch:

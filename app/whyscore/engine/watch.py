@@ -7,6 +7,7 @@ from whyscore.method.calls import Failed, Step
 from whyscore.method.design import ROLES, Design
 from whyscore.method.tokens import NO_LOGPROBS
 from whyscore.providers.outcomes import no_logprobs
+from whyscore.wording import flag_name
 
 _PROVEN = 100  # answers, after which a step needs a longer run of failures
 
@@ -43,7 +44,7 @@ class Watch:
                 f"{len(items)} of the last {min(span, len(self._recent[step]))} {step} calls failed "
                 f"alike: {failure.reason}{f' ({failure.detail})' if failure.detail else ''}. "
                 "Mend the cause and resume, or add --keep-going if those rows really are bad.",
-                change=f"--{ROLES[step].replace('_', '-')} MODEL",
+                change=f"{flag_name(ROLES[step])} MODEL",
                 reason=failure.reason,
             )
 

@@ -16,6 +16,7 @@ from whyscore.method.tokens import NO_LOGPROBS
 from whyscore.providers.base import Transient
 from whyscore.providers.wire import Dialect
 from whyscore.secrets import redact
+from whyscore.wording import flag_name
 
 _OTHER_CAP = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
 _NO_CREDIT = r"insufficient_quota|credit_balance|(spend|usage)_limit_exceeded|billing_hard_limit"
@@ -62,7 +63,7 @@ def outcome(
     fault: Fault, headers: Mapping[str, str], endpoint: Endpoint, step: Step, sent: Dialect
 ) -> Transient | Failed | StoppedError:
     status, quoted = fault.status, f'It said ({fault.status}): "{fault.message}"'
-    where, flag = endpoint.provider, "--" + ROLES[step].replace("_", "-")
+    where, flag = endpoint.provider, flag_name(ROLES[step])
     if status == 402 or fault.says(_NO_CREDIT):
         return StoppedError(f"The account at {where} has no credit left. Add some. {quoted}")
     if status == 401 or fault.says("invalid_api_key"):

@@ -57,6 +57,11 @@ def find_run(connection: Connection, name: str) -> RunRecord | None:
     return next(iter(all_runs(connection, runs.c.name == storable(name))), None)
 
 
+def runs_with_items(connection: Connection) -> list[RunRecord]:
+    """Those of `calibrate` have none."""
+    return all_runs(connection, select(items.c.id).where(items.c.run_id == runs.c.id).exists())
+
+
 def unfinished_runs(connection: Connection) -> list[RunRecord]:
     pending = select(items.c.id).where(items.c.run_id == runs.c.id, items.c.status == "pending")
     return all_runs(connection, pending.exists())
@@ -67,8 +72,8 @@ def get_run(connection: Connection, name: str | None) -> RunRecord:
     if name is not None and (run := find_run(connection, name)):
         return run
     known = all_runs(connection)
-    if name is None and len(known) == 1:
-        return known[0]
+    if name is None and len(studies := runs_with_items(connection)) == 1:
+        return studies[0]
     listing = f"The runs are: {', '.join(run.name for run in known) or 'none yet'}."
     if name is None:
         raise UsageError(f"Name a run with --run. {listing}")

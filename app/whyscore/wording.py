@@ -1,12 +1,13 @@
-"""Figures as people read them."""
+"""Figures and names as people read them."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from whyscore.engine.estimate import Estimate, Range
 
 BELIEF = "A score is the model's belief, not the truth."
+
+
+def flag_name(name: str) -> str:
+    return "--" + name.replace("_", "-")
 
 
 def count(n: int, noun: str) -> str:
@@ -34,19 +35,10 @@ def probability(p: float | None) -> str:
     return f"{p:.1e}" if 0 < p < 0.001 else f"{p:.4f}"
 
 
-def between(span: "Range", show: Callable[[float], str] = "{:,.0f}".format) -> str:
+def between(span: tuple[float, float], show: Callable[[float], str] = "{:,.0f}".format) -> str:
     low, high = map(show, span)
     return low if low == high else f"{low} to {high}"
 
 
-def hours(span: "Range") -> str:
+def hours(span: tuple[float, float]) -> str:
     return between(span, lambda value: duration(value * 3600))
-
-
-def estimate_line(estimate: "Estimate", *, batch: bool) -> str:
-    cost = estimate.batch_cost_usd if batch else estimate.cost_usd
-    time = "up to a day for each round" if batch else hours(estimate.hours)
-    return (
-        f"This takes {between(estimate.calls)} new calls for {count(estimate.items, 'item')}: "
-        f"{between(cost, dollars) if cost else dollars(None)}, and {time}."
-    )

@@ -1,0 +1,123 @@
+"""Is a case study enough? Run-level figures, and how many more items each cell needs."""
+
+import math
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import stats
+
+from whyscore.analysis.layout import Grid, Layout, Result, fixed, interval, number, provisional
+from whyscore.analysis.study import CLASSES, Study
+from whyscore.wording import count
+
+RESAMPLES = 1000
+FEWEST = 5  # explanations, for an interval
+# Each figure is one column's sum over another's.
+_FIGURES = {
+    "mean_belief": ("mean_p", "one"),
+    **{name: (name, "paired") for name in CLASSES},
+    "one_sided": ("one_sided", "checked"),
+    "hedged": ("hedged", "checked"),
+}
+
+
+def resampled_sums(values: NDArray[np.float64], rng: np.random.Generator) -> NDArray[np.float64]:
+    """Column sums of the rows, and then of each resample of the rows."""
+    n = len(values)
+    draws = (np.bincount(rng.integers(n, size=n), minlength=n) @ values for _ in range(RESAMPLES))
+    return np.array([values.sum(axis=0), *draws])
+
+
+def figure(values: NDArray[np.float64], n: int) -> Result:
+    """From a statistic and its resamples."""
+    rest = values[1:][np.isfinite(values[1:])]
+    low, high = np.percentile(rest, [2.5, 97.5]) if n >= FEWEST and len(rest) else (None, None)
+    return {"value": number(values[0]), "low": number(low), "high": number(high)}
+
+
+def summarize(study: Study, precision: float = 0.02) -> Result:
+    scored = study.scored.assign(one=1.0, weight=1.0)
+    if study.is_sampled:
+        sizes = scored.groupby("sampled_cell").pk.transform("size")
+        scored["weight"] = scored.sampled_cell.map(study.population) / sizes
+    groups = {"all": scored} | {name: scored[scored.prediction == name] for name in "PU"}
+    return study.heading() | {
+        "reweighted": study.is_sampled,
+        "cells_without_scores": sorted(study.population.keys() - set(scored.sampled_cell)),
+        "by_prediction": {
+            name: _figures(group, study.is_sampled) for name, group in groups.items() if len(group)
+        },
+        "precision": precision,
+        "cells": [_project(cell, size, scored, precision) for cell, size in study.cell_sizes().items()],
+    }
+
+
+def _figures(group: pd.DataFrame, stratified: bool) -> Result:
+    """Claims of one explanation are not independent, so whole explanations are resampled."""
+    columns = sorted({column for pair in _FIGURES.values() for column in pair})
+    rng = np.random.default_rng(0)
+    strata = [part for _, part in group.groupby("sampled_cell")] if stratified else [group]
+    totals = sum(resampled_sums(s[columns].mul(s.weight, axis=0).to_numpy(float), rng) for s in strata)
+    sums = pd.DataFrame(totals, columns=columns)
+    return {"explanations": len(group), "claims": int(group.checked.sum())} | {
+        name: figure((sums[top] / sums[bottom]).to_numpy(), len(group))
+        for name, (top, bottom) in _FIGURES.items()
+    }
+
+
+def _project(cell: tuple[str, str], size: float, scored: pd.DataFrame, precision: float) -> Result:
+    same = (scored.prediction.fillna("") == cell[0]) & (scored.label.fillna("") == cell[1])
+    beliefs, total = scored.mean_p[same], round(size)
+    n = len(beliefs)
+    result: Result = {"prediction": cell[0] or None, "label": cell[1] or None, "size": total, "scored": n}
+    result |= dict.fromkeys(("margin", "margin_if_all", "more_needed", "reachable"))
+    if n >= FEWEST:
+        spread = float(beliefs.std())
+        needed = math.ceil((1.96 * spread / precision) ** 2)
+        result["margin"] = float(stats.t.ppf(0.975, n - 1)) * spread / math.sqrt(n)
+        result["margin_if_all"] = float(stats.t.ppf(0.975, total - 1)) * spread / math.sqrt(total)
+        result |= {"more_needed": max(min(needed, total) - n, 0), "reachable": needed <= total}
+    return result | {"mean_belief": number(beliefs.mean())}
+
+
+def headline(result: Result) -> str:
+    if not (whole := result["by_prediction"].get("all")):
+        return "No explanation is fully scored yet."
+    said = f"Over {count(whole['explanations'], 'explanation')}, mean belief in the rules is {interval(whole['mean_belief'], '.2f')}."
+    if whole["supported"]["value"] is not None:
+        said += (
+            f" The judge believes the rule and not its negation for {whole['supported']['value']:.0%} "
+            f"of claims, and both for {whole['contradictory']['value']:.0%}."
+        )
+    return said
+
+
+def lay_out(result: Result) -> Layout:
+    groups = result["by_prediction"]
+    layout = [*provisional(result), headline(result)]
+    if not groups:
+        return layout
+    names = [name if name == "all" else f"predicted {name}" for name in groups]
+    rows = [[name, *(f"{g[name]:,}" for g in groups.values())] for name in ("explanations", "claims")]
+    rows += [[name.replace("_", " "), *(interval(g[name]) for g in groups.values())] for name in _FIGURES]
+    layout.append(Grid("Belief and shares of claims, with 95% intervals over explanations", ["", *names], rows))
+    if result["reweighted"]:
+        missing = ", ".join(result["cells_without_scores"])
+        layout.append(
+            "The run is a sample, so these are reweighted to the sizes of the input's cells."
+            + (f" They leave out cells with no score yet: {missing}." if missing else "")
+        )
+    columns = ["prediction", "label", "in input", "scored", "mean", "margin", "with all"]
+    cells = [
+        [
+            *(cell[name] or "-" for name in ("prediction", "label")),
+            *(f"{cell[name]:,}" for name in ("size", "scored")),
+            *(fixed(cell[name]) for name in ("mean_belief", "margin", "margin_if_all")),
+            f"score {FEWEST} first" if cell["more_needed"] is None
+            else f"{cell['more_needed']:,}" + ("" if cell["reachable"] else " (all; not enough)"),
+        ]
+        for cell in result["cells"]
+    ]  # fmt: skip
+    more = f"more for ±{result['precision']:g}"
+    return [*layout, Grid("Precision of mean belief in each cell (95% margin)", [*columns, more], cells)]

@@ -1,0 +1,132 @@
+"""`calibrate`: labelled statements go to the judge through the same engine and cache as rules."""
+
+import random
+from collections import Counter
+from contextlib import nullcontext, suppress
+from functools import partial
+from pathlib import Path
+
+import anyio
+
+from whyscore.analysis import calibration
+from whyscore.analysis.layout import Result
+from whyscore.analysis.study import load_study
+from whyscore.api.approval import LARGE_RUN, approve
+from whyscore.api.designs import design_for, limits_of
+from whyscore.api.planning import name_from, terms_for
+from whyscore.api.running import Work
+from whyscore.api.settings import Settings
+from whyscore.engine.asking import Memory
+from whyscore.engine.estimate import estimate
+from whyscore.engine.job import Job, Mode
+from whyscore.errors import UsageError
+from whyscore.inputs.statements import read_statements
+from whyscore.method.calls import Failed
+from whyscore.method.design import Design
+from whyscore.method.items import Item
+from whyscore.method.steps import Steps
+from whyscore.method.tokens import Belief
+from whyscore.store import findings, runs
+from whyscore.store.database import Database
+from whyscore.store.exports import replacing
+from whyscore.store.formats import write_csv
+from whyscore.store.locks import lock
+from whyscore.store.queries import Table
+from whyscore.store.runs import RunRecord
+
+
+def export_rules(path: Path, settings: Settings, n: int) -> int:
+    if path.exists() or path.suffix.lower() != ".csv":
+        raise UsageError(f"--export writes a new .csv file, so that no labels are lost. {path} is not one.")
+    with Database(settings.db).open().read() as connection:
+        rows = calibration.rules_to_label(load_study(connection, settings.run, "rule"), n)
+    with replacing(path) as draft, draft.open("w", encoding="utf-8-sig", newline="") as file:
+        write_csv(file, Table(["statement", "label", "item_id"], iter(rows)))
+    return len(rows)
+
+
+def calibrate(path: Path, settings: Settings, *, fit: bool) -> Result:
+    labelled = read_statements(path, settings.column)
+    if settings.sample:
+        labelled = random.Random(0).sample(labelled, min(settings.sample, len(labelled)))
+    labelled = labelled[: settings.limit]
+    database = Database(settings.db)
+    run = _run_of(database, settings, needed=fit)
+    design = design_for(settings, run.design if run else None)
+    if run and design.endpoint("check") != run.design.endpoint("check"):
+        if fit:
+            raise UsageError("--fit maps the run's own scores, so it takes no other judge.")
+        run = None
+
+    fitted, texts = None, [statement for statement, _ in labelled]
+    if run:
+        with database.read() as connection:
+            study = load_study(connection, run.name, "rule")
+        # The run's own spelling of a rule is in the cache.
+        own = {calibration.same_rule(rule): rule for rule in study.claims.rule}
+        texts = [own.get(calibration.same_rule(text), text) for text in texts]
+        if fit:
+            fitted, scores = calibration.fit_map(study, dict(labelled))
+            with database.write() as connection:
+                findings.save_calibrated(connection, run.id, scores)
+
+    payer, answers = _judge(database, f"calibrate-{name_from(path)}", design, texts, settings)
+    judged = [(label, a) for (_, label), a in zip(labelled, answers, strict=True) if isinstance(a, Belief)]
+    result = calibration.assess([label for label, _ in judged], [belief.p for _, belief in judged]) | {
+        "file": name_from(path) + path.suffix,
+        "judge_model": design.endpoint("check").model,
+        "one_sided": sum(belief.one_sided for _, belief in judged),
+        "unscored": dict(Counter(answer for answer in answers if isinstance(answer, str))),
+        "map": fitted,
+    }
+    with database.write() as connection:
+        findings.save_finding(connection, (run or payer).id, "calibration", result)
+    return result | {
+        "statements": [
+            {"statement": text, "label": label, "p_true": answer.p if isinstance(answer, Belief) else None}
+            for (text, label), answer in zip(labelled, answers, strict=True)
+        ]
+    }
+
+
+def _run_of(database: Database, settings: Settings, *, needed: bool) -> RunRecord | None:
+    """The run whose judge is meant: the named one, or the only one unless a flag names a model."""
+    named = settings.is_flag("model") or settings.is_flag("judge_model")
+    if not (needed or settings.run) and (named or not database.exists()):
+        return None
+    with database.open().read() as connection:
+        if needed or settings.run or runs.runs_with_items(connection):
+            return runs.get_run(connection, settings.run)
+    return None
+
+
+def _judge(
+    database: Database, name: str, design: Design, texts: list[str], settings: Settings
+) -> tuple[RunRecord, list[Belief | str]]:
+    """The calls are paid by a run of their own, which has no items."""
+    answers: list[Belief | str] = []
+
+    async def rehearse(item: Item, steps: Steps) -> None:
+        with suppress(Failed):
+            await steps.check(item.id)
+
+    async def judge(job: Job) -> None:
+        answers.extend(await job.judge(texts))
+
+    with lock(database, name):
+        with database.open().read() if database.exists() else nullcontext() as connection:
+            earlier = runs.find_run(connection, name) if connection else None
+            if connection and earlier in runs.runs_with_items(connection):
+                raise UsageError(f"The run {name!r} exists. Rename the file of statements.")
+            terms = terms_for(settings, design, earlier, None)
+            items = [Item(id=text) for text in texts]
+            given = {"memory": Memory({}, {}, {}, 0), "prices": terms.prices, "limits": limits_of(settings)}
+            cost = anyio.run(partial(estimate, len(items), items, design, connection=connection, chain=rehearse, **given))  # type: ignore[arg-type]
+        if cost.expected_calls > LARGE_RUN and not settings.offline:
+            approve(cost, approved=settings.yes or terms.max_cost is not None)
+        with database.open(create=True, journal=settings.journal).write() as connection:
+            payer = runs.save_run(connection, name, design, terms)
+        work = Work(database, payer, settings, Mode(offline=settings.offline), judge)
+        work.wait()
+    work.raise_if_cut_short()
+    return payer, answers

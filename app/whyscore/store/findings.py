@@ -1,0 +1,58 @@
+"""What analyses keep: embeddings, themes, calibrated scores, and their results."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from msgspec import json
+from sqlalchemy import Connection, delete, insert, select
+
+from whyscore.store import bulk
+from whyscore.store.schema import calibrated_scores, claims, findings, items, rules, themes
+
+
+def load_embeddings(connection: Connection, keys: Iterable[bytes]) -> dict[bytes, bytes]:
+    return dict(bulk.among(connection, "SELECT key, vector FROM embeddings WHERE key IN {}", keys))
+
+
+def save_embeddings(connection: Connection, vectors: Sequence[tuple[bytes, bytes]]) -> None:
+    bulk.insert(connection, "embeddings (key, vector)", vectors, "ON CONFLICT DO NOTHING")
+
+
+def save_themes(
+    connection: Connection, run_id: int, names: Sequence[str], members: Iterable[tuple[int, int, float]]
+) -> None:
+    """Replaces the run's themes. A member is a claim's id, its theme's number and similarity."""
+    connection.execute(delete(themes).filter_by(run_id=run_id))
+    new = insert(themes).returning(themes.c.id)
+    ids = [
+        connection.execute(new.values(run_id=run_id, number=number, name=name)).scalar_one()
+        for number, name in enumerate(names, 1)
+    ]
+    present = _rule_ids(connection, run_id)
+    rows = [(claim, ids[number - 1], near) for claim, number, near in members if claim in present]
+    bulk.insert(connection, "theme_members (claim_id, theme_id, similarity)", rows)
+
+
+def save_calibrated(connection: Connection, run_id: int, scores: Iterable[tuple[int, float]]) -> None:
+    present = _rule_ids(connection, run_id)
+    for chunk in bulk.chunks(present, 500):
+        connection.execute(delete(calibrated_scores).where(calibrated_scores.c.claim_id.in_(chunk)))
+    bulk.insert(connection, "calibrated_scores (claim_id, p)", [s for s in scores if s[0] in present])
+
+
+def _rule_ids(connection: Connection, run_id: int) -> set[int]:
+    """Read again at the time of writing, since the run may have gone on meanwhile."""
+    joined = rules.join(claims).join(items, items.c.id == claims.c.explanation_id)
+    query = select(rules.c.claim_id).select_from(joined).where(items.c.run_id == run_id)
+    return set(connection.scalars(query))
+
+
+def save_finding(connection: Connection, run_id: int, kind: str, result: dict[str, Any]) -> None:
+    connection.execute(delete(findings).filter_by(run_id=run_id, kind=kind))
+    text = json.encode(result).decode()
+    connection.execute(insert(findings).values(run_id=run_id, kind=kind, result=text))
+
+
+def load_finding(connection: Connection, run_id: int, kind: str) -> dict[str, Any] | None:
+    found = connection.scalar(select(findings.c.result).filter_by(run_id=run_id, kind=kind))
+    return json.decode(found) if found else None

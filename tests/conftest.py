@@ -1,0 +1,46 @@
+import os
+
+import pytest
+from fake_openai import FakeOpenAI
+from harness import Study
+from hypothesis import settings
+from services import Postgres
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _own_world(tmp_path, monkeypatch):
+    """No test sees the developer's key, settings or database."""
+    for name in list(os.environ):
+        if name.startswith(("OPENAI_", "WHYSCORE_")):
+            monkeypatch.delenv(name)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def server():
+    with FakeOpenAI() as fake:
+        yield fake
+
+
+@pytest.fixture
+def study(server, tmp_path):
+    study = Study(server, tmp_path / "whyscore.db")
+    yield study
+    study.kill_all()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as service:
+        yield service
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def db(request, tmp_path):
+    """An empty database of each kind."""
+    if request.param == "sqlite":
+        return str(tmp_path / "whyscore.db")
+    return request.getfixturevalue("postgres").new_database()

@@ -1,0 +1,99 @@
+"""A small real model: embedded, and behind llama.cpp's server. It is fit only for plumbing."""
+
+import urllib.request
+from pathlib import Path
+
+import pytest
+from harness import write
+from services import Service, program
+from shared_data import needs
+
+pytestmark = pytest.mark.model
+
+NAME = "HuggingFaceTB/SmolLM2-360M-Instruct"
+ROWS = [{"explanation": "1. NaCl balances its charges.\n2. Its ions fit the rock-salt structure."}]
+
+
+def test_the_embedded_model_scores_and_is_cached(study):
+    torch, transformers = needs("torch"), needs("transformers")
+    flags = "--model", f"local:{NAME}", "--recipe", "small-model", "--temperature", 0
+    assert study.cli("score", write(ROWS), *flags).code == 0
+    first = study.rows("set")
+    assert study.cli("score", "set.jsonl", "--run", "again", *flags).code == 0
+    assert study.rows("again") == first
+    assert study.sql("SELECT calls > 0 AS paid, cost_usd FROM run_costs ORDER BY run") == [
+        {"paid": 0, "cost_usd": 0}, {"paid": 1, "cost_usd": 0},
+    ]  # fmt: skip
+
+    # The batched, shared-prefix logprobs are those of a plain float32 pass.
+    tokenizer = transformers.AutoTokenizer.from_pretrained(NAME)
+    model = transformers.AutoModelForCausalLM.from_pretrained(NAME, dtype=torch.float32)
+    for call in study.sql("SELECT * FROM call_log WHERE step = 'check'"):
+        messages = [{"role": "system", "content": call["system_prompt"]}, {"role": "user", "content": call["prompt"]}]
+        prompt = tokenizer.apply_chat_template(messages, add_generation_prompt=True, return_tensors="pt")
+        exact = model(**prompt).logits[0, -1].softmax(-1)
+        listed = study.sql("SELECT * FROM token_logprobs WHERE call_id = :id AND token_index = 0 AND rank > 0", id=call["call_id"])
+        assert len(listed) == 5
+        for row in listed:
+            assert 2.718281828 ** row["logprob"] == pytest.approx(exact[tokenizer.encode(row["token"])[0]].item(), abs=0.03)
+
+
+def test_too_little_memory_names_a_smaller_model_before_any_download(study, monkeypatch):
+    needs("torch")
+    monkeypatch.setattr("whyscore.providers.embedded.hardware.free_memory", lambda device: 3 * 10**9)
+    result = study.cli("score", write(ROWS))
+    assert (result.code, "3.0 GB is free" in result.err, "Downloading" in result.err) == (1, True, False)
+    assert f"local:{NAME}" in result.suggested("--like")
+
+
+@pytest.mark.parametrize("model", ["local:", "local:./absent", "local:."])
+def test_a_name_that_is_no_model(study, model):
+    assert study.cli("score", write(ROWS), "--model", model).code == 2
+
+
+@pytest.mark.parametrize("family", ["granite", "llama", "mistral", "olmo2", "qwen2", "qwen3", "smollm3"])
+def test_each_family_computes_what_transformers_does(family):
+    torch, transformers = needs("torch"), needs("transformers")
+    from whyscore.providers.embedded.network import FAMILIES, Network, Piece
+
+    assert family in FAMILIES
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 4, "vocab_size": 100}
+    sizes |= {"num_attention_heads": 4, "num_key_value_heads": 2, "initializer_range": 0.3, "pad_token_id": 0}
+    config = transformers.AutoConfig.for_model(family, **sizes, **{"sliding_window": 4} if family == "mistral" else {})
+    model, rows = transformers.AutoModelForCausalLM.from_config(config).eval(), [[*range(1, 10)], [1, 2, 3, 50, 60]]
+    with torch.inference_mode():
+        expected = [model(torch.tensor([row])).logits[0, -1] for row in rows]
+        network = Network(model, torch.float32, torch.device("cpu"), lambda: None)
+        a, b = network.memory(10), network.memory(10)
+        _, second = network.forward([Piece(a, 0, rows[0][:-1], 0), Piece(b, 3, rows[1][3:], 1, donor=a)])
+        (first,) = network.forward([Piece(a, 8, rows[0][-1:], 1)])
+    torch.testing.assert_close([first[0], second[0]], expected, atol=1e-3, rtol=1e-3)
+
+
+class Llama(Service):
+    def start(self):
+        flags = "-m", "model.gguf", "--host", "127.0.0.1", "--port", self.port, "-c", 2048, "-np", 2, "-t", 1
+        self.launch(program("llama-server"), *flags)
+
+    def is_ready(self):
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        try:
+            return direct.open(f"http://127.0.0.1:{self.port}/health").status == 200
+        except OSError:
+            return False
+
+
+def test_llama_server(study):
+    program("llama-server"), needs("gguf"), needs("torch")
+    from make_gguf import make_gguf
+
+    make_gguf(Path("model.gguf"))
+    with Llama() as llama:
+        rows = [*ROWS, {"explanation": "It is very long. " * 500}]
+        run = study.score(rows, model="smollm2", base_url=f"http://127.0.0.1:{llama.port}/v1", temperature=0)
+    Path("model.gguf").unlink()
+    assert [(row["status"], row["reason"]) for row in run.rows("explanations")] == [
+        ("scored", None), ("failed", "extract: context too long"),
+    ]  # fmt: skip
+    assert all(0 < row["p_true"] < 1 and not row["one_sided"] for row in run.rows()[:2])

@@ -1,0 +1,103 @@
+"""Real PostgreSQL and Redis servers, each started on loopback for the tests that need it."""
+
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+import uuid
+from pathlib import Path
+
+from harness import until
+from shared_data import needs, unavailable
+
+
+def program(name):
+    debian = os.pathsep.join(map(str, Path("/usr/lib/postgresql").glob("*/bin")))
+    return shutil.which(name) or shutil.which(name, path=debian) or unavailable(f"{name} is not installed")
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+class Service:
+    process = None
+
+    def __init__(self):
+        self.port = free_port()
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *exception):
+        self.stop()
+
+    def launch(self, *command, **options):
+        self.process = subprocess.Popen(
+            list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **options
+        )
+        until(lambda: self.process.poll() is not None or self.is_ready())
+        assert self.process.poll() is None, f"{command[0]} did not start"
+
+    def is_ready(self):
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+    def stop(self):
+        self.process.terminate()
+        self.process.wait()
+
+
+class Redis(Service):
+    @property
+    def url(self):
+        return f"redis://127.0.0.1:{self.port}"
+
+    def start(self):
+        self.launch(program("redis-server"), "--port", self.port, "--bind", "127.0.0.1", "--save", "")
+
+
+class Postgres(Service):
+    def __init__(self):
+        super().__init__()
+        self.driver, initdb = needs("psycopg"), program("initdb")
+        self.folder = tempfile.mkdtemp(prefix="whyscore-pg-")
+        self.options = {"cwd": self.folder}
+        if os.geteuid() == 0:  # PostgreSQL refuses to run as root
+            shutil.chown(self.folder, "nobody")
+            self.options["user"] = "nobody"
+        flags = "-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale", "C", "--no-sync"
+        subprocess.run([initdb, "-D", self.folder, *flags], check=True, capture_output=True, **self.options)
+
+    def __exit__(self, *exception):
+        self.stop()
+        shutil.rmtree(self.folder)
+
+    def url(self, name):
+        return f"postgresql://postgres@127.0.0.1:{self.port}/{name}"
+
+    def start(self):
+        flags = "-p", self.port, "-h", "127.0.0.1", "-k", ""
+        self.launch(program("postgres"), "-D", self.folder, *flags, **self.options)
+
+    def stop(self):
+        """As a crash would: no checkpoint, and every connection is cut."""
+        self.process.send_signal(3)
+        self.process.wait()
+
+    def is_ready(self):
+        try:
+            self.driver.connect(self.url("postgres")).close()
+        except self.driver.OperationalError:
+            return False
+        return True
+
+    def new_database(self):
+        name = f"t{uuid.uuid4().hex}"
+        with self.driver.connect(self.url("postgres"), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return self.url(name)
