@@ -37,10 +37,14 @@ def workload(path: Path) -> list[Request]:
         for claim in claims
     ]
     statements = [claim[name] for claim in claims for name in ("rule", "negation")]
-    return writing + [Request("check", text, RECIPE.check.system, 0.0, 16, 5) for text in statements]
+    return writing + [
+        Request("check", text, RECIPE.check.system, 0.0, 16, 5) for text in statements
+    ]
 
 
-def one_at_a_time(name: str, dtype: torch.dtype, requests: list[Request]) -> tuple[float, list[Reply]]:
+def one_at_a_time(
+    name: str, dtype: torch.dtype, requests: list[Request]
+) -> tuple[float, list[Reply]]:
     tokenizer = AutoTokenizer.from_pretrained(name)
     model, prompter = AutoModelForCausalLM.from_pretrained(name, dtype=dtype), Prompter(tokenizer)
 
@@ -53,13 +57,22 @@ def one_at_a_time(name: str, dtype: torch.dtype, requests: list[Request]) -> tup
             do_sample=False,
             output_logits=True,
             return_dict_in_generate=True,
-            **({"stop_strings": [".\n\n"], "tokenizer": tokenizer} if request.first_paragraph else {}),
+            **(
+                {"stop_strings": [".\n\n"], "tokenizer": tokenizer}
+                if request.first_paragraph
+                else {}
+            ),
         )
         written = output.sequences[0, prompt.shape[1] :].tolist()
         tokens = []
-        for token, logits in zip(written, output.logits, strict=True) if request.top_logprobs else ():
+        for token, logits in (
+            zip(written, output.logits, strict=True) if request.top_logprobs else ()
+        ):
             values, ids = logits[0].double().log_softmax(-1).topk(5)
-            top = [(prompter.decode([i]), v) for i, v in zip(ids.tolist(), values.tolist(), strict=True)]
+            top = [
+                (prompter.decode([i]), v)
+                for i, v in zip(ids.tolist(), values.tolist(), strict=True)
+            ]
             tokens.append(Token(prompter.decode([token]), 0.0, top))
         return Reply(prompter.decode(written), tokens=tokens, output_tokens=len(written))
 
@@ -100,7 +113,9 @@ def main() -> None:
     for label, (seconds, replies) in results.items():
         worst = max(abs(a - b) for a, b in zip(beliefs(replies), exact, strict=True))
         tokens = sum(reply.output_tokens for reply in replies)
-        print(f"{label:<9}{seconds:7.1f} s  {tokens:5} tokens written  off float32 by up to {worst:.4f}")
+        print(
+            f"{label:<9}{seconds:7.1f} s  {tokens:5} tokens written  off float32 by up to {worst:.4f}"
+        )
     print(f"{results['baseline'][0] / results['whyscore'][0]:.2f} times the baseline's speed")
 
 

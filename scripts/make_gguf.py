@@ -37,8 +37,12 @@ def make_gguf(path: Path) -> None:
     writer.add_tokenizer_pre("smollm")
     writer.add_token_list(tokens)
     kinds = gguf.TokenType
-    writer.add_token_types([kinds.CONTROL if token in special else kinds.NORMAL for token in tokens])
-    writer.add_token_merges([m if isinstance(m, str) else " ".join(m) for m in tokenizer["model"]["merges"]])
+    writer.add_token_types(
+        [kinds.CONTROL if token in special else kinds.NORMAL for token in tokens]
+    )
+    writer.add_token_merges(
+        [m if isinstance(m, str) else " ".join(m) for m in tokenizer["model"]["merges"]]
+    )
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
     writer.add_add_bos_token(False)
@@ -48,7 +52,9 @@ def make_gguf(path: Path) -> None:
     for name, weight in load_file(hf_hub_download(MODEL, "model.safetensors")).items():
         if count := heads.get(name.split(".")[-2]):
             # llama.cpp rotates neighbouring pairs of a head, and transformers its two halves.
-            weight = weight.reshape(count, 2, -1, weight.shape[1]).transpose(1, 2).reshape(weight.shape)
+            weight = (
+                weight.reshape(count, 2, -1, weight.shape[1]).transpose(1, 2).reshape(weight.shape)
+            )
         values = weight.float() if weight.dim() == 1 else weight.half()
         writer.add_tensor(names.get_name(name, try_suffixes=(".weight",)), values.numpy())
     writer.write_header_to_file()

@@ -1,12 +1,15 @@
 import os
 
 import pytest
+from hypothesis import settings
+
 from fake_openai import FakeOpenAI
 from harness import Study
-from hypothesis import settings
 from services import Postgres
 
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=150, database=None
+)
 settings.load_profile("seeded")
 
 

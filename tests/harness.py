@@ -104,7 +104,8 @@ class Study:
     def start(self, command, *args, **options):
         process = subprocess.Popen(
             [*WHYSCORE, command, "--db", self.db, *map(str, args)],
-            **{"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options,
+            **{"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+            | options,
             text=True,
             env=os.environ | {"PYTHONUTF8": "1"},
         )
@@ -122,8 +123,8 @@ class Study:
 
     def kill_all(self):
         for process in self._processes:
-            process.kill()
-            process.communicate()
+            with process:
+                process.kill()
 
     def sql(self, query, **values):
         with Database(self.db).read() as connection:
@@ -139,7 +140,9 @@ class Study:
         return {
             view: [
                 {k: v for k, v in row.items() if k != "run" and not k.endswith("call_id")}
-                for row in self.sql(f"SELECT * FROM {view} WHERE run = :run ORDER BY {order}", run=run)
+                for row in self.sql(
+                    f"SELECT * FROM {view} WHERE run = :run ORDER BY {order}", run=run
+                )
             ]
             for view, order in _ORDER.items()
         }

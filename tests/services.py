@@ -14,7 +14,11 @@ from shared_data import needs, unavailable
 
 def program(name):
     debian = os.pathsep.join(map(str, Path("/usr/lib/postgresql").glob("*/bin")))
-    return shutil.which(name) or shutil.which(name, path=debian) or unavailable(f"{name} is not installed")
+    return (
+        shutil.which(name)
+        or shutil.which(name, path=debian)
+        or unavailable(f"{name} is not installed")
+    )
 
 
 def free_port():
@@ -58,7 +62,9 @@ class Redis(Service):
         return f"redis://127.0.0.1:{self.port}"
 
     def start(self):
-        self.launch(program("redis-server"), "--port", self.port, "--bind", "127.0.0.1", "--save", "")
+        self.launch(
+            program("redis-server"), "--port", self.port, "--bind", "127.0.0.1", "--save", ""
+        )
 
 
 class Postgres(Service):
@@ -71,7 +77,9 @@ class Postgres(Service):
             shutil.chown(self.folder, "nobody")
             self.options["user"] = "nobody"
         flags = "-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale", "C", "--no-sync"
-        subprocess.run([initdb, "-D", self.folder, *flags], check=True, capture_output=True, **self.options)
+        subprocess.run(
+            [initdb, "-D", self.folder, *flags], check=True, capture_output=True, **self.options
+        )
 
     def __exit__(self, *exception):
         self.stop()

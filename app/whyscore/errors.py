@@ -1,5 +1,15 @@
 """The errors that reach a user. Each message says what happened and what to do."""
 
+from importlib.util import find_spec
+
+_EXTRAS = {
+    "local": ("The embedded model", ("psutil", "torch", "transformers")),
+    "cif": ("Reading CIF structures", ("pymatgen", "robocrys")),
+    "analysis": ("Analysis", ("jinja2", "matplotlib", "onnxruntime", "sklearn", "statsmodels")),
+    "server": ("The server", ("fastapi", "prometheus_client", "python_multipart", "uvicorn")),
+    "cluster": ("PostgreSQL", ("asyncpg", "pgqueuer", "psycopg", "pyrate_limiter", "redis")),
+}
+
 
 class WhyscoreError(Exception):
     """Base of every error that whyscore raises on purpose."""
@@ -29,16 +39,6 @@ class BusyError(UsageError):
     """Another process is working on the run."""
 
 
-class MissingExtraError(UsageError):
-    """A feature needs packages that are not installed."""
-
-    def __init__(self, feature: str, extra: str) -> None:
-        super().__init__(
-            f"{feature} needs the `{extra}` extra. "
-            f'In a clone of whyscore, run: pip install ".[{extra}]"'
-        )
-
-
 class StoppedError(WhyscoreError):
     """The run stopped early. What was paid for is kept, and the rest stays pending."""
 
@@ -50,3 +50,12 @@ class StoppedError(WhyscoreError):
         self.change = change
         # Rows that failed for this reason were victims of the same fault, and stay pending.
         self.reason = reason
+
+
+def require(extra: str) -> None:
+    feature, modules = _EXTRAS[extra]
+    if not all(map(find_spec, modules)):
+        raise UsageError(
+            f"{feature} needs the `{extra}` extra. "
+            f'In a clone of whyscore, run: pip install ".[{extra}]"'
+        )

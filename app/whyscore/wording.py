@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-
 BELIEF = "A score is the model's belief, not the truth."
 
 

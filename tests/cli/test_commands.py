@@ -4,14 +4,18 @@ import sys
 from pathlib import Path
 
 import pytest
+
+import whyscore
 from fake_openai import Answer
 from harness import MODEL, explained, run_cli, write
 
-import whyscore
-
 
 def test_help_loads_nothing_heavy():
-    loaded = subprocess.run([sys.executable, "-X", "importtime", "-m", "whyscore", "--help"], capture_output=True, text=True)
+    loaded = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "whyscore", "--help"],
+        capture_output=True,
+        text=True,
+    )
     modules = {line.rpartition("|")[2].strip() for line in loaded.stderr.splitlines()}
     assert "score" in loaded.stdout
     assert "click" in modules
@@ -19,13 +23,19 @@ def test_help_loads_nothing_heavy():
 
 
 def test_a_flag_beats_the_environment_which_beats_the_file(study, server, monkeypatch):
-    Path("whyscore.toml").write_text(f'\ufeffmodel = "file"\ntop-logprobs = 3\nbase_url = "{server.url}"\n', "utf-8")
+    Path("whyscore.toml").write_text(
+        f'\ufeffmodel = "file"\ntop-logprobs = 3\nbase_url = "{server.url}"\n', "utf-8"
+    )
     write(explained(1))
     assert study.cli("score", "set.jsonl", "--run", "a").code == 0
     monkeypatch.setenv("WHYSCORE_MODEL", "environment")
     study.cli("score", "set.jsonl", "--run", "b")
     study.cli("score", "set.jsonl", "--run", "c", "--model", "flag")
-    assert [each["model"] for each in study.cli("status", "--json").json] == ["file", "environment", "flag"]
+    assert [each["model"] for each in study.cli("status", "--json").json] == [
+        "file",
+        "environment",
+        "flag",
+    ]
     assert server.paid[-1].body["top_logprobs"] == 3
 
     # A stored run takes no result setting from either.
@@ -81,7 +91,9 @@ def test_bad_settings_name_their_place(study, monkeypatch):
 
 
 def test_show_marks_the_weakest_claim(study, server):
-    server.script = lambda call: Answer("If \x1b[31m [bold]A, then B.") if "property 2" in call.prompt else None
+    server.script = lambda call: (
+        Answer("If \x1b[31m [bold]A, then B.") if "property 2" in call.prompt else None
+    )
     result = study.cli("score", write(explained(1)), *study.flags)
     shown = study.cli(*result.suggested("show")).out
     assert shown == study.cli("show", "Na0Cl").out
@@ -126,13 +138,19 @@ def test_sql_reads_extra_columns(study):
 def test_events_as_json(study):
     result = study.cli("score", write(explained(1)), *study.flags, "--log-format", "json", "--json")
     events = {event["event"]: event for event in map(json.loads, result.err.splitlines())}
-    assert (events["imported"]["added"], events["ended"]["calls"], result.json["state"]) == (1, 8, "finished")
+    assert (events["imported"]["added"], events["ended"]["calls"], result.json["state"]) == (
+        1,
+        8,
+        "finished",
+    )
 
 
 def test_resume_picks_the_unfinished_run(study):
     study.score(explained(1), run="done")
     for n, name in enumerate(("a b", "c"), 1):
-        result = study.cli("score", write(explained(1, start=n)), "--run", name, "--offline", *study.flags)
+        result = study.cli(
+            "score", write(explained(1, start=n)), "--run", name, "--offline", *study.flags
+        )
     assert "a b, c" in study.cli("resume").err
     assert run_cli(*result.suggested("Resume with")).code == 0
     assert study.cli("resume", "--json").json["run"] == "a b"

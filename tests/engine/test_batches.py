@@ -1,10 +1,10 @@
 import json
 
 import pytest
+
 from fake_openai import Answer, Plan, faults
 from harness import explained, until, write
 from shared_data import shared
-
 from whyscore.providers.wire import reply_from
 
 BATCH = "--batch", "--poll-seconds", 0.01
@@ -25,8 +25,16 @@ def test_explanations_take_three_rounds_at_half_price(study, server):
 
 
 def test_every_mishap_at_once_gives_the_rows_of_a_live_run(study, server):
-    plans = [Plan(end="expired", shuffle=True), Plan(lose_reply=True, missing=2), Plan(end="cancelled"), Plan(hold=True), Plan(lose_reply=faults.status(500))]
-    server.batch_plan = lambda batch: plans[batch.number] if batch.number < 5 else Plan(shuffle=True)
+    plans = [
+        Plan(end="expired", shuffle=True),
+        Plan(lose_reply=True, missing=2),
+        Plan(end="cancelled"),
+        Plan(hold=True),
+        Plan(lose_reply=faults.status(500)),
+    ]
+    server.batch_plan = lambda batch: (
+        plans[batch.number] if batch.number < 5 else Plan(shuffle=True)
+    )
     rows = [{"formula": f"Na{n}Cl", "prediction": "P"} for n in range(6)]
     process = study.start("score", write(rows), *study.flags, *BATCH)
     until(lambda: len(server.batches) > 3 and server.batches[3].polls)
@@ -47,7 +55,9 @@ def test_every_mishap_at_once_gives_the_rows_of_a_live_run(study, server):
 
 
 def test_a_kill_before_the_create_reply_submits_nothing_twice(study, server):
-    server.batch_plan = lambda batch: Plan(lose_reply=faults.hang()) if batch.number == 0 else Plan()
+    server.batch_plan = lambda batch: (
+        Plan(lose_reply=faults.hang()) if batch.number == 0 else Plan()
+    )
     process = study.start("score", write(explained(3)), *study.flags, *BATCH)
     until(lambda: server.batches)
     process.kill()

@@ -5,10 +5,10 @@ import threading
 from pathlib import Path
 
 import pytest
-from fake_openai import Answer, FakeOpenAI, Fault, faults
-from harness import MODEL, explained, until, write
 
 import whyscore
+from fake_openai import Answer, FakeOpenAI, Fault, faults
+from harness import MODEL, explained, until, write
 
 
 def once(fault):
@@ -60,7 +60,10 @@ def test_all_workers_wait_for_retry_after(study, server, form):
 @pytest.mark.parametrize(
     ("fault", "reason"),
     [
-        *((faults.context_too_long(kind), "context too long") for kind in ("openai", "vllm", "llama.cpp")),
+        *(
+            (faults.context_too_long(kind), "context too long")
+            for kind in ("openai", "vllm", "llama.cpp")
+        ),
         *((faults.content_filter(status), "content filter") for status in (200, 400, 403)),
         (faults.error_in_200(400, "maximum context length is 4096 tokens"), "context too long"),
         (faults.request_too_large(), "request too large"),
@@ -75,9 +78,9 @@ def test_lasting_faults_fail_one_row(study, server, fault, reason):
     result = study.cli("score", write(explained(3)), *study.flags)
     assert result.code == 3
     assert f"1 failed: extract: {reason}" in result.out
-    assert study.sql("SELECT item_id, position, p_true FROM claim_scores WHERE status <> 'scored'") == [
-        {"item_id": "i1", "position": 2, "p_true": None}
-    ]
+    assert study.sql(
+        "SELECT item_id, position, p_true FROM claim_scores WHERE status <> 'scored'"
+    ) == [{"item_id": "i1", "position": 2, "p_true": None}]
     assert study.cli("resume").code == 3
     assert len(server.requests) == 21
 
@@ -92,12 +95,16 @@ def test_retry_failed_asks_once_more_and_no_more(study, server):
     server.script = on("negate", Answer(""))
     study.score(write(explained(1, claims=1)))
     assert study.cli("resume", "--retry-failed").code == 3
-    assert [row["attempt"] for row in study.sql("SELECT attempt FROM call_log WHERE step = 'negate'")] == [0, 1]
+    assert [
+        row["attempt"] for row in study.sql("SELECT attempt FROM call_log WHERE step = 'negate'")
+    ] == [0, 1]
 
 
 def test_a_request_that_always_errs_fails_alone(study, server, monkeypatch):
     monkeypatch.setattr("whyscore.engine.live.backoff", lambda tries, error: 0.02)
-    server.script = lambda call: faults.status(500) if "Na0Cl has property 1" in call.prompt else None
+    server.script = lambda call: (
+        faults.status(500) if "Na0Cl has property 1" in call.prompt else None
+    )
     assert study.score(explained(5)).status()["failures"] == {"extract: server error": 1}
     assert sum(call.status == 500 for call in server.requests) < 40
 
@@ -142,7 +149,10 @@ def test_the_printed_like_command_mends_a_judge_without_logprobs(study, server):
 
 def test_a_mistyped_model_is_mended_in_the_same_run(study, server):
     server.script = lambda call: faults.unknown_model() if call.model != MODEL else None
-    assert study.cli("score", write(explained(2)), "--model", "lunna", "--base-url", server.url).code == 1
+    assert (
+        study.cli("score", write(explained(2)), "--model", "lunna", "--base-url", server.url).code
+        == 1
+    )
     assert study.cli("score", "set.jsonl", "--model", MODEL).code == 0
     study.assert_right("set", claims=4)
 
@@ -206,8 +216,14 @@ def test_a_parameter_that_cannot_be_adapted_names_its_flag(study, server):
 def test_profiles(study, server):
     study.score(explained(1, claims=1), top_logprobs=20)
     body = server.paid[-1].body
-    assert (body["reasoning_effort"], body["top_logprobs"], body["max_completion_tokens"]) == ("none", 5, 16)
-    result = study.cli("score", write(explained(1)), "--model", "gpt-4o-2024-08-06", "--base-url", server.url)
+    assert (body["reasoning_effort"], body["top_logprobs"], body["max_completion_tokens"]) == (
+        "none",
+        5,
+        16,
+    )
+    result = study.cli(
+        "score", write(explained(1)), "--model", "gpt-4o-2024-08-06", "--base-url", server.url
+    )
     assert (result.code, "2027-01-14" in result.err) == (0, True)
     assert "reasoning_effort" not in server.paid[-1].body
 
@@ -223,9 +239,13 @@ def test_secrets_reach_no_log_database_or_export(study, server, monkeypatch, fau
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     server.script = once(fault)
     url = server.url + f"?api-version=1&key={PASSWORD}"
-    result = study.cli("score", write(explained(2)), "--model", MODEL, "--base-url", url, "--verbose")
+    result = study.cli(
+        "score", write(explained(2)), "--model", MODEL, "--base-url", url, "--verbose"
+    )
     study.cli("export", "out.jsonl")
-    everything = "".join(result[1:]).encode() + b"".join(path.read_bytes() for path in Path().iterdir())
+    everything = "".join(result[1:]).encode() + b"".join(
+        path.read_bytes() for path in Path().iterdir()
+    )
     assert server.requests[0].key == KEY
     assert b"[redacted]" in everything
     assert KEY.encode() not in everything
@@ -233,14 +253,22 @@ def test_secrets_reach_no_log_database_or_export(study, server, monkeypatch, fau
 
 
 def test_a_password_in_a_url_is_sent_and_not_stored(study, server):
-    result = study.cli("score", write(explained(1)), "--model", MODEL, "--base-url", server.url.replace("//", f"//me:{PASSWORD}@"))
+    result = study.cli(
+        "score",
+        write(explained(1)),
+        "--model",
+        MODEL,
+        "--base-url",
+        server.url.replace("//", f"//me:{PASSWORD}@"),
+    )
     assert server.requests[0].headers["Authorization"] == "Basic bWU6aHVudGVyMi1wYXNz"
     assert PASSWORD not in json.dumps(result)
     assert PASSWORD.encode() not in Path(study.db).read_bytes()
 
 
 @pytest.mark.parametrize(
-    ("settings", "key"), [({}, "none"), ({"share_key": True}, KEY), ({"judge_api_key": "own"}, "own")]
+    ("settings", "key"),
+    [({}, "none"), ({"share_key": True}, KEY), ({"judge_api_key": "own"}, "own")],
 )
 def test_the_judges_server_gets_the_key_only_if_told(study, server, monkeypatch, settings, key):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)

@@ -7,10 +7,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from fake_openai import faults
-from harness import MODEL, explained, until, write
 
 import whyscore
+from fake_openai import faults
+from harness import MODEL, explained, until, write
 
 
 def test_kills_lose_at_most_the_calls_in_flight(study, server):
@@ -70,7 +70,9 @@ def test_a_second_signal_abandons_a_call_that_hangs(study, server):
 
 async def test_cancelling_ascore_commits_what_is_in_flight(study, server):
     server.latency = 0.2
-    task = asyncio.create_task(whyscore.ascore(explained(100), model=MODEL, base_url=server.url, concurrency=8))
+    task = asyncio.create_task(
+        whyscore.ascore(explained(100), model=MODEL, base_url=server.url, concurrency=8)
+    )
     await asyncio.to_thread(until, lambda: server.paid)
     task.cancel()
     with pytest.raises(asyncio.CancelledError):
@@ -105,7 +107,9 @@ def test_a_full_disk_stops_the_run(study, server):
     def small_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
 
-    process = study.start("score", "set.jsonl", "--concurrency", 4, preexec_fn=small_disk, stderr=subprocess.STDOUT)
+    process = study.start(
+        "score", "set.jsonl", "--concurrency", 4, preexec_fn=small_disk, stderr=subprocess.STDOUT
+    )
     said, _ = process.communicate()
     assert process.returncode == 1, said
     assert "Free some space" in said

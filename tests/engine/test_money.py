@@ -2,17 +2,18 @@ import os
 import pty
 
 import pytest
-from fake_openai import Answer, Plan, faults
-from harness import MODEL, explained, until, write
 
 import whyscore
+from fake_openai import Answer, Plan, faults
+from harness import MODEL, explained, until, write
 
 DEAR = "gpt-4o"  # $2.50 and $10.00 for a million tokens
 
 
 def billed(server):
     return sum(
-        (call.usage["prompt_tokens"] * 2.5 + call.usage["completion_tokens"] * 10) / (2e6 if call.batch else 1e6)
+        (call.usage["prompt_tokens"] * 2.5 + call.usage["completion_tokens"] * 10)
+        / (2e6 if call.batch else 1e6)
         for call in server.paid
     )
 
@@ -21,7 +22,9 @@ def billed(server):
 def test_five_cents(study, server, mode):
     server.latency = 0.02
     rows = [{"formula": f"Na{n}Cl", "prediction": "P"} for n in range(100)]
-    result = study.cli("score", write(rows), "--model", DEAR, "--base-url", server.url, "--max-cost", 0.05, *mode)
+    result = study.cli(
+        "score", write(rows), "--model", DEAR, "--base-url", server.url, "--max-cost", 0.05, *mode
+    )
     assert (result.code, "--max-cost" in result.err) == (1, True)
     assert 0.025 <= billed(server) <= 0.05
     assert study.value("SELECT cost_usd FROM run_costs") == pytest.approx(billed(server))
@@ -35,8 +38,19 @@ def test_five_cents(study, server, mode):
 
 def test_the_ceiling_holds_across_kills_when_every_reply_fills_its_cap(study, server):
     server.latency = 0.1
-    server.script = lambda call: Answer(usage={"completion_tokens": call.cap, "prompt_tokens": len(call.prompt)})
-    command = "score", write(explained(100)), "--model", DEAR, "--base-url", server.url, "--max-cost", 0.3
+    server.script = lambda call: Answer(
+        usage={"completion_tokens": call.cap, "prompt_tokens": len(call.prompt)}
+    )
+    command = (
+        "score",
+        write(explained(100)),
+        "--model",
+        DEAR,
+        "--base-url",
+        server.url,
+        "--max-cost",
+        0.3,
+    )
     for _ in range(3):
         study.kill_after(10, *command)
     assert study.cli(*command).code == 1
@@ -45,7 +59,19 @@ def test_the_ceiling_holds_across_kills_when_every_reply_fills_its_cap(study, se
 
 def test_a_submitted_batch_counts_against_the_ceiling(study, server):
     server.batch_plan = Plan(hold=True)
-    process = study.start("score", write(explained(100)), "--model", DEAR, "--base-url", server.url, "--max-cost", 0.05, "--batch", "--poll-seconds", 0.01)
+    process = study.start(
+        "score",
+        write(explained(100)),
+        "--model",
+        DEAR,
+        "--base-url",
+        server.url,
+        "--max-cost",
+        0.05,
+        "--batch",
+        "--poll-seconds",
+        0.01,
+    )
     until(lambda: server.batches and server.batches[0].polls > 3)
     process.kill()
     assert len(server.batches) == 1
@@ -62,9 +88,15 @@ def test_a_ceiling_needs_a_price(study, server):
 
 
 def test_cached_input_is_priced_as_such(study, server):
-    usage = {"prompt_tokens": 1000, "completion_tokens": 0, "prompt_tokens_details": {"cached_tokens": 600}}
+    usage = {
+        "prompt_tokens": 1000,
+        "completion_tokens": 0,
+        "prompt_tokens_details": {"cached_tokens": 600},
+    }
     server.script = Answer(usage=usage)
-    assert study.score(explained(1, claims=1)).status()["cost_usd"] == pytest.approx(4 * (40 + 6) / 1e6)
+    assert study.score(explained(1, claims=1)).status()["cost_usd"] == pytest.approx(
+        4 * (40 + 6) / 1e6
+    )
 
 
 def test_a_large_run_needs_agreement(study, server, tmp_path):
@@ -96,14 +128,23 @@ def test_a_terminal_is_asked(study, server, answer, code):
     os.close(theirs)
 
 
-@pytest.mark.parametrize("rows", [explained(1000, claims=1), [{"formula": f"K{n}F"} for n in range(300)]], ids=["explained", "bare"])
+@pytest.mark.parametrize(
+    "rows",
+    [explained(1000, claims=1), [{"formula": f"K{n}F"} for n in range(300)]],
+    ids=["explained", "bare"],
+)
 def test_the_dry_run_brackets_the_real_run(study, server, tmp_path, rows):
     estimate = study.cli("score", write(rows), *study.flags, "--dry-run", "--json").json
     assert not server.requests
     assert os.listdir(tmp_path) == ["set.jsonl"]  # noqa: PTH208
     real = study.score("set.jsonl", yes=True).status()
     for name in ("calls", "cost_usd", "input_tokens", "output_tokens"):
-        assert estimate[name]["low"] <= real[name] <= estimate[name]["high"] <= 3 * estimate[name]["low"]
+        assert (
+            estimate[name]["low"]
+            <= real[name]
+            <= estimate[name]["high"]
+            <= 3 * estimate[name]["low"]
+        )
     assert estimate["batch_cost_usd"]["high"] == pytest.approx(estimate["cost_usd"]["high"] / 2)
 
     again = whyscore.estimate("set.jsonl", run="again", model=MODEL, base_url=server.url)

@@ -1,8 +1,8 @@
 """That limits are kept. How fully they are used is for scripts/bench_pacing.py."""
 
 import pytest
-from harness import explained, until, write
 
+from harness import explained, until, write
 from whyscore.engine.charges import Charges
 from whyscore.engine.throttle import Throttle
 
@@ -12,7 +12,8 @@ def rejected_share(server):
 
 
 @pytest.mark.parametrize(
-    "limits", [{"rpm": 3000}, {"tpm": 600_000}, {"tpm": 600_000, "charge": "max", "policing": "bucket"}]
+    "limits",
+    [{"rpm": 3000}, {"tpm": 600_000}, {"tpm": 600_000, "charge": "max", "policing": "bucket"}],
 )
 def test_limits_are_learned_from_headers(study, server, limits):
     vars(server).update(limits)
@@ -22,7 +23,8 @@ def test_limits_are_learned_from_headers(study, server, limits):
 
 
 @pytest.mark.parametrize(
-    "limits", [{"limit_headers": "none"}, {"limit_headers": "nonsense"}, {"rpm": 6000, "others": 0.5}]
+    "limits",
+    [{"limit_headers": "none"}, {"limit_headers": "nonsense"}, {"rpm": 6000, "others": 0.5}],
 )
 def test_a_limit_that_headers_do_not_give_is_found_by_trial(study, server, limits):
     vars(server).update({"rpm": 3000} | limits)
@@ -49,7 +51,9 @@ def test_three_requests_a_minute(study, server):
 def test_a_prompt_above_a_seconds_allowance_passes_and_one_above_the_limit_fails(study, server):
     rows = [{"explanation": "Long. " * 1500}, {"explanation": "Longer. " * 12_000}]
     assert study.score(rows[:1], tpm=120_000).status()["scored"] == 1
-    assert study.score(rows[1:], tpm=20_000).status()["failures"] == {"extract: request too large": 1}
+    assert study.score(rows[1:], tpm=20_000).status()["failures"] == {
+        "extract: request too large": 1
+    }
 
 
 def test_a_server_with_one_slot_is_not_flooded(study, server):

@@ -4,11 +4,11 @@ import json
 import random
 
 import pytest
+
+import whyscore
 from fake_openai import Answer, FakeOpenAI, prediction_for, recorded
 from harness import MODEL, explained, explanation, write
 from shared_data import shared
-
-import whyscore
 
 
 def test_the_post_is_reproduced(study, server):
@@ -19,7 +19,9 @@ def test_the_post_is_reproduced(study, server):
     assert len(server.requests) == 36
     one_sided = []
     for row, post in zip(run.rows(), json.loads(path.read_bytes()), strict=True):
-        assert [row[k] for k in ("keyword", "claim", "rule")] == [post[k] for k in ("keyword", "claim", "rule")]
+        assert [row[k] for k in ("keyword", "claim", "rule")] == [
+            post[k] for k in ("keyword", "claim", "rule")
+        ]
         for p, flag, tokens in (
             (row["p_true"], row["one_sided"], post["rule_tokens"]),
             (row["p_negation_true"], row["negation_one_sided"], post["negation_tokens"]),
@@ -32,20 +34,30 @@ def test_the_post_is_reproduced(study, server):
     assert len(one_sided) == 3
     assert max(one_sided) < 1e-6
     first = run.rows("explanations")[0]
-    assert [f"{first[k]:.3g}" for k in ("mean_p", "min_p", "product_p")] == ["0.712", "0.0421", "0.034"]
+    assert [f"{first[k]:.3g}" for k in ("mean_p", "min_p", "product_p")] == [
+        "0.712",
+        "0.0421",
+        "0.034",
+    ]
 
 
 def test_views_hold_what_the_server_said(study, server):
     study.score(write(explained(3)))
     study.assert_right("set", claims=6)
-    tokens = study.sql("SELECT * FROM token_scores WHERE item_id = 'i0' AND position = 1 AND statement = 'rule' ORDER BY rank")
+    tokens = study.sql(
+        "SELECT * FROM token_scores WHERE item_id = 'i0' AND position = 1 AND statement = 'rule' ORDER BY rank"
+    )
     assert [row["rank"] for row in tokens] == [1, 2, 3, 4, 5]
     assert {row["token"]: row["verdict"] for row in tokens} == {
         "True": "True", " True": "True", "False": "False", " False": "False", "false": "False",
     }  # fmt: skip
     log = study.sql("SELECT prompt, reply FROM call_log")
-    assert sorted(map(tuple, map(dict.values, log))) == sorted((c.prompt, c.reply) for c in server.paid)
-    read, written = (sum(c.usage[k] for c in server.paid) for k in ("prompt_tokens", "completion_tokens"))
+    assert sorted(map(tuple, map(dict.values, log))) == sorted(
+        (c.prompt, c.reply) for c in server.paid
+    )
+    read, written = (
+        sum(c.usage[k] for c in server.paid) for k in ("prompt_tokens", "completion_tokens")
+    )
     assert study.sql("SELECT * FROM run_costs") == [
         {"run": "set", "model": MODEL, "calls": 24, "cached_calls": 0, "input_tokens": read,
          "output_tokens": written, "cost_usd": pytest.approx((0.1 * read + 0.5 * written) / 1e6)}
@@ -99,7 +111,9 @@ def test_claims_run_together_and_items_finish_in_order(study, server):
     server.latency = 0.01
     study.score(write(explained(60, claims=4)), concurrency=4)
     assert server.peak_in_flight == 4
-    last_call = study.value("SELECT max(negation_check_call_id) FROM claim_scores WHERE item_id = 'i0'")
+    last_call = study.value(
+        "SELECT max(negation_check_call_id) FROM claim_scores WHERE item_id = 'i0'"
+    )
     assert last_call < 60 * 16 / 10
 
 
@@ -109,14 +123,27 @@ def test_missing_steps_are_filled_in(study, server):
         {"id": "b", "formula": "KCl", "prediction_score": 0.3},
         {"id": "c", "formula": "CsCl", "description": "CsCl is cubic."},
     ]
-    a, b, c = study.score(rows, threshold=0.2, predict_model="ft:gpt-4o-mini:x", explain_model="writer").rows("explanations")
+    a, b, c = study.score(
+        rows, threshold=0.2, predict_model="ft:gpt-4o-mini:x", explain_model="writer"
+    ).rows("explanations")
     (predict,) = [call for call in server.paid if call.step == "predict"]
-    assert predict.prompt.endswith('structural description, answering only "P" (for positive or possible) and "U" (for unknown or unlikely): CsCl is cubic.')
-    assert c["prediction_score"] == pytest.approx(prediction_for("ft:gpt-4o-mini:x", predict.prompt))
-    assert (a["prediction"], b["prediction"], c["prediction"]) == ("U", "P", "PU"[c["prediction_score"] < 0.2])
+    assert predict.prompt.endswith(
+        'structural description, answering only "P" (for positive or possible) and "U" (for unknown or unlikely): CsCl is cubic.'
+    )
+    assert c["prediction_score"] == pytest.approx(
+        prediction_for("ft:gpt-4o-mini:x", predict.prompt)
+    )
+    assert (a["prediction"], b["prediction"], c["prediction"]) == (
+        "U",
+        "P",
+        "PU"[c["prediction_score"] < 0.2],
+    )
     assert (c["prediction_model"], c["explanation_model"]) == ("ft:gpt-4o-mini:x", "writer")
     prompts = {call.prompt for call in server.paid if call.model == "writer"}
-    assert "Explain why an inorganic compound with the following composition is not synthesizable: NaCl" in prompts
+    assert (
+        "Explain why an inorganic compound with the following composition is not synthesizable: NaCl"
+        in prompts
+    )
     assert {row["status"] for row in (a, b, c)} == {"scored"}
 
 
@@ -140,7 +167,9 @@ def test_a_question_is_not_negated(study, server):
 def test_the_two_extra_checks(study, server):
     study.score(write(explained(1, claims=1)))
     server.reset()
-    server.script = lambda call: Answer(tokens={"True": 0.25 if "Compound: Na0Cl" in call.prompt else 0.5, "False": 0.5})
+    server.script = lambda call: Answer(
+        tokens={"True": 0.25 if "Compound: Na0Cl" in call.prompt else 0.5, "False": 0.5}
+    )
     (row,) = study.score(like="set", run="more", check_applies=True, check_contradicts=True).rows()
     assert len(server.requests) == 2
     assert (row["p_applies"], row["p_contradicts"]) == pytest.approx((1 / 3, 0.5))
@@ -154,7 +183,9 @@ def test_a_copied_rule_is_flagged(study, server):
 def test_sampled_verdicts(study, server):
     verdicts = iter(["True"] * 3 + ["False", "Hmm"])
     server.script = lambda call: Answer(next(verdicts)) if call.step == "check" else None
-    (row,) = study.score(explained(1, claims=1), recipe="question", judge="sample", samples=5).rows()
+    (row,) = study.score(
+        explained(1, claims=1), recipe="question", judge="sample", samples=5
+    ).rows()
     assert (row["p_true"], row["sampled"], row["n_samples"], row["log_odds"]) == (0.75, 1, 4, None)
     assert row["p_true_low"] < 0.75 < row["p_true_high"]
     assert not any("logprobs" in call.body for call in server.requests)

@@ -1,4 +1,5 @@
 import pytest
+
 from harness import MODEL
 
 
@@ -7,7 +8,17 @@ def load(study):
     """Import without a call. Gives the run's rows of explanation_scores."""
 
     def load(*args, run="r"):
-        result = study.cli("score", *args, "--run", run, "--offline", "--model", MODEL, "--base-url", study.server.url)
+        result = study.cli(
+            "score",
+            *args,
+            "--run",
+            run,
+            "--offline",
+            "--model",
+            MODEL,
+            "--base-url",
+            study.server.url,
+        )
         assert result.code in (0, 1, 3), result.err
         load.said = result.err
         return study.rows(run)["explanation_scores"]

@@ -31,7 +31,9 @@ def table(rows=ROWS, header=HEADER, **dialect):
 
 
 def changed(column, values):
-    return [[*row[:column], value, *row[column + 1 :]] for row, value in zip(ROWS, values, strict=True)]
+    return [
+        [*row[:column], value, *row[column + 1 :]] for row, value in zip(ROWS, values, strict=True)
+    ]
 
 
 LINES = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in RECORDS)
@@ -49,7 +51,9 @@ SAVED = {
     "sep.csv": ("sep=;\n" + table(delimiter=";")).encode(),
     "gaps.csv": table([[], ROWS[0], [""] * 6, ROWS[1], []]).encode(),
     "joined.csv": (table(ROWS[:1]) + table(ROWS[1:])).encode(),
-    "HEADERS.CSV": table(header=["ID", " Formula", "EXPLANATION ", "Prediction Score", "Label", "note"]).encode(),
+    "HEADERS.CSV": table(
+        header=["ID", " Formula", "EXPLANATION ", "Prediction Score", "Label", "note"]
+    ).encode(),
     "words.csv": table(changed(4, ["TRUE", "no"])).encode(),
     "digits.csv": table(changed(4, [1, 0])).encode(),
     "packed.csv.gz": gzip.compress(table().encode()),
@@ -99,9 +103,19 @@ def test_parquet_a_dataframe_and_a_folder(load, study):
 
 
 def test_missing_values_of_a_dataframe(study):
-    frame = pandas.DataFrame({"formula": ["NaN", "KF"], "explanation": ["Ionic.", pandas.NA], "label": [1, None], "n": [float("nan"), 2]})
+    frame = pandas.DataFrame(
+        {
+            "formula": ["NaN", "KF"],
+            "explanation": ["Ionic.", pandas.NA],
+            "label": [1, None],
+            "n": [float("nan"), 2],
+        }
+    )
     rows = study.score(frame).rows("explanations")
-    assert [(r["formula"], r["label"], r["extra"]) for r in rows] == [("NaN", "P", None), ("KF", None, '{"n":2}')]
+    assert [(r["formula"], r["label"], r["extra"]) for r in rows] == [
+        ("NaN", "P", None),
+        ("KF", None, '{"n":2}'),
+    ]
 
 
 def test_one_column_needs_no_quotes(load):
@@ -111,7 +125,9 @@ def test_one_column_needs_no_quotes(load):
 
 def test_a_late_accent_and_a_long_file(load):
     records = [{"id": n, "formula": "x" * 200} for n in range(2000)] + [{"id": "z", "formula": "Å"}]
-    Path("long.json").write_bytes(json.dumps(records, indent=1, ensure_ascii=False).encode("cp1252"))
+    Path("long.json").write_bytes(
+        json.dumps(records, indent=1, ensure_ascii=False).encode("cp1252")
+    )
     rows = load("long.json")
     assert (len(rows), rows[-1]["formula"], rows[-1]["source"]) == (2001, "Å", "long.json:8002")
 
@@ -126,7 +142,10 @@ BROKEN = {
     "twice.json": ('[{"explanation": "A.", "explanation": "B."}]', "comes twice"),
     "strings.json": ('["A."]', "expected an object"),
     "listed.json": ('[{"explanation": ["A."]}]', "is a list"),
-    "ids.csv": ("id,explanation\n1,A.\n1,B.\n", "line 3: the id '1' is also that of a different row (ids.csv, line 2)"),
+    "ids.csv": (
+        "id,explanation\n1,A.\n1,B.\n",
+        "line 3: the id '1' is also that of a different row (ids.csv, line 2)",
+    ),
     "roles.csv": ("formula,label,answer\nKF,P,P\n", "'label' and 'answer' could both be the label"),
     "names.csv": ("formula,a,a\nKF,1,2\n", "two columns are named 'a'"),
     "label.csv": ("formula,label\nKF,P\nKI,maybe\n", "line 3: 'maybe' is not a label"),
@@ -165,5 +184,7 @@ def test_absent_cut_and_swollen_files(refusal):
 
 
 def test_text_that_no_database_can_hold(load):
-    Path("odd.json").write_text('[{"explanation": "A\\u0000B \\ud83d \\ud83d\\ude00", "\\ud83d": 1}]')
+    Path("odd.json").write_text(
+        '[{"explanation": "A\\u0000B \\ud83d \\ud83d\\ude00", "\\ud83d": 1}]'
+    )
     assert load("odd.json")[0]["explanation"] == "A\ufffdB \ufffd 😀"

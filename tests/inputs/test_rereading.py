@@ -17,7 +17,10 @@ def test_new_edited_relabelled_and_removed_rows(study, server):
     assert "1 item added; 1 item edited, to be scored again; 1 item removed" in result.err
     assert len(server.requests) == 4 + 8
     study.assert_right("set", claims=7)
-    assert study.value("SELECT label || extra FROM explanation_scores WHERE item_id = 'i0'") == 'P{"note":"checked"}'
+    assert (
+        study.value("SELECT label || extra FROM explanation_scores WHERE item_id = 'i0'")
+        == 'P{"note":"checked"}'
+    )
 
     study.score(write(rows + explained(1, start=2)))
     assert len(server.requests) == 12
@@ -27,7 +30,9 @@ def test_new_edited_relabelled_and_removed_rows(study, server):
 def test_limit_and_another_file_never_remove_a_row(study, server):
     write(explained(5))
     counts = [study.score("set.jsonl", limit=n).status()["items"] for n in (2, None, 1)]
-    counts.append(study.score(write(explained(2, start=7), "more.jsonl"), run="set").status()["items"])
+    counts.append(
+        study.score(write(explained(2, start=7), "more.jsonl"), run="set").status()["items"]
+    )
     assert (counts, len(server.requests)) == ([2, 5, 5, 7], 56)
     clash = write([{"id": "i0", "explanation": "Another."}], "clash.jsonl")
     assert "different row (set.jsonl)" in study.cli("score", clash, "--run", "set").err
@@ -55,7 +60,11 @@ def test_a_sample_is_seeded_nested_and_counts_its_cells(load, study):
 
 
 def test_a_changed_threshold_changes_only_the_rows_that_cross_it(study, server):
-    study.score(write([{"formula": "KF", "prediction_score": 0.4}, {"formula": "KI", "prediction_score": 0.1}]))
+    study.score(
+        write(
+            [{"formula": "KF", "prediction_score": 0.4}, {"formula": "KI", "prediction_score": 0.1}]
+        )
+    )
     server.reset()
     rows = study.score("set.jsonl", threshold=0.3).rows("explanations")
     assert [row["prediction"] for row in rows] == ["P", "U"]

@@ -1,8 +1,8 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from shared_data import ROOT, shared
 
+from shared_data import ROOT, shared
 from whyscore.errors import UsageError
 from whyscore.method.calls import Failed, Reply
 from whyscore.method.recipe import load_recipe, recipe_names
@@ -12,7 +12,12 @@ from whyscore.method.texts import read_explanation, read_statement
 
 @pytest.mark.parametrize(
     ("rule", "negation", "name"),
-    [(0.5, 0.49, "supported"), (0.49, 0.5, "rejected"), (0.5, 0.5, "contradictory"), (0.04, 0, "neither")],
+    [
+        (0.5, 0.49, "supported"),
+        (0.49, 0.5, "rejected"),
+        (0.5, 0.5, "contradictory"),
+        (0.04, 0, "neither"),
+    ],
 )
 def test_consistency(rule, negation, name):
     assert consistency(rule, negation) == name

@@ -4,8 +4,8 @@ import re
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from shared_data import shared
 
+from shared_data import shared
 from whyscore.method.calls import Failed
 from whyscore.method.splitting import split
 
@@ -70,8 +70,14 @@ def test_formats(form):
         ("### Reason 1. **Size**\nOverall, it fits.", ["Overall, it fits."]),
         ("### Reason 1. **Size**\nIt fits.\n\nIt is dense.", ["It fits.\n\nIt is dense."]),
         ("### Reason 1. **Gap**: -0.5 eV is low.", ["-0.5 eV is low."]),
-        ("Certainly!\n\nIt is ionic.\nVery.\n\n2.5 Å is usual.", ["It is ionic.\nVery.", "2.5 Å is usual."]),
-        ("<b>Ionic</b> bonds.\n\n[1]: They are strong.", ["<b>Ionic</b> bonds.", "[1]: They are strong."]),
+        (
+            "Certainly!\n\nIt is ionic.\nVery.\n\n2.5 Å is usual.",
+            ["It is ionic.\nVery.", "2.5 Å is usual."],
+        ),
+        (
+            "<b>Ionic</b> bonds.\n\n[1]: They are strong.",
+            ["<b>Ionic</b> bonds.", "[1]: They are strong."],
+        ),
         ("---\n***", []),
     ],
 )
@@ -79,23 +85,49 @@ def test_shapes(text, claims):
     assert [claim.text for claim in split(text)] == claims
 
 
-sentences = st.from_regex(r"Zq[a-z]{2,6}( (2\.78|Fe\(III\)|P2_1/c|[a-z]{1,8}|Fm-3m)){1,8}\.", fullmatch=True)
+WORDS = [
+    "2.78",
+    "Fe(III)",
+    "P2_1/c",
+    "Fm-3m",
+    "Mn2+",
+    "bonds",
+    "No. 2",
+    "-1",
+    "[100]",
+    "1.",
+    "e.g.",
+]
+sentences = st.lists(st.sampled_from(WORDS), max_size=8).map(
+    lambda words: f"It has {' '.join(words)}x."
+)
 
 
-@given(st.sampled_from(TITLED + PLAIN), st.sampled_from(FRAMES), st.lists(sentences, min_size=2, max_size=12))
+@given(
+    st.sampled_from(TITLED + PLAIN),
+    st.sampled_from(FRAMES),
+    st.lists(sentences, min_size=2, max_size=12),
+)
 def test_no_reason_is_lost(form, frame, reasons):
     assert [claim.text for claim in split(frame.format(laid_out(form, reasons)))] == reasons
 
 
-@given(st.lists(st.sampled_from([*TITLED, *PLAIN, "{text}"]), min_size=1, max_size=6), st.sampled_from(["\n", "\n\n"]))
+@given(
+    st.lists(st.sampled_from([*TITLED, *PLAIN, "{text}"]), min_size=1, max_size=6),
+    st.sampled_from(["\n", "\n\n"]),
+)
 def test_no_reason_is_lost_among_mixed_formats(forms, between):
-    text = between.join(form.format(n=n, key="Key", text=f"Zq{n} holds.") for n, form in enumerate(forms, 1))
+    text = between.join(
+        form.format(n=n, key="Key", text=f"Zq{n} holds.") for n, form in enumerate(forms, 1)
+    )
     found = " ".join(f"{claim.keyword} {claim.text}" for claim in split(text))
     # A bare paragraph at either end is a preamble or a closing remark.
     assert all(f"Zq{n} holds" in found for n, form in enumerate(forms, 1) if form != "{text}"), text
 
 
-@given(st.lists(st.sampled_from([*"#*-1.) \n`[]:_a\\", "Reason 1", "**", "\n\n", "1. "])).map("".join))
+@given(
+    st.lists(st.sampled_from([*"#*-1.) \n`[]:_a\\", "Reason 1", "**", "\n\n", "1. "])).map("".join)
+)
 def test_any_text_splits(text):
     assert all(claim.text.strip() for claim in split(text))
 
@@ -107,7 +139,9 @@ def test_real_answers_keep_every_top_level_list_item():
             text = json.loads(line)["text"]
             found = " ".join(f"{claim.keyword} {claim.text}" for claim in split(text))
             for item in re.findall(r"^(?:\d+\.|[-*•]) +(.+)", text, re.MULTILINE):
-                assert set(re.findall(r"[A-Za-z]+", item)) <= set(re.findall(r"[A-Za-z]+", found)), text
+                assert set(re.findall(r"[A-Za-z]+", item)) <= set(
+                    re.findall(r"[A-Za-z]+", found)
+                ), text
                 checked += 1
     assert checked > 300
 

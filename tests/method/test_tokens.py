@@ -5,8 +5,8 @@ import re
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from shared_data import shared
 
+from shared_data import shared
 from whyscore.method.calls import Failed, Reply, Token
 from whyscore.method.sampling import read_verdict, sampled_belief
 from whyscore.method.tokens import normalize, read_belief
@@ -62,7 +62,10 @@ def test_the_answer_comes_after_thinking_and_markup():
         (Reply("", refusal="No."), "refusal"),
         (Reply("", finish_reason="content_filter"), "content filter"),
         (Reply("<think>True", tokens=[position("<think>", []), position("True", [])]), "cut off"),
-        (Reply("True", tokens=[position("True", [("True", 1), ("False", 1)])]), "not probabilities"),
+        (
+            Reply("True", tokens=[position("True", [("True", 1), ("False", 1)])]),
+            "not probabilities",
+        ),
     ],
 )
 def test_no_answer_gives_no_score(reply, reason):

@@ -4,6 +4,7 @@ import urllib.request
 from pathlib import Path
 
 import pytest
+
 from harness import write
 from services import Service, program
 from shared_data import needs
@@ -29,20 +30,36 @@ def test_the_embedded_model_scores_and_is_cached(study):
     tokenizer = transformers.AutoTokenizer.from_pretrained(NAME)
     model = transformers.AutoModelForCausalLM.from_pretrained(NAME, dtype=torch.float32)
     for call in study.sql("SELECT * FROM call_log WHERE step = 'check'"):
-        messages = [{"role": "system", "content": call["system_prompt"]}, {"role": "user", "content": call["prompt"]}]
-        prompt = tokenizer.apply_chat_template(messages, add_generation_prompt=True, return_tensors="pt")
+        messages = [
+            {"role": "system", "content": call["system_prompt"]},
+            {"role": "user", "content": call["prompt"]},
+        ]
+        prompt = tokenizer.apply_chat_template(
+            messages, add_generation_prompt=True, return_tensors="pt"
+        )
         exact = model(**prompt).logits[0, -1].softmax(-1)
-        listed = study.sql("SELECT * FROM token_logprobs WHERE call_id = :id AND token_index = 0 AND rank > 0", id=call["call_id"])
+        listed = study.sql(
+            "SELECT * FROM token_logprobs WHERE call_id = :id AND token_index = 0 AND rank > 0",
+            id=call["call_id"],
+        )
         assert len(listed) == 5
         for row in listed:
-            assert 2.718281828 ** row["logprob"] == pytest.approx(exact[tokenizer.encode(row["token"])[0]].item(), abs=0.03)
+            assert 2.718281828 ** row["logprob"] == pytest.approx(
+                exact[tokenizer.encode(row["token"])[0]].item(), abs=0.03
+            )
 
 
 def test_too_little_memory_names_a_smaller_model_before_any_download(study, monkeypatch):
     needs("torch")
-    monkeypatch.setattr("whyscore.providers.embedded.hardware.free_memory", lambda device: 3 * 10**9)
+    monkeypatch.setattr(
+        "whyscore.providers.embedded.hardware.free_memory", lambda device: 3 * 10**9
+    )
     result = study.cli("score", write(ROWS))
-    assert (result.code, "3.0 GB is free" in result.err, "Downloading" in result.err) == (1, True, False)
+    assert (result.code, "3.0 GB is free" in result.err, "Downloading" in result.err) == (
+        1,
+        True,
+        False,
+    )
     assert f"local:{NAME}" in result.suggested("--like")
 
 
@@ -51,7 +68,9 @@ def test_a_name_that_is_no_model(study, model):
     assert study.cli("score", write(ROWS), "--model", model).code == 2
 
 
-@pytest.mark.parametrize("family", ["granite", "llama", "mistral", "olmo2", "qwen2", "qwen3", "smollm3"])
+@pytest.mark.parametrize(
+    "family", ["granite", "llama", "mistral", "olmo2", "qwen2", "qwen3", "smollm3"]
+)
 def test_each_family_computes_what_transformers_does(family):
     torch, transformers = needs("torch"), needs("transformers")
     from whyscore.providers.embedded.network import FAMILIES, Network, Piece
@@ -59,21 +78,46 @@ def test_each_family_computes_what_transformers_does(family):
     assert family in FAMILIES
     torch.manual_seed(0)
     sizes = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 4, "vocab_size": 100}
-    sizes |= {"num_attention_heads": 4, "num_key_value_heads": 2, "initializer_range": 0.3, "pad_token_id": 0}
-    config = transformers.AutoConfig.for_model(family, **sizes, **{"sliding_window": 4} if family == "mistral" else {})
-    model, rows = transformers.AutoModelForCausalLM.from_config(config).eval(), [[*range(1, 10)], [1, 2, 3, 50, 60]]
+    sizes |= {
+        "num_attention_heads": 4,
+        "num_key_value_heads": 2,
+        "initializer_range": 0.3,
+        "pad_token_id": 0,
+    }
+    config = transformers.AutoConfig.for_model(
+        family, **sizes, **{"sliding_window": 4} if family == "mistral" else {}
+    )
+    model, rows = (
+        transformers.AutoModelForCausalLM.from_config(config).eval(),
+        [[*range(1, 10)], [1, 2, 3, 50, 60]],
+    )
     with torch.inference_mode():
         expected = [model(torch.tensor([row])).logits[0, -1] for row in rows]
         network = Network(model, torch.float32, torch.device("cpu"), lambda: None)
         a, b = network.memory(10), network.memory(10)
-        _, second = network.forward([Piece(a, 0, rows[0][:-1], 0), Piece(b, 3, rows[1][3:], 1, donor=a)])
+        _, second = network.forward(
+            [Piece(a, 0, rows[0][:-1], 0), Piece(b, 3, rows[1][3:], 1, donor=a)]
+        )
         (first,) = network.forward([Piece(a, 8, rows[0][-1:], 1)])
     torch.testing.assert_close([first[0], second[0]], expected, atol=1e-3, rtol=1e-3)
 
 
 class Llama(Service):
     def start(self):
-        flags = "-m", "model.gguf", "--host", "127.0.0.1", "--port", self.port, "-c", 2048, "-np", 2, "-t", 1
+        flags = (
+            "-m",
+            "model.gguf",
+            "--host",
+            "127.0.0.1",
+            "--port",
+            self.port,
+            "-c",
+            2048,
+            "-np",
+            2,
+            "-t",
+            1,
+        )
         self.launch(program("llama-server"), *flags)
 
     def is_ready(self):
@@ -91,7 +135,9 @@ def test_llama_server(study):
     make_gguf(Path("model.gguf"))
     with Llama() as llama:
         rows = [*ROWS, {"explanation": "It is very long. " * 500}]
-        run = study.score(rows, model="smollm2", base_url=f"http://127.0.0.1:{llama.port}/v1", temperature=0)
+        run = study.score(
+            rows, model="smollm2", base_url=f"http://127.0.0.1:{llama.port}/v1", temperature=0
+        )
     Path("model.gguf").unlink()
     assert [(row["status"], row["reason"]) for row in run.rows("explanations")] == [
         ("scored", None), ("failed", "extract: context too long"),

@@ -3,8 +3,8 @@
 import json
 
 import pytest
-from shared_data import shared
 
+from shared_data import shared
 from whyscore.method.calls import Failed
 from whyscore.method.design import Endpoint
 from whyscore.method.texts import read_statement
@@ -19,7 +19,10 @@ def test_llama_cpp():
     with pytest.raises(Failed, match="cut off"):
         read_statement(read_reply(shared("wire/truncated_length.json").read_bytes()))
     fault = read_fault(400, json.loads(shared("wire/context_overflow.json").read_bytes()))
-    assert outcome(fault, {}, Endpoint("m", "p"), "check", Dialect("max_tokens", 5, None)).reason == "context too long"
+    assert (
+        outcome(fault, {}, Endpoint("m", "p"), "check", Dialect("max_tokens", 5, None)).reason
+        == "context too long"
+    )
 
 
 @pytest.mark.parametrize(
@@ -27,13 +30,16 @@ def test_llama_cpp():
     [
         b'{"content": [{"token": "True", "logprob": -9999.0, "top_logprobs": [{"token": "False", "logprob": -2.3025851}, {"token": "True", "logprob": -0.1053605}]}]}',
         b'{"content": [{"token": "True", "logprob": null, "top_logprobs": [{"token": "True", "logprob": -0.1053605}, {"token": "False", "logprob": -Infinity}]}]}',
-        b'{"content": [{"token": "True", "top_logprobs": [{"token": "True", "logprob": -0.1053605}, {"token": "\\ud83d\xff\\u0000", "logprob": -2.3025851}]}]}',
+        b'{"content": [{"token": "True", "top_logprobs": [{"token": "True", "logprob": -0.1053605}, {"token": "\\ud83d\xff\\u0000", "logprob": -2.31}, {"token": "False", "logprob": -2.3025851}]}]}',
         b'{"tokens": ["True"], "token_logprobs": [-0.1], "top_logprobs": [{"True": -0.1053605, " False": -2.3025851}]}',
     ],
     ids=["unsorted", "infinite", "broken token", "old layout"],
 )
 def test_odd_logprobs_are_not_lost(logprobs):
-    reply = read_reply(b'{"choices": [{"message": {"content": [{"type": "text", "text": "True"}]}, "logprobs": %s}], "usage": null}' % logprobs)
+    reply = read_reply(
+        b'{"choices": [{"message": {"content": [{"type": "text", "text": "True"}]}, "logprobs": %s}], "usage": null}'
+        % logprobs
+    )
     assert (reply.text, reply.tokens[0].top[0][0]) == ("True", "True")
     assert read_belief(reply, ("True", "False")).p == pytest.approx(0.9)
     assert b"\0" not in "".join(token for token, _ in reply.tokens[0].top).encode()

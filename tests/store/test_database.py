@@ -6,11 +6,11 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
+from sqlalchemy.exc import IntegrityError
+
 from fake_openai import Answer
 from harness import explained, run_cli, write
 from shared_data import ROOT
-from sqlalchemy.exc import IntegrityError
-
 from whyscore.method.calls import Reply, Request, Token
 from whyscore.method.design import Endpoint
 from whyscore.store import calls, schema
@@ -22,13 +22,18 @@ ENDPOINT = Endpoint("gpt-6-luna", "api.openai.com", "https://api.openai.com/v1",
 def test_cache_keys_are_pinned():
     check = Request("check", 'If Å, "then"\n😀.', "Be brief.", 1.0, 16, 5, draw=2, sample=3)
     assert calls.cache_key(ENDPOINT, check).hex() == "9b7cf18dfcec44160b63d262a5d8a23e"
-    assert calls.cache_key(Endpoint("m", "p"), Request("extract", "A.", temperature=0)).hex() == "b5c0d9d97081bbb2c66701b27ba3febb"
+    assert (
+        calls.cache_key(Endpoint("m", "p"), Request("extract", "A.", temperature=0)).hex()
+        == "b5c0d9d97081bbb2c66701b27ba3febb"
+    )
 
 
 def test_the_migrations_produce_the_declared_schema(db):
     assert ScriptDirectory(str(ROOT / "migrations")).get_heads() == [schema.REVISION]
     with Database(db).open(create=True).read() as connection:
-        context = MigrationContext.configure(connection, opts={"version_table": schema.VERSION_TABLE})
+        context = MigrationContext.configure(
+            connection, opts={"version_table": schema.VERSION_TABLE}
+        )
         assert compare_metadata(context, schema.metadata) == []
 
 
@@ -42,13 +47,20 @@ def test_the_first_commit_wins_and_the_second_is_kept_once(study, db):
     study.score(explained(1))
     request = Request("check", "A.", top_logprobs=5)
     tokens = [Token("True", -0.1, [("True", -0.1), (" False", -9999.0)]), Token(".", 0.0, [])]
-    first, second = (calls.Paid(b"k" * 16, 0, ENDPOINT, request, Reply(text, tokens=tokens), 1.0) for text in "AB")
+    first, second = (
+        calls.Paid(b"k" * 16, 0, ENDPOINT, request, Reply(text, tokens=tokens), 1.0)
+        for text in "AB"
+    )
     for paid in (first, second, second):  # the last as after a lost confirmation
         with Database(db).write() as connection:
             (attempts,) = calls.commit(connection, 1, [paid])
         assert (attempts[0].text, attempts[0].tokens) == ("A", tokens)
     assert [reply.text for reply in attempts] == ["A", "B"]
-    assert study.value("SELECT calls FROM run_costs") == study.value("SELECT count(*) FROM call_log") == 10
+    assert (
+        study.value("SELECT calls FROM run_costs")
+        == study.value("SELECT count(*) FROM call_log")
+        == 10
+    )
 
 
 def test_rows_are_written_edited_failed_and_removed(study, server, db):
@@ -91,7 +103,9 @@ def test_a_file_that_is_not_ours_is_left_untouched(study, kind):
     assert {each.name for each in Path().iterdir()} == {"whyscore.db", "set.jsonl"}
 
 
-@pytest.mark.parametrize("db", ["absent.db", "no/folder.db", ".", "mysql://me:secret@127.0.0.1/x", ":memory:"])
+@pytest.mark.parametrize(
+    "db", ["absent.db", "no/folder.db", ".", "mysql://me:secret@127.0.0.1/x", ":memory:"]
+)
 def test_an_unusable_db_flag(db):
     result = run_cli("status", "--db", db)
     assert (result.code, "secret" in result.err, list(Path().iterdir())) == (2, False, [])

@@ -6,6 +6,7 @@ from pathlib import Path
 import openpyxl
 import pandas
 import pytest
+
 from fake_openai import faults
 from harness import explained, run_cli, write
 
@@ -22,7 +23,9 @@ def cells(frame):
 
 
 @pytest.mark.parametrize("suffix", READERS)
-@pytest.mark.parametrize(("level", "view"), [("claims", "claim_scores"), ("explanations", "explanation_scores")])
+@pytest.mark.parametrize(
+    ("level", "view"), [("claims", "claim_scores"), ("explanations", "explanation_scores")]
+)
 def test_an_export_equals_the_view(study, suffix, level, view):
     rows = [row | {"gap": f"-{n}.5", "status": "Å"} for n, row in enumerate(explained(2))]
     study.score([*rows, {"note": "nothing to score"}])
@@ -31,16 +34,22 @@ def test_an_export_equals_the_view(study, suffix, level, view):
     with closing(sqlite3.connect(study.db)) as connection:
         expected = pandas.read_sql(f"SELECT * FROM {view}", connection)
     for found, wanted in zip(cells(frame[expected.columns]), cells(expected), strict=True):
-        assert found == pytest.approx(wanted, rel=1e-15 if suffix == "xlsx" else 0, abs=0)
+        assert found == (pytest.approx(wanted, abs=1e-15) if suffix == "xlsx" else wanted)
     assert (frame["gap"][0], frame["extra_status"][0]) == (-0.5, "Å")
 
 
-@pytest.mark.parametrize("text", ["=1+1", "@SUM(A1)", "+A1", "-A1", "{=A1}", "http://a.example", "<r>x</r>"])
+@pytest.mark.parametrize(
+    "text", ["=1+1", "@SUM(A1)", "+A1", "-A1", "{=A1}", "http://a.example", "<r>x</r>"]
+)
 def test_text_stays_text_in_a_spreadsheet(study, text):
     study.score([{"id": "007", "formula": text, "explanation": "Ionic.", text: text}])
     study.cli("export", "out.xlsx")
     header, row = openpyxl.load_workbook("out.xlsx").active.rows
-    assert [(cell.value, cell.data_type) for cell in (row[1], row[2], header[-1])] == [("007", "s"), (text, "s"), (text, "s")]
+    assert [(cell.value, cell.data_type) for cell in (row[1], row[2], header[-1])] == [
+        ("007", "s"),
+        (text, "s"),
+        (text, "s"),
+    ]
     study.cli("export", "out.csv")
     frame = pandas.read_csv("out.csv", dtype=str)
     assert frame["formula"][0] == frame.columns[-1] == "'" * (text[0] in "=@+-") + text
@@ -68,6 +77,9 @@ def test_a_shared_copy_replays_with_no_server_and_no_input(study, server, db):
     server.stop()
 
     study.db = "paper.db"
-    assert run_cli("score", "--db", "paper.db", "--like", "set", "--run", "again", "--offline").code == 3
+    assert (
+        run_cli("score", "--db", "paper.db", "--like", "set", "--run", "again", "--offline").code
+        == 3
+    )
     assert study.rows("again") == first
     assert study.cli("score", "--like", "set", "--run", "new", "--draw", 1, "--offline").code == 1

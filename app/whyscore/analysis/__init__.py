@@ -2,9 +2,6 @@
 lays it out as paragraphs and tables, which the command line and the report both show.
 """
 
-from importlib.util import find_spec
+from whyscore.errors import require
 
-from whyscore.errors import MissingExtraError
-
-if not all(map(find_spec, ("matplotlib", "onnxruntime", "sklearn", "statsmodels", "jinja2"))):
-    raise MissingExtraError("Analysis", "analysis")
+require("analysis")

@@ -20,7 +20,8 @@ def compare_aggregates(study: Study, alpha: float = ALPHA) -> Result:
         "alpha": alpha,
         "with_claim_count": {name: number(ranks.n_claims[name]) for name in AGGREGATES},
         "by_claim_count": [
-            {"claims": int(n), "explanations": len(group)} | {a: float(group[a].mean()) for a in AGGREGATES}
+            {"claims": int(n), "explanations": len(group)}
+            | {a: float(group[a].mean()) for a in AGGREGATES}
             for n, group in by_count
         ],
         "rank_agreement": {a: {b: number(ranks[a][b]) for b in AGGREGATES} for a in AGGREGATES},
@@ -59,7 +60,9 @@ def _separation(study: Study, prediction: str, alpha: float) -> Result | None:
 def _wins(items: pd.DataFrame) -> pd.DataFrame:
     values, stratum = items[list(AGGREGATES)], items.stratum
     beaten = values.groupby(stratum).rank() - values.groupby([stratum, items.label]).rank()
-    others = stratum.groupby(stratum).transform("size") - stratum.groupby([stratum, items.label]).transform("size")
+    others = stratum.groupby(stratum).transform("size") - stratum.groupby(
+        [stratum, items.label]
+    ).transform("size")
     return beaten.div(others, axis=0)
 
 
@@ -71,7 +74,9 @@ def headline(result: Result) -> str:
     said = "Rank explanations by mean belief, and show the claim count."
     mean, product = (result["with_claim_count"][name] for name in ("mean_p", "product_p"))
     if mean is None or product is None:
-        return f"{said} This run has too few explanations, or claim counts, to compare the aggregates."
+        return (
+            f"{said} This run has too few explanations, or claim counts, to compare the aggregates."
+        )
     return f"{said} Its rank correlation with claim count is {mean:+.2f} here, and the product's is {product:+.2f}."
 
 
@@ -80,24 +85,43 @@ def lay_out(result: Result) -> Layout:
     if not result["explanations"]:
         return layout
     rows = [
-        [f"{row['claims']}{'+' * (row['claims'] == 10)}", f"{row['explanations']:,}", *(fixed(row[a]) for a in AGGREGATES)]
+        [
+            f"{row['claims']}{'+' * (row['claims'] == 10)}",
+            f"{row['explanations']:,}",
+            *(fixed(row[a]) for a in AGGREGATES),
+        ]
         for row in result["by_claim_count"]
     ]
-    layout.append(Grid("Mean of each aggregate, by claim count", ["claims", "explanations", *AGGREGATES], rows))
+    layout.append(
+        Grid(
+            "Mean of each aggregate, by claim count", ["claims", "explanations", *AGGREGATES], rows
+        )
+    )
     if result["explanations"] >= FEWEST:
         table = result["rank_agreement"] | {"claim count": result["with_claim_count"]}
         rows = [[name, *(fixed(row[a], "+.2f") for a in AGGREGATES)] for name, row in table.items()]
         layout.append(Grid("Agreement in rank (Spearman)", ["", *AGGREGATES], rows))
     for prediction, found in result["separation"].items():
         if not found:
-            layout.append(f"Among predicted {prediction} there are too few labels to separate: it takes {FEWEST} of each.")
+            layout.append(
+                f"Among predicted {prediction} there are too few labels to separate: it takes {FEWEST} of each."
+            )
             continue
         rows = [
-            [a, interval(found[a]["auroc"]), fixed(found[a]["matched_auroc"]), " / ".join(map(fixed, found[a]["corrected"]))]
+            [
+                a,
+                interval(found[a]["auroc"]),
+                fixed(found[a]["matched_auroc"]),
+                " / ".join(map(fixed, found[a]["corrected"])),
+            ]
             for a in AGGREGATES
         ]
         title = f"Exploratory: label P ({found['n_p']:,}) against U ({found['n_u']:,}) among predicted {prediction}"
-        layout.append(Grid(title, ["aggregate", "AUROC (95%)", "at equal score", "with hidden positives"], rows))
+        layout.append(
+            Grid(
+                title, ["aggregate", "AUROC (95%)", "at equal score", "with hidden positives"], rows
+            )
+        )
         layout.append(
             f"The last column takes {found['hidden_share']:.1%} of these U to be hidden positives (from "
             f"{result['alpha']:.1%} overall), between half and one and a half times as many."

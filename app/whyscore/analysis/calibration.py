@@ -27,19 +27,30 @@ def assess(truths: Sequence[bool], beliefs: Sequence[float]) -> Result:
     result: Result = {"n": len(p), "n_true": int(truth.sum()), "reason": None, "reliability": []}
     result |= dict.fromkeys(("auroc", "brier", "calibration_error", "intervals"))
     if not 0 < truth.sum() < len(p):
-        return result | {"reason": "it takes both true and false statements that the judge answered"}
+        return result | {
+            "reason": "it takes both true and false statements that the judge answered"
+        }
     rng = np.random.default_rng(0)
     draws = [np.arange(len(p)), *rng.integers(len(p), size=(RESAMPLES, len(p)))]
     values = np.array([_metrics(truth[d], p[d]) for d in draws if 0 < truth[d].sum() < len(p)])
     names = ("auroc", "brier", "calibration_error")
     bins = pd.DataFrame({"belief": p, "true": truth}).groupby(_bin(p))
-    return result | dict(zip(names, map(float, values[0]), strict=True)) | {
-        "intervals": {name: figure(values[:, n], len(p)) for n, name in enumerate(names[:2])},
-        "reliability": [
-            {"from": int(n) / _BINS, "n": len(part), "belief": float(part.belief.mean()), "true": float(part.true.mean())}
-            for n, part in bins
-        ],
-    }
+    return (
+        result
+        | dict(zip(names, map(float, values[0]), strict=True))
+        | {
+            "intervals": {name: figure(values[:, n], len(p)) for n, name in enumerate(names[:2])},
+            "reliability": [
+                {
+                    "from": int(n) / _BINS,
+                    "n": len(part),
+                    "belief": float(part.belief.mean()),
+                    "true": float(part.true.mean()),
+                }
+                for n, part in bins
+            ],
+        }
+    )
 
 
 def _bin(p: Floats) -> NDArray[np.int64]:
@@ -68,8 +79,12 @@ def same_rule(statement: str) -> str:
 def fit_map(study: Study, labels: dict[str, bool]) -> tuple[Result, list[tuple[int, float]]]:
     """A logistic map from belief to truth, and every claim's calibrated score."""
     scored = study.claims[study.claims.p_true.notna()]
-    truth = scored.rule.map(same_rule).map({same_rule(text): label for text, label in labels.items()})
-    known = scored[truth.notna()].assign(truth=truth).drop_duplicates("rule").astype({"truth": bool})
+    truth = scored.rule.map(same_rule).map(
+        {same_rule(text): label for text, label in labels.items()}
+    )
+    known = (
+        scored[truth.notna()].assign(truth=truth).drop_duplicates("rule").astype({"truth": bool})
+    )
     n_true, n_false = int(known.truth.sum()), int((~known.truth).sum())
     if min(n_true, n_false) < FEWEST or known.pk.nunique() < 5:
         raise UsageError(
@@ -85,7 +100,9 @@ def fit_map(study: Study, labels: dict[str, bool]) -> tuple[Result, list[tuple[i
     folds = StratifiedGroupKFold(5, shuffle=True, random_state=0)
     x, model = features(known), LogisticRegression()
     try:
-        held_out = cross_val_predict(model, x, known.truth, groups=known.pk, cv=folds, method="predict_proba")
+        held_out = cross_val_predict(
+            model, x, known.truth, groups=known.pk, cv=folds, method="predict_proba"
+        )
     except ValueError as error:
         raise UsageError("One label's rules all come from one explanation. Label more.") from error
     model.fit(x, known.truth)
@@ -116,13 +133,23 @@ def lay_out(result: Result) -> Layout:
         layout.append(f"{result['one_sided']:,} scores are one-sided bounds.")
     if result["reliability"]:
         rows = [
-            [f"{b['from']:.1f} to {b['from'] + 1 / _BINS:.1f}", f"{b['n']:,}", fixed(b["belief"]), fixed(b["true"])]
+            [
+                f"{b['from']:.1f} to {b['from'] + 1 / _BINS:.1f}",
+                f"{b['n']:,}",
+                fixed(b["belief"]),
+                fixed(b["true"]),
+            ]
             for b in result["reliability"]
         ]
-        layout.append(Grid("Reliability", ["belief", "statements", "mean belief", "share true"], rows))
+        layout.append(
+            Grid("Reliability", ["belief", "statements", "mean belief", "share true"], rows)
+        )
     if fitted := result["map"]:
         names = ("auroc", "brier", "calibration_error")
-        rows = [[kind.replace("_", "-"), *(fixed(fitted[kind][n]) for n in names)] for kind in ("raw", "cross_validated")]
+        rows = [
+            [kind.replace("_", "-"), *(fixed(fitted[kind][n]) for n in names)]
+            for kind in ("raw", "cross_validated")
+        ]
         title = f"The map, on {fitted['raw']['n']:,} labelled rules. Its scores are p_calibrated in claim_scores"
         layout.append(Grid(title, ["scores", "AUROC", "Brier", "calibration error"], rows))
     return layout

@@ -42,7 +42,9 @@ def cluster(vectors: Vectors, themes: int | None) -> tuple[Numbers, Vectors]:
         total, own = members.sum(axis=0), np.einsum("ij,ij->i", members, members)
         along = members @ total
         rest = np.sqrt(np.maximum(total @ total - 2 * along + own, 1e-6))
-        similarity[groups == group] = np.clip((along - own) / rest, -1, 1) if len(members) > 1 else 0
+        similarity[groups == group] = (
+            np.clip((along - own) / rest, -1, 1) if len(members) > 1 else 0
+        )
     groups[similarity < _LEAST_SIMILARITY] = count
     sizes = np.bincount(groups, minlength=count + 1)[:count]
     kept = [group for group in np.argsort(-sizes, kind="stable") if sizes[group] >= SMALLEST]
@@ -54,19 +56,25 @@ def cluster(vectors: Vectors, themes: int | None) -> tuple[Numbers, Vectors]:
 def _best_count(sample: Vectors, distinct: int) -> int:
     """The most themes that separate about as well as the best number does."""
     scores = {
-        count: silhouette_score(sample, KMeans(count, n_init=4, random_state=0).fit_predict(sample), metric="cosine")
+        count: silhouette_score(
+            sample, KMeans(count, n_init=4, random_state=0).fit_predict(sample), metric="cosine"
+        )
         for count in _COUNTS
         if count <= distinct // SMALLEST
     }
     best = max(scores.values(), default=0)
-    return max((count for count, score in scores.items() if score >= best - 0.03 * abs(best)), default=1)
+    return max(
+        (count for count, score in scores.items() if score >= best - 0.03 * abs(best)), default=1
+    )
 
 
 def name_themes(texts: Sequence[str], numbers: Numbers) -> list[str]:
     """The three words that most mark each theme off from the other rules."""
     chosen = np.random.default_rng(0).permutation(len(texts))[: 3 * _FIT_ON]
     stop_words = [*ENGLISH_STOP_WORDS, *_FILLER.split()]
-    counter = CountVectorizer(binary=True, stop_words=stop_words, token_pattern=r"\b[^\W\d_]{3,30}\b")
+    counter = CountVectorizer(
+        binary=True, stop_words=stop_words, token_pattern=r"\b[^\W\d_]{3,30}\b"
+    )
     # One word more, for rules that have no other.
     present = counter.fit_transform([*(texts[n] for n in chosen), "unnamed"])[:-1]
     words, overall = counter.get_feature_names_out(), np.asarray(present.sum(axis=0)).ravel()
@@ -74,7 +82,10 @@ def name_themes(texts: Sequence[str], numbers: Numbers) -> list[str]:
     for number in range(1, numbers.max() + 1):
         inside = numbers[chosen] == number
         counts = np.asarray(present[inside].sum(axis=0)).ravel()
-        share, elsewhere = counts / max(inside.sum(), 1), (overall - counts) / max((~inside).sum(), 1)
+        share, elsewhere = (
+            counts / max(inside.sum(), 1),
+            (overall - counts) / max((~inside).sum(), 1),
+        )
         best = np.argsort(elsewhere - share, kind="stable")[:3]
         names.append(", ".join(words[n] for n in best if counts[n]) or "unnamed")
     return names

@@ -15,14 +15,21 @@ def compare(a: Study, b: Study, top: int = 10) -> Result:
     first, second = (s.claims[s.claims.p_true.notna()] for s in (a, b))
     both = first.merge(second, on=["item_id", "position", "claim"], suffixes=("_a", "_b"))
     judges = [
-        (d.endpoint("check").model, d.endpoint("check").provider, d.method.samples, d.method.recipe.check)
+        (
+            d.endpoint("check").model,
+            d.endpoint("check").provider,
+            d.method.samples,
+            d.method.recipe.check,
+        )
         for d in (a.run.design, b.run.design)
     ]
     same_judge = judges[0] == judges[1]
     # Otherwise a difference of wording would be taken for one of judgement.
     pairs = both if same_judge else both[both.rule_a == both.rule_b]
     pairs = pairs.assign(difference=pairs.p_true_b - pairs.p_true_a, formula=pairs.formula_a)
-    largest = pairs.loc[pairs.difference.abs().sort_values(ascending=False, kind="stable").index[:top]]
+    largest = pairs.loc[
+        pairs.difference.abs().sort_values(ascending=False, kind="stable").index[:top]
+    ]
     return {
         "runs": [a.run.name, b.run.name],
         "provisional": a.heading()["provisional"] or b.heading()["provisional"],
@@ -35,7 +42,16 @@ def compare(a: Study, b: Study, top: int = 10) -> Result:
         "agreement": _agreement(pairs, same_judge) if len(pairs) else None,
         "largest_differences": records(
             largest[largest.difference != 0],
-            *("item_id", "formula", "position", "claim", "rule_a", "rule_b", "p_true_a", "p_true_b"),
+            *(
+                "item_id",
+                "formula",
+                "position",
+                "claim",
+                "rule_a",
+                "rule_b",
+                "p_true_a",
+                "p_true_b",
+            ),
         ),
     }
 
@@ -53,17 +69,24 @@ def _agreement(pairs: pd.DataFrame, same_judge: bool) -> Result:
         "claims": 1,
     }
     by_item = pd.DataFrame(parts).groupby(pairs.item_id).sum()
-    sums = pd.DataFrame(resampled_sums(by_item.to_numpy(float), np.random.default_rng(0)), columns=list(parts))
+    sums = pd.DataFrame(
+        resampled_sums(by_item.to_numpy(float), np.random.default_rng(0)), columns=list(parts)
+    )
     beliefs = pairs[["p_true_a", "p_true_b"]]
 
     def spearman(table: pd.DataFrame) -> float | None:
         return number(table.corr("spearman", min_periods=FEWEST).iloc[0, 1])
 
     return {
-        name: figure((sums[name] / sums["classed" if name == "same_class" else "claims"]).to_numpy(), len(by_item))
+        name: figure(
+            (sums[name] / sums["classed" if name == "same_class" else "claims"]).to_numpy(),
+            len(by_item),
+        )
         for name in list(parts)[:4]
     } | {
-        "kappa": number(cohen_kappa_score(*verdicts)) if pd.concat(verdicts).nunique() > 1 else None,
+        "kappa": number(cohen_kappa_score(*verdicts))
+        if pd.concat(verdicts).nunique() > 1
+        else None,
         "spearman_claims": spearman(beliefs),
         "spearman_explanations": spearman(beliefs.groupby(pairs.item_id).mean()),
     }
@@ -87,10 +110,16 @@ def lay_out(result: Result) -> Layout:
         [name.replace("_", " "), interval(value) if isinstance(value, dict) else fixed(value)]
         for name, value in agreement.items()
     ]
-    layout.append(Grid(f"Agreement, with 95% intervals over explanations ({b} minus {a})", ["", "value"], rows))
+    layout.append(
+        Grid(
+            f"Agreement, with 95% intervals over explanations ({b} minus {a})", ["", "value"], rows
+        )
+    )
     rows = [
         [row["formula"] or row["item_id"], str(row["position"]), fixed(row["p_true_a"]), fixed(row["p_true_b"]),
          "\n".join(dict.fromkeys((row["rule_a"], row["rule_b"])))]
         for row in result["largest_differences"]
     ]  # fmt: skip
-    return layout + ([Grid("Where they differ most", ["item", "claim", a, b, "rule"], rows)] if rows else [])
+    return layout + (
+        [Grid("Where they differ most", ["item", "claim", a, b, "rule"], rows)] if rows else []
+    )

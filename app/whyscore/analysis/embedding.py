@@ -43,7 +43,9 @@ def embed(database: Database, texts: Sequence[str]) -> Vectors:
             # Rounded before use, so that a second run, from the cache, finds the same themes.
             vectors[chunk] = made = encode([texts[n] for n in chunk]).astype("<f2")
             with database.write() as connection:
-                findings.save_embeddings(connection, [(keys[n], v.tobytes()) for n, v in zip(chunk, made, strict=True)])
+                findings.save_embeddings(
+                    connection, [(keys[n], v.tobytes()) for n, v in zip(chunk, made, strict=True)]
+                )
             bar.update(len(chunk))
     return vectors
 
@@ -72,7 +74,11 @@ def _load() -> Callable[[list[str]], Vectors]:
         for _, same in groupby(by_length, key=lambda n: len(tokens[n])):
             for batch in bulk.chunks(same, _BATCH):
                 ids = np.array([tokens[n] for n in batch], np.int64)
-                inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+                inputs = {
+                    "input_ids": ids,
+                    "attention_mask": np.ones_like(ids),
+                    "token_type_ids": np.zeros_like(ids),
+                }
                 vectors[batch] = session.run(None, inputs)[0].mean(axis=1)
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
         return vectors

@@ -36,7 +36,9 @@ def matched(items: pd.DataFrame) -> pd.DataFrame:
     return items[(share > 0) & (share < 1)]
 
 
-def contrast(items: pd.DataFrame, outcome: str = "mean_p", also: Adjustment | None = None) -> Result:
+def contrast(
+    items: pd.DataFrame, outcome: str = "mean_p", also: Adjustment | None = None
+) -> Result:
     """`items` are scored, labelled, and of one prediction. Adjusts for claim count."""
     _require(items, "are scored")
     pairs = matched(items)
@@ -52,7 +54,9 @@ def contrast(items: pd.DataFrame, outcome: str = "mean_p", also: Adjustment | No
     basis, sizes, _ = np.linalg.svd(others, full_matrices=False)
     basis = basis[:, sizes > 1e-8]
     if np.linalg.norm(label - basis @ (basis.T @ label)) < 0.05 * np.linalg.norm(label):
-        raise TooFew("the labels differ so much in what is adjusted for that they cannot be compared")
+        raise TooFew(
+            "the labels differ so much in what is adjusted for that they cannot be compared"
+        )
 
     fit = OLS(y, design := np.column_stack([label, basis])).fit()
     weights = fit.model.pinv_wexog[0]
@@ -80,7 +84,9 @@ def contrast(items: pd.DataFrame, outcome: str = "mean_p", also: Adjustment | No
 def _require(items: pd.DataFrame, state: str) -> tuple[int, int]:
     n_p, n_u = (int((items.label == label).sum()) for label in "PU")
     if min(n_p, n_u) < FEWEST:
-        raise TooFew(f"{n_p:,} items labelled P and {n_u:,} labelled U {state}, and it takes {FEWEST} of each")
+        raise TooFew(
+            f"{n_p:,} items labelled P and {n_u:,} labelled U {state}, and it takes {FEWEST} of each"
+        )
     return n_p, n_u
 
 

@@ -43,18 +43,45 @@ def rule_against_negation(study: Study) -> str | None:
         return None
     axes = _axes()
     if len(claims) > _MOST_POINTS:
-        *_, mesh = axes.hist2d(claims.p_true, claims.p_negation_true, 20, [(0, 1)] * 2, cmap="Blues", norm=LogNorm(vmin=1))
+        *_, mesh = axes.hist2d(
+            claims.p_true,
+            claims.p_negation_true,
+            20,
+            [(0, 1)] * 2,
+            cmap="Blues",
+            norm=LogNorm(vmin=1),
+        )
         axes.figure.colorbar(mesh, label="claims", format="%g")
     else:
         for name, part in claims.groupby(claims.prediction.fillna("none")):
-            axes.scatter(part.p_true, part.p_negation_true, 14, _COLOURS[name], alpha=0.55, linewidths=0, label=f"predicted {name}")
+            axes.scatter(
+                part.p_true,
+                part.p_negation_true,
+                14,
+                _COLOURS[name],
+                alpha=0.55,
+                linewidths=0,
+                label=f"predicted {name}",
+            )
         axes.figure.legend(loc="outside upper center", ncols=3)
-    for x, y, name in ((0.75, 0.25, "supported"), (0.25, 0.75, "rejected"), (0.75, 0.75, "contradictory"), (0.25, 0.25, "neither")):
+    for x, y, name in (
+        (0.75, 0.25, "supported"),
+        (0.25, 0.75, "rejected"),
+        (0.75, 0.75, "contradictory"),
+        (0.25, 0.25, "neither"),
+    ):
         label = f"{name}\n{(claims.consistency == name).mean():.0%}"
-        axes.text(x, y, label, ha="center", va="center", bbox={"fc": "white", "ec": "none", "alpha": 0.75})
+        axes.text(
+            x, y, label, ha="center", va="center", bbox={"fc": "white", "ec": "none", "alpha": 0.75}
+        )
     axes.axhline(0.5, color="grey", linewidth=0.6)
     axes.axvline(0.5, color="grey", linewidth=0.6)
-    axes.set(xlabel="Belief in the rule", ylabel="Belief in its negation", xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    axes.set(
+        xlabel="Belief in the rule",
+        ylabel="Belief in its negation",
+        xlim=(-0.02, 1.02),
+        ylim=(-0.02, 1.02),
+    )
     return _svg(axes)
 
 
@@ -63,7 +90,9 @@ def distributions(study: Study) -> str | None:
     if (scored := study.scored).empty:
         return None
     axes = _axes()
-    for (prediction, label), part in scored.groupby([scored.prediction.fillna("none"), scored.label.fillna("none")]):
+    for (prediction, label), part in scored.groupby(
+        [scored.prediction.fillna("none"), scored.label.fillna("none")]
+    ):
         share = np.linspace(0, 1, 401)
         axes.step(
             part.mean_p.quantile(share, interpolation="nearest"),
@@ -85,7 +114,11 @@ def themes(result: Result) -> str | None:
     most = max(theme["claims"] for theme in shown)
     for name, colour in _COLOURS.items():
         sides = [(row, theme["by_prediction"].get(name)) for row, theme in enumerate(shown)]
-        if points := [(s["mean_belief"], row, 10 + 120 * s["claims"] / most) for row, s in sides if s and s["mean_belief"] is not None]:
+        if points := [
+            (s["mean_belief"], row, 10 + 120 * s["claims"] / most)
+            for row, s in sides
+            if s and s["mean_belief"] is not None
+        ]:
             x, y, size = zip(*points, strict=True)
             axes.scatter(x, y, size, colour, alpha=0.75, linewidths=0, label=f"predicted {name}")
     axes.axvline(0.5, color="grey", linewidth=0.6)
@@ -104,6 +137,12 @@ def reliability(result: Result) -> str | None:
     axes.plot([0, 1], [0, 1], color="grey", linewidth=0.6)
     axes.plot([b["belief"] for b in bins], [b["true"] for b in bins], "o-", color=_COLOURS["P"])
     for each in bins:
-        axes.annotate(f"{each['n']:,}", (each["belief"], each["true"]), (4, 4), textcoords="offset points", fontsize=8)
+        axes.annotate(
+            f"{each['n']:,}",
+            (each["belief"], each["true"]),
+            (4, 4),
+            textcoords="offset points",
+            fontsize=8,
+        )
     axes.set(xlabel="Belief (numbers: statements in each bin)", ylabel="Share that is true")
     return _svg(axes)

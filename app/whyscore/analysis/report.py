@@ -45,11 +45,15 @@ def build_report(connection: Connection, run: str | None) -> Report:
     no_labels = "This judge has not been checked against labelled statements. Run `whyscore calibrate FILE`."
     claims = study.claims[study.claims.p_true.notna()]
     contradictory = claims[claims.consistency == "contradictory"]
-    worst = contradictory.loc[(contradictory.p_true + contradictory.p_negation_true).nlargest(_LISTED).index]
+    worst = contradictory.loc[
+        (contradictory.p_true + contradictory.p_negation_true).nlargest(_LISTED).index
+    ]
     shown = claims.sample(min(len(claims), MOST_ROWS), random_state=0).sort_index()
     script = (_FOLDER / "report.js").read_text("utf-8")
 
-    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    environment = Environment(
+        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
     html = environment.from_string((_FOLDER / "report.html").read_text("utf-8")).render(
         run=study.run.name,
         status=(status := run_status(connection, study.run)),
@@ -57,19 +61,30 @@ def build_report(connection: Connection, run: str | None) -> Report:
         answers={
             "How far are the reasons believed?": summary.headline(overall),
             "Do wrong predictions have weaker reasons?": errors["sentence"],
-            "Are strong reasons a lead?": wrong_predictions.candidates_sentence(errors["candidates"]),
+            "Are strong reasons a lead?": wrong_predictions.candidates_sentence(
+                errors["candidates"]
+            ),
             "Which aggregate?": aggregates.headline(compared),
             "What do the rules say?": themes.headline(grouped) if grouped["themes"] else no_themes,
             "Can the judge be trusted?": calibration.headline(judged) if judged else no_labels,
         },
-        plots={name: svg and "data:image/svg+xml;base64," + b64encode(svg.encode()).decode() for name, svg in drawn.items()},
+        plots={
+            name: svg and "data:image/svg+xml;base64," + b64encode(svg.encode()).decode()
+            for name, svg in drawn.items()
+        },
         sections={
-            "Weakest claims": _listed(claims.nsmallest(_LISTED, "p_true"), len(claims), "No rule is scored yet."),
-            "Contradictory claims": _listed(worst, len(contradictory), "No rule is believed together with its negation."),
+            "Weakest claims": _listed(
+                claims.nsmallest(_LISTED, "p_true"), len(claims), "No rule is scored yet."
+            ),
+            "Contradictory claims": _listed(
+                worst, len(contradictory), "No rule is believed together with its negation."
+            ),
             "Belief and precision": _tables(summary.lay_out(overall), overall),
             "Wrong predictions": _tables(wrong_predictions.lay_out(errors), errors),
             "Aggregates": _tables(aggregates.lay_out(compared), compared),
-            "Themes": _tables(themes.lay_out(grouped), grouped) if grouped["themes"] else [no_themes],
+            "Themes": _tables(themes.lay_out(grouped), grouped)
+            if grouped["themes"]
+            else [no_themes],
             "The judge": calibration.lay_out(judged) if judged else [no_labels],
         },
         table=_grid("", shown, claim=True),
@@ -105,11 +120,16 @@ def _grid(title: str, claims: pd.DataFrame, *, claim: bool = False) -> Grid:
         [
             _short(row["formula"] if pd.notna(row["formula"]) else row["item_id"], 60),
             *(_short(row[name]) for name in ("prediction", "label", *texts)),
-            *(wording.probability(row[p] if pd.notna(row[p]) else None) for p in ("p_true", "p_negation_true")),
+            *(
+                wording.probability(row[p] if pd.notna(row[p]) else None)
+                for p in ("p_true", "p_negation_true")
+            ),
         ]
         for row in claims.to_dict("records")
     ]
-    return Grid(title, ["compound", "predicted", "label", *texts, "belief in rule", "in negation"], rows)
+    return Grid(
+        title, ["compound", "predicted", "label", *texts, "belief in rule", "in negation"], rows
+    )
 
 
 def _short(text: object, most: int = _MOST_CHARACTERS) -> str:

@@ -66,7 +66,9 @@ class Study:
 
     def cell_sizes(self) -> dict[tuple[str, str], float]:
         """By prediction and label. A prediction that the run made itself is scaled up from it."""
-        known = self.items.sampled_cell.map(self.population) / self.items.groupby("sampled_cell").pk.transform("size")
+        known = self.items.sampled_cell.map(self.population) / self.items.groupby(
+            "sampled_cell"
+        ).pk.transform("size")
         sizes = known.groupby([self.items.prediction.fillna(""), self.items.label.fillna("")]).sum()
         return {cell: float(size) for cell, size in sizes.items()}
 
@@ -88,7 +90,9 @@ def load_study(connection: Connection, name: str | None, *texts: str) -> Study:
     kinds |= {"hedged": claims.hedged == 1, "one_sided": claims.one_sided == 1}
     counts = pd.DataFrame(kinds).groupby(claims.pk).sum().reindex(items.pk, fill_value=0)
     items[list(kinds)] = counts.to_numpy(dtype=np.float64)
-    claims = claims.merge(items[["pk", "item_id", "formula", "prediction", "label"]], on="pk", how="left")
+    claims = claims.merge(
+        items[["pk", "item_id", "formula", "prediction", "label"]], on="pk", how="left"
+    )
 
     sources = sources_of(connection, run.id)
     sampled = [source_id for source_id, source in sources.items() if source.cells]

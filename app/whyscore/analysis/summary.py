@@ -49,7 +49,9 @@ def summarize(study: Study, precision: float = 0.02) -> Result:
             name: _figures(group, study.is_sampled) for name, group in groups.items() if len(group)
         },
         "precision": precision,
-        "cells": [_project(cell, size, scored, precision) for cell, size in study.cell_sizes().items()],
+        "cells": [
+            _project(cell, size, scored, precision) for cell, size in study.cell_sizes().items()
+        ],
     }
 
 
@@ -58,7 +60,9 @@ def _figures(group: pd.DataFrame, stratified: bool) -> Result:
     columns = sorted({column for pair in _FIGURES.values() for column in pair})
     rng = np.random.default_rng(0)
     strata = [part for _, part in group.groupby("sampled_cell")] if stratified else [group]
-    totals = sum(resampled_sums(s[columns].mul(s.weight, axis=0).to_numpy(float), rng) for s in strata)
+    totals = sum(
+        resampled_sums(s[columns].mul(s.weight, axis=0).to_numpy(float), rng) for s in strata
+    )
     sums = pd.DataFrame(totals, columns=columns)
     return {"explanations": len(group), "claims": int(group.checked.sum())} | {
         name: figure((sums[top] / sums[bottom]).to_numpy(), len(group))
@@ -70,7 +74,12 @@ def _project(cell: tuple[str, str], size: float, scored: pd.DataFrame, precision
     same = (scored.prediction.fillna("") == cell[0]) & (scored.label.fillna("") == cell[1])
     beliefs, total = scored.mean_p[same], round(size)
     n = len(beliefs)
-    result: Result = {"prediction": cell[0] or None, "label": cell[1] or None, "size": total, "scored": n}
+    result: Result = {
+        "prediction": cell[0] or None,
+        "label": cell[1] or None,
+        "size": total,
+        "scored": n,
+    }
     result |= dict.fromkeys(("margin", "margin_if_all", "more_needed", "reachable"))
     if n >= FEWEST:
         spread = float(beliefs.std())
@@ -99,9 +108,17 @@ def lay_out(result: Result) -> Layout:
     if not groups:
         return layout
     names = [name if name == "all" else f"predicted {name}" for name in groups]
-    rows = [[name, *(f"{g[name]:,}" for g in groups.values())] for name in ("explanations", "claims")]
-    rows += [[name.replace("_", " "), *(interval(g[name]) for g in groups.values())] for name in _FIGURES]
-    layout.append(Grid("Belief and shares of claims, with 95% intervals over explanations", ["", *names], rows))
+    rows = [
+        [name, *(f"{g[name]:,}" for g in groups.values())] for name in ("explanations", "claims")
+    ]
+    rows += [
+        [name.replace("_", " "), *(interval(g[name]) for g in groups.values())] for name in _FIGURES
+    ]
+    layout.append(
+        Grid(
+            "Belief and shares of claims, with 95% intervals over explanations", ["", *names], rows
+        )
+    )
     if result["reweighted"]:
         missing = ", ".join(result["cells_without_scores"])
         layout.append(
@@ -120,4 +137,7 @@ def lay_out(result: Result) -> Layout:
         for cell in result["cells"]
     ]  # fmt: skip
     more = f"more for ±{result['precision']:g}"
-    return [*layout, Grid("Precision of mean belief in each cell (95% margin)", [*columns, more], cells)]
+    return [
+        *layout,
+        Grid("Precision of mean belief in each cell (95% margin)", [*columns, more], cells),
+    ]

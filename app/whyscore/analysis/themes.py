@@ -40,8 +40,15 @@ def describe_themes(study: Study) -> Result:
             "theme": int(theme),
             "name": name,
             "claims": len(members),
-            "typical_rules": list(members.sort_values("similarity", ascending=False, kind="stable").rule.drop_duplicates()[:_TYPICAL]),
-            "by_prediction": {key: _beliefs(part) for key, part in members.groupby(members.prediction.fillna("none"))},
+            "typical_rules": list(
+                members.sort_values(
+                    "similarity", ascending=False, kind="stable"
+                ).rule.drop_duplicates()[:_TYPICAL]
+            ),
+            "by_prediction": {
+                key: _beliefs(part)
+                for key, part in members.groupby(members.prediction.fillna("none"))
+            },
         }
         for (theme, name), members in claims[claims.theme > 0].groupby(["theme", "theme_name"])
     ]
@@ -49,7 +56,9 @@ def describe_themes(study: Study) -> Result:
         {"theme": theme["theme"], "name": theme["name"], "prediction": key} | side
         for theme in found
         for key, side in theme["by_prediction"].items()
-        if side["claims"] >= _OFTEN and side["mean_belief"] is not None and side["mean_belief"] < 0.5
+        if side["claims"] >= _OFTEN
+        and side["mean_belief"] is not None
+        and side["mean_belief"] < 0.5
     ]
     return study.heading() | {
         "rules": len(claims),
@@ -81,13 +90,24 @@ def lay_out(result: Result) -> Layout:
     if not result["themes"]:
         return layout
     rows = [
-        [str(theme["theme"]), theme["name"], key, f"{side['claims']:,}", fixed(side["mean_belief"]), *(fixed(side[c], ".0%") for c in CLASSES)]
+        [
+            str(theme["theme"]),
+            theme["name"],
+            key,
+            f"{side['claims']:,}",
+            fixed(side["mean_belief"]),
+            *(fixed(side[c], ".0%") for c in CLASSES),
+        ]
         for theme in result["themes"]
         for key, side in theme["by_prediction"].items()
     ]
     typical = [[str(theme["theme"]), theme["typical_rules"][0]] for theme in result["themes"]]
     return [
         *layout,
-        Grid("Themes, with the two predictions apart", ["theme", "name", "predicted", "claims", "belief", *CLASSES], rows),
+        Grid(
+            "Themes, with the two predictions apart",
+            ["theme", "name", "predicted", "claims", "belief", *CLASSES],
+            rows,
+        ),
         Grid("The most typical rule of each", ["theme", "rule"], typical),
     ]

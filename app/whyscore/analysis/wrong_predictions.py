@@ -3,7 +3,16 @@
 import pandas as pd
 from statsmodels.stats.multitest import multipletests
 
-from whyscore.analysis.layout import Grid, Layout, Result, fixed, interval, number, p_value, provisional
+from whyscore.analysis.layout import (
+    Grid,
+    Layout,
+    Result,
+    fixed,
+    interval,
+    number,
+    p_value,
+    provisional,
+)
 from whyscore.analysis.matching import Adjustment, TooFew, contrast, elements, hedging
 from whyscore.analysis.study import AGGREGATES, Study, records
 
@@ -22,22 +31,44 @@ def errors(study: Study, top: int = 20) -> Result:
         if (name, aggregate) != ("U", "mean_p")
     ]
     if ran := [test["result"] for test in exploratory if test["result"]]:
-        for result, p in zip(ran, multipletests([r["p_value"] for r in ran], method="holm")[1], strict=True):
+        for result, p in zip(
+            ran, multipletests([r["p_value"] for r in ran], method="holm")[1], strict=True
+        ):
             result["p_holm"] = float(p)
-    converse = next(t["result"] for t in exploratory if (t["prediction"], t["aggregate"]) == ("P", "mean_p"))
+    converse = next(
+        t["result"] for t in exploratory if (t["prediction"], t["aggregate"]) == ("P", "mean_p")
+    )
     unmade = study.scored[(study.scored.prediction == "P") & (study.scored.label != "P")]
     ranked = unmade.sort_values("mean_p", ascending=False, kind="stable").head(top)
     result = study.heading() | {
         "primary": primary["result"],
         "reason": primary["reason"],
-        "adjusted": {"elements": _test(among["U"], also=elements), "hedging": _test(among["U"], also=hedging)},
+        "adjusted": {
+            "elements": _test(among["U"], also=elements),
+            "hedging": _test(among["U"], also=hedging),
+        },
         "exploratory": exploratory,
         "candidates": {
-            "supported": bool(converse and converse["matched_on_score"] and converse["effect"] > 0 and converse["p_holm"] < 0.05),
+            "supported": bool(
+                converse
+                and converse["matched_on_score"]
+                and converse["effect"] > 0
+                and converse["p_holm"] < 0.05
+            ),
             "total": len(unmade),
-            "ranked": records(ranked.astype({"n_claims": int}), "item_id", "formula", "mean_p", "min_p", "n_claims", "score"),
+            "ranked": records(
+                ranked.astype({"n_claims": int}),
+                "item_id",
+                "formula",
+                "mean_p",
+                "min_p",
+                "n_claims",
+                "score",
+            ),
         },
-        "coverage": [_coverage(cell, items) for cell, items in study.items.groupby(["prediction", "label"])],
+        "coverage": [
+            _coverage(cell, items) for cell, items in study.items.groupby(["prediction", "label"])
+        ],
         "models": models(study),
     }
     return result | {"sentence": headline(result)}
@@ -56,13 +87,18 @@ def _coverage(cell: tuple[str, str], items: pd.DataFrame) -> Result:
         "label": cell[1],
         "items": len(items),
         **{status: float((items.status == status).mean()) for status in ("pending", "failed")},
-        "one_sided": number(items.one_sided.sum() / items.checked.sum()) if items.checked.any() else None,
+        "one_sided": number(items.one_sided.sum() / items.checked.sum())
+        if items.checked.any()
+        else None,
     }
 
 
 def models(study: Study) -> Result:
     def named(column: str) -> str:
-        return ", ".join(sorted(study.items[column].dropna().unique())[:5]) or "a model that the input does not name"
+        return (
+            ", ".join(sorted(study.items[column].dropna().unique())[:5])
+            or "a model that the input does not name"
+        )
 
     return {
         "predictor": named("prediction_model"),
@@ -86,8 +122,18 @@ def models_sentence(names: Result) -> str:
 def headline(result: Result) -> str:
     if not (test := result["primary"]):
         return f"Whether wrong predictions have weaker reasons cannot be tested. Among predicted U, {result['reason']}."
-    verdict = "weaker" if test["high"] < 0 else "stronger" if test["low"] > 0 else "no detectably different"
-    like = "a similar prediction score" if test["matched_on_score"] else "no prediction score to match on"
+    verdict = (
+        "weaker"
+        if test["high"] < 0
+        else "stronger"
+        if test["low"] > 0
+        else "no detectably different"
+    )
+    like = (
+        "a similar prediction score"
+        if test["matched_on_score"]
+        else "no prediction score to match on"
+    )
     p = p_value(test["p_value"])
     return (
         f"Among compounds predicted unsynthesizable, those that have been made had {verdict} reasons: "
@@ -100,17 +146,36 @@ def headline(result: Result) -> str:
 def lay_out(result: Result) -> Layout:
     layout: Layout = [*provisional(result), result["sentence"]]
     if primary := result["primary"]:
-        layout.append(f"No match was found for {primary['unmatched_p']:,} labelled P and {primary['unmatched_u']:,} labelled U.")
-        tests = {"primary": {"result": primary}} | {f"also for {k}": v for k, v in result["adjusted"].items()}
+        layout.append(
+            f"No match was found for {primary['unmatched_p']:,} labelled P and {primary['unmatched_u']:,} labelled U."
+        )
+        tests = {"primary": {"result": primary}} | {
+            f"also for {k}": v for k, v in result["adjusted"].items()
+        }
         rows = [[name, *_cells(test, "p_value")] for name, test in tests.items()]
-        layout.append(Grid("Mean belief, label P minus label U, among predicted U", ["adjustment", "effect (95%)", "p", "P", "U"], rows))
+        layout.append(
+            Grid(
+                "Mean belief, label P minus label U, among predicted U",
+                ["adjustment", "effect (95%)", "p", "P", "U"],
+                rows,
+            )
+        )
     if ran := [test for test in result["exploratory"] if test["result"]]:
         rows = [[test["prediction"], test["aggregate"], *_cells(test, "p_holm")] for test in ran]
-        title = f"Exploratory: p is corrected for {len(ran)} tests (Holm), and the intervals are not"
+        title = (
+            f"Exploratory: p is corrected for {len(ran)} tests (Holm), and the intervals are not"
+        )
         layout.append(Grid(title, ["predicted", "aggregate", "effect (95%)", "p", "P", "U"], rows))
     if (candidates := result["candidates"])["ranked"]:
         rows = [
-            [row["formula"] or "-", row["item_id"], fixed(row["mean_p"], ".4f"), fixed(row["min_p"], ".4f"), str(row["n_claims"]), fixed(row["score"])]
+            [
+                row["formula"] or "-",
+                row["item_id"],
+                fixed(row["mean_p"], ".4f"),
+                fixed(row["min_p"], ".4f"),
+                str(row["n_claims"]),
+                fixed(row["score"]),
+            ]
             for row in candidates["ranked"]
         ]
         title = f"Predicted P and not yet made: the {len(rows)} of {candidates['total']:,} with the strongest reasons"
@@ -118,15 +183,30 @@ def lay_out(result: Result) -> Layout:
         layout.append(candidates_sentence(candidates))
     if result["coverage"]:
         rows = [
-            [c["prediction"], c["label"], f"{c['items']:,}", *(fixed(c[k], ".1%") for k in ("pending", "failed", "one_sided"))]
+            [
+                c["prediction"],
+                c["label"],
+                f"{c['items']:,}",
+                *(fixed(c[k], ".1%") for k in ("pending", "failed", "one_sided")),
+            ]
             for c in result["coverage"]
         ]
-        layout.append(Grid("What is missing or only a bound", ["predicted", "label", "items", "pending", "failed", "one-sided"], rows))
+        layout.append(
+            Grid(
+                "What is missing or only a bound",
+                ["predicted", "label", "items", "pending", "failed", "one-sided"],
+                rows,
+            )
+        )
     return [*layout, models_sentence(result["models"])]
 
 
 def candidates_sentence(candidates: Result) -> str:
-    verdict, shown = ("supported", "separates") if candidates["supported"] else ("not supported", "is not shown to separate")
+    verdict, shown = (
+        ("supported", "separates")
+        if candidates["supported"]
+        else ("not supported", "is not shown to separate")
+    )
     return (
         f"Ranking unmade compounds by their reasons is {verdict}: among predicted P, mean belief {shown} "
         "the labels beyond the prediction score. The ranks come from one draw."
@@ -136,4 +216,9 @@ def candidates_sentence(candidates: Result) -> str:
 def _cells(test: Result, p: str) -> list[str]:
     if not (found := test["result"]):
         return [test["reason"], "-", "-", "-"]
-    return [interval(found, "+.3f", "effect"), p_value(found[p]), f"{found['n_p']:,}", f"{found['n_u']:,}"]
+    return [
+        interval(found, "+.3f", "effect"),
+        p_value(found[p]),
+        f"{found['n_p']:,}",
+        f"{found['n_u']:,}",
+    ]

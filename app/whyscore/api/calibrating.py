@@ -37,7 +37,9 @@ from whyscore.store.runs import RunRecord
 
 def export_rules(path: Path, settings: Settings, n: int) -> int:
     if path.exists() or path.suffix.lower() != ".csv":
-        raise UsageError(f"--export writes a new .csv file, so that no labels are lost. {path} is not one.")
+        raise UsageError(
+            f"--export writes a new .csv file, so that no labels are lost. {path} is not one."
+        )
     with Database(settings.db).open().read() as connection:
         rows = calibration.rules_to_label(load_study(connection, settings.run, "rule"), n)
     with replacing(path) as draft, draft.open("w", encoding="utf-8-sig", newline="") as file:
@@ -71,8 +73,12 @@ def calibrate(path: Path, settings: Settings, *, fit: bool) -> Result:
                 findings.save_calibrated(connection, run.id, scores)
 
     payer, answers = _judge(database, f"calibrate-{name_from(path)}", design, texts, settings)
-    judged = [(label, a) for (_, label), a in zip(labelled, answers, strict=True) if isinstance(a, Belief)]
-    result = calibration.assess([label for label, _ in judged], [belief.p for _, belief in judged]) | {
+    judged = [
+        (label, a) for (_, label), a in zip(labelled, answers, strict=True) if isinstance(a, Belief)
+    ]
+    result = calibration.assess(
+        [label for label, _ in judged], [belief.p for _, belief in judged]
+    ) | {
         "file": name_from(path) + path.suffix,
         "judge_model": design.endpoint("check").model,
         "one_sided": sum(belief.one_sided for _, belief in judged),
@@ -83,7 +89,11 @@ def calibrate(path: Path, settings: Settings, *, fit: bool) -> Result:
         findings.save_finding(connection, (run or payer).id, "calibration", result)
     return result | {
         "statements": [
-            {"statement": text, "label": label, "p_true": answer.p if isinstance(answer, Belief) else None}
+            {
+                "statement": text,
+                "label": label,
+                "p_true": answer.p if isinstance(answer, Belief) else None,
+            }
             for (text, label), answer in zip(labelled, answers, strict=True)
         ]
     }
@@ -120,8 +130,22 @@ def _judge(
                 raise UsageError(f"The run {name!r} exists. Rename the file of statements.")
             terms = terms_for(settings, design, earlier, None)
             items = [Item(id=text) for text in texts]
-            given = {"memory": Memory({}, {}, {}, 0), "prices": terms.prices, "limits": limits_of(settings)}
-            cost = anyio.run(partial(estimate, len(items), items, design, connection=connection, chain=rehearse, **given))  # type: ignore[arg-type]
+            given = {
+                "memory": Memory({}, {}, {}, 0),
+                "prices": terms.prices,
+                "limits": limits_of(settings),
+            }
+            cost = anyio.run(
+                partial(
+                    estimate,
+                    len(items),
+                    items,
+                    design,
+                    connection=connection,
+                    chain=rehearse,
+                    **given,
+                )
+            )  # type: ignore[arg-type]
         if cost.expected_calls > LARGE_RUN and not settings.offline:
             approve(cost, approved=settings.yes or terms.max_cost is not None)
         with database.open(create=True, journal=settings.journal).write() as connection:

@@ -13,11 +13,12 @@ from whyscore.api.settings import Settings
 from whyscore.errors import UsageError
 from whyscore.inputs import files
 from whyscore.inputs.columns import Columns
-from whyscore.inputs.reading import Reading, source_of
+from whyscore.inputs.reading import Reading
 from whyscore.inputs.stage import Stage
 from whyscore.inputs.structures import describe_all, structure_key
 from whyscore.log import log
 from whyscore.method.items import Item, Source
+from whyscore.method.texts import storable
 from whyscore.store import items
 from whyscore.store.database import Database
 from whyscore.store.runs import RunRecord
@@ -30,6 +31,8 @@ class Import:
     database: Database
     settings: Settings
     stage: Stage
+    # An upload has a name, and no path that lasts.
+    uploaded: bool = False
     notes: list[str] = field(default_factory=list)
     # For each group of files, the column that took each role.
     roles: list[tuple[list[str], dict[str, str]]] = field(default_factory=list)
@@ -54,14 +57,19 @@ class Import:
             settings.cif_timeout,
         )
         digest = files.digest_of([*paths, *joins], (flags, len(paths)))
-        wanted = [source_of(path, digest) for path in paths]
-        keys = {source.key for source in wanted} | ({"rows"} if rows is not None else set())
+        wanted = {path: self._source(path, digest) for path in paths}
+        keys = {source.key for source in wanted.values()} | (
+            {"rows"} if rows is not None else set()
+        )
 
         with self.database.read() if run or like else nullcontext() as connection:
             copied = items.sources_of(connection, like.id) if connection and like else {}
             if connection and run:
                 stored = items.sources_of(connection, run.id)
-                if self._is_unchanged(stored, wanted, digest, run) and not settings.retry_failed:
+                if (
+                    self._is_unchanged(stored, [*wanted.values()], digest, run)
+                    and not settings.retry_failed
+                ):
                     paths, keys = [], set()
                 again = keys | {source.key for source in (*copied.values(), *self._moved.values())}
                 again |= {stored[source_id].key for source_id in self._moved}
@@ -75,7 +83,7 @@ class Import:
         if rows is not None:
             reading.rows(rows, joins)
         elif paths:
-            reading.files(paths, joins, digest)
+            reading.files(wanted, joins)
         self.roles = [(names, dict(roles)) for roles, names in reading.roles.items()]
         for names, roles in self.roles:
             which = names[0] + (f" and {len(names) - 1:,} more" if len(names) > 1 else "")
@@ -83,6 +91,10 @@ class Import:
             log.info("columns", message=f"Columns of {which}: {taken}.")
         self.stage.keep(settings.limit, settings.sample)
         self._describe_structures()
+
+    def _source(self, path: Path, digest: str) -> Source:
+        key = f"upload:{path.name}" if self.uploaded else str(path.resolve())
+        return Source(key=storable(key), name=storable(path.name), digest=digest)
 
     def _is_unchanged(
         self, stored: dict[int, Source], wanted: list[Source], digest: str, run: RunRecord
@@ -104,7 +116,8 @@ class Import:
                 self._moved[source_id] = new
         keys = {source.key for source in wanted}
         ours = self._moved or keys & {source.key for source in stored.values()}
-        if not ours and not self.settings.run and stored:
+        # Two people's uploads can share a name, so there the content decides.
+        if not (same if self.uploaded else ours) and not self.settings.run and stored:
             raise UsageError(
                 f"The run {run.name!r} was made from {next(iter(stored.values())).key}. Name a new "
                 f"run with --run NAME, or add this input to it with --run {run.name}."

@@ -1,11 +1,13 @@
 """Everything before the first call: the run's name, design and items, and what they will cost."""
 
-from collections.abc import Iterator, Sequence
+import uuid
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
+from typing import TypeVar
 
 import anyio
 from msgspec.structs import replace
@@ -15,11 +17,10 @@ from whyscore.api.approval import LARGE_RUN, approve
 from whyscore.api.importing import Import, Rows
 from whyscore.api.running import Work
 from whyscore.api.settings import Settings
-from whyscore.wording import count
 from whyscore.engine.asking import Memory, with_mended_server
 from whyscore.engine.estimate import SAMPLE, Estimate, estimate, sample_of
 from whyscore.engine.job import Mode
-from whyscore.errors import UsageError
+from whyscore.errors import UsageError, require
 from whyscore.inputs.files import stem_of
 from whyscore.inputs.stage import Stage
 from whyscore.log import log, printable
@@ -31,7 +32,9 @@ from whyscore.store import calls, runs, spending
 from whyscore.store.database import Database
 from whyscore.store.locks import lock
 from whyscore.store.runs import ANY_REASON, RunRecord, Terms
+from whyscore.wording import count
 
+T = TypeVar("T")
 
 
 @dataclass
@@ -57,9 +60,7 @@ class Plan:
 
     @cached_property
     def estimate(self) -> Estimate:
-        # In a thread of its own, since a notebook's thread already runs an event loop.
-        with ThreadPoolExecutor(1) as thread:
-            return thread.submit(anyio.run, self._estimate).result()
+        return _in_own_loop(self._estimate)
 
     async def _estimate(self) -> Estimate:
         settings, run = self.settings, self.existing
@@ -111,10 +112,15 @@ class Plan:
         mode = self.mode
         if not self.settings.queue:
             return Work(self.database, self.apply(), self.settings, mode)
+        self.hand_over()
+        return None
+
+    def hand_over(self) -> None:
+        require("cluster")
         from whyscore.engine.queue import hand_over
 
-        hand_over(self.database, self.apply)
-        return None
+        self.terms.ticket, self.terms.keep_going = uuid.uuid4().hex, self.mode.keep_going
+        _in_own_loop(partial(hand_over, self.database, self.apply("queued")))
 
     def apply(self, state: str | None = None) -> RunRecord:
         """In one transaction, so that an import is all or nothing."""
@@ -146,12 +152,14 @@ class Plan:
 
 
 @contextmanager
-def plan(inputs: Sequence[Path], rows: Rows | None, settings: Settings) -> Iterator[Plan]:
+def plan(
+    inputs: Sequence[Path], rows: Rows | None, settings: Settings, *, uploaded: bool = False
+) -> Iterator[Plan]:
     """Holds the run's lock while it is open, unless it is a dry run."""
     database = Database(settings.db)
-    _refuse_conflicts(settings, database)
+    refuse_conflicts(settings, database)
     with ExitStack() as stack:
-        imports = Import(database, settings, stack.enter_context(closing(Stage())))
+        imports = Import(database, settings, stack.enter_context(closing(Stage())), uploaded)
         has_input = bool(inputs) or rows is not None
         if not has_input or settings.like or (database.exists() and not settings.dry_run):
             database.open()
@@ -179,11 +187,17 @@ def plan(inputs: Sequence[Path], rows: Rows | None, settings: Settings) -> Itera
         yield Plan(database, settings, name, design, terms, existing, like, imports)
 
 
+def _in_own_loop(work: Callable[[], Awaitable[T]]) -> T:
+    """In a thread of its own, since a notebook's thread already runs an event loop."""
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(lambda: anyio.run(work)).result()
+
+
 def name_from(path: Path) -> str:
     return printable(storable(stem_of(path))) or "run"
 
 
-def _refuse_conflicts(settings: Settings, database: Database) -> None:
+def refuse_conflicts(settings: Settings, database: Database) -> None:
     if sum((settings.offline, settings.batch, settings.queue)) > 1:
         raise UsageError("Choose one of --offline, --batch and --queue.")
     if settings.offline and settings.retry_failed:

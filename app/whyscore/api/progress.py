@@ -4,9 +4,9 @@ import sys
 
 import anyio
 
-from whyscore.wording import dollars, duration
 from whyscore.engine.tally import Tally
 from whyscore.log import log, style
+from whyscore.wording import dollars, duration
 
 _LINE_SECONDS = 10
 

@@ -38,6 +38,12 @@ def _name(name: str) -> str:
     return name
 
 
+def _run_name(name: str) -> str:
+    if "/" in name or name in (".", ".."):
+        raise ValueError("must not hold a slash, since it is part of a URL")
+    return name
+
+
 def _key(key: str) -> str:
     secrets.remember(key := key.strip())
     if not (key.isascii() and key.isprintable()):
@@ -70,6 +76,7 @@ def _prices(value: Any) -> Any:
 
 Url = Annotated[str, AfterValidator(_url)]
 Name = Annotated[str, AfterValidator(_name)]
+RunName = Annotated[Name, AfterValidator(_run_name)]
 Key = Annotated[str, AfterValidator(_key)]
 Rate = Annotated[float, Field(ge=0)]
 
@@ -85,7 +92,7 @@ class Settings(BaseSettings):
     verbose: bool = _setting("common", False, "", "Log every retry too.")
     quiet: bool = _setting("common", False, "", "Show no progress, only warnings.")
 
-    run: Name | None = _setting("run", None, "NAME", "The run's name. Default: the first input's stem.")
+    run: RunName | None = _setting("run", None, "NAME", "The run's name. Default: the first input's stem.")
     like: Name | None = _setting("run", None, "RUN", "Start from that run's items and settings.")
 
     model: Name | None = _setting("models", None, "M", 'Writes rules and negations, and is the default for the other steps. "local" or "local:HUB_ID|FOLDER" is the embedded model.')
@@ -131,7 +138,7 @@ class Settings(BaseSettings):
     retry_failed: bool = _setting("action", False, "", "Ask again for the steps that failed.")
     keep_going: bool = _setting("action", False, "", "Do not stop when nearly every row fails alike.")
     batch: bool = _setting("action", False, "", "Use the Batch API, at half price.")
-    poll_seconds: float = _setting("action", 30, "S", "Between looks at a batch, or at a queued run.", gt=0)
+    poll_seconds: float = _setting("action", 30, "S", "Between looks at a batch.", gt=0)
     queue: bool = _setting("action", False, "", "Hand the run to workers. Needs PostgreSQL.")
 
     # These have no flag, since other users of a machine can read a command line.
@@ -139,6 +146,12 @@ class Settings(BaseSettings):
     judge_api_key: Key | None = Field(None, repr=False)
     token: Key | None = Field(None, repr=False)
     redis_url: str | None = _setting("cluster", None, "URL", "Redis, through which workers share one rate limit.", repr=False)
+    heartbeat: float = _setting("cluster", 30, "SECONDS", "After this long without a sign of life, others take a worker's jobs.", ge=1, le=3600)
+    host: Name = _setting("server", "127.0.0.1", "H", "Any address but loopback needs WHYSCORE_TOKEN.")
+    port: int = _setting("server", 8000, "P", "0 takes a free one.", ge=0, le=65_535)
+    allow_host: Annotated[list[Name], NoDecode, BeforeValidator(_several)] = _setting("server", [], "NAME", "Another name under which clients reach it. May be repeated.")
+    max_upload_mb: int = _setting("server", 200, "N", "The largest upload.", ge=1)
+    sql_seconds: float = _setting("server", 10, "SECONDS", "The longest query.", gt=0, le=3600)
     # fmt: on
 
     # The names that came from a flag or an argument. Only those can differ from a stored run.
@@ -151,6 +164,12 @@ class Settings(BaseSettings):
         changed = self.model_copy(update=flags)
         changed._flagged = self._flagged | set(flags)
         return changed
+
+    def as_defaults(self) -> "Settings":
+        """For a server, whose flags shape its new runs and leave stored ones alone."""
+        defaults = self.model_copy()
+        defaults._flagged = frozenset()
+        return defaults
 
 
 def load_settings(**flags: Any) -> Settings:

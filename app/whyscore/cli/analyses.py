@@ -21,7 +21,13 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 
 
 def _top(default: int) -> Callable[[Any], Any]:
-    return click.option("--top", type=click.IntRange(0), default=default, metavar="N", help=f"Rows to list. Default: {default}.")
+    return click.option(
+        "--top",
+        type=click.IntRange(0),
+        default=default,
+        metavar="N",
+        help=f"Rows to list. Default: {default}.",
+    )
 
 
 def _share(context: click.Context, parameter: click.Parameter, value: float) -> float:
@@ -61,7 +67,13 @@ def _write(path: Path, text: str) -> None:
 
 @click.command()
 @options.one_run
-@click.option("--precision", default=0.02, callback=_share, metavar="X", help="The margin to plan for. Default: 0.02.")
+@click.option(
+    "--precision",
+    default=0.02,
+    callback=_share,
+    metavar="X",
+    help="The margin to plan for. Default: 0.02.",
+)
 @options.as_json
 @options.settings()
 def summary(run: str | None, precision: float, as_json: bool, **flags: Any) -> None:
@@ -73,7 +85,13 @@ def summary(run: str | None, precision: float, as_json: bool, **flags: Any) -> N
 
 @click.command()
 @options.one_run
-@click.option("--alpha", default=0.057, callback=_share, metavar="X", help="The share of hidden positives among U. Default: 0.057.")
+@click.option(
+    "--alpha",
+    default=0.057,
+    callback=_share,
+    metavar="X",
+    help="The share of hidden positives among U. Default: 0.057.",
+)
 @options.as_json
 @options.settings()
 def aggregates(run: str | None, alpha: float, as_json: bool, **flags: Any) -> None:
@@ -85,7 +103,12 @@ def aggregates(run: str | None, alpha: float, as_json: bool, **flags: Any) -> No
 
 @click.command()
 @options.one_run
-@click.option("--count", type=click.IntRange(1, 500), metavar="N", help="Themes to look for. Default: what separates best.")
+@click.option(
+    "--count",
+    type=click.IntRange(1, 500),
+    metavar="N",
+    help="Themes to look for. Default: what separates best.",
+)
 @options.as_json
 @options.settings()
 def themes(run: str | None, count: int | None, as_json: bool, **flags: Any) -> None:
@@ -124,12 +147,36 @@ def compare(a: str, b: str, top: int, as_json: bool, **flags: Any) -> None:
 @click.command()
 @click.argument("file", type=_FILE)
 @click.option("--run", metavar="NAME", help="Check this run's judge. Default: the only run's.")
-@click.option("--export", type=click.IntRange(1), metavar="N", help="Write N of the run's rules to FILE, for an expert to label.")
-@click.option("--fit", is_flag=True, help="Fit a map on the run's labelled rules, and fill p_calibrated.")
-@click.option("--plot", type=_FILE, metavar="FILE.svg", help="Default: FILE's stem and -reliability.svg.")
+@click.option(
+    "--export",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Write N of the run's rules to FILE, for an expert to label.",
+)
+@click.option(
+    "--fit", is_flag=True, help="Fit a map on the run's labelled rules, and fill p_calibrated."
+)
+@click.option(
+    "--plot", type=_FILE, metavar="FILE.svg", help="Default: FILE's stem and -reliability.svg."
+)
 @options.as_json
-@options.settings("models", "speed", "money", "recipe", "top_logprobs", "judge", "samples", "limit", "sample", "column", "yes", "offline")
-def calibrate(file: Path, export: int | None, fit: bool, plot: Path | None, as_json: bool, **flags: Any) -> None:
+@options.settings(
+    "models",
+    "speed",
+    "money",
+    "recipe",
+    "top_logprobs",
+    "judge",
+    "samples",
+    "limit",
+    "sample",
+    "column",
+    "yes",
+    "offline",
+)
+def calibrate(
+    file: Path, export: int | None, fit: bool, plot: Path | None, as_json: bool, **flags: Any
+) -> None:
     """Check the judge on a file with the columns statement and label."""
     from whyscore.analysis import calibration, plots
     from whyscore.api import calibrating
@@ -150,7 +197,12 @@ def calibrate(file: Path, export: int | None, fit: bool, plot: Path | None, as_j
 @click.command()
 @options.one_run
 @click.option("--output", "-o", "path", type=_FILE, required=True, metavar="FILE.html")
-@click.option("--plots", type=click.Path(exists=True, file_okay=False, path_type=Path), metavar="FOLDER", help="Also save each plot there as SVG.")
+@click.option(
+    "--plots",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    metavar="FOLDER",
+    help="Also save each plot there as SVG.",
+)
 @options.settings()
 def report(run: str | None, path: Path, plots: Path | None, **flags: Any) -> None:
     """Write one HTML file that opens offline."""

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from whyscore.wording import BELIEF, probability
 from whyscore.cli.output import paragraph, say
+from whyscore.wording import BELIEF, probability
 
 Row = dict[str, Any]
 

@@ -38,9 +38,9 @@ def resume(name: str | None, run: str | None, as_json: bool, **flags: Any) -> in
 
 def _work(inputs: tuple[Path, ...], settings: Settings, as_json: bool) -> int:
     from whyscore.api.planning import plan
-    from whyscore.wording import count, duration
     from whyscore.cli import summary
     from whyscore.store.status import statuses
+    from whyscore.wording import count, duration
 
     with plan(inputs, None, settings) as planned:
         if settings.dry_run:

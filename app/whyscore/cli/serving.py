@@ -1,1 +1,46 @@
-COMMANDS = []
+"""`serve` and `worker`."""
+
+from typing import Any
+
+import click
+
+from whyscore.api.settings import load_settings
+from whyscore.cli import options, scoring
+from whyscore.errors import require
+
+
+@click.command()
+@options.settings(
+    "server",
+    "models",
+    "method",
+    "speed",
+    "money",
+    "threshold",
+    "cif_timeout",
+    "yes",
+    "keep_going",
+    "queue",
+    "redis_url",
+)
+def serve(**flags: Any) -> None:
+    """Serve the web page and the HTTP API. Its flags are the settings of new runs."""
+    settings = load_settings(**flags)
+    require("server")
+    from whyscore.web.server import serve
+
+    scoring.spare_the_collector()
+    serve(settings)
+
+
+@click.command()
+@options.settings("cluster", "concurrency", "rpm", "tpm", "timeout", "patience", "share_key")
+def worker(**flags: Any) -> None:
+    """Score the runs that were handed over with --queue."""
+    from whyscore.api.cluster import work
+
+    scoring.spare_the_collector()
+    work(load_settings(**flags))
+
+
+COMMANDS = [serve, worker]

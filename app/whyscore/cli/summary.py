@@ -4,13 +4,13 @@ import shlex
 from typing import TYPE_CHECKING, Any
 
 from whyscore import wording
-from whyscore.wording import between, count, dollars
 from whyscore.cli.output import command, say
 from whyscore.errors import StoppedError
 from whyscore.store.database import Database
 from whyscore.store.items import first_scored
 from whyscore.store.runs import all_runs
 from whyscore.store.status import Status
+from whyscore.wording import between, count, dollars
 
 if TYPE_CHECKING:
     from whyscore.engine.estimate import Estimate

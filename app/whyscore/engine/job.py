@@ -85,7 +85,7 @@ class Job:
             run, session, tasks, asker=self._asker, window=self._window, halt=halt, tally=tally
         )
 
-    async def finish(self, *, urgent: bool = False) -> None:
+    async def finish(self) -> None:
         """Work on every pending item. Afterwards, `halt` tells whether it ended early."""
         try:
             await self._session.write(batches.forget_misses, self.run.id)
@@ -98,20 +98,20 @@ class Job:
                 await self.score(trial)
                 while not self.halt.is_set and await self._rounds.settle():
                     await self.score(trial)
-            await self._pool.score(self._pool.pending(), urgent=urgent)
+            await self._pool.score(self._pool.pending())
             while self._rounds and not self.halt.is_set and await self._rounds.settle():
                 await self._pool.score(self._pool.pending())
         except StoppedError as error:
             self.halt.set(error)
 
-    async def score(self, pks: Sequence[int]) -> None:
+    async def score(self, pks: Sequence[int], *, urgent: bool = False) -> None:
         """One pass over those of these items that are pending."""
 
         async def items() -> AsyncIterator[Stored]:
             for stored in await self._session.read(pending_among, pks):
                 yield stored
 
-        await self._pool.score(items())
+        await self._pool.score(items(), urgent=urgent)
 
     async def judge(self, statements: Sequence[str]) -> list[Belief | str]:
         """Check statements that belong to no item. Gives a reason where there is no belief."""

@@ -37,14 +37,14 @@ class Reading:
     _alone: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     _has_answers: bool = False
 
-    def files(self, paths: Sequence[Path], joins: Sequence[Path], digest: str) -> None:
+    def files(self, paths: Mapping[Path, Source], joins: Sequence[Path]) -> None:
         answers = [path for path in (*paths, *joins) if self._is_batch_output(path)]
         for path in answers:
             self._offer_answers(path)
         self.joins([path for path in joins if path not in answers])
         for path in paths:
             if path not in answers:
-                self.stage.sources.append(source_of(path, digest))
+                self.stage.sources.append(paths[path])
                 self._add(path, self._read(path))
         if answers and not self.stage.sources:
             raise bad(answers[0], None, "it is a Batch output. Give its input file too.")
@@ -144,10 +144,6 @@ class Reading:
                 self.note(f"{len(alone):,} rows found no partner in {file}: {_some(alone)}.")
             if unclaimed := self.stage.unclaimed(file):
                 self.note(f"{len(unclaimed):,} ids in {file} found no partner: {_some(unclaimed)}.")
-
-
-def source_of(path: Path, digest: str) -> Source:
-    return Source(key=storable(str(path.resolve())), name=storable(path.name), digest=digest)
 
 
 def _ids(row: Row) -> list[str]:

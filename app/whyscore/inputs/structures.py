@@ -7,12 +7,11 @@ import sys
 import threading
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from importlib.util import find_spec
 from typing import NamedTuple
 
 from msgspec import json
 
-from whyscore.errors import MissingExtraError, UsageError
+from whyscore.errors import UsageError, require
 
 _MOST_WORKERS = 8  # each holds about half a gigabyte
 
@@ -29,8 +28,7 @@ def structure_key(cif: str) -> str:
 
 def describe_all(cifs: Iterable[str], seconds: float) -> Iterator[Described]:
     """In order. Workers are programs of their own, so a caller's script needs no main guard."""
-    if not (find_spec("pymatgen") and find_spec("robocrys")):
-        raise MissingExtraError("Reading CIF structures", "cif")
+    require("cif")
     workers: dict[int, _Worker] = {}
 
     def describe(cif: str) -> Described:

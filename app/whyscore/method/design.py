@@ -54,7 +54,9 @@ def differences(stored: Design, new: Design) -> list[str]:
             for name in ("provider", "reasoning_effort"):
                 if (both := (getattr(old, name), getattr(now, name)))[0] != both[1]:
                     pairs[f"judge_{name}" if apart and name == "provider" else name] = both
-    pairs |= {name: (getattr(stored.method, name), getattr(new.method, name)) for name in METHOD_SETTINGS}
+    pairs |= {
+        name: (getattr(stored.method, name), getattr(new.method, name)) for name in METHOD_SETTINGS
+    }
     judges = [
         f"sample ({d.method.samples})" if d.method.samples else "logprobs" for d in (stored, new)
     ]

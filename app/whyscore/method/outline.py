@@ -24,6 +24,8 @@ _MENDS = [
         (r"^( *)[•●▪‣·–—] +", r"\1- "),
         (r"^( *)[◦○] +", r"\1  - "),
         (r"^\((\d{1,2})\) +", r"\1. "),
+        # In Markdown, only a list that starts at 1 can interrupt a paragraph.
+        (r"(?<=[.:!?])\n(?=\d{1,2}[.)] +[A-Z*])", "\n\n"),
         (r"^(\d{1,2}\.)(?=\*\*|[A-Z][a-z])", r"\1 "),
     )
 ]

@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from itertools import zip_longest
 from typing import NamedTuple
 
 from whyscore.method.calls import Failed
@@ -20,7 +21,7 @@ _NUMBER = re.compile(r"(\*\*|__)?\d{1,3}[.)] +")
 _PARAGRAPH_BREAK = re.compile(r"\n[ \t]*\n")
 _FRAME_TITLE = re.compile(
     r"[#*_\d. ]*(?:(?:in |overall |final )?(?:conclusions?|summary|verdict)|overall|introduction|"
-    r"overview|notes?|references|final thoughts)[*_ ]*(?::|$)",
+    r"overview|notes?|references|final thoughts|answer|compound|prediction|analysis)[*_ ]*(?::|$)",
     re.IGNORECASE | re.MULTILINE,
 )
 _CLOSING = re.compile(
@@ -54,13 +55,33 @@ def split(explanation: str) -> list[Claim]:
     if len(explanation) > MOST_CHARACTERS:
         raise Failed("too long", f"An explanation may have {MOST_CHARACTERS:,} characters.")
     text = tidy(explanation)
-    if not (reasons := _by_marker(text)):
-        outline = blocks(text)
-        reasons = _by_heading(outline) or _by_item(outline) or _by_paragraph(outline)
+    reasons = _by_marker(text)
+    # The requested format, with nothing before it, needs no parser.
+    outline = [] if _REASON.match(text) else blocks(text)
+    reasons = reasons or _by_heading(outline) or _by_item(outline) or _by_paragraph(outline)
     claims = [claim for claim in map(_claim, reasons) if any(map(str.isalnum, claim.text))]
+    if len(claims) <= MOST_CLAIMS and (strays := _strays(outline, claims)):
+        claims = sorted(claims + strays, key=lambda claim: text.find(claim.text.split("\n")[0]))
     if len(claims) > MOST_CLAIMS:
         raise Failed("too many claims", f"It has {len(claims):,}, and the limit is {MOST_CLAIMS}.")
     return claims
+
+
+def _strays(outline: list[Block], claims: list[Claim]) -> list[Claim]:
+    """Sentences set as reasons in another format than the rest, and so in no claim yet."""
+    kept, found = " ".join(f"{claim.keyword} {claim.text}" for claim in claims), []
+    framing = False
+    for block, after in zip_longest(outline, outline[1:]):
+        framing = bool(_FRAME_TITLE.match(block.text)) if block.level else framing
+        titled = block.level and (BOLD.match(block.text) or _NUMBER.match(block.text))
+        if framing or _REASON.match(block.source) or not (block.marker or titled):
+            continue
+        body = [after] if titled and after and not (after.level or after.marker) else []
+        claim = _claim(_reason([block, *body], titled=bool(titled)))
+        first = claim.text.split("\n")[0]
+        if first.endswith(".") and first not in kept:
+            found.append(Claim(claim.keyword, _REASON.split(claim.text)[0].strip()))
+    return found
 
 
 def _by_marker(text: str) -> list[_Reason]:
@@ -130,10 +151,13 @@ def _by_item(outline: list[Block], least: int = 2) -> list[_Reason]:
     for item in items:
         while len(item) > 1 and not item[-1].marker and _introduces(item[-1]):
             item.pop()
+    # The last item gets no more paragraphs than the others have. The rest are closing remarks.
     last = items[-1]
-    if not spread and not BOLD.fullmatch(last[0].text.rstrip(":")):
-        while len(last) > 1 and not last[-1].marker:
-            last.pop()
+    longest = (
+        max(map(len, items[:-1])) if spread else 1 + bool(BOLD.fullmatch(last[0].text.rstrip(":")))
+    )
+    while len(last) > longest and not last[-1].marker:
+        last.pop()
     return _without_closing([_reason(item, titled=False) for item in items])
 
 
@@ -173,12 +197,12 @@ def _without_closing(reasons: list[_Reason]) -> list[_Reason]:
     if not reasons:
         return []
     last = reasons[-1]
-    paragraphs = _PARAGRAPH_BREAK.split(re.sub(r"\n(?=#|---)", "\n\n", last.body))
+    paragraphs = _PARAGRAPH_BREAK.split(re.sub(r"\n(?=#|---)", "\n\n", "\n" + last.body))
     # The first words after a bare heading are its reason, whatever they sound like.
     has_text = _claim(last._replace(body="")).text.endswith((".", "!", "?"))
     for index, paragraph in enumerate(paragraphs):
         if has_text and index and _is_closing(paragraph.strip()):
-            return [*reasons[:-1], last._replace(body="\n\n".join(paragraphs[:index]))]
+            return [*reasons[:-1], last._replace(body="\n\n".join(paragraphs[:index])[1:])]
         has_text = has_text or bool(paragraph.strip())
     return reasons
 

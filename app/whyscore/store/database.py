@@ -11,7 +11,8 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, m
 from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, ProgrammingError
 from sqlalchemy.pool import NullPool
 
-from whyscore.errors import MissingExtraError, StoppedError, UsageError, WhyscoreError
+from whyscore.errors import StoppedError, UsageError, WhyscoreError, require
+from whyscore.secrets import remember
 from whyscore.store.schema import REVISION, VERSION_TABLE
 
 if TYPE_CHECKING:
@@ -150,10 +151,7 @@ class Database:
         return {"poolclass": NullPool, "connect_args": waits, "hide_parameters": True}
 
     def _engine(self, *, write: bool) -> Engine:
-        try:
-            engine = create_engine(self._address("pysqlite", write=write), **self._options())
-        except ImportError as error:
-            raise MissingExtraError("PostgreSQL", "cluster") from error
+        engine = create_engine(self._address("pysqlite", write=write), **self._options())
         self._prepare(engine, write=write, begin=True)
         return engine
 
@@ -181,6 +179,8 @@ def _parse(target: str) -> URL:
         # The text is not repeated, since it may hold a password.
         raise UsageError("--db is neither a path nor a valid URL.") from error
     if url.get_backend_name() in ("postgresql", "postgres"):
+        require("cluster")
+        remember(url.password)
         return url.set(drivername="postgresql+psycopg")
     if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
         raise UsageError("--db takes the path of a SQLite file, or a postgresql:// URL.")

@@ -19,7 +19,10 @@ def save_embeddings(connection: Connection, vectors: Sequence[tuple[bytes, bytes
 
 
 def save_themes(
-    connection: Connection, run_id: int, names: Sequence[str], members: Iterable[tuple[int, int, float]]
+    connection: Connection,
+    run_id: int,
+    names: Sequence[str],
+    members: Iterable[tuple[int, int, float]],
 ) -> None:
     """Replaces the run's themes. A member is a claim's id, its theme's number and similarity."""
     connection.execute(delete(themes).filter_by(run_id=run_id))
@@ -33,11 +36,15 @@ def save_themes(
     bulk.insert(connection, "theme_members (claim_id, theme_id, similarity)", rows)
 
 
-def save_calibrated(connection: Connection, run_id: int, scores: Iterable[tuple[int, float]]) -> None:
+def save_calibrated(
+    connection: Connection, run_id: int, scores: Iterable[tuple[int, float]]
+) -> None:
     present = _rule_ids(connection, run_id)
     for chunk in bulk.chunks(present, 500):
         connection.execute(delete(calibrated_scores).where(calibrated_scores.c.claim_id.in_(chunk)))
-    bulk.insert(connection, "calibrated_scores (claim_id, p)", [s for s in scores if s[0] in present])
+    bulk.insert(
+        connection, "calibrated_scores (claim_id, p)", [s for s in scores if s[0] in present]
+    )
 
 
 def _rule_ids(connection: Connection, run_id: int) -> set[int]:

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import Connection, text
-from sqlalchemy.exc import DBAPIError
 
 from whyscore.errors import NotFoundError, UsageError
 from whyscore.store.database import Database
@@ -38,29 +37,26 @@ class Table(NamedTuple):
 
 
 @contextmanager
-def user_query(database: Database, query: str) -> Iterator[Table]:
-    """One statement. The database itself refuses anything but reading."""
+def user_query(database: Database, query: str, most: int | None = None) -> Iterator[Table]:
+    """One statement, and at most `most` of its rows. The database refuses anything but reading."""
     with database.read() as connection:
         driver: Any = connection.connection.driver_connection
         if database.is_sqlite:
             driver.set_authorizer(_only_reading)
+        # A named cursor takes a single SELECT, so no COMMIT can end the read-only transaction.
+        cursor = driver.cursor() if database.is_sqlite else driver.cursor("query")
         try:
-            # Preparing it keeps PostgreSQL from running a COMMIT and then a second statement.
-            cursor = driver.execute(query, **({} if database.is_sqlite else {"prepare": True}))
-            if not cursor.description:
+            if not cursor.execute(query).description:
                 raise UsageError("The query gives no rows. The database is read-only here.")
-            yield Table(_distinct([column[0] for column in cursor.description]), iter(cursor))
-        except (
-            connection.dialect.loaded_dbapi.Error,
-            DBAPIError,
-            ValueError,
-            MemoryError,
-        ) as error:
+            rows = cursor.fetchmany(most) if most else cursor
+            yield Table(_distinct([column[0] for column in cursor.description]), iter(rows))
+        except (connection.dialect.loaded_dbapi.Error, ValueError, MemoryError) as error:
             cause = str(error).strip().partition("\n")[0] or "out of memory"
             if "authoriz" in cause:
                 cause = "the database is read-only here"
             raise UsageError(f"The query failed: {cause.rstrip('.')}.") from error
         finally:
+            cursor.close()
             if database.is_sqlite:
                 driver.set_authorizer(None)
 

@@ -20,6 +20,11 @@ class Terms(Struct):
     prices: dict[str, tuple[float, float]] = field(default_factory=dict)
     # By reason: unusable replies up to this call id are asked for again.
     retry_marks: dict[str, int] = field(default_factory=dict)
+    # Whether someone has agreed to its cost through the server, which then does not ask again.
+    agreed: bool = False
+    # For workers: the latest hand-over to them, and its --keep-going.
+    ticket: str | None = None
+    keep_going: bool = False
 
 
 class RunRecord(Struct):
@@ -55,6 +60,15 @@ def all_runs(connection: Connection, *where: ColumnElement[bool]) -> list[RunRec
 
 def find_run(connection: Connection, name: str) -> RunRecord | None:
     return next(iter(all_runs(connection, runs.c.name == storable(name))), None)
+
+
+def runs_in_state(connection: Connection, state: str) -> list[RunRecord]:
+    return all_runs(connection, runs.c.state == state)
+
+
+def queued_run(connection: Connection, run_id: int, ticket: str) -> RunRecord | None:
+    found = all_runs(connection, runs.c.id == run_id, runs.c.state == "queued")
+    return next((run for run in found if run.terms.ticket == ticket), None)
 
 
 def runs_with_items(connection: Connection) -> list[RunRecord]:

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, func, select
 from whyscore.store.batches import batches_of
 from whyscore.store.database import Database
 from whyscore.store.locks import is_running
-from whyscore.store.runs import RunRecord, all_runs, get_run
+from whyscore.store.runs import RunRecord, all_runs, get_run, runs_with_items
 from whyscore.store.schema import costs, items
 
 
@@ -39,8 +39,19 @@ class Status(Struct, kw_only=True):
 def statuses(database: Database, name: str | None = None) -> list[Status]:
     """Of the named run, or of all."""
     with database.read() as connection:
-        runs = [get_run(connection, name)] if name else all_runs(connection)
-        return [run_status(connection, run, running=is_running(database, run.name)) for run in runs]
+        runs = [get_run(connection, name)] if name is not None else all_runs(connection)
+        return _of(database, connection, runs)
+
+
+def status_page(database: Database, offset: int, limit: int) -> tuple[int, list[Status]]:
+    """How many runs have items, and some of them, newest first."""
+    with database.read() as connection:
+        runs = runs_with_items(connection)[::-1]
+        return len(runs), _of(database, connection, runs[offset : offset + limit])
+
+
+def _of(database: Database, connection: Connection, runs: list[RunRecord]) -> list[Status]:
+    return [run_status(connection, run, running=is_running(database, run.name)) for run in runs]
 
 
 def run_status(connection: Connection, run: RunRecord, *, running: bool = False) -> Status:

@@ -6,11 +6,10 @@ import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from whyscore.errors import MissingExtraError, StoppedError, UsageError, WhyscoreError
+from whyscore.errors import StoppedError, UsageError, WhyscoreError, require
 
 DEFAULT = "HuggingFaceTB/SmolLM3-3B"
 
@@ -41,16 +40,11 @@ def full_name(model: str) -> str:
 
 def provider_name(model: str) -> str:
     """The weights' revision and the dtype that they run in here. Downloads no weights."""
-    require_extra()
+    require("local")
     revision = locate(model).revision()
     from whyscore.providers.embedded.hardware import best_device, best_dtype
 
     return f"local:{revision}:{best_dtype(best_device())}"
-
-
-def require_extra() -> None:
-    if not all(find_spec(package) for package in ("psutil", "torch", "transformers")):
-        raise MissingExtraError("The embedded model", "local")
 
 
 def locate(model: str) -> "Folder | Hub":

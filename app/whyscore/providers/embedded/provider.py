@@ -11,9 +11,8 @@ from queue import SimpleQueue
 import anyio.to_thread
 import msgspec
 
-from whyscore.errors import StoppedError, WhyscoreError
+from whyscore.errors import StoppedError, WhyscoreError, require
 from whyscore.method.calls import Deferred, Reply, Request
-from whyscore.providers.embedded.checkpoint import require_extra
 
 # The thread stops within one layer's work. Only a stalled download outlasts this.
 _CLOSE_SECONDS = 5
@@ -71,7 +70,7 @@ class EmbeddedProvider:
             loop.call_soon_threadsafe(self._say, message)
 
         try:
-            require_extra()
+            require("local")
             import torch
 
             self._check()

@@ -1,0 +1,204 @@
+"""Runs in the background of one long-lived process. They share its lanes, and so its limits."""
+
+import hashlib
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import ExitStack, asynccontextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+import anyio
+import msgspec
+from anyio.abc import TaskGroup
+from anyio.to_thread import run_sync
+from sqlalchemy import Connection
+
+from whyscore.api.approval import estimate_line
+from whyscore.api.designs import access_for, design_for, limits_of
+from whyscore.api.planning import Plan, introduce, plan, refuse_conflicts, terms_for
+from whyscore.api.settings import Settings
+from whyscore.engine.halting import Halt
+from whyscore.engine.hub import Hub, SharedBuckets, open_hub
+from whyscore.engine.job import Mode, open_job
+from whyscore.engine.tally import Tally
+from whyscore.errors import ApprovalError, BusyError, StoppedError, UsageError, WhyscoreError
+from whyscore.log import log
+from whyscore.store import items, queries, runs
+from whyscore.store.database import Database
+from whyscore.store.locks import is_running, lock
+from whyscore.store.runs import RunRecord
+from whyscore.store.session import Session, open_session
+from whyscore.store.status import Status, statuses
+
+T = TypeVar("T")
+
+
+@dataclass
+class Active:
+    halt: Halt = field(default_factory=Halt)
+    tally: Tally = field(default_factory=Tally)
+    ended: anyio.Event = field(default_factory=anyio.Event)
+
+
+class Service:
+    def __init__(
+        self, settings: Settings, database: Database, session: Session, hub: Hub, tasks: TaskGroup
+    ) -> None:
+        self.settings, self.database, self.hub = settings.as_defaults(), database, hub
+        self.active: dict[str, Active] = {}
+        self._session, self._tasks = session, tasks
+        self._importing, self._importing_one = anyio.CapacityLimiter(2), anyio.CapacityLimiter(1)
+        design = msgspec.json.encode(design_for(settings, None))
+        # Named after its design, so that a server with other flags starts another.
+        self._singles = f"single-{hashlib.sha256(design).hexdigest()[:6]}"
+
+    async def read(self, work: Callable[[Connection], T]) -> T:
+        def reading() -> T:
+            with self.database.read() as connection:
+                return work(connection)
+
+        return await run_sync(reading)
+
+    async def status(self, name: str) -> Status:
+        return (await run_sync(statuses, self.database, name))[0]
+
+    async def preview(self, upload: Path, **choices: Any) -> dict[str, Any]:
+        def look() -> dict[str, Any]:
+            with plan(
+                [upload], None, self._with(choices).but(dry_run=True), uploaded=True
+            ) as planned:
+                return {
+                    "run": planned.name,
+                    "exists": planned.existing is not None,
+                    "model": planned.design.endpoint("extract").model,
+                    "judge_model": planned.design.endpoint("check").model,
+                    "columns": next((roles for _, roles in planned.imports.roles), {}),
+                    "notes": planned.imports.notes,
+                    "estimate": planned.estimate.as_dict(),
+                    "needs_approval": planned.is_large and not planned.is_approved,
+                }
+
+        return await run_sync(look, limiter=self._importing)
+
+    async def start(self, uploads: Sequence[Path], **choices: Any) -> Status:
+        """Import an upload, or with none resume the run that `choices` names."""
+        if not uploads and choices["run"] in self.active:
+            return await self.status(choices["run"])
+
+        def begin() -> tuple[str, RunRecord | None, Mode]:
+            with plan(uploads, None, self._with(choices), uploaded=True) as planned:
+                _agree(planned, again=not uploads and not choices.get("retry_failed"))
+                mode = planned.mode
+                if not self.settings.queue:
+                    return planned.name, planned.apply("served"), mode
+                planned.hand_over()
+                return planned.name, None, mode
+
+        name, run, mode = await run_sync(begin, limiter=self._importing)
+        if run:
+            await self.launch(run, mode)
+        return await self.status(name)
+
+    async def pause(self, name: str) -> Status:
+        """Returns once the calls in flight are committed."""
+        run = await self.read(lambda connection: runs.get_run(connection, name))
+        if not (active := self.active.get(name)) and await run_sync(
+            is_running, self.database, name
+        ):
+            raise BusyError(f"Another process is working on the run {name!r}. Stop it there.")
+        await self._session.write(runs.update_run, run.id, state=None)
+        if active:
+            active.halt.set()
+            await active.ended.wait()
+        return await self.status(name)
+
+    async def score_one(self, row: dict[str, Any]) -> dict[str, Any]:
+        """Ahead of the runs in progress. The result is stored like any other."""
+
+        def begin() -> tuple[RunRecord, str, list[int]]:
+            with plan((), [row], self.settings.but(run=self._singles, queue=False)) as planned:
+                _agree(planned, again=False)
+                run, item = planned.apply(), next(planned.imports.stage.items())
+            with self.database.read() as connection:
+                (pair,) = items.pair_up(connection, run.id, [item])
+            return run, item.id, [pair.old.pk] if pair.old else []
+
+        run, item_id, pks = await run_sync(begin, limiter=self._importing_one)
+        async with open_job(run, self._session, self.hub, Mode(), halt := Halt(), Tally()) as job:
+            await job.score(pks, urgent=True)
+        if halt.error:
+            raise halt.error
+        return (await self.read(lambda c: queries.find_explanations(c, item_id, run.name)))[0]
+
+    async def launch(self, run: RunRecord, mode: Mode) -> None:
+        held = ExitStack()
+        await run_sync(held.enter_context, lock(self.database, run.name))
+        self.active[run.name] = active = Active()
+        self._tasks.start_soon(self._work, run, mode, active, held)
+
+    async def _work(self, run: RunRecord, mode: Mode, active: Active, held: ExitStack) -> None:
+        try:
+            async with open_job(
+                run, self._session, self.hub, mode, active.halt, active.tally
+            ) as job:
+                await job.finish()
+            if not active.halt.is_set:
+                await self._session.write(runs.update_run, run.id, state=None)
+        except Exception as error:  # One run's trouble must not end the others.
+            active.halt.set(StoppedError(repr(error)))
+        finally:
+            held.close()
+            del self.active[run.name]
+            active.ended.set()
+        if active.halt.error:
+            log.error("stopped", message=f"{run.name} has stopped. {active.halt.error}")
+
+    def _with(self, choices: dict[str, Any]) -> Settings:
+        ceiling = self.settings.max_cost
+        if ceiling is not None and (choices.get("max_cost") or 0) > ceiling:
+            raise UsageError(f"This server allows a run to cost at most ${ceiling:g}.")
+        given = {
+            name: value
+            for name, value in choices.items()
+            if value is not None and value is not False
+        }
+        return self.settings.but(**given)
+
+
+def _agree(planned: Plan, *, again: bool) -> None:
+    if not (planned.is_approved or (again and planned.terms.agreed)) and planned.is_large:
+        raise ApprovalError(
+            f"{estimate_line(planned.estimate)} To go ahead, send yes=true or max_cost."
+        )
+    planned.terms.agreed = True
+
+
+def check_settings(settings: Settings) -> Database:
+    """What would make every run fail is refused before the server starts."""
+    design = design_for(settings, None)
+    terms_for(settings, design, None, None)
+    introduce(settings, design, is_new=True)
+    refuse_conflicts(settings, database := Database(settings.db))
+    return database.open(create=True, journal=settings.journal)
+
+
+@asynccontextmanager
+async def open_service(
+    settings: Settings, database: Database, buckets: SharedBuckets | None
+) -> AsyncIterator[Service]:
+    """Runs that were in progress when the last server ended, however it did, go on."""
+    async with (
+        open_session(database, settings.patience) as session,
+        open_hub(limits_of(settings), access_for(settings), buckets) as hub,
+        anyio.create_task_group() as tasks,
+    ):
+        service = Service(settings, database, session, hub, tasks)
+        for run in await session.read(runs.runs_in_state, "served"):
+            try:
+                await service.launch(run, Mode(keep_going=settings.keep_going))
+            except WhyscoreError as error:
+                log.warning("not_resumed", message=str(error))
+        yield service
+        for active in service.active.values():
+            active.halt.set()
+        hub.halt_providers()

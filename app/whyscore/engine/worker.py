@@ -1,0 +1,113 @@
+"""A queue worker: the same job as a local run's, given its items a few at a time."""
+
+import asyncio
+from dataclasses import dataclass, field
+
+import anyio
+from anyio.abc import TaskGroup
+
+from whyscore.engine.halting import Halt
+from whyscore.engine.hub import Hub
+from whyscore.engine.job import Job, Mode, open_job
+from whyscore.engine.queue import Parcel
+from whyscore.engine.tally import Tally
+from whyscore.errors import StoppedError
+from whyscore.log import log
+from whyscore.store import jobs, runs
+from whyscore.store.session import Session
+
+# A crash takes every item of a worker with it. After two, an item is tried apart from the
+# other suspects, so that only the guilty one goes on to the limit.
+_SUSPECT, _MOST_CRASHES = 2, 5
+
+
+@dataclass
+class _Visit:
+    """This worker's stay in one run, from its first job until it has had none for a while."""
+
+    halt: Halt = field(default_factory=Halt)
+    ready: anyio.Event = field(default_factory=anyio.Event)
+    job: Job | None = None
+    working: int = 0
+    # The run was stopped, paused or handed over again, so these jobs are dropped.
+    is_stale: bool = False
+
+
+class Worker:
+    def __init__(self, session: Session, hub: Hub, tasks: TaskGroup) -> None:
+        self._session, self._hub, self._tasks = session, hub, tasks
+        self._visits: dict[tuple[int, str], _Visit] = {}
+        self._alone = anyio.Lock()
+        self.stopping = asyncio.Event()
+
+    def stop(self) -> None:
+        self.stopping.set()
+        for visit in self._visits.values():
+            visit.halt.set()
+        self._hub.halt_providers()
+
+    async def work(self, parcel: Parcel) -> bool:
+        """False if the job should be taken again."""
+        if self.stopping.is_set():
+            return False
+        key = parcel.run_id, parcel.ticket
+        if not (visit := self._visits.get(key)):
+            visit = self._visits[key] = _Visit()
+            self._tasks.start_soon(self._host, parcel, visit)
+        await visit.ready.wait()
+        if not (job := visit.job):
+            return visit.is_stale
+        visit.working += 1
+        try:
+            crashes = await self._session.read(jobs.crash_counts, parcel.items)
+            await self._score(job, [pk for pk, n in crashes.items() if n < _SUSPECT])
+            for pk, n in crashes.items():
+                if n >= _MOST_CRASHES:
+                    await self._session.write(jobs.give_up, pk)
+                elif n >= _SUSPECT:
+                    async with self._alone:
+                        await self._score(job, [pk])
+            return not visit.halt.is_set
+        except StoppedError:
+            return False
+        finally:
+            visit.working -= 1
+
+    async def _score(self, job: Job, pks: list[int]) -> None:
+        if pks and not job.halt.is_set:
+            await self._session.write(jobs.take, pks)
+            await job.score(pks)
+            await self._session.write(jobs.survived, pks)
+
+    async def _host(self, parcel: Parcel, visit: _Visit) -> None:
+        key, halt, tally = (parcel.run_id, parcel.ticket), visit.halt, Tally()
+        try:
+            if not (run := await self._session.read(runs.queued_run, *key)):
+                visit.is_stale = True
+                return
+            log.info("joined", message=f"Working on {run.name}.")
+            mode = Mode(keep_going=run.terms.keep_going)
+            async with open_job(run, self._session, self._hub, mode, halt, tally) as visit.job:
+                visit.ready.set()
+                while not halt.is_set:
+                    await halt.sleep(0.5)
+                    if not visit.working:
+                        break
+                    try:
+                        if not await self._session.read(runs.queued_run, *key):
+                            halt.set()  # another worker met a stopping fault, or it was paused
+                    except StoppedError as error:
+                        halt.set(error)
+                visit.job, visit.ready = None, anyio.Event()
+                while visit.working:
+                    await anyio.sleep(0.05)
+            if halt.error:
+                log.error("stopped", message=f"{run.name} has stopped. {halt.error}")
+            log.info(
+                "left", message=f"Made {tally.calls:,} calls for {run.name}.", calls=tally.calls
+            )
+        except StoppedError as error:
+            halt.set(error)
+        finally:
+            del self._visits[key]
+            visit.ready.set()  # Jobs that came while it was closing go back in the queue.

@@ -1,0 +1,38 @@
+// One explanation: each claim, its rule and negation, and the tokens behind their scores.
+import { api, badge, belief, figures, h, table } from "./parts.js";
+
+const statement = (name, text, score) =>
+  text && h("div", { class: "statement" }, h("span", { class: "quiet" }, name), h("p", {}, text), score);
+const problem = (row) => row.reason && h("p", { class: "error" }, [row.reason, row.detail].filter(Boolean).join(": "));
+const folded = (title, content) => content && h("details", {}, h("summary", {}, title), content);
+
+function claimCard(claim, weakest) {
+  const marks = [claim.consistency, weakest && "weakest", claim.hedged === 1 && "hedged", claim.sampled === 1 && "sampled", claim.status === "pending" && "pending"];
+  const tokens = claim.tokens.map((t) => [t.statement, t.rank, h("code", {}, JSON.stringify(t.token)), t.verdict, t.logprob.toFixed(4)]);
+  return h("section", { class: "card" },
+    h("div", { class: "row" }, h("h3", {}, `${claim.position}. ${claim.keyword ?? "Claim"}`), marks.map(badge)),
+    statement("Claim", claim.claim),
+    statement("Rule", claim.rule, belief(claim.p_true, claim.one_sided)),
+    statement("Negation", claim.negation, belief(claim.p_negation_true, claim.negation_one_sided)),
+    problem(claim),
+    folded("Raw tokens", tokens.length > 0 && table(["Statement", "Rank", "Token", "Counts as", "Logprob"], tokens)));
+}
+
+export async function openExplanation(path, id) {
+  const item = await api(`${path}/item?${new URLSearchParams({ id })}`);
+  const dialog = h("dialog", { "aria-labelledby": "explained", onclose: () => {
+    dialog.remove();
+    document.getElementById(`item-${id}`)?.focus();
+  } },
+    h("div", { class: "stack" },
+      h("div", { class: "row" }, h("h2", { id: "explained" }, item.formula ?? item.item_id), h("span", { class: "quiet grow" }, item.source), h("button", { onclick: () => dialog.close() }, "Close")),
+      figures({ Predicted: item.prediction ?? "–", Label: item.label ?? "–", "Mean belief": belief(item.mean_p), "Weakest claim": belief(item.min_p) }),
+      problem(item),
+      item.status === "pending" && h("p", { class: "quiet" }, "This item is still pending."),
+      item.claims.map((claim) => claimCard(claim, item.claims.length > 1 && claim.p_true != null && claim.p_true === item.min_p)),
+      folded("Description", item.description && h("p", {}, item.description)),
+      folded("The explanation as written", item.explanation && h("p", {}, item.explanation)),
+      h("p", { class: "quiet" }, "A score is the model's belief, not the truth. ~ marks a bound.")));
+  document.body.append(dialog);
+  dialog.showModal();
+}

@@ -1,0 +1,97 @@
+// Pieces that every screen uses. Text only ever becomes a text node, never markup.
+
+export function h(tag, attributes = {}, ...children) {
+  const element = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : value);
+  }
+  return fill(element, ...children);
+}
+
+export function fill(element, ...children) {
+  element.replaceChildren(...children.flat(Infinity).filter((child) => child != null && child !== false));
+  return element;
+}
+
+export async function request(path, options = {}) {
+  if (options.json) {
+    options = { method: "POST", body: JSON.stringify(options.json), headers: { "Content-Type": "application/json" } };
+  }
+  const response = await fetch(`/api${path}`, options).catch(() => {
+    throw new Error("The server is not answering. Check that it is still running.");
+  });
+  if (response.ok) return response;
+  const { detail } = await response.json().catch(() => ({ detail: `The server failed (${response.status}).` }));
+  throw Object.assign(new Error(detail), { status: response.status });
+}
+
+export const api = async (path, options) => (await request(path, options)).json();
+export const runPath = (name) => `/runs/${encodeURIComponent(name)}`;
+export const errorBox = () => h("p", { class: "error", role: "alert" });
+
+// An event handler that shows its failure, and cannot be set off twice at once.
+export function action(box, work) {
+  let busy = false;
+  return async (event) => {
+    event?.preventDefault();
+    if (busy) return;
+    const control = event?.submitter ?? event?.target.closest("button");
+    const focused = control === document.activeElement;
+    busy = true;
+    box.textContent = "";
+    if (control) control.disabled = true;
+    try {
+      await work(event);
+    } catch (error) {
+      box.textContent = error.message;
+    } finally {
+      busy = false;
+      if (control) control.disabled = false;
+      if (focused && document.activeElement === document.body) control.focus();
+    }
+  };
+}
+
+export const whole = (n) => Math.round(n).toLocaleString("en-US");
+export const dollars = (x) => (x == null ? "unknown" : `$${x.toFixed(x > 0 && x < 0.1 ? 4 : 2)}`);
+export const badge = (word) => word && h("span", { class: `badge ${word}` }, word);
+export const field = (name, control, attributes = {}) => h("label", attributes, name, control);
+export const choice = (name, options) =>
+  h("select", { name }, Object.entries(options).map(([value, text]) => h("option", { value }, text)));
+
+export function duration(seconds) {
+  if (seconds < 100) return `${Math.ceil(seconds)} s`;
+  return seconds < 5400 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
+}
+
+export function belief(p, oneSided) {
+  if (p == null) return "–";
+  const text = p > 0.999 && p < 1 ? ">0.999" : p > 0 && p < 0.001 ? p.toExponential(1) : p.toFixed(3);
+  const title = oneSided ? "One-sided: one label was not listed, so this is a bound" : null;
+  return h("span", { class: "belief", title }, h("progress", { value: p, max: 1, "aria-hidden": "true" }), oneSided ? "~" : "", text);
+}
+
+export const figures = (pairs) =>
+  h("dl", { class: "figures" }, Object.entries(pairs).map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value))));
+
+export function table(columns, rows) {
+  const head = columns.map((column) => (column instanceof Node ? column : h("th", { scope: "col" }, column)));
+  const body = rows.map((row) => h("tr", {}, row.map((cell) => h("td", {}, cell ?? "–"))));
+  return h("div", { class: "scroll" }, h("table", {}, h("thead", {}, h("tr", {}, head)), h("tbody", {}, body)));
+}
+
+export function pager(offset, size, page, shown, go) {
+  const span = `${whole(offset + 1)} to ${whole(offset + shown)}${page.total == null ? "" : ` of ${whole(page.total)}`}`;
+  return h("div", { class: "row" },
+    h("span", { class: "quiet grow" }, span),
+    h("button", { id: "previous", disabled: !offset, onclick: () => go(Math.max(offset - size, 0)) }, "Previous"),
+    h("button", { id: "next", disabled: page.next_offset == null, onclick: () => go(page.next_offset) }, "Next"));
+}
+
+// Redraw without losing the keyboard's place.
+export function redraw(element, ...children) {
+  const id = element.contains(document.activeElement) && document.activeElement.id;
+  fill(element, ...children);
+  if (id) document.getElementById(id)?.focus();
+}
