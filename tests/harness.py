@@ -47,10 +47,11 @@ def write(rows, name="set.jsonl"):
 
 
 def until(condition, seconds=120):
-    deadline = time.monotonic() + seconds
+    deadline, pause = time.monotonic() + seconds, 0.002
     while not (result := condition()):
         assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.005)
+        time.sleep(pause)
+        pause = min(pause * 1.05, 0.05)
     return result
 
 

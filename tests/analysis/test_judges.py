@@ -1,0 +1,85 @@
+"""`calibrate` and `compare`."""
+
+import random
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from fake_openai import Answer, belief_for
+from harness import MODEL, explained, write
+from sklearn.calibration import calibration_curve
+from sklearn.metrics import brier_score_loss, roc_auc_score
+
+
+def test_calibrate_agrees_with_scikit_learn(study, server):
+    rng = random.Random(0)
+    beliefs = {text: belief_for(MODEL, text) for text in (f"Fact {n} holds." for n in range(200))}
+    truth, p = [rng.random() < p**2 for p in beliefs.values()], list(beliefs.values())
+    rows = [{"Statement": text, "label": label} for text, label in zip(beliefs, truth, strict=True)]
+    server.script = lambda call: Answer(tokens={"The": 1.0}) if call.prompt == "Odd." else None
+    write([*rows, {"Statement": "Odd.", "label": 1}, {"Statement": "Left open.", "label": None}], "facts.jsonl")
+
+    result = study.cli("calibrate", "facts.jsonl", *study.flags, "--json").json
+    true, predicted = calibration_curve(truth, p, n_bins=10)
+    error = np.average(abs(true - predicted), weights=np.histogram(p, 10, (0, 1))[0])
+    expected = roc_auc_score(truth, p), brier_score_loss(truth, p), error
+    assert (result["auroc"], result["brier"], result["calibration_error"]) == pytest.approx(expected)
+    assert (result["n"], result["unscored"]) == (200, {"answer is neither label": 1})
+    assert "<svg" in Path("facts-reliability.svg").read_text()
+    assert "AUROC" in study.cli("calibrate", "facts.jsonl", *study.flags).out
+    assert len(server.requests) == 201
+
+
+def test_a_map_is_fitted_on_labelled_rules_only_and_stands_beside_the_raw_score(study, server, plant):
+    rng = random.Random(0)
+    plant([{"beliefs": [rng.uniform(0.5, 0.99) for _ in range(2)]} for _ in range(60)])
+    raw, paid = study.rows("planted")["claim_scores"], len(server.paid)
+    trivia = write([{"statement": f"Fact {n}.", "label": n % 2} for n in range(50)], "trivia.jsonl")
+    assert "only on the run's own rules" in study.cli("calibrate", trivia, "--fit").err
+
+    assert study.cli("calibrate", "rules.csv", "--export", 100).code == 0
+    assert study.cli("calibrate", "rules.csv", "--export", 100).code == 2
+    sheet = pd.read_csv("rules.csv")
+    sheet["label"] = [plant.held[rule] + rng.gauss(0, 0.05) > 0.8 for rule in sheet.statement]
+    sheet.to_csv("rules.csv", index=False)
+    fitted = study.cli("calibrate", "rules.csv", "--fit", "--json").json["map"]
+    assert fitted["cross_validated"]["brier"] < fitted["raw"]["brier"] / 2
+    after = study.rows("planted")["claim_scores"]
+    assert [row | {"p_calibrated": None} for row in after] == raw
+    assert all(row["p_calibrated"] < 0.3 for row in after if row["p_true"] < 0.65)
+    assert len(server.paid) == paid
+    study.cli("report", "--output", "out.html")
+    assert "cross-validated" in Path("out.html").read_text()
+
+
+def test_calibrate_keeps_the_spending_rule_and_refuses_a_bad_file(study, server):
+    many = write([{"statement": f"Fact {n}.", "label": n % 2} for n in range(2001)])
+    assert "--yes" in study.cli("calibrate", many, *study.flags).err
+    assert "statement and label" in study.cli("calibrate", write([{"text": "A."}]), *study.flags).err
+    assert not server.requests
+
+
+def test_two_judges_are_paired_on_identical_rules(study, server):
+    a = study.score(write(explained(10))).to_dataframe()
+    b = study.score(like="set", run="judge", judge_model="other").to_dataframe()
+    result = study.cli("compare", "set", "judge", "--json").json
+    agreement, gap = result["agreement"], (a.p_true - b.p_true).abs()
+    assert (result["paired"], result["same_judge"]) == (20, False)
+    assert agreement["mean_absolute_difference"]["value"] == pytest.approx(gap.mean())
+    assert agreement["same_verdict"]["value"] == ((a.p_true >= 0.5) == (b.p_true >= 0.5)).mean()
+    assert agreement["spearman_claims"] == pytest.approx(a.p_true.corr(b.p_true, method="spearman"))
+    assert result["largest_differences"][0]["rule_a"] == a.rule[gap.idxmax()]
+
+    study.score(like="set", run="all", model="other")
+    result = study.cli("compare", "set", "all", "--json").json
+    assert (result["paired"], result["left_out_for_rule_text"], result["agreement"]) == (0, 20, None)
+
+
+def test_two_draws_are_paired_by_claim(study, server):
+    server.vary = True
+    study.score(write(explained(6)))
+    study.score(like="set", run="draw", draw=1, limit=5)
+    result = study.cli("compare", "set", "draw", "--json").json
+    assert (result["paired"], result["identical_rules"], result["unmatched"]) == (10, 0, [2, 0])
+    assert "--draw is 0, not 1" in study.cli("compare", "set", "draw").out

@@ -1,0 +1,129 @@
+"""Workers as real processes, on real PostgreSQL and Redis."""
+
+import signal
+
+import pytest
+from fake_openai import faults
+from harness import explained, until, write
+from services import Postgres, Redis
+
+
+@pytest.fixture
+def cluster(study, postgres):
+    study.db = postgres.new_database()
+    return study
+
+
+def workers(study, count, *flags):
+    started = [study.start("worker", "--heartbeat", 2, "--concurrency", 16, *flags) for _ in range(count)]
+    for worker in started:
+        assert any("Taking jobs" in line for line in worker.stderr)
+    return started
+
+
+def ended(study):
+    return until(lambda: (s := study.cli("status", "set", "--json").json)["state"] != "queued" and s)
+
+
+def test_three_workers_share_one_limit_and_survive_a_kill(cluster, server):
+    server.rpm, server.latency = 3000, 0.05
+    with Redis() as redis:
+        victim, *others = workers(cluster, 3, "--redis-url", redis.url)
+        assert "whyscore worker" in cluster.cli("score", write(explained(60)), *cluster.flags, "--queue").out
+        until(lambda: len(server.paid) > 150)
+        victim.kill()
+        assert ended(cluster)["scored"] == 60
+        cluster.assert_right("set", claims=120)
+        assert len(server.paid) <= 480 + 16
+        assert server.stats()["rejected"] < 0.1 * len(server.paid)
+        for worker in others:
+            worker.send_signal(signal.SIGTERM)
+        assert [worker.wait() for worker in others] == [0, 0]
+
+
+def test_the_budget_and_a_stopping_fault_hold_for_all(cluster, server):
+    server.latency = 0.02
+    workers(cluster, 2)
+    flags = "--model", "gpt-4o", "--base-url", server.url, "--queue"
+    cluster.cli("score", write(explained(100)), *flags, "--max-cost", 0.1)
+    assert "--max-cost" in ended(cluster)["stop_message"]
+    until(lambda: cluster.value("SELECT held_usd FROM runs") < 1e-9)
+    assert 0.05 <= cluster.value("SELECT cost_usd FROM run_costs") <= 0.1
+
+    left = [faults.no_credit()]  # so only one worker meets it
+    server.script, server.latency = lambda call: left.pop() if left else None, 0.2
+    cluster.cli("resume", "--queue", "--max-cost", 10)
+    assert "no credit" in ended(cluster)["stop_message"]
+    until(lambda: cluster.value("SELECT count(*) FROM pgqueuer") == 0)
+    assert cluster.cli("status", "set", "--json").json["pending"] > 20
+
+    server.latency = 0
+    cluster.cli("resume", "--queue")
+    assert ended(cluster)["scored"] == 100
+    assert server.stats()["repeated"] == 0
+
+
+def test_an_item_that_keeps_crashing_workers_is_failed(cluster, server):
+    alive = []
+
+    def script(call):
+        if "Na1Cl has property 1" in call.prompt:
+            alive[-1].kill()
+            return faults.dropped()
+        return None
+
+    def supervise():
+        if not alive or alive[-1].poll() is not None:
+            alive.append(cluster.start("worker", "--heartbeat", 1))
+        return cluster.cli("status", "set", "--json").json["state"] == "finished"
+
+    server.script = script
+    cluster.cli("score", write(explained(4)), *cluster.flags, "--queue")
+    until(supervise, seconds=300)
+    assert cluster.sql("SELECT item_id, reason FROM explanation_scores WHERE status <> 'scored'") == [
+        {"item_id": "i1", "reason": "it keeps crashing workers"}
+    ]
+
+
+def test_workers_wait_for_redis_and_for_postgresql(study, server):
+    server.rpm, server.latency = 3000, 0.05
+    with Postgres() as postgres, Redis() as redis:
+        study.db = postgres.new_database()
+        (worker,) = workers(study, 1, "--redis-url", redis.url)
+        study.cli("score", write(explained(40)), *study.flags, "--queue")
+        until(lambda: len(server.paid) > 50)
+        redis.stop()
+        assert any("Waiting for Redis" in line for line in worker.stderr)
+        redis.start()
+
+        until(lambda: len(server.paid) > 150)
+        committed = study.value("SELECT count(*) FROM call_log")
+        postgres.stop()
+        assert any("PostgreSQL" in line for line in worker.stderr)
+        postgres.start()
+        assert study.value("SELECT count(*) FROM call_log") >= committed
+        assert ended(study)["scored"] == 40
+        study.assert_right("set", claims=80)
+        assert len(server.paid) == study.value("SELECT calls FROM run_costs") == 320
+
+
+def test_a_copy_to_postgresql_pays_for_nothing_again(study, server, postgres):
+    server.vary = True
+    study.score(write([*explained(3), {"id": "k", "formula": "KF", "note": "Å"}]))
+    rows, paid, url = study.rows("set"), len(server.paid), postgres.new_database()
+    assert study.cli("copy", url).code == 0
+    assert "already holds runs" in study.cli("copy", url).err
+
+    study.db = url
+    study.score("set.jsonl")
+    study.score("set.jsonl", run="again")
+    assert (study.rows("set"), study.rows("again"), len(server.paid)) == (rows, rows, paid)
+    assert study.score(explained(1, start=9)).status()["calls"] == 8
+
+
+def test_both_databases_give_the_same_rows(study, postgres):
+    write([*explained(3), {"formula": "KF"}, {"note": "nothing"}])
+    study.score("set.jsonl")
+    rows, study.db = study.rows("set"), postgres.new_database()
+    study.score("set.jsonl")
+    assert study.rows("set") == rows
