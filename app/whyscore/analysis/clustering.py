@@ -1,24 +1,43 @@
 """Groups of rules, found in the full embedding space, and named from their own words."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.cluster import KMeans
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.spatial.distance import squareform
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer
-from sklearn.metrics import silhouette_score
 from sklearn.preprocessing import normalize
 
 from whyscore.analysis.embedding import Vectors
 
 SMALLEST = 3  # distinct rules in a theme
-_FIT_ON, _CHOOSE_ON = 20_000, 3_000
-_COUNTS = (*range(2, 13), 14, 16, 18, 20, 24, 28, 32, 40)
+_FIT_ON, _NAME_ON = 6_000, 60_000
+_LEAST_KINSHIP = 0.08
 # Cosine to the mean of a theme's other rules. Unrelated sentences stay well below it.
-_LEAST_SIMILARITY = 0.45
-_FILLER = "compound compounds new likely rule exhibits exhibit contains synthesized synthesizable synthesize synthesis"
+_LEAST_SIMILARITY = 0.35
+# The frame that every rule has: a compound, how sure the model is, and whether it can be made.
+_FRAME = re.compile(
+    r"compounds?|materials?|substances?|new|novel|given|inorganic|rule|exhibits?|contains?|shows?|"
+    r"(un)?likel(y|ihood)|probabl[ey]|possibl[ey]|potential(ly)?|expect(ed)?|suggests?|indicates?|"
+    r"(un|non-?)?synthe\w+|(un|in)?feasib\w+|success\w*|(un)?stable|forms?|formed|makes?|made|"
+    r"prepared?|exists?|good|poor|candidates?|difficult|challenging|easy|easier|does|due"
+)
+_CONDITION = re.compile(r"\b(?:if|when) (.{,600}?)(?:\bthen\b|, (?:it|they|expect)\b)", re.IGNORECASE)
 
 Numbers = NDArray[np.int64]
+
+
+def topic_words(rule: str) -> str:
+    """What a rule's condition is about. Whole rules would group by phrasing and by verdict."""
+    condition = _CONDITION.search(rule)
+    for text in (*(condition.groups() if condition else ()), rule):
+        words = re.findall(r"\w+(?:[-/.]\w+)*", text.lower())
+        kept = [word for word in words if word not in ENGLISH_STOP_WORDS and not _FRAME.fullmatch(word)]
+        if len(kept) > 1:
+            break
+    return " ".join(kept)
 
 
 def cluster(vectors: Vectors, themes: int | None) -> tuple[Numbers, Vectors]:
@@ -26,15 +45,18 @@ def cluster(vectors: Vectors, themes: int | None) -> tuple[Numbers, Vectors]:
     order, centre = np.random.default_rng(0).permutation(len(vectors)), vectors.mean(axis=0)
 
     def centred(rows: Vectors) -> Vectors:
-        # What all rules share, "if a compound ... then it is stable", is no theme.
+        # What all of a run's rules share is no theme.
         return np.asarray(normalize(rows - centre))
 
     sample = centred(vectors[order[:_FIT_ON]])
-    distinct = len(np.unique(sample[:_CHOOSE_ON], axis=0))
-    count = min(themes or _best_count(sample[:_CHOOSE_ON], distinct), distinct)
-    model = KMeans(count, n_init=10 if len(sample) < _CHOOSE_ON else 3, random_state=0).fit(sample)
+    distances = squareform(np.clip(1 - sample @ sample.T, 0, 2), checks=False)
+    # Groups merge while their rules are, on average, more alike than two rules at random.
+    cut = (themes, "maxclust") if themes else (1 - _LEAST_KINSHIP, "distance")
+    found = fcluster(linkage(distances, "average"), *cut)
+    centres = normalize(np.array([sample[found == group].mean(axis=0) for group in np.unique(found)]))
+    count = len(centres)
     parts = np.array_split(vectors, len(vectors) // _FIT_ON + 1)
-    groups = np.concatenate([model.predict(centred(part)) for part in parts])
+    groups = np.concatenate([(centred(part) @ centres.T).argmax(axis=1) for part in parts])
 
     similarity = np.zeros(len(vectors), np.float32)
     for group in range(count):
@@ -53,28 +75,10 @@ def cluster(vectors: Vectors, themes: int | None) -> tuple[Numbers, Vectors]:
     return numbers[groups], similarity
 
 
-def _best_count(sample: Vectors, distinct: int) -> int:
-    """The most themes that separate about as well as the best number does."""
-    scores = {
-        count: silhouette_score(
-            sample, KMeans(count, n_init=4, random_state=0).fit_predict(sample), metric="cosine"
-        )
-        for count in _COUNTS
-        if count <= distinct // SMALLEST
-    }
-    best = max(scores.values(), default=0)
-    return max(
-        (count for count, score in scores.items() if score >= best - 0.03 * abs(best)), default=1
-    )
-
-
 def name_themes(texts: Sequence[str], numbers: Numbers) -> list[str]:
     """The three words that most mark each theme off from the other rules."""
-    chosen = np.random.default_rng(0).permutation(len(texts))[: 3 * _FIT_ON]
-    stop_words = [*ENGLISH_STOP_WORDS, *_FILLER.split()]
-    counter = CountVectorizer(
-        binary=True, stop_words=stop_words, token_pattern=r"\b[^\W\d_]{3,30}\b"
-    )
+    chosen = np.random.default_rng(0).permutation(len(texts))[: _NAME_ON]
+    counter = CountVectorizer(binary=True, token_pattern=r"\b[^\W\d_]{3,30}\b")
     # One word more, for rules that have no other.
     present = counter.fit_transform([*(texts[n] for n in chosen), "unnamed"])[:-1]
     words, overall = counter.get_feature_names_out(), np.asarray(present.sum(axis=0)).ravel()

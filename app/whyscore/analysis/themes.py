@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from whyscore.analysis.clustering import SMALLEST, cluster, name_themes
+from whyscore.analysis.clustering import SMALLEST, cluster, name_themes, topic_words
 from whyscore.analysis.embedding import embed
 from whyscore.analysis.layout import Grid, Layout, Result, fixed, number, provisional
 from whyscore.analysis.study import CLASSES, Study, load_study
@@ -19,12 +19,13 @@ def find_themes(database: Database, run: str | None, themes: int | None = None) 
     with database.read() as connection:
         study = load_study(connection, run, "rule")
     claims = study.claims
-    index, texts = pd.factorize(claims.rule, sort=True)
+    index, rules = pd.factorize(claims.rule, sort=True)
+    texts = [topic_words(rule) for rule in rules]
     names: list[str] = []
     claims["theme"] = 0
     if len(texts) >= 2 * SMALLEST:
-        numbers, similarity = cluster(embed(database, list(texts)), themes)
-        names = name_themes(list(texts), numbers)
+        numbers, similarity = cluster(embed(database, texts), themes)
+        names = name_themes(texts, numbers)
         claims["theme"], claims["similarity"] = numbers[index], similarity[index].astype(float)
     claims["theme_name"] = claims.theme.map(dict(enumerate(names, 1)))
     members = claims.loc[claims.theme > 0, ["claim_id", "theme", "similarity"]]

@@ -1,0 +1,78 @@
+"""How much of a provider's limit is used, with no limit flags, when it polices each second.
+
+python scripts/bench_pacing.py              # one process
+python scripts/bench_pacing.py --cluster    # three workers on PostgreSQL and Redis, one killed
+"""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from fake_openai import spawn
+from fake_openai.process import Spawned
+from measure import WHYSCORE, explanations, run, score
+
+CASES = {
+    "requests bind": {"rpm": 6000, "tpm": 10**8},
+    "tokens bind, sum": {"rpm": 10**6, "tpm": 1_200_000, "charge": "sum"},
+    "tokens bind, larger": {"rpm": 10**6, "tpm": 1_200_000, "charge": "max"},
+}
+RAMP = 10
+
+
+def report(name: str, limits: dict, server: Spawned, seconds: int) -> None:
+    stats = server.stats()
+    ramped = stats["seconds"][RAMP : RAMP + seconds]
+    assert len(ramped) == seconds
+    served, tokens = (sum(second[key] for second in ramped) * 60 / seconds for key in ("served", "tokens"))
+    used = max(served / limits["rpm"], tokens / limits["tpm"])
+    print(f"{name:<36}{used:.1%} of the limit, {stats['rejected'] / stats['received']:.2%} of calls rejected")
+
+
+def alone(path: Path, policing: str, seconds: int) -> None:
+    for name, limits in CASES.items():
+        with spawn(latency=0.2, policing=policing, **limits) as server:
+            command = score(path, path.with_name(f"{name} {policing}.db"), server.url, "--quiet")
+            run(command, lambda _: len(server.stats()["seconds"]) > RAMP + seconds, every=0.5)
+            report(f"{name} ({policing})", limits, server, seconds)
+
+
+def cluster(path: Path, seconds: int) -> None:
+    sys.path.append(str(Path(__file__).parents[1] / "tests"))
+    from services import Postgres, Redis
+
+    for name, limits in list(CASES.items())[:2]:
+        with Postgres() as postgres, Redis() as redis, spawn(latency=0.2, **limits) as server:
+            url = postgres.new_database()
+            run(score(path, url, server.url, "--queue", "--quiet"))
+            command = [*WHYSCORE, "worker", "--db", url, "--redis-url", redis.url, "--quiet"]
+            workers = [subprocess.Popen(command) for _ in range(3)]
+            try:
+                while (elapsed := len(server.stats()["seconds"])) <= RAMP + seconds:
+                    if elapsed > RAMP + seconds / 2:
+                        workers[0].kill()
+                    time.sleep(0.5)
+            finally:
+                for worker in workers:
+                    worker.kill()
+                    worker.wait()
+            report(f"{name} (3 workers)", limits, server, seconds)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cluster", action="store_true")
+    parser.add_argument("--policing", nargs="+", default=["window", "bucket"], choices=["window", "fixed", "bucket"])
+    parser.add_argument("--seconds", type=int, default=20, help=f"measured, after {RAMP} to ramp")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        explanations(path := Path(scratch) / "set.jsonl", 1000 * (RAMP + options.seconds))
+        for policing in [None] if options.cluster else options.policing:
+            alone(path, policing, options.seconds) if policing else cluster(path, options.seconds)
+
+
+if __name__ == "__main__":
+    main()
