@@ -60,8 +60,8 @@ def rules() -> dict[str, str]:
 
 def many(count: int) -> dict[str, str]:
     """Distinct rules of a realistic length."""
-    rng, base = random.Random(0), list(rules().items())
+    rng, base = random.Random(0), list(CONDITIONS.items())
     return {
-        f"{rule[:-1]} by ordinary solid-state routes, as is the case for sample {n}.": topic
-        for n, (rule, topic) in enumerate(rng.choices(base, k=count))
+        rng.choice(FRAMES).format(f"{rng.choice(conditions)}, as phase {n} of the tables does"): topic
+        for n, (topic, conditions) in enumerate(rng.choices(base, k=count))
     }

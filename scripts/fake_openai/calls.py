@@ -21,7 +21,7 @@ class Call:
 
     def __init__(self, body: Json, headers: Mapping[str, str], *, batch: bool = False) -> None:
         messages = body["messages"]
-        last = {message["role"]: message["content"] for message in messages}
+        last = {message["role"]: _text(message["content"]) for message in messages}
         self.body = body
         self.headers = headers
         self.batch = batch
@@ -30,7 +30,7 @@ class Call:
         self.prompt: str = last["user"]
         self.step = _step(self.prompt, last.get("system", ""), bool(body.get("logprobs")))
         self.cap: int | None = body.get("max_completion_tokens") or body.get("max_tokens")
-        self.estimate: int = sum(len(message["content"]) for message in messages) // 4
+        self.estimate: int = sum(len(_text(message["content"])) for message in messages) // 4
         self.status: int | None = None
         self.usage: Json = {}
         self.reply: str | None = None
@@ -41,6 +41,10 @@ class Call:
 
     def __repr__(self) -> str:
         return f"Call({self.step}, {self.prompt[-60:]!r}, status={self.status})"
+
+
+def _text(content: str | list[Json]) -> str:
+    return content if isinstance(content, str) else "".join(part["text"] for part in content)
 
 
 def _step(prompt: str, system: str, logprobs: bool) -> str:

@@ -155,7 +155,8 @@ class Job:
             return _REPLAY_ITEMS
         if not self._watch.judge_works:
             return TRIAL_ITEMS
-        return max(TRIAL_ITEMS, self._hub.width) if self._hub.width else _REPLAY_ITEMS
+        # An item has one call in flight while it is explained, and several from then on.
+        return max(TRIAL_ITEMS, self._hub.width / 2 + 1) if self._hub.width else _REPLAY_ITEMS
 
     def _new_rounds(self) -> "Rounds":
         from whyscore.engine.rounds import Rounds

@@ -9,7 +9,7 @@ import httpx2
 
 class Client(httpx2.AsyncClient):
     """Skips httpx2's cookies, redirects, auth flow and streamed body, which an API call to one
-    server has no use for. The SDK's own aiohttp client keeps them, at twice the CPU time.
+    server has no use for. The SDK's own aiohttp client goes through them all.
     """
 
     def __init__(self, base_url: str) -> None:
