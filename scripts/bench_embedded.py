@@ -114,7 +114,8 @@ def main() -> None:
         worst = max(abs(a - b) for a, b in zip(beliefs(replies), exact, strict=True))
         tokens = sum(reply.output_tokens for reply in replies)
         print(
-            f"{label:<9}{seconds:7.1f} s  {tokens:5} tokens written  off float32 by up to {worst:.4f}"
+            f"{label:<9}{seconds:7.1f} s  {tokens:5} tokens written  off float32 by up to "
+            f"{worst:.4f}"
         )
     print(f"{results['baseline'][0] / results['whyscore'][0]:.2f} times the baseline's speed")
 

@@ -15,9 +15,9 @@ from itertools import groupby
 from pathlib import Path
 
 import psutil
+
 from fake_openai import belief_for, explanation_for, negation_for, rule_for, spawn
 from measure import MODEL, WHYSCORE, run, score
-
 from whyscore.method.recipe import load_recipe
 
 KILLS = (0.3, 0.6, 0.9)
@@ -26,16 +26,21 @@ EXPLAIN = load_recipe("post").explain
 
 def said(formula: str, prediction: str) -> str:
     prompt = EXPLAIN.prompt_p if prediction == "P" else EXPLAIN.prompt_u
-    return explanation_for(MODEL, prompt.replace("structural information", "composition").format(formula))
+    return explanation_for(
+        MODEL, prompt.replace("structural information", "composition").format(formula)
+    )
 
 
 def wrong_rows(db: sqlite3.Connection, inputs: Counter) -> int:
     """Items that are missing, or differ anywhere from what the server said."""
     query = """SELECT e.item_id, e.formula, e.prediction, e.label, e.explanation, e.mean_p,
         claim, rule, negation, p_true, p_negation_true
-        FROM explanation_scores AS e JOIN claim_scores USING (run, item_id) ORDER BY e.item_id, position"""
+        FROM explanation_scores AS e JOIN claim_scores USING (run, item_id)
+        ORDER BY e.item_id, position"""
     right: Counter = Counter()
-    for (_, formula, prediction, label, text, mean), rows in groupby(db.execute(query), lambda row: row[:6]):
+    for (_, formula, prediction, label, text, mean), rows in groupby(
+        db.execute(query), lambda row: row[:6]
+    ):
         found, beliefs = [row[6:] for row in rows], []
         claims = [reason.partition("\n")[2] for reason in said(formula, prediction).split("\n\n")]
         good = text == said(formula, prediction) and [row[0] for row in found] == claims
@@ -44,7 +49,9 @@ def wrong_rows(db: sqlite3.Connection, inputs: Counter) -> int:
             good &= rule == rule_for(MODEL, claim) and negation == negation_for(MODEL, rule)
             good &= all(map(math.isclose, scores, expected))
             beliefs.append(expected[0])
-        right[formula, prediction, label] += good and math.isclose(mean, sum(beliefs) / len(beliefs))
+        right[formula, prediction, label] += good and math.isclose(
+            mean, sum(beliefs) / len(beliefs)
+        )
     return (inputs - right).total() + (right - inputs).total()
 
 
@@ -55,7 +62,11 @@ def main() -> None:
     options = parser.parse_args()
     options.folder.mkdir()
     full, tenth = options.folder / "full.db", options.folder / "tenth.json"
-    rows = [r for path in sorted(options.predictions.iterdir()) for r in json.loads(path.read_bytes())["results"]]
+    rows = [
+        r
+        for path in sorted(options.predictions.iterdir())
+        for r in json.loads(path.read_bytes())["results"]
+    ]
     tenth.write_text(json.dumps(rows[: len(rows) // 10]))
     inputs = Counter((row["target"], row["prediction"], row["answer"]) for row in rows)
     needed = sum(1 + 4 * said(*asked).count("### Reason") for asked in {key[:2] for key in inputs})
@@ -76,14 +87,25 @@ def main() -> None:
                     samples[-1].append((stats["served"], sum(psutil.Process(pid).cpu_times()[:2])))
                 return stats["served"] >= share * needed
 
-            legs.append(run(score(options.predictions, full, server.url, "--quiet"), watch, every=0.25))
-            print(f"First call after {first[0]:.1f} s; {legs[-1].megabytes:.0f} MB at the peak", flush=True)
+            legs.append(
+                run(score(options.predictions, full, server.url, "--quiet"), watch, every=0.25)
+            )
+            print(
+                f"First call after {first[0]:.1f} s; {legs[-1].megabytes:.0f} MB at the peak",
+                flush=True,
+            )
             time.sleep(1)
         paid = server.stats()["served"]
 
     seconds = sum(leg.seconds for leg in legs)
-    print(f"{needed:,} calls in {seconds / 60:.1f} min; {paid - needed:,} paid twice in {len(KILLS)} kills")
-    for name, points in (("first", [s for s in samples[0] if s[0] < needed / 10]), ("last", samples[-1])):
+    print(
+        f"{needed:,} calls in {seconds / 60:.1f} min; {paid - needed:,} paid twice in {len(KILLS)} "
+        "kills"
+    )
+    for name, points in (
+        ("first", [s for s in samples[0] if s[0] < needed / 10]),
+        ("last", samples[-1]),
+    ):
         cpu = (points[-1][1] - points[0][1]) / (points[-1][0] - points[0][0])
         print(f"CPU a call in the {name} tenth: {cpu * 1000:.2f} ms")
     print(f"Database: {full.stat().st_size / needed:,.0f} bytes a call")
@@ -91,9 +113,15 @@ def main() -> None:
     db = sqlite3.connect(full)
     item, formula = db.execute("SELECT item_id, formula FROM items ORDER BY id DESC").fetchone()
     commands = [["status"], ["show", item], ["show", formula]]
-    commands += [["sql", f"SELECT * FROM {view}_scores WHERE item_id = '{item}'"] for view in ("explanation", "claim", "token")]
+    commands += [
+        ["sql", f"SELECT * FROM {view}_scores WHERE item_id = '{item}'"]
+        for view in ("explanation", "claim", "token")
+    ]
     for command in commands:
-        print(f"{run([*WHYSCORE, *command, '--db', full], every=0.005).seconds:.2f} s: {' '.join(command)}")
+        print(
+            f"{run([*WHYSCORE, *command, '--db', full], every=0.005).seconds:.2f} s: "
+            f"{' '.join(command)}"
+        )
     print(f"Wrong or missing items: {wrong_rows(db, inputs)} of {inputs.total():,}")
 
 

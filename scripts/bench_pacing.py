@@ -27,9 +27,14 @@ def report(name: str, limits: dict, server: Spawned, seconds: int) -> None:
     stats = server.stats()
     ramped = stats["seconds"][RAMP : RAMP + seconds]
     assert len(ramped) == seconds
-    served, tokens = (sum(second[key] for second in ramped) * 60 / seconds for key in ("served", "tokens"))
+    served, tokens = (
+        sum(second[key] for second in ramped) * 60 / seconds for key in ("served", "tokens")
+    )
     used = max(served / limits["rpm"], tokens / limits["tpm"])
-    print(f"{name:<36}{used:.1%} of the limit, {stats['rejected'] / stats['received']:.2%} of calls rejected")
+    print(
+        f"{name:<36}{used:.1%} of the limit, {stats['rejected'] / stats['received']:.2%} of calls "
+        "rejected"
+    )
 
 
 def alone(path: Path, policing: str, seconds: int) -> None:
@@ -65,7 +70,9 @@ def cluster(path: Path, seconds: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cluster", action="store_true")
-    parser.add_argument("--policing", nargs="+", default=["window", "bucket"], choices=["window", "fixed", "bucket"])
+    parser.add_argument(
+        "--policing", nargs="+", default=["window", "bucket"], choices=["window", "fixed", "bucket"]
+    )
     parser.add_argument("--seconds", type=int, default=20, help=f"measured, after {RAMP} to ramp")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

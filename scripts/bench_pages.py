@@ -17,12 +17,16 @@ from pathlib import Path
 from statistics import median, quantiles
 
 import httpx2
+
 from fake_openai import spawn
 from measure import MODEL, WHYSCORE
 
 
 def pages(rng: random.Random) -> dict[str, dict[str, object]]:
-    sort = {"sort": rng.choice(["mean_p", "min_p", "formula", "prediction_score"]), "order": rng.choice(["asc", "desc"])}
+    sort = {
+        "sort": rng.choice(["mean_p", "min_p", "formula", "prediction_score"]),
+        "order": rng.choice(["asc", "desc"]),
+    }
     return {
         "any page": {"offset": rng.randrange(78_000)},
         "sorted": sort | {"offset": 50 * rng.randrange(10)},
@@ -35,18 +39,47 @@ def pages(rng: random.Random) -> dict[str, dict[str, object]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("db", type=Path)
-    parser.add_argument("--rpm", type=int, default=30_000, help="of the other run; OpenAI's top tier")
+    parser.add_argument(
+        "--rpm", type=int, default=30_000, help="of the other run; OpenAI's top tier"
+    )
     options = parser.parse_args()
     with spawn(latency=0.2, rpm=options.rpm) as fake, tempfile.TemporaryFile() as upload:
-        flags = ["--db", options.db, "--model", MODEL, "--base-url", fake.url, "--port", "0", "--log-format", "json"]
+        flags = [
+            "--db",
+            options.db,
+            "--model",
+            MODEL,
+            "--base-url",
+            fake.url,
+            "--port",
+            "0",
+            "--log-format",
+            "json",
+        ]
         with subprocess.Popen([*WHYSCORE, "serve", *flags], stderr=subprocess.PIPE) as server:
             try:
-                url = next(event["url"] for event in map(json.loads, server.stderr) if "url" in event)
-                site, name = httpx2.Client(base_url=f"{url}/api", trust_env=False, timeout=60), uuid.uuid4().hex[:8]
-                upload.write(("formula,prediction\n" + "".join(f"K{n}{name},P\n" for n in range(10_000))).encode())
-                site.post("/runs", files={"file": (f"{name}.csv", upload)}, data={"yes": "true"}).raise_for_status()
+                url = next(
+                    event["url"] for event in map(json.loads, server.stderr) if "url" in event
+                )
+                site, name = (
+                    httpx2.Client(base_url=f"{url}/api", trust_env=False, timeout=60),
+                    uuid.uuid4().hex[:8],
+                )
+                upload.write(
+                    (
+                        "formula,prediction\n" + "".join(f"K{n}{name},P\n" for n in range(10_000))
+                    ).encode()
+                )
+                site.post(
+                    "/runs", files={"file": (f"{name}.csv", upload)}, data={"yes": "true"}
+                ).raise_for_status()
                 time.sleep(5)
-                rng, times, before, began = random.Random(0), defaultdict(list), fake.stats()["served"], time.perf_counter()
+                rng, times, before, began = (
+                    random.Random(0),
+                    defaultdict(list),
+                    fake.stats()["served"],
+                    time.perf_counter(),
+                )
                 for _ in range(40):
                     for kind, query in pages(rng).items():
                         started = time.perf_counter()
@@ -58,7 +91,10 @@ def main() -> None:
             finally:
                 server.terminate()
     for kind, found in times.items():
-        print(f"{kind:<26}median {median(found):4.0f} ms, 95th percentile {quantiles(found, n=20)[-1]:4.0f} ms")
+        print(
+            f"{kind:<26}median {median(found):4.0f} ms, 95th percentile "
+            f"{quantiles(found, n=20)[-1]:4.0f} ms"
+        )
     print(f"Meanwhile it scored at {rate:.0f} calls a second.")
 
 

@@ -16,6 +16,7 @@ from pathlib import Path
 from statistics import median
 
 import psutil
+
 from fake_openai import spawn
 from measure import Usage, explanations, run, score, spread
 
@@ -49,7 +50,9 @@ def main() -> None:
     parser.add_argument("--calls", type=int, default=30_000)
     parser.add_argument("--concurrency", type=int, default=1000)
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--kill", action="store_true", help="also count calls paid twice after kill -9")
+    parser.add_argument(
+        "--kill", action="store_true", help="also count calls paid twice after kill -9"
+    )
     parser.add_argument("--peers", type=Path, default=Path(".venv-peers"))
     options = parser.parse_args()
     figures: dict[str, dict[str, list[float]]] = {name: defaultdict(list) for name in options.names}
@@ -59,14 +62,28 @@ def main() -> None:
         total = explanations(full, options.calls)
         calls, host = total - explanations(tiny, 1), psutil.Process(server.pid)
 
-        def attempt(name: str, path: Path, folder: str, again: bool = False, kill_at: int | None = None) -> Usage:
-            if name == "whyscore":  # Under a new name, it reads the cache and writes every row anew.
+        def attempt(
+            name: str, path: Path, folder: str, again: bool = False, kill_at: int | None = None
+        ) -> Usage:
+            if (
+                name == "whyscore"
+            ):  # Under a new name, it reads the cache and writes every row anew.
                 flags = "--concurrency", options.concurrency, "--run", "again" if again else "first"
                 command = score(path, Path(folder) / "bench.db", server.url, *flags)
             else:
                 script = Path(__file__).with_name("contenders.py")
-                command = [interpreter(name, options.peers), script, name, server.url, path, folder, options.concurrency]
-            return run(command, lambda _: bool(kill_at) and server.stats()["served"] >= kill_at, QUIET)
+                command = [
+                    interpreter(name, options.peers),
+                    script,
+                    name,
+                    server.url,
+                    path,
+                    folder,
+                    options.concurrency,
+                ]
+            return run(
+                command, lambda _: bool(kill_at) and server.stats()["served"] >= kill_at, QUIET
+            )
 
         for name in options.names:  # so that no repeat pays for compiling
             attempt(name, tiny, tempfile.mkdtemp(dir=scratch))
@@ -80,11 +97,17 @@ def main() -> None:
                 found["CPU ms a call"].append((usage.cpu - start.cpu) / calls * 1000)
                 found["calls a second"].append(calls / (usage.seconds - start.seconds))
                 found["peak MB"].append(usage.megabytes)
-                found["server's CPU"].append((sum(host.cpu_times()[:2]) - before) / (usage.seconds - start.seconds))
+                found["server's CPU"].append(
+                    (sum(host.cpu_times()[:2]) - before) / (usage.seconds - start.seconds)
+                )
                 if name in CACHING:
-                    cached = attempt(name, full, large, True).cpu - attempt(name, tiny, small, True).cpu
+                    cached = (
+                        attempt(name, full, large, True).cpu - attempt(name, tiny, small, True).cpu
+                    )
                     found["cached, CPU ms"].append(cached / calls * 1000)
-                print(name, {key: round(values[-1], 2) for key, values in found.items()}, flush=True)
+                print(
+                    name, {key: round(values[-1], 2) for key, values in found.items()}, flush=True
+                )
         for name in options.names if options.kill else ():
             needed, folder = explanations(third, options.calls // 3), tempfile.mkdtemp(dir=scratch)
             server.reset()
@@ -92,13 +115,24 @@ def main() -> None:
             attempt(name, third, folder)
             figures[name]["paid twice"].append(server.stats()["served"] - needed)
 
-    print(f"\n{total:,} calls, concurrency {options.concurrency}: medians and ranges of {options.repeats}")
+    print(
+        f"\n{total:,} calls, concurrency {options.concurrency}: medians and ranges of "
+        f"{options.repeats}"
+    )
     print(f"| | {' | '.join(FORMS)} |")
     for name, found in figures.items():
-        print(f"| {name} | {' | '.join(spread(found[k], f) if found[k] else '' for k, f in FORMS.items())} |")
+        print(
+            f"| {name} | "
+            f"{' | '.join(spread(found[k], f) if found[k] else '' for k, f in FORMS.items())} |"
+        )
     for name in options.names[1:]:
-        cpu, rate = (median(figures[options.names[0]][k]) / median(figures[name][k]) for k in list(FORMS)[:2])
-        print(f"{options.names[0]} against {name}: {cpu:.2f} of the CPU, {rate:.2f} times the calls a second")
+        cpu, rate = (
+            median(figures[options.names[0]][k]) / median(figures[name][k]) for k in list(FORMS)[:2]
+        )
+        print(
+            f"{options.names[0]} against {name}: {cpu:.2f} of the CPU, {rate:.2f} times the calls "
+            "a second"
+        )
 
 
 if __name__ == "__main__":

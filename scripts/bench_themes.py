@@ -8,12 +8,12 @@ import sqlite3
 import tempfile
 from pathlib import Path
 
-import paraphrases
-from fake_openai import spawn
-from measure import MODEL, WHYSCORE, run
 from sklearn.metrics import adjusted_rand_score
 
+import paraphrases
 import whyscore
+from fake_openai import spawn
+from measure import MODEL, WHYSCORE, run
 
 
 def main() -> None:
@@ -23,19 +23,37 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch) / "themes.db"
         with spawn() as server:
-            whyscore.score([{"explanation": "Ionic."}], db=path, model=MODEL, base_url=server.url, quiet=True)
+            whyscore.score(
+                [{"explanation": "Ionic."}], db=path, model=MODEL, base_url=server.url, quiet=True
+            )
         # The rules are put in directly, as more claims of the one item.
         db = sqlite3.connect(path)
         with db:
             numbers = range(10_000, 10_000 + len(topics))
-            db.executemany("INSERT INTO claims VALUES (?, 1, ?, 'pending', NULL, NULL, NULL, '')", [(n, n) for n in numbers])
-            db.executemany("INSERT INTO rules VALUES (?, 1, 0, ?)", zip(numbers, topics, strict=True))
+            db.executemany(
+                "INSERT INTO claims VALUES (?, 1, ?, 'pending', NULL, NULL, NULL, '')",
+                [(n, n) for n in numbers],
+            )
+            db.executemany(
+                "INSERT INTO rules VALUES (?, 1, 0, ?)", zip(numbers, topics, strict=True)
+            )
         for name in ("First", "Cached"):
             usage = run([*WHYSCORE, "themes", "--db", path], every=0.5)
-            print(f"{name}: {len(topics):,} rules in {usage.seconds:.0f} s, {usage.megabytes:,.0f} MB at the peak")
-        members = "SELECT text, theme_id FROM rules JOIN theme_members USING (claim_id) WHERE claim_id >= 10000"
-        planted, found = zip(*((topics[rule], theme) for rule, theme in db.execute(members)), strict=True)
-    print(f"{len(found):,} assigned to {len(set(found))} themes; adjusted Rand index {adjusted_rand_score(planted, found):.2f}")
+            print(
+                f"{name}: {len(topics):,} rules in {usage.seconds:.0f} s, {usage.megabytes:,.0f} "
+                "MB at the peak"
+            )
+        members = (
+            "SELECT text, theme_id FROM rules JOIN theme_members USING (claim_id) WHERE claim_id "
+            ">= 10000"
+        )
+        planted, found = zip(
+            *((topics[rule], theme) for rule, theme in db.execute(members)), strict=True
+        )
+    print(
+        f"{len(found):,} assigned to {len(set(found))} themes; adjusted Rand index "
+        f"{adjusted_rand_score(planted, found):.2f}"
+    )
 
 
 if __name__ == "__main__":

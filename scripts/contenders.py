@@ -15,7 +15,9 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
 
-RECIPE = tomllib.loads((Path(__file__).parents[1] / "app/whyscore/method/recipes/post.toml").read_text())
+RECIPE = tomllib.loads(
+    (Path(__file__).parents[1] / "app/whyscore/method/recipes/post.toml").read_text()
+)
 MODEL, UNLIMITED = "gpt-6-luna", 10**9
 
 
@@ -29,7 +31,9 @@ def options(step: str) -> dict[str, Any]:
     return {"temperature": 1, "max_completion_tokens": RECIPE[step]["max_tokens"], **logprobs}
 
 
-async def chain(claims: list[str], concurrency: int, ask: Callable[[str, str], Awaitable[str]]) -> None:
+async def chain(
+    claims: list[str], concurrency: int, ask: Callable[[str, str], Awaitable[str]]
+) -> None:
     waiting = iter(claims)
 
     async def work() -> None:
@@ -60,7 +64,9 @@ async def plain_sdk(url: str, claims: list[str], folder: Path, concurrency: int)
     async with AsyncOpenAI(base_url=url, api_key="none") as client:
 
         async def ask(step: str, text: str) -> str:
-            reply = await client.chat.completions.create(model=MODEL, messages=messages(step, text), **options(step))
+            reply = await client.chat.completions.create(
+                model=MODEL, messages=messages(step, text), **options(step)
+            )
             return reply.choices[0].message.content
 
         await chain(claims, concurrency, ask)
@@ -85,9 +91,15 @@ async def lm_deluge(url: str, claims: list[str], folder: Path, concurrency: int)
             max_new_tokens=RECIPE[step]["max_tokens"],
             **({"logprobs": True, "top_logprobs": 5} if step == "check" else {}),
         )
-        start = (lambda: Conversation().system(RECIPE[step]["system"])) if step == "check" else Conversation
+        start = (
+            (lambda: Conversation().system(RECIPE[step]["system"]))
+            if step == "check"
+            else Conversation
+        )
         prompts = [start().user(messages(step, text)[-1]["content"]) for text in texts]
-        return [r.completion for r in await client.process_prompts_async(prompts, show_progress=False)]
+        return [
+            r.completion for r in await client.process_prompts_async(prompts, show_progress=False)
+        ]
 
     rules = await ask_all("extract", claims)
     await ask_all("check", rules + await ask_all("negate", rules))
@@ -109,7 +121,9 @@ def curator(url: str, claims: list[str], folder: Path, concurrency: int) -> None
 
         limits = {"max_requests_per_minute": UNLIMITED, "max_tokens_per_minute": UNLIMITED}
         server = {"base_url": url, "api_key": "none", "max_concurrent_requests": concurrency}
-        llm = Step(MODEL, backend="openai", backend_params=server | limits, generation_params=options(step))
+        llm = Step(
+            MODEL, backend="openai", backend_params=server | limits, generation_params=options(step)
+        )
         rows = Dataset.from_list([{"step": step, "text": text} for text in texts])
         return list(llm(rows, working_dir=str(folder)).dataset["reply"])
 
@@ -121,6 +135,11 @@ if __name__ == "__main__":
     name, url, path, folder, concurrency = sys.argv[1:]
     texts = [json.loads(line)["explanation"] for line in Path(path).read_text().splitlines()]
     claims = [claim.strip() for text in texts for claim in re.split(r"### Reason.*\n", text)[1:]]
-    contender = {"aiohttp": bare_aiohttp, "sdk": plain_sdk, "lm-deluge": lm_deluge, "curator": curator}[name]
+    contender = {
+        "aiohttp": bare_aiohttp,
+        "sdk": plain_sdk,
+        "lm-deluge": lm_deluge,
+        "curator": curator,
+    }[name]
     if work := contender(url, claims, Path(folder), int(concurrency)):
         asyncio.run(work)

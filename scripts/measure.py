@@ -32,7 +32,9 @@ def run(
     """`kill_when` gets the process's id now and then. Peak memory is read from Linux's /proc."""
     started, peak, killed = time.perf_counter(), 0.0, False
     clean = {k: v for k, v in os.environ.items() if not k.startswith(("OPENAI_", "WHYSCORE_"))}
-    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, env=clean | (env or {}))
+    process = subprocess.Popen(
+        list(map(str, command)), stdout=subprocess.DEVNULL, env=clean | (env or {})
+    )
     while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
         with suppress(OSError, IndexError):
             status = Path(f"/proc/{process.pid}/status").read_text()
@@ -47,7 +49,19 @@ def run(
 
 
 def score(path: object, db: Path, url: str, *flags: object) -> list[object]:
-    return [*WHYSCORE, "score", path, "--db", db, "--model", MODEL, "--base-url", url, "--yes", *flags]
+    return [
+        *WHYSCORE,
+        "score",
+        path,
+        "--db",
+        db,
+        "--model",
+        MODEL,
+        "--base-url",
+        url,
+        "--yes",
+        *flags,
+    ]
 
 
 def explanations(path: Path, calls: int) -> int:
@@ -65,4 +79,6 @@ def explanations(path: Path, calls: int) -> int:
 
 def spread(values: list[float], form: str) -> str:
     middle = format(median(values), form)
-    return middle if len(values) == 1 else f"{middle} ({min(values):{form}} to {max(values):{form}})"
+    return (
+        middle if len(values) == 1 else f"{middle} ({min(values):{form}} to {max(values):{form}})"
+    )

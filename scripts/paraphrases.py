@@ -46,7 +46,11 @@ FRAMES = [
     "A compound that {} is a good candidate for synthesis.",
     "If it {}, then the compound should form.",
 ]
-STRAYS = ["The train to Lyon leaves at noon.", "Whisk two eggs before adding flour.", "She plays the violin on Sundays."]
+STRAYS = [
+    "The train to Lyon leaves at noon.",
+    "Whisk two eggs before adding flour.",
+    "She plays the violin on Sundays.",
+]
 
 
 def rules() -> dict[str, str]:
@@ -62,6 +66,8 @@ def many(count: int) -> dict[str, str]:
     """Distinct rules of a realistic length."""
     rng, base = random.Random(0), list(CONDITIONS.items())
     return {
-        rng.choice(FRAMES).format(f"{rng.choice(conditions)}, as phase {n} of the tables does"): topic
+        rng.choice(FRAMES).format(
+            f"{rng.choice(conditions)}, as phase {n} of the tables does"
+        ): topic
         for n, (topic, conditions) in enumerate(rng.choices(base, k=count))
     }

@@ -21,9 +21,13 @@ SCENARIOS = ("planted effect", "no effect", "claim count", "prompt", "hedging", 
 
 
 def predicted_u(folder: Path) -> pd.DataFrame:
-    rows = [row for path in sorted(folder.iterdir()) for row in json.loads(path.read_bytes())["results"]]
+    rows = [
+        row for path in sorted(folder.iterdir()) for row in json.loads(path.read_bytes())["results"]
+    ]
     real = pd.DataFrame(rows).query("prediction == 'U'")
-    return pd.DataFrame({"formula": real.target, "score": real["p(P)"].astype(float), "label": real.answer})
+    return pd.DataFrame(
+        {"formula": real.target, "score": real["p(P)"].astype(float), "label": real.answer}
+    )
 
 
 def simulate(real: pd.DataFrame, scenario: str, rng: np.random.Generator) -> pd.DataFrame:
@@ -35,7 +39,9 @@ def simulate(real: pd.DataFrame, scenario: str, rng: np.random.Generator) -> pd.
     structure = rng.random(n) < 0.3 + 0.5 * made * (scenario == "prompt")
     hedged = rng.binomial(claims, 0.2 + 0.3 * made * (scenario == "hedging"))
     belief = 0.25 + 0.3 * expit(logit(score) + 4) - 0.25 * score**2 + 0.3 / claims
-    belief += 0.08 * structure + 0.15 * hedged / claims + EFFECT * made * (scenario == "planted effect")
+    belief += (
+        0.08 * structure + 0.15 * hedged / claims + EFFECT * made * (scenario == "planted effect")
+    )
     belief += rng.normal(0, 0.2 / np.sqrt(claims)) * (1 + 0.5 * made)
     return real.assign(
         mean_p=belief.clip(0, 1),

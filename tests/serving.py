@@ -4,12 +4,15 @@ import json
 import threading
 
 import httpx2
+
 from harness import until
 
 
 class Site(httpx2.Client):
     def __init__(self, study, *flags, port=0):
-        self.process = study.start("serve", "--port", port, "--log-format", "json", *study.flags, *flags)
+        self.process = study.start(
+            "serve", "--port", port, "--log-format", "json", *study.flags, *flags
+        )
         url = next(event["url"] for event in map(json.loads, self.process.stderr) if "url" in event)
         self.log = []
         threading.Thread(target=lambda: self.log.extend(self.process.stderr), daemon=True).start()

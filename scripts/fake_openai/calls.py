@@ -68,12 +68,12 @@ class Answer:
     laid over the usual counts; None leaves them out of the reply.
     """
 
-    text: str | None | UnsetType = UNSET
-    tokens: Mapping[str, float] | list[Json] | None | UnsetType = UNSET
-    finish_reason: str | None | UnsetType = UNSET
+    text: str | UnsetType | None = UNSET
+    tokens: Mapping[str, float] | list[Json] | UnsetType | None = UNSET
+    finish_reason: str | UnsetType | None = UNSET
     refusal: str | None = None
     model: str | None = None
-    usage: Json | None | UnsetType = UNSET
+    usage: Json | UnsetType | None = UNSET
 
     def __call__(self, call: Call) -> Self:
         return self

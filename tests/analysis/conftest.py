@@ -2,6 +2,7 @@ import random
 import re
 
 import pytest
+
 from fake_openai import Answer
 
 
@@ -24,7 +25,9 @@ def plant(study, server):
         for n, row in enumerate(rows):
             row = {"id": f"i{n}", "formula": f"K{n}F"} | row
             beliefs = row.pop("beliefs")
-            rules = row.pop("rules", None) or [f"Rule {k} of {n} holds." for k in range(len(beliefs))]
+            rules = row.pop("rules", None) or [
+                f"Rule {k} of {n} holds." for k in range(len(beliefs))
+            ]
             held.update(zip(rules, beliefs, strict=True))
             given.append(row | {"explanation": "\n\n".join(rules)})
         return study.score(given, **{"run": "planted", "yes": True} | settings)
@@ -44,6 +47,11 @@ def labelled():
             "prediction_score": rng.uniform(0.1, 0.4) + 0.5 * (prediction == "P"),
             "beliefs": [centre + rng.uniform(-0.1, 0.1) for _ in range(1 + n % 2)],
         }
-        for prediction, label, centre in (("U", "P", 0.3), ("U", "U", 0.5), ("P", "P", 0.8), ("P", "U", 0.6))
+        for prediction, label, centre in (
+            ("U", "P", 0.3),
+            ("U", "U", 0.5),
+            ("P", "P", 0.8),
+            ("P", "U", 0.6),
+        )
         for n in range(20)
     ]

@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from fake_openai import Answer, belief_for
-from harness import MODEL, explained, write
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import brier_score_loss, roc_auc_score
+
+from fake_openai import Answer, belief_for
+from harness import MODEL, explained, write
 
 
 def test_calibrate_agrees_with_scikit_learn(study, server):
@@ -18,20 +19,27 @@ def test_calibrate_agrees_with_scikit_learn(study, server):
     truth, p = [rng.random() < p**2 for p in beliefs.values()], list(beliefs.values())
     rows = [{"Statement": text, "label": label} for text, label in zip(beliefs, truth, strict=True)]
     server.script = lambda call: Answer(tokens={"The": 1.0}) if call.prompt == "Odd." else None
-    write([*rows, {"Statement": "Odd.", "label": 1}, {"Statement": "Left open.", "label": None}], "facts.jsonl")
+    write(
+        [*rows, {"Statement": "Odd.", "label": 1}, {"Statement": "Left open.", "label": None}],
+        "facts.jsonl",
+    )
 
     result = study.cli("calibrate", "facts.jsonl", *study.flags, "--json").json
     true, predicted = calibration_curve(truth, p, n_bins=10)
     error = np.average(abs(true - predicted), weights=np.histogram(p, 10, (0, 1))[0])
     expected = roc_auc_score(truth, p), brier_score_loss(truth, p), error
-    assert (result["auroc"], result["brier"], result["calibration_error"]) == pytest.approx(expected)
+    assert (result["auroc"], result["brier"], result["calibration_error"]) == pytest.approx(
+        expected
+    )
     assert (result["n"], result["unscored"]) == (200, {"answer is neither label": 1})
     assert "<svg" in Path("facts-reliability.svg").read_text()
     assert "AUROC" in study.cli("calibrate", "facts.jsonl", *study.flags).out
     assert len(server.requests) == 201
 
 
-def test_a_map_is_fitted_on_labelled_rules_only_and_stands_beside_the_raw_score(study, server, plant):
+def test_a_map_is_fitted_on_labelled_rules_only_and_stands_beside_the_raw_score(
+    study, server, plant
+):
     rng = random.Random(0)
     plant([{"beliefs": [rng.uniform(0.5, 0.99) for _ in range(2)]} for _ in range(60)])
     raw, paid = study.rows("planted")["claim_scores"], len(server.paid)
@@ -56,7 +64,9 @@ def test_a_map_is_fitted_on_labelled_rules_only_and_stands_beside_the_raw_score(
 def test_calibrate_keeps_the_spending_rule_and_refuses_a_bad_file(study, server):
     many = write([{"statement": f"Fact {n}.", "label": n % 2} for n in range(2001)])
     assert "--yes" in study.cli("calibrate", many, *study.flags).err
-    assert "statement and label" in study.cli("calibrate", write([{"text": "A."}]), *study.flags).err
+    assert (
+        "statement and label" in study.cli("calibrate", write([{"text": "A."}]), *study.flags).err
+    )
     assert not server.requests
 
 
@@ -73,7 +83,11 @@ def test_two_judges_are_paired_on_identical_rules(study, server):
 
     study.score(like="set", run="all", model="other")
     result = study.cli("compare", "set", "all", "--json").json
-    assert (result["paired"], result["left_out_for_rule_text"], result["agreement"]) == (0, 20, None)
+    assert (result["paired"], result["left_out_for_rule_text"], result["agreement"]) == (
+        0,
+        20,
+        None,
+    )
 
 
 def test_two_draws_are_paired_by_claim(study, server):

@@ -4,21 +4,40 @@ from browser import MARKUP, open_page
 
 
 def test_the_report_opens_offline_and_runs_no_planted_markup(study, plant, labelled, monkeypatch):
-    labelled[0] |= {"formula": MARKUP, "rules": [f"If {MARKUP} then $x^$."], "beliefs": [0.01], "model": MARKUP}
+    labelled[0] |= {
+        "formula": MARKUP,
+        "rules": [f"If {MARKUP} then $x^$."],
+        "beliefs": [0.01],
+        "model": MARKUP,
+    }
     plant(labelled, run="<img src=x onerror=alert(1)>")
     monkeypatch.setattr("whyscore.analysis.report.MOST_ROWS", 119)
     Path("plots").mkdir()
     assert study.cli("report", "--output", "report.html", "--plots", "plots").code == 0
-    assert {path.name for path in Path("plots").iterdir()} == {"distributions.svg", "rule-against-negation.svg"}
+    assert {path.name for path in Path("plots").iterdir()} == {
+        "distributions.svg",
+        "rule-against-negation.svg",
+    }
 
     with open_page() as (page, requests):
         page.set_viewport_size({"width": 390, "height": 800})
         page.goto(Path("report.html").resolve().as_uri())
         text = page.inner_text("body")
-        for words in (f"If {MARKUP} then", "had weaker reasons", "sample of 119 of the 120", "whyscore themes", "not the truth"):
+        for words in (
+            f"If {MARKUP} then",
+            "had weaker reasons",
+            "sample of 119 of the 120",
+            "whyscore themes",
+            "not the truth",
+        ):
             assert words in text
-        assert page.evaluate("[...document.images].map((image) => image.naturalWidth > 0)") == [True, True]
+        assert page.evaluate("[...document.images].map((image) => image.naturalWidth > 0)") == [
+            True,
+            True,
+        ]
         assert page.evaluate("document.documentElement.scrollWidth") <= 390
         page.fill("#search", "k79f")
         assert page.locator("#claims tbody tr:visible").count() == 2
-    assert [url for url in requests if not url.startswith("data:")] == [Path("report.html").resolve().as_uri()]
+    assert [url for url in requests if not url.startswith("data:")] == [
+        Path("report.html").resolve().as_uri()
+    ]

@@ -1,23 +1,37 @@
-import paraphrases
 import pytest
 from sklearn.metrics import adjusted_rand_score
+
+import paraphrases
 
 pytestmark = pytest.mark.model
 
 
 def test_planted_topics_are_recovered(study, plant, monkeypatch):
     topics = paraphrases.rules()
-    plant([
-        {"prediction": side, "rules": [rule], "beliefs": [0.2 if topics.get(rule) == "symmetry" else 0.9]}
-        for n, rule in enumerate([*topics, *paraphrases.STRAYS])
-        for side in ["PU"[n % 2]]
-    ])  # fmt: skip
+    plant(
+        [
+            {
+                "prediction": side,
+                "rules": [rule],
+                "beliefs": [0.2 if topics.get(rule) == "symmetry" else 0.9],
+            }
+            for n, rule in enumerate([*topics, *paraphrases.STRAYS])
+            for side in ["PU"[n % 2]]
+        ]
+    )
     result = study.cli("themes", "--json").json
-    rows = study.sql("SELECT rule, theme FROM claim_scores JOIN claim_themes USING (run, item_id, position)")
+    rows = study.sql(
+        "SELECT rule, theme FROM claim_scores JOIN claim_themes USING (run, item_id, position)"
+    )
     assert not {row["rule"] for row in rows} & set(paraphrases.STRAYS)
     assert len(rows) == result["rules"] - result["unassigned"] >= 95
-    assert adjusted_rand_score([topics[row["rule"]] for row in rows], [row["theme"] for row in rows]) > 0.85
-    assert sorted((side["prediction"], "symmetr" in side["name"]) for side in result["doubted"]) == [("P", True), ("U", True)]
+    assert (
+        adjusted_rand_score([topics[row["rule"]] for row in rows], [row["theme"] for row in rows])
+        > 0.85
+    )
+    assert sorted(
+        (side["prediction"], "symmetr" in side["name"]) for side in result["doubted"]
+    ) == [("P", True), ("U", True)]
 
     monkeypatch.setattr("whyscore.analysis.embedding._load", None)  # so it must use the cache
     assert study.cli("themes", "--json").json == result

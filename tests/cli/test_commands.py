@@ -109,7 +109,10 @@ def test_show_marks_the_weakest_claim(study, server):
 def test_sql_formats(study, db):
     study.db = db
     study.score(explained(1))
-    query = "SELECT item_id, position, position, '100%' AS a, NULL AS b FROM claim_scores WHERE claim LIKE '%1.'"
+    query = (
+        "SELECT item_id, position, position, '100%' AS a, NULL AS b FROM claim_scores WHERE claim "
+        "LIKE '%1.'"
+    )
     row = {"item_id": "i0", "position": 1, "position_": 1, "a": "100%", "b": None}
     assert study.cli("sql", query, "--format", "json").json == [row]
     assert study.cli("sql", query, "--format", "jsonl").json == row
@@ -119,9 +122,18 @@ def test_sql_formats(study, db):
 
 @pytest.mark.parametrize(
     "query",
-    ["DELETE FROM items", "DROP VIEW call_log", "ATTACH 'x.db' AS x", "VACUUM INTO 'x.db'", "PRAGMA query_only = 0",
-     "COMMIT; DELETE FROM items", "SELECT nope", "", "SELECT '\udc80'"],
-)  # fmt: skip
+    [
+        "DELETE FROM items",
+        "DROP VIEW call_log",
+        "ATTACH 'x.db' AS x",
+        "VACUUM INTO 'x.db'",
+        "PRAGMA query_only = 0",
+        "COMMIT; DELETE FROM items",
+        "SELECT nope",
+        "",
+        "SELECT '\udc80'",
+    ],
+)
 def test_sql_only_reads(study, db, query):
     study.db = db
     study.score(explained(1))

@@ -3,6 +3,7 @@
 import signal
 
 import pytest
+
 from fake_openai import faults
 from harness import explained, until, write
 from services import Postgres, Redis
@@ -15,21 +16,28 @@ def cluster(study, postgres):
 
 
 def workers(study, count, *flags):
-    started = [study.start("worker", "--heartbeat", 2, "--concurrency", 16, *flags) for _ in range(count)]
+    started = [
+        study.start("worker", "--heartbeat", 2, "--concurrency", 16, *flags) for _ in range(count)
+    ]
     for worker in started:
         assert any("Taking jobs" in line for line in worker.stderr)
     return started
 
 
 def ended(study):
-    return until(lambda: (s := study.cli("status", "set", "--json").json)["state"] != "queued" and s)
+    return until(
+        lambda: (s := study.cli("status", "set", "--json").json)["state"] != "queued" and s
+    )
 
 
 def test_three_workers_share_one_limit_and_survive_a_kill(cluster, server):
     server.rpm, server.latency = 3000, 0.05
     with Redis() as redis:
         victim, *others = workers(cluster, 3, "--redis-url", redis.url)
-        assert "whyscore worker" in cluster.cli("score", write(explained(60)), *cluster.flags, "--queue").out
+        assert (
+            "whyscore worker"
+            in cluster.cli("score", write(explained(60)), *cluster.flags, "--queue").out
+        )
         until(lambda: len(server.paid) > 150)
         victim.kill()
         assert ended(cluster)["scored"] == 60
@@ -80,9 +88,9 @@ def test_an_item_that_keeps_crashing_workers_is_failed(cluster, server):
     server.script = script
     cluster.cli("score", write(explained(4)), *cluster.flags, "--queue")
     until(supervise, seconds=300)
-    assert cluster.sql("SELECT item_id, reason FROM explanation_scores WHERE status <> 'scored'") == [
-        {"item_id": "i1", "reason": "it keeps crashing workers"}
-    ]
+    assert cluster.sql(
+        "SELECT item_id, reason FROM explanation_scores WHERE status <> 'scored'"
+    ) == [{"item_id": "i1", "reason": "it keeps crashing workers"}]
 
 
 def test_workers_wait_for_redis_and_for_postgresql(study, server):

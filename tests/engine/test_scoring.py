@@ -45,7 +45,8 @@ def test_views_hold_what_the_server_said(study, server):
     study.score(write(explained(3)))
     study.assert_right("set", claims=6)
     tokens = study.sql(
-        "SELECT * FROM token_scores WHERE item_id = 'i0' AND position = 1 AND statement = 'rule' ORDER BY rank"
+        "SELECT * FROM token_scores WHERE item_id = 'i0' AND position = 1 AND statement = 'rule' "
+        "ORDER BY rank"
     )
     assert [row["rank"] for row in tokens] == [1, 2, 3, 4, 5]
     assert {row["token"]: row["verdict"] for row in tokens} == {
@@ -128,7 +129,8 @@ def test_missing_steps_are_filled_in(study, server):
     ).rows("explanations")
     (predict,) = [call for call in server.paid if call.step == "predict"]
     assert predict.prompt.endswith(
-        'structural description, answering only "P" (for positive or possible) and "U" (for unknown or unlikely): CsCl is cubic.'
+        'structural description, answering only "P" (for positive or possible) and "U" (for '
+        "unknown or unlikely): CsCl is cubic."
     )
     assert c["prediction_score"] == pytest.approx(
         prediction_for("ft:gpt-4o-mini:x", predict.prompt)
@@ -141,8 +143,8 @@ def test_missing_steps_are_filled_in(study, server):
     assert (c["prediction_model"], c["explanation_model"]) == ("ft:gpt-4o-mini:x", "writer")
     prompts = {call.prompt for call in server.paid if call.model == "writer"}
     assert (
-        "Explain why an inorganic compound with the following composition is not synthesizable: NaCl"
-        in prompts
+        "Explain why an inorganic compound with the following composition is not synthesizable: "
+        "NaCl" in prompts
     )
     assert {row["status"] for row in (a, b, c)} == {"scored"}
 

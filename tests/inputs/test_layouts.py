@@ -151,7 +151,8 @@ def test_the_full_prediction_set(study):
     process = study.start("score", shared("predictions"), *study.flags, "--max-cost", 0)
     assert process.wait() == 1
     cells = study.sql(
-        "SELECT prediction || '/' || label AS cell, count(*) AS n FROM explanation_scores GROUP BY 1"
+        "SELECT prediction || '/' || label AS cell, count(*) AS n FROM explanation_scores GROUP BY "
+        "1"
     )
     assert dict(pick(cells, "cell", "n")) == {
         "U/U": 59_824,
@@ -160,7 +161,8 @@ def test_the_full_prediction_set(study):
         "U/P": 396,
     }
     accuracies = study.sql(
-        "SELECT avg(prediction = label) AS a FROM explanation_scores GROUP BY substr(source, 1, 7) ORDER BY source"
+        "SELECT avg(prediction = label) AS a FROM explanation_scores GROUP BY substr(source, 1, 7) "
+        "ORDER BY source"
     )
     published = json.loads(shared("published_summary.json").read_bytes())
     assert [row["a"] for row in accuracies] == pytest.approx(

@@ -28,17 +28,22 @@ def test_llama_cpp():
 @pytest.mark.parametrize(
     "logprobs",
     [
-        b'{"content": [{"token": "True", "logprob": -9999.0, "top_logprobs": [{"token": "False", "logprob": -2.3025851}, {"token": "True", "logprob": -0.1053605}]}]}',
-        b'{"content": [{"token": "True", "logprob": null, "top_logprobs": [{"token": "True", "logprob": -0.1053605}, {"token": "False", "logprob": -Infinity}]}]}',
-        b'{"content": [{"token": "True", "top_logprobs": [{"token": "True", "logprob": -0.1053605}, {"token": "\\ud83d\xff\\u0000", "logprob": -2.31}, {"token": "False", "logprob": -2.3025851}]}]}',
-        b'{"tokens": ["True"], "token_logprobs": [-0.1], "top_logprobs": [{"True": -0.1053605, " False": -2.3025851}]}',
+        b'{"content": [{"token": "True", "logprob": -9999.0, "top_logprobs": [{"token": "False", '
+        b'"logprob": -2.3025851}, {"token": "True", "logprob": -0.1053605}]}]}',
+        b'{"content": [{"token": "True", "logprob": null, "top_logprobs": [{"token": "True", '
+        b'"logprob": -0.1053605}, {"token": "False", "logprob": -Infinity}]}]}',
+        b'{"content": [{"token": "True", "top_logprobs": [{"token": "True", "logprob": '
+        b'-0.1053605}, {"token": "\\ud83d\xff\\u0000", "logprob": -2.31}, {"token": "False", '
+        b'"logprob": -2.3025851}]}]}',
+        b'{"tokens": ["True"], "token_logprobs": [-0.1], "top_logprobs": [{"True": -0.1053605, " '
+        b'False": -2.3025851}]}',
     ],
     ids=["unsorted", "infinite", "broken token", "old layout"],
 )
 def test_odd_logprobs_are_not_lost(logprobs):
     reply = read_reply(
-        b'{"choices": [{"message": {"content": [{"type": "text", "text": "True"}]}, "logprobs": %s}], "usage": null}'
-        % logprobs
+        b'{"choices": [{"message": {"content": [{"type": "text", "text": "True"}]}, "logprobs": '
+        b'%s}], "usage": null}' % logprobs
     )
     assert (reply.text, reply.tokens[0].top[0][0]) == ("True", "True")
     assert read_belief(reply, ("True", "False")).p == pytest.approx(0.9)

@@ -6,6 +6,7 @@ import threading
 from pathlib import Path
 
 import pytest
+
 from fake_openai import faults
 from harness import explained, explanation, until
 from serving import Site
@@ -15,11 +16,16 @@ def test_a_run_from_upload_to_export(study, server, db):
     study.db, server.latency = db, 0.02
     site, rows = Site(study), [row | {"label": "PU"[n % 2]} for n, row in enumerate(explained(7))]
     preview = site.upload(rows, dry_run="true").json()
-    assert (preview["columns"]["explanation"], preview["estimate"]["calls"]["high"]) == ("explanation", 56)
+    assert (preview["columns"]["explanation"], preview["estimate"]["calls"]["high"]) == (
+        "explanation",
+        56,
+    )
     assert (server.requests, site.get("/api/runs").json()["runs"]) == ([], [])
 
     assert site.upload(rows).status_code == 202
-    events = [json.loads(line[6:]) for line in site.get("/api/runs/set/events").text.split("\n\n")[:-1]]
+    events = [
+        json.loads(line[6:]) for line in site.get("/api/runs/set/events").text.split("\n\n")[:-1]
+    ]
     assert (events[-1]["state"], events[-1]["scored"]) == ("finished", 7)
     study.assert_right("set", claims=14)
 
@@ -27,14 +33,21 @@ def test_a_run_from_upload_to_export(study, server, db):
         page = site.get("/api/runs/set/items", params=query).json()
         return [row["item_id"] for row in page["items"]], page["total"], page["next_offset"]
 
-    best = [r["item_id"] for r in study.sql("SELECT item_id FROM explanation_scores ORDER BY mean_p DESC")]
+    best = [
+        r["item_id"]
+        for r in study.sql("SELECT item_id FROM explanation_scores ORDER BY mean_p DESC")
+    ]
     assert ids(limit=3, offset=3) == (["i3", "i4", "i5"], 7, 6)
     assert ids(sort="mean_p", order="desc") == (best, 7, None)
     assert ids(label="U", status="scored") == (["i1", "i3", "i5"], 3, None)
     assert (ids(q="OF na2cl")[0], ids(q="%")[0]) == (["i2"], [])
     assert len(site.get("/api/runs/set/item?id=i0").json()["claims"][1]["tokens"]) == 10
     assert len(site.get("/api/runs/set/export").text.splitlines()) == 15
-    assert site.sql("SELECT count(*) AS n FROM claim_scores").json() == {"columns": ["n"], "rows": [[14]], "truncated": False}
+    assert site.sql("SELECT count(*) AS n FROM claim_scores").json() == {
+        "columns": ["n"],
+        "rows": [[14]],
+        "truncated": False,
+    }
     assert 'whyscore_calls_total{run="set"} 56.0' in site.get("/metrics").text
 
     one = site.post("/api/score", json={"explanation": explanation("Na0Cl", 3)}).json()
@@ -100,17 +113,33 @@ def test_refusals(study, server):
         {"Sec-Fetch-Site": "cross-site"},
     ):
         assert site.get("/api/runs", headers=headers).status_code == 403
-    assert site.get("/api/runs", headers={"Host": "lab.example", "Origin": "https://lab.example"}).status_code == 200
+    assert (
+        site.get(
+            "/api/runs", headers={"Host": "lab.example", "Origin": "https://lab.example"}
+        ).status_code
+        == 200
+    )
     for field in ("base_url", "judge_base_url", "model", "recipe", "join", "db"):
         assert site.upload(rows, **{field: server.url}).status_code == 422
-        assert site.post("/api/score", json={"explanation": "A.", field: server.url}).status_code == 422
+        assert (
+            site.post("/api/score", json={"explanation": "A.", field: server.url}).status_code
+            == 422
+        )
     assert site.post("/api/runs", data={"file": "set.jsonl"}).status_code == 422
     assert site.upload(rows, max_cost=2).status_code == 400
     assert site.upload(big, "big.csv").status_code == 413
     request = site.build_request("POST", "/api/runs", files={"file": ("big.csv", big)})
-    unannounced = site.post("/api/runs", content=iter([request.read()]), headers={"Content-Type": request.headers["Content-Type"]})
+    unannounced = site.post(
+        "/api/runs",
+        content=iter([request.read()]),
+        headers={"Content-Type": request.headers["Content-Type"]},
+    )
     assert unannounced.status_code == 413
-    assert site.upload(b"formula,label\nKF,maybe\n", "bad.csv").json()["detail"].startswith("bad.csv, line 2")
+    assert (
+        site.upload(b"formula,label\nKF,maybe\n", "bad.csv")
+        .json()["detail"]
+        .startswith("bad.csv, line 2")
+    )
     assert not server.requests
     assert site.upload(rows, "../../up.jsonl").json()["run"] == "up"
 
@@ -121,7 +150,10 @@ def test_another_address_needs_a_token(study, monkeypatch):
     monkeypatch.setenv("WHYSCORE_TOKEN", "open-sesame")
     site = Site(study)
     for path in ("/api/runs", "/metrics"):
-        codes = [site.get(path, headers={"Authorization": f"Bearer {token}"}).status_code for token in ("x", "open-sesame")]
+        codes = [
+            site.get(path, headers={"Authorization": f"Bearer {token}"}).status_code
+            for token in ("x", "open-sesame")
+        ]
         assert (site.get(path).status_code, codes) == (401, [401, 200])
 
 
@@ -131,17 +163,24 @@ def test_sql_is_confined_by_the_database(study, server, db):
     site.upload(explained(200))
     if db.startswith("postgresql"):
         forbidden = [
-            "SELECT pg_read_file('PG_VERSION')", "SELECT pg_ls_dir('.')", "SELECT lo_import('PG_VERSION')",
-            "SELECT pg_reload_conf()", "SELECT * FROM pg_authid", f"COPY runs TO '{here}/x.db'",
-            "SELECT set_config('role', 'postgres', true)", "SELECT nextval('calls_id_seq')",
+            "SELECT pg_read_file('PG_VERSION')",
+            "SELECT pg_ls_dir('.')",
+            "SELECT lo_import('PG_VERSION')",
+            "SELECT pg_reload_conf()",
+            "SELECT * FROM pg_authid",
+            f"COPY runs TO '{here}/x.db'",
+            "SELECT set_config('role', 'postgres', true)",
+            "SELECT nextval('calls_id_seq')",
             "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = 'postgres'",
             "WITH gone AS (DELETE FROM items RETURNING 1) SELECT * FROM gone",
-        ]  # fmt: skip
+        ]
     else:
         forbidden = [
-            f"ATTACH '{here}/x.db' AS x", f"VACUUM INTO '{here}/x.db'", "SELECT load_extension('x')",
+            f"ATTACH '{here}/x.db' AS x",
+            f"VACUUM INTO '{here}/x.db'",
+            "SELECT load_extension('x')",
             "SELECT length(randomblob(900000000) || randomblob(900000000))",
-        ]  # fmt: skip
+        ]
     for query in ["DELETE FROM items", "COMMIT; DELETE FROM items", *forbidden]:
         assert site.sql(query).status_code == 400, query
     assert (study.value("SELECT count(*) FROM items"), Path("x.db").exists()) == (200, False)
@@ -164,9 +203,24 @@ def test_schemathesis_finds_no_server_error(study):
     site = Site(study)
     site.upload(explained(1))
     site.ended()
-    Path("schemathesis.toml").write_text('[[operations]]\ninclude-path-regex = "items?$|pause|resume"\nparameters = { name = "set" }')
-    command = [Path(sys.executable).with_name("schemathesis"), "run", f"{site.base_url}/openapi.json"]
-    options = ["--checks", "not_a_server_error,response_schema_conformance", "--max-examples", "15", "--seed", "0"]
-    done = subprocess.run([*command, *options, "--phases", "coverage,fuzzing"], capture_output=True, text=True)
+    Path("schemathesis.toml").write_text(
+        '[[operations]]\ninclude-path-regex = "items?$|pause|resume"\nparameters = { name = "set" }'
+    )
+    command = [
+        Path(sys.executable).with_name("schemathesis"),
+        "run",
+        f"{site.base_url}/openapi.json",
+    ]
+    options = [
+        "--checks",
+        "not_a_server_error,response_schema_conformance",
+        "--max-examples",
+        "15",
+        "--seed",
+        "0",
+    ]
+    done = subprocess.run(
+        [*command, *options, "--phases", "coverage,fuzzing"], capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stdout
     assert "Traceback" not in "".join(site.log)

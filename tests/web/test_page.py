@@ -11,7 +11,10 @@ def test_from_a_file_to_a_download(study, server, monkeypatch):
     server.latency = 0.05
     site = Site(study, "--concurrency", 4)
     rows = [{"id": "../a?b", "formula": MARKUP[:34], "why": f"It holds {MARKUP}."}]
-    rows += [{"id": row["id"], "formula": row["formula"], "why": row["explanation"]} for row in explained(30)]
+    rows += [
+        {"id": row["id"], "formula": row["formula"], "why": row["explanation"]}
+        for row in explained(30)
+    ]
     Path("bad.csv").write_text(f"formula,label\nKF,{MARKUP}\n")
 
     with open_page() as (page, requests):

@@ -77,7 +77,10 @@ def headline(result: Result) -> str:
         return (
             f"{said} This run has too few explanations, or claim counts, to compare the aggregates."
         )
-    return f"{said} Its rank correlation with claim count is {mean:+.2f} here, and the product's is {product:+.2f}."
+    return (
+        f"{said} Its rank correlation with claim count is {mean:+.2f} here, and the product's is "
+        f"{product:+.2f}."
+    )
 
 
 def lay_out(result: Result) -> Layout:
@@ -104,7 +107,8 @@ def lay_out(result: Result) -> Layout:
     for prediction, found in result["separation"].items():
         if not found:
             layout.append(
-                f"Among predicted {prediction} there are too few labels to separate: it takes {FEWEST} of each."
+                f"Among predicted {prediction} there are too few labels to separate: it takes "
+                f"{FEWEST} of each."
             )
             continue
         rows = [
@@ -116,14 +120,18 @@ def lay_out(result: Result) -> Layout:
             ]
             for a in AGGREGATES
         ]
-        title = f"Exploratory: label P ({found['n_p']:,}) against U ({found['n_u']:,}) among predicted {prediction}"
+        title = (
+            f"Exploratory: label P ({found['n_p']:,}) against U ({found['n_u']:,}) among predicted "
+            f"{prediction}"
+        )
         layout.append(
             Grid(
                 title, ["aggregate", "AUROC (95%)", "at equal score", "with hidden positives"], rows
             )
         )
         layout.append(
-            f"The last column takes {found['hidden_share']:.1%} of these U to be hidden positives (from "
+            f"The last column takes {found['hidden_share']:.1%} of these U to be hidden positives "
+            "(from "
             f"{result['alpha']:.1%} overall), between half and one and a half times as many."
         )
     return layout

@@ -88,7 +88,8 @@ def fit_map(study: Study, labels: dict[str, bool]) -> tuple[Result, list[tuple[i
     n_true, n_false = int(known.truth.sum()), int((~known.truth).sum())
     if min(n_true, n_false) < FEWEST or known.pk.nunique() < 5:
         raise UsageError(
-            f"A map is fitted only on the run's own rules, since trivia says little about chemistry. "
+            "A map is fitted only on the run's own rules, since trivia says little about "
+            "chemistry. "
             f"The file labels {n_true} of them true and {n_false} false, and it takes {FEWEST} of "
             "each, from five explanations or more. Get a sample to label with --export N."
         )
@@ -120,8 +121,10 @@ def headline(result: Result) -> str:
     if result["reason"]:
         return f"The judge cannot be assessed on {result['file']}: {result['reason']}."
     return (
-        f"On {result['n']:,} labelled statements in {result['file']}, {result['judge_model']} has AUROC "
-        f"{interval(result['intervals']['auroc'])}, Brier score {interval(result['intervals']['brier'])} "
+        f"On {result['n']:,} labelled statements in {result['file']}, {result['judge_model']} has "
+        "AUROC "
+        f"{interval(result['intervals']['auroc'])}, Brier score "
+        f"{interval(result['intervals']['brier'])} "
         f"and calibration error {result['calibration_error']:.3f}."
     )
 
@@ -150,6 +153,9 @@ def lay_out(result: Result) -> Layout:
             [kind.replace("_", "-"), *(fixed(fitted[kind][n]) for n in names)]
             for kind in ("raw", "cross_validated")
         ]
-        title = f"The map, on {fitted['raw']['n']:,} labelled rules. Its scores are p_calibrated in claim_scores"
+        title = (
+            f"The map, on {fitted['raw']['n']:,} labelled rules. Its scores are p_calibrated in "
+            "claim_scores"
+        )
         layout.append(Grid(title, ["scores", "AUROC", "Brier", "calibration error"], rows))
     return layout

@@ -24,7 +24,9 @@ _FRAME = re.compile(
     r"(un|non-?)?synthe\w+|(un|in)?feasib\w+|success\w*|(un)?stable|forms?|formed|makes?|made|"
     r"prepared?|exists?|good|poor|candidates?|difficult|challenging|easy|easier|does|due"
 )
-_CONDITION = re.compile(r"\b(?:if|when) (.{,600}?)(?:\bthen\b|, (?:it|they|expect)\b)", re.IGNORECASE)
+_CONDITION = re.compile(
+    r"\b(?:if|when) (.{,600}?)(?:\bthen\b|, (?:it|they|expect)\b)", re.IGNORECASE
+)
 
 Numbers = NDArray[np.int64]
 
@@ -34,7 +36,9 @@ def topic_words(rule: str) -> str:
     condition = _CONDITION.search(rule)
     for text in (*(condition.groups() if condition else ()), rule):
         words = re.findall(r"\w+(?:[-/.]\w+)*", text.lower())
-        kept = [word for word in words if word not in ENGLISH_STOP_WORDS and not _FRAME.fullmatch(word)]
+        kept = [
+            word for word in words if word not in ENGLISH_STOP_WORDS and not _FRAME.fullmatch(word)
+        ]
         if len(kept) > 1:
             break
     return " ".join(kept)
@@ -53,7 +57,9 @@ def cluster(vectors: Vectors, themes: int | None) -> tuple[Numbers, Vectors]:
     # Groups merge while their rules are, on average, more alike than two rules at random.
     cut = (themes, "maxclust") if themes else (1 - _LEAST_KINSHIP, "distance")
     found = fcluster(linkage(distances, "average"), *cut)
-    centres = normalize(np.array([sample[found == group].mean(axis=0) for group in np.unique(found)]))
+    centres = normalize(
+        np.array([sample[found == group].mean(axis=0) for group in np.unique(found)])
+    )
     count = len(centres)
     parts = np.array_split(vectors, len(vectors) // _FIT_ON + 1)
     groups = np.concatenate([(centred(part) @ centres.T).argmax(axis=1) for part in parts])
@@ -77,7 +83,7 @@ def cluster(vectors: Vectors, themes: int | None) -> tuple[Numbers, Vectors]:
 
 def name_themes(texts: Sequence[str], numbers: Numbers) -> list[str]:
     """The three words that most mark each theme off from the other rules."""
-    chosen = np.random.default_rng(0).permutation(len(texts))[: _NAME_ON]
+    chosen = np.random.default_rng(0).permutation(len(texts))[:_NAME_ON]
     counter = CountVectorizer(binary=True, token_pattern=r"\b[^\W\d_]{3,30}\b")
     # One word more, for rules that have no other.
     present = counter.fit_transform([*(texts[n] for n in chosen), "unnamed"])[:-1]

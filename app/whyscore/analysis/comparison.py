@@ -96,12 +96,15 @@ def lay_out(result: Result) -> Layout:
     (a, b), (only_a, only_b) = result["runs"], result["unmatched"]
     layout: Layout = [
         *provisional(result),
-        f"In {a}, as against {b}: {'; '.join(result['differences']) or 'every setting is the same'}.",
-        f"{result['paired']:,} claims are paired. {only_a:,} are scored only in {a}, and {only_b:,} only in {b}.",
+        f"In {a}, as against {b}: "
+        f"{'; '.join(result['differences']) or 'every setting is the same'}.",
+        f"{result['paired']:,} claims are paired. {only_a:,} are scored only in {a}, and "
+        f"{only_b:,} only in {b}.",
     ]
     if result["left_out_for_rule_text"]:
         layout.append(
-            f"{result['left_out_for_rule_text']:,} more are left out: two judges are compared only on "
+            f"{result['left_out_for_rule_text']:,} more are left out: two judges are compared only "
+            "on "
             f"identical rules. To share them, use `score --like {a} --judge-model MODEL`."
         )
     if not (agreement := result["agreement"]):
@@ -116,10 +119,15 @@ def lay_out(result: Result) -> Layout:
         )
     )
     rows = [
-        [row["formula"] or row["item_id"], str(row["position"]), fixed(row["p_true_a"]), fixed(row["p_true_b"]),
-         "\n".join(dict.fromkeys((row["rule_a"], row["rule_b"])))]
+        [
+            row["formula"] or row["item_id"],
+            str(row["position"]),
+            fixed(row["p_true_a"]),
+            fixed(row["p_true_b"]),
+            "\n".join(dict.fromkeys((row["rule_a"], row["rule_b"]))),
+        ]
         for row in result["largest_differences"]
-    ]  # fmt: skip
+    ]
     return layout + (
         [Grid("Where they differ most", ["item", "claim", a, b, "rule"], rows)] if rows else []
     )

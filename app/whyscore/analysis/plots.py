@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
@@ -13,7 +14,7 @@ from whyscore.analysis.layout import Result
 from whyscore.analysis.study import Study
 
 _COLOURS = {"P": "#0072b2", "U": "#d55e00", "none": "#666666"}  # apart for colour-blind readers
-_STYLE = {
+_STYLE: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "whyscore",
     "font.family": "sans-serif",
@@ -46,8 +47,8 @@ def rule_against_negation(study: Study) -> str | None:
         *_, mesh = axes.hist2d(
             claims.p_true,
             claims.p_negation_true,
-            20,
-            [(0, 1)] * 2,
+            bins=20,
+            range=[(0, 1)] * 2,
             cmap="Blues",
             norm=LogNorm(vmin=1),
         )

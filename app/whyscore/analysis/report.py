@@ -42,7 +42,10 @@ def build_report(connection: Connection, run: str | None) -> Report:
         "reliability": plots.reliability(judged) if judged else None,
     }
     no_themes = "There are no themes yet. Run `whyscore themes`, then make the report again."
-    no_labels = "This judge has not been checked against labelled statements. Run `whyscore calibrate FILE`."
+    no_labels = (
+        "This judge has not been checked against labelled statements. Run `whyscore calibrate "
+        "FILE`."
+    )
     claims = study.claims[study.claims.p_true.notna()]
     contradictory = claims[claims.consistency == "contradictory"]
     worst = contradictory.loc[
@@ -143,18 +146,25 @@ def _methods(study: Study, status: Status, errors: Result) -> str:
     reading = (
         f"the share of {method.samples} sampled verdicts"
         if method.samples
-        else f"the probability of True against False, summed over spellings among the top {method.top_logprobs} tokens"
+        else "the probability of True against False, summed over spellings among the top "
+        f"{method.top_logprobs} tokens"
     )
     return (
-        f"{wording.count(status.items, 'item')} ({status.scored:,} scored, {status.failed:,} failed, "
-        f"{status.pending:,} pending) gave {wording.count(len(study.claims), 'rule')}, by the method of "
+        f"{wording.count(status.items, 'item')} ({status.scored:,} scored, {status.failed:,} "
+        "failed, "
+        f"{status.pending:,} pending) gave {wording.count(len(study.claims), 'rule')}, by the "
+        "method of "
         "Schrier (2024) and of Kim, Schrier and Jung (doi:10.1002/anie.202423950). "
         f"{wrong_predictions.models_sentence(errors['models'])} Text was written at temperature "
-        f"{method.temperature:g} (recipe {status.recipe}, draw {method.draw}). Belief is {reading}. "
+        f"{method.temperature:g} (recipe {status.recipe}, draw {method.draw}). Belief is "
+        f"{reading}. "
         f"Intervals are 95%, from {summary.RESAMPLES:,} resamples of explanations, or from robust "
-        f"standard errors in the comparison of labels. The run began on {status.created_at[:10]}, paid "
-        f"for {wording.count(status.calls, 'call')} at {wording.dollars(status.cost_usd)}, and reused "
-        f"{status.cached_calls:,}. This report was made on {date.today()} by whyscore {version('whyscore')}."
+        f"standard errors in the comparison of labels. The run began on {status.created_at[:10]}, "
+        "paid "
+        f"for {wording.count(status.calls, 'call')} at {wording.dollars(status.cost_usd)}, and "
+        "reused "
+        f"{status.cached_calls:,}. This report was made on {date.today()} by whyscore "
+        f"{version('whyscore')}."
     )
 
 

@@ -74,7 +74,7 @@ class Study:
 
 
 def load_study(connection: Connection, name: str | None, *texts: str) -> Study:
-    """`texts` are those of claim, rule and negation that are needed. They take most of the memory."""
+    """`texts` names which of claim, rule and negation to load. They take most of the memory."""
     run = get_run(connection, name)
 
     def frame(query: str, numbers: list[str]) -> pd.DataFrame:

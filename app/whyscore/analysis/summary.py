@@ -93,10 +93,14 @@ def _project(cell: tuple[str, str], size: float, scored: pd.DataFrame, precision
 def headline(result: Result) -> str:
     if not (whole := result["by_prediction"].get("all")):
         return "No explanation is fully scored yet."
-    said = f"Over {count(whole['explanations'], 'explanation')}, mean belief in the rules is {interval(whole['mean_belief'], '.2f')}."
+    said = (
+        f"Over {count(whole['explanations'], 'explanation')}, mean belief in the rules is "
+        f"{interval(whole['mean_belief'], '.2f')}."
+    )
     if whole["supported"]["value"] is not None:
         said += (
-            f" The judge believes the rule and not its negation for {whole['supported']['value']:.0%} "
+            " The judge believes the rule and not its negation for "
+            f"{whole['supported']['value']:.0%} "
             f"of claims, and both for {whole['contradictory']['value']:.0%}."
         )
     return said

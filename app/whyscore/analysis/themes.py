@@ -77,10 +77,17 @@ def _beliefs(claims: pd.DataFrame) -> Result:
 
 def headline(result: Result) -> str:
     if not result["themes"]:
-        return f"No themes were found among {count(result['rules'], 'rule')}: each takes {SMALLEST} related rules."
-    said = f"{count(result['rules'], 'rule')} fall into {count(len(result['themes']), 'theme')}, and {result['unassigned']:,} fit none."
+        return (
+            f"No themes were found among {count(result['rules'], 'rule')}: each takes {SMALLEST} "
+            "related rules."
+        )
+    said = (
+        f"{count(result['rules'], 'rule')} fall into {count(len(result['themes']), 'theme')}, and "
+        f"{result['unassigned']:,} fit none."
+    )
     doubted = [
-        f'"{side["name"]}" for prediction {side["prediction"]} ({side["claims"]:,} claims, belief {side["mean_belief"]:.2f})'
+        f'"{side["name"]}" for prediction {side["prediction"]} ({side["claims"]:,} claims, belief '
+        f"{side['mean_belief']:.2f})"
         for side in result["doubted"][:3]
     ]
     return f"{said} Often invoked and not believed: {'; '.join(doubted) or 'none'}."

@@ -24,7 +24,7 @@ def errors(study: Study, top: int = 20) -> Result:
     labelled = study.scored[study.scored.label.notna()]
     among = {name: labelled[labelled.prediction == name] for name in "UP"}
     primary = _test(among["U"])
-    exploratory = [
+    exploratory: list[Result] = [
         {"prediction": name, "aggregate": aggregate} | _test(items, aggregate)
         for name, items in among.items()
         for aggregate in AGGREGATES
@@ -112,16 +112,23 @@ def models(study: Study) -> Result:
 def models_sentence(names: Result) -> str:
     said = (
         f"Predictions are by {names['predictor']}, explanations by {names['explainer']} (from a "
-        f"{names['saw']}), rules and negations by {names['writer']}, and checks by {names['judge']}."
+        f"{names['saw']}), rules and negations by {names['writer']}, and checks by "
+        f"{names['judge']}."
     )
     if len({names["predictor"], names["explainer"], names["judge"]}) > 1:
-        said += " Where these differ, a score rates a rationale written after the fact, not the predictor's reasons."
+        said += (
+            " Where these differ, a score rates a rationale written after the fact, not the "
+            "predictor's reasons."
+        )
     return said
 
 
 def headline(result: Result) -> str:
     if not (test := result["primary"]):
-        return f"Whether wrong predictions have weaker reasons cannot be tested. Among predicted U, {result['reason']}."
+        return (
+            "Whether wrong predictions have weaker reasons cannot be tested. Among predicted U, "
+            f"{result['reason']}."
+        )
     verdict = (
         "weaker"
         if test["high"] < 0
@@ -136,9 +143,11 @@ def headline(result: Result) -> str:
     )
     p = p_value(test["p_value"])
     return (
-        f"Among compounds predicted unsynthesizable, those that have been made had {verdict} reasons: "
+        f"Among compounds predicted unsynthesizable, those that have been made had {verdict} "
+        "reasons: "
         f"mean belief differed by {test['effect']:+.3f} (95% interval {test['low']:+.3f} to "
-        f"{test['high']:+.3f}, p {p if '<' in p else f'= {p}'}), comparing {test['n_p']:,} made with "
+        f"{test['high']:+.3f}, p {p if '<' in p else f'= {p}'}), comparing {test['n_p']:,} made "
+        "with "
         f"{test['n_u']:,} not yet made, with {like} and adjusted for claim count."
     )
 
@@ -147,7 +156,8 @@ def lay_out(result: Result) -> Layout:
     layout: Layout = [*provisional(result), result["sentence"]]
     if primary := result["primary"]:
         layout.append(
-            f"No match was found for {primary['unmatched_p']:,} labelled P and {primary['unmatched_u']:,} labelled U."
+            f"No match was found for {primary['unmatched_p']:,} labelled P and "
+            f"{primary['unmatched_u']:,} labelled U."
         )
         tests = {"primary": {"result": primary}} | {
             f"also for {k}": v for k, v in result["adjusted"].items()
@@ -178,7 +188,10 @@ def lay_out(result: Result) -> Layout:
             ]
             for row in candidates["ranked"]
         ]
-        title = f"Predicted P and not yet made: the {len(rows)} of {candidates['total']:,} with the strongest reasons"
+        title = (
+            f"Predicted P and not yet made: the {len(rows)} of {candidates['total']:,} with the "
+            "strongest reasons"
+        )
         layout.append(Grid(title, ["formula", "id", "mean", "min", "claims", "score"], rows))
         layout.append(candidates_sentence(candidates))
     if result["coverage"]:
@@ -208,7 +221,8 @@ def candidates_sentence(candidates: Result) -> str:
         else ("not supported", "is not shown to separate")
     )
     return (
-        f"Ranking unmade compounds by their reasons is {verdict}: among predicted P, mean belief {shown} "
+        f"Ranking unmade compounds by their reasons is {verdict}: among predicted P, mean belief "
+        f"{shown} "
         "the labels beyond the prediction score. The ranks come from one draw."
     )
 

@@ -130,22 +130,18 @@ def _judge(
                 raise UsageError(f"The run {name!r} exists. Rename the file of statements.")
             terms = terms_for(settings, design, earlier, None)
             items = [Item(id=text) for text in texts]
-            given = {
-                "memory": Memory({}, {}, {}, 0),
-                "prices": terms.prices,
-                "limits": limits_of(settings),
-            }
-            cost = anyio.run(
-                partial(
-                    estimate,
-                    len(items),
-                    items,
-                    design,
-                    connection=connection,
-                    chain=rehearse,
-                    **given,
-                )
-            )  # type: ignore[arg-type]
+            rehearsal = partial(
+                estimate,
+                len(items),
+                items,
+                design,
+                memory=Memory({}, {}, {}, 0),
+                connection=connection,
+                prices=terms.prices,
+                limits=limits_of(settings),
+                chain=rehearse,
+            )
+            cost = anyio.run(rehearsal)
         if cost.expected_calls > LARGE_RUN and not settings.offline:
             approve(cost, approved=settings.yes or terms.max_cost is not None)
         with database.open(create=True, journal=settings.journal).write() as connection:

@@ -238,8 +238,10 @@ def _design(
             return design
     moved = " If only the server's address changed, pin its name with --provider."
     raise UsageError(
-        f"The run {existing.name!r} has replies, so its settings are fixed: {'; '.join(differing)}. "
-        f"Start another run with --run NAME.{moved if any('provider' in d for d in differing) else ''}"
+        f"The run {existing.name!r} has replies, so its settings are fixed: "
+        f"{'; '.join(differing)}. "
+        "Start another run with --run "
+        f"NAME.{moved if any('provider' in d for d in differing) else ''}"
     )
 
 

@@ -5,6 +5,8 @@ import os
 import sys
 from contextlib import suppress
 
+from msgspec import Raw
+
 from whyscore.errors import WhyscoreError
 from whyscore.store.database import Database
 from whyscore.store.formats import as_json
@@ -22,7 +24,8 @@ def answer(db: str, query: str) -> str:
             if truncated := len(rows) == MOST_ROWS or size > MOST_BYTES:
                 break
             rows.append(text)
-    return f'{{"columns":{as_json(table.columns)},"rows":[{",".join(rows)}],"truncated":{as_json(truncated)}}}'
+    listed = [Raw(row.encode()) for row in rows]
+    return as_json({"columns": table.columns, "rows": listed, "truncated": truncated})
 
 
 def main() -> None:

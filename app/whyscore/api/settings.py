@@ -2,15 +2,14 @@
 
 import os
 import tomllib
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
-from urllib.parse import urlsplit
+from typing import Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
-from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+from pydantic import Field, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from whyscore import log, secrets
+from whyscore import log
+from whyscore.api.setting_types import Key, Name, Names, Pairs, Paths, Prices, RunName, Text, Url
 from whyscore.errors import UsageError
 from whyscore.wording import flag_name
 
@@ -23,120 +22,153 @@ def _setting(group: str, default: Any, metavar: str, help: str, **bounds: Any) -
     )
 
 
-def _url(url: str) -> str:
-    parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
-        raise ValueError("must be a URL such as http://localhost:8000/v1")
-    if not (url.isascii() and url.isprintable()) or " " in url:
-        raise ValueError("must not hold spaces or special characters")
-    return url
-
-
-def _name(name: str) -> str:
-    if not name.strip() or not name.isprintable() or len(name) > 200:
-        raise ValueError("must be 1 to 200 printable characters")
-    return name
-
-
-def _run_name(name: str) -> str:
-    if "/" in name or name in (".", ".."):
-        raise ValueError("must not hold a slash, since it is part of a URL")
-    return name
-
-
-def _key(key: str) -> str:
-    secrets.remember(key := key.strip())
-    if not (key.isascii() and key.isprintable()):
-        raise ValueError("holds a line break or a character that no key has")
-    return key
-
-
-def _several(value: Any) -> Any:
-    return [value] if isinstance(value, str | Path) else value
-
-
-def _pairs(value: Any) -> Any:
-    """From ROLE=NAME, or a list of those."""
-    if isinstance(value, Mapping):
-        return value
-    pairs = [str(each).partition("=") for each in _several(value)]
-    if not all(role and name for role, _, name in pairs):
-        raise ValueError("must be ROLE=NAME")
-    return {role.strip().lower(): name for role, _, name in pairs}
-
-
-def _prices(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return value
-    pairs = [str(each).rpartition("=") for each in _several(value)]
-    if any(rates.count(",") != 1 for *_, rates in pairs):
-        raise ValueError("must be INPUT,OUTPUT or MODEL=INPUT,OUTPUT, such as 0.10,0.50")
-    return {model: rates.split(",") for model, _, rates in pairs}
-
-
-Url = Annotated[str, AfterValidator(_url)]
-Name = Annotated[str, AfterValidator(_name)]
-RunName = Annotated[Name, AfterValidator(_run_name)]
-Key = Annotated[str, AfterValidator(_key)]
-Rate = Annotated[float, Field(ge=0)]
-
-
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
         env_prefix="WHYSCORE_", env_ignore_empty=True, allow_inf_nan=False, extra="forbid"
     )
 
-    # fmt: off
-    db: Annotated[str, BeforeValidator(str)] = _setting("common", "whyscore.db", "PATH|URL", "A SQLite file, or a postgresql:// URL.")
-    log_format: Literal["text", "json"] = _setting("common", "text", "", "Events as sentences, or as one JSON object a line.")
+    db: Text = _setting(
+        "common", "whyscore.db", "PATH|URL", "A SQLite file, or a postgresql:// URL."
+    )
+    log_format: Literal["text", "json"] = _setting(
+        "common", "text", "", "Events as sentences, or as one JSON object a line."
+    )
     verbose: bool = _setting("common", False, "", "Log every retry too.")
     quiet: bool = _setting("common", False, "", "Show no progress, only warnings.")
 
-    run: RunName | None = _setting("run", None, "NAME", "The run's name. Default: the first input's stem.")
+    run: RunName | None = _setting(
+        "run", None, "NAME", "The run's name. Default: the first input's stem."
+    )
     like: Name | None = _setting("run", None, "RUN", "Start from that run's items and settings.")
 
-    model: Name | None = _setting("models", None, "M", 'Writes rules and negations, and is the default for the other steps. "local" or "local:HUB_ID|FOLDER" is the embedded model.')
+    model: Name | None = _setting(
+        "models",
+        None,
+        "M",
+        'Writes rules and negations, and is the default for the other steps. "local" or '
+        '"local:HUB_ID|FOLDER" is the embedded model.',
+    )
     judge_model: Name | None = _setting("models", None, "M", "Checks rules and negations.")
-    explain_model: Name | None = _setting("models", None, "M", "Explains items that have no explanation.")
-    predict_model: Name | None = _setting("models", None, "M", "Predicts items that have no prediction either.")
-    base_url: Url | None = _setting("models", None, "URL", "Any OpenAI-compatible server. Default: OPENAI_BASE_URL, or OpenAI.")
-    provider: Name | None = _setting("models", None, "NAME", "The server's name in the cache. Default: its host and port.")
-    judge_base_url: Url | None = _setting("models", None, "URL", "Another server for the judge. Its key is WHYSCORE_JUDGE_API_KEY.")
-    judge_provider: Name | None = _setting("models", None, "NAME", "That server's name in the cache.")
-    share_key: bool = _setting("models", False, "", "Send OPENAI_API_KEY to the judge's server too.")
-    reasoning_effort: Name | None = _setting("models", None, "E", 'Default: "none" for OpenAI\'s models that reason, else not sent.')
+    explain_model: Name | None = _setting(
+        "models", None, "M", "Explains items that have no explanation."
+    )
+    predict_model: Name | None = _setting(
+        "models", None, "M", "Predicts items that have no prediction either."
+    )
+    base_url: Url | None = _setting(
+        "models", None, "URL", "Any OpenAI-compatible server. Default: OPENAI_BASE_URL, or OpenAI."
+    )
+    provider: Name | None = _setting(
+        "models", None, "NAME", "The server's name in the cache. Default: its host and port."
+    )
+    judge_base_url: Url | None = _setting(
+        "models", None, "URL", "Another server for the judge. Its key is WHYSCORE_JUDGE_API_KEY."
+    )
+    judge_provider: Name | None = _setting(
+        "models", None, "NAME", "That server's name in the cache."
+    )
+    share_key: bool = _setting(
+        "models", False, "", "Send OPENAI_API_KEY to the judge's server too."
+    )
+    reasoning_effort: Name | None = _setting(
+        "models", None, "E", 'Default: "none" for OpenAI\'s models that reason, else not sent.'
+    )
 
-    recipe: Annotated[str, BeforeValidator(str)] = _setting("method", "post", "NAME|FILE", "The prompts: post, principle, indicates, question, small-model, or a TOML file.")
-    temperature: float = _setting("method", 1.0, "T", "For the steps that write text. Checks always use 1.", ge=0, le=2)
+    recipe: Text = _setting(
+        "method",
+        "post",
+        "NAME|FILE",
+        "The prompts: post, principle, indicates, question, small-model, or a TOML file.",
+    )
+    temperature: float = _setting(
+        "method", 1.0, "T", "For the steps that write text. Checks always use 1.", ge=0, le=2
+    )
     top_logprobs: int = _setting("method", 5, "K", "Tokens to list for each check.", ge=1, le=20)
-    judge: Literal["logprobs", "sample"] = _setting("method", "logprobs", "", "Read belief from logprobs, or from sampled verdicts.")
-    samples: int = _setting("method", 10, "N", "Verdicts for each check, with --judge sample.", ge=2, le=1000)
-    draw: int = _setting("method", 0, "N", "Replicate N of extract, negate and check.", ge=0, le=1_000_000)
-    check_applies: bool = _setting("method", False, "", "Also ask whether each rule's condition holds for its compound.")
-    check_contradicts: bool = _setting("method", False, "", "Also ask whether each negation contradicts its rule.")
+    judge: Literal["logprobs", "sample"] = _setting(
+        "method", "logprobs", "", "Read belief from logprobs, or from sampled verdicts."
+    )
+    samples: int = _setting(
+        "method", 10, "N", "Verdicts for each check, with --judge sample.", ge=2, le=1000
+    )
+    draw: int = _setting(
+        "method", 0, "N", "Replicate N of extract, negate and check.", ge=0, le=1_000_000
+    )
+    check_applies: bool = _setting(
+        "method", False, "", "Also ask whether each rule's condition holds for its compound."
+    )
+    check_contradicts: bool = _setting(
+        "method", False, "", "Also ask whether each negation contradicts its rule."
+    )
 
-    limit: int | None = _setting("input", None, "N", "Import only the first N items.", ge=1, le=10**12)
-    sample: int | None = _setting("input", None, "N", "Import up to N items, seeded, from each prediction/label cell.", ge=1, le=10**12)
-    column: Annotated[dict[str, str], NoDecode, BeforeValidator(_pairs)] = _setting("input", {}, "ROLE=NAME", "Give a column a role. May be repeated.")
-    join: Annotated[list[Path], NoDecode, BeforeValidator(_several)] = _setting("input", [], "FILE", "Attach text or labels by id. May be repeated.")
-    threshold: float = _setting("input", 0.5, "X", "The score from which a prediction is P.", ge=0, le=1)
-    cif_timeout: float = _setting("input", 60, "SECONDS", "For describing one structure.", gt=0, le=86_400)
+    limit: int | None = _setting(
+        "input", None, "N", "Import only the first N items.", ge=1, le=10**12
+    )
+    sample: int | None = _setting(
+        "input",
+        None,
+        "N",
+        "Import up to N items, seeded, from each prediction/label cell.",
+        ge=1,
+        le=10**12,
+    )
+    column: Pairs = _setting("input", {}, "ROLE=NAME", "Give a column a role. May be repeated.")
+    join: Paths = _setting("input", [], "FILE", "Attach text or labels by id. May be repeated.")
+    threshold: float = _setting(
+        "input", 0.5, "X", "The score from which a prediction is P.", ge=0, le=1
+    )
+    cif_timeout: float = _setting(
+        "input", 60, "SECONDS", "For describing one structure.", gt=0, le=86_400
+    )
 
-    concurrency: int = _setting("speed", 512, "N", "The most calls in flight. Below it, the number adapts to latency.", ge=1, le=20_000)
-    rpm: int | None = _setting("speed", None, "N", "A ceiling on requests a minute. Default: learned from headers.", ge=1, le=10**12)
-    tpm: int | None = _setting("speed", None, "N", "A ceiling on tokens a minute. Default: learned from headers.", ge=1, le=10**15)
+    concurrency: int = _setting(
+        "speed",
+        512,
+        "N",
+        "The most calls in flight. Below it, the number adapts to latency.",
+        ge=1,
+        le=20_000,
+    )
+    rpm: int | None = _setting(
+        "speed",
+        None,
+        "N",
+        "A ceiling on requests a minute. Default: learned from headers.",
+        ge=1,
+        le=10**12,
+    )
+    tpm: int | None = _setting(
+        "speed",
+        None,
+        "N",
+        "A ceiling on tokens a minute. Default: learned from headers.",
+        ge=1,
+        le=10**15,
+    )
     timeout: float = _setting("speed", 120, "SECONDS", "For one call.", gt=0, le=86_400)
-    patience: float = _setting("speed", 300, "SECONDS", "How long an outage may last before the run stops.", ge=0)
-    journal: Literal["wal", "delete"] | None = _setting("speed", None, "", "SQLite's journal, which stays as set. Use delete on NFS. A new database has wal.")
+    patience: float = _setting(
+        "speed", 300, "SECONDS", "How long an outage may last before the run stops.", ge=0
+    )
+    journal: Literal["wal", "delete"] | None = _setting(
+        "speed",
+        None,
+        "",
+        "SQLite's journal, which stays as set. Use delete on NFS. A new database has wal.",
+    )
 
-    max_cost: float | None = _setting("money", None, "USD", "A ceiling on the run's whole cost. It holds until replaced.", ge=0)
-    price: Annotated[dict[str, tuple[Rate, Rate]], NoDecode, BeforeValidator(_prices)] = _setting("money", {}, "[MODEL=]IN,OUT", "Dollars for a million tokens, for a model of unknown price.")
+    max_cost: float | None = _setting(
+        "money", None, "USD", "A ceiling on the run's whole cost. It holds until replaced.", ge=0
+    )
+    price: Prices = _setting(
+        "money", {}, "[MODEL=]IN,OUT", "Dollars for a million tokens, for a model of unknown price."
+    )
 
     yes: bool = _setting("action", False, "", "Do not ask before a large run.")
     dry_run: bool = _setting("action", False, "", "Estimate. Sends and writes nothing.")
     offline: bool = _setting("action", False, "", "Use only the cache.")
     retry_failed: bool = _setting("action", False, "", "Ask again for the steps that failed.")
-    keep_going: bool = _setting("action", False, "", "Do not stop when nearly every row fails alike.")
+    keep_going: bool = _setting(
+        "action", False, "", "Do not stop when nearly every row fails alike."
+    )
     batch: bool = _setting("action", False, "", "Use the Batch API, at half price.")
     poll_seconds: float = _setting("action", 30, "S", "Between looks at a batch.", gt=0)
     queue: bool = _setting("action", False, "", "Hand the run to workers. Needs PostgreSQL.")
@@ -145,14 +177,26 @@ class Settings(BaseSettings):
     api_key: Key | None = Field(None, repr=False)
     judge_api_key: Key | None = Field(None, repr=False)
     token: Key | None = Field(None, repr=False)
-    redis_url: str | None = _setting("cluster", None, "URL", "Redis, through which workers share one rate limit.", repr=False)
-    heartbeat: float = _setting("cluster", 30, "SECONDS", "After this long without a sign of life, others take a worker's jobs.", ge=1, le=3600)
-    host: Name = _setting("server", "127.0.0.1", "H", "Any address but loopback needs WHYSCORE_TOKEN.")
+    redis_url: str | None = _setting(
+        "cluster", None, "URL", "Redis, through which workers share one rate limit.", repr=False
+    )
+    heartbeat: float = _setting(
+        "cluster",
+        30,
+        "SECONDS",
+        "After this long without a sign of life, others take a worker's jobs.",
+        ge=1,
+        le=3600,
+    )
+    host: Name = _setting(
+        "server", "127.0.0.1", "H", "Any address but loopback needs WHYSCORE_TOKEN."
+    )
     port: int = _setting("server", 8000, "P", "0 takes a free one.", ge=0, le=65_535)
-    allow_host: Annotated[list[Name], NoDecode, BeforeValidator(_several)] = _setting("server", [], "NAME", "Another name under which clients reach it. May be repeated.")
+    allow_host: Names = _setting(
+        "server", [], "NAME", "Another name under which clients reach it. May be repeated."
+    )
     max_upload_mb: int = _setting("server", 200, "N", "The largest upload.", ge=1)
     sql_seconds: float = _setting("server", 10, "SECONDS", "The longest query.", gt=0, le=3600)
-    # fmt: on
 
     # The names that came from a flag or an argument. Only those can differ from a stored run.
     _flagged: frozenset[str] = frozenset()
@@ -179,7 +223,9 @@ def load_settings(**flags: Any) -> Settings:
               if value and name.upper().startswith("WHYSCORE_")}  # fmt: skip
     filed = _read_file()
     openai = {name: os.environ.get(f"OPENAI_{name.upper()}") for name in ("api_key", "base_url")}
-    fallback = {name: v for name, v in (openai | filed).items() if v != "" and name not in in_env}
+    fallback: dict[str, Any] = {
+        name: v for name, v in (openai | filed).items() if v != "" and name not in in_env
+    }
     try:
         settings = Settings(**fallback | flags)
     except ValidationError as error:

@@ -39,7 +39,8 @@ def print_status(status: Status) -> None:
     for batch in status.batches:
         done = f"{batch['completed']:,} of {batch['requests']:,} requests done"
         say(
-            f"  {batch['id'] or 'A batch'}: {batch['status']}, {done}{', collected' * batch['collected']}"
+            f"  {batch['id'] or 'A batch'}: {batch['status']}, "
+            f"{done}{', collected' * batch['collected']}"
         )
 
 
@@ -64,14 +65,16 @@ def print_next(
     else:
         if status.failed:
             say(
-                f"Try the failed steps again with: {command(database, 'resume', *named, '--retry-failed')}"
+                "Try the failed steps again with: "
+                f"{command(database, 'resume', *named, '--retry-failed')}"
             )
         if status.scored:
             with database.read() as connection:
                 item = first_scored(connection, name) or ""
             guard = ["--"] if item.startswith("-") else []
             say(
-                f"Read one with: {command(database, 'show', '--run', name)} {shlex.join([*guard, item])}"
+                f"Read one with: {command(database, 'show', '--run', name)} "
+                f"{shlex.join([*guard, item])}"
             )
 
 

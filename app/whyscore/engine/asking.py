@@ -72,7 +72,7 @@ class Memory:
 
 
 def with_mended_server(marks: dict[str, int], last_call_id: int) -> dict[str, int]:
-    """A reply without logprobs says more of the server than of the request, so it is asked again."""
+    """A reply without logprobs is the server's fault, so it is asked for again."""
     return marks | {NO_LOGPROBS: last_call_id}
 
 

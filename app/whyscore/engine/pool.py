@@ -1,7 +1,7 @@
 """The worker pool: a window of items moving through the chain, in bounded memory."""
 
 import asyncio
-from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterable, AsyncIterator, Callable
 from functools import partial
 from time import monotonic
 
@@ -41,7 +41,7 @@ class Pool:
         self._scoring = self._unsaved = 0
         self._freed = asyncio.Event()
         # Rows can be made again from the cache, so they may wait longer than replies.
-        self._save: Callable[[Finished], Awaitable[None]] = Grouper(
+        self._save: Grouper[Finished, None] = Grouper(
             tasks,
             lambda finished: session.write(save_results, run.id, run.design, finished),
             lambda: 0.1 if self._scoring and self._unsaved < _MOST_UNSAVED / 2 else 0,

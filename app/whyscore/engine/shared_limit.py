@@ -68,6 +68,9 @@ class SharedLimit:
             except (RedisError, OSError) as error:
                 if time.monotonic() - self._warned_at > 30:
                     self._warned_at = time.monotonic()
-                    message = f"Waiting for Redis at {self._shown}, which holds the shared rate limit: {error}"
+                    message = (
+                        f"Waiting for Redis at {self._shown}, which holds the shared rate limit: "
+                        f"{error}"
+                    )
                     log.warning("redis_away", message=message)
                 await anyio.sleep(0.5)

@@ -51,7 +51,7 @@ class Throttle:
         return self._due
 
     def lower(self, accepted: Sequence[float], now: float) -> None:
-        """Called when the pause ends, and every rejection is in. Takes the times of recent calls."""
+        """Called once every rejection is in, with the times of the calls that were accepted."""
         recent = [time for time in accepted if time > accepted[-1] - 5]
         best = max((bisect_right(recent, t + 1) - i for i, t in enumerate(recent)), default=1)
         if self._doubling:

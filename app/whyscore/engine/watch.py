@@ -41,7 +41,8 @@ class Watch:
         items = self._alike(step, failure.reason, span)
         if not self._keep_going and len(items) >= 0.95 * span and len(set(items)) >= 3:
             raise StoppedError(
-                f"{len(items)} of the last {min(span, len(self._recent[step]))} {step} calls failed "
+                f"{len(items)} of the last {min(span, len(self._recent[step]))} {step} calls "
+                "failed "
                 f"alike: {failure.reason}{f' ({failure.detail})' if failure.detail else ''}. "
                 "Mend the cause and resume, or add --keep-going if those rows really are bad.",
                 change=f"{flag_name(ROLES[step])} MODEL",

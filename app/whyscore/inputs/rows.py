@@ -26,7 +26,8 @@ class Row(msgspec.Struct, gc=False):
             mine = self.roles.setdefault(role, value)
             if mine != value and role not in ("id", "model"):
                 raise ColumnError(
-                    f"its {role} is {str(mine)[:40]!r}, and the joined file's is {str(value)[:40]!r}."
+                    f"its {role} is {str(mine)[:40]!r}, and the joined file's is "
+                    f"{str(value)[:40]!r}."
                 )
         self.extra = other.extra | self.extra
 

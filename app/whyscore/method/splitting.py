@@ -137,10 +137,8 @@ def _by_item(outline: list[Block], least: int = 2) -> list[_Reason]:
     items: list[list[Block]] = []
     marker = None
     for block in outline:
-        if block.marker and marker in (None, block.marker):
-            marker = block.marker
-            items.append([block])
-        elif block.marker == "1" and items[-1][-1].marker is None:  # another list, announced
+        announced = block.marker == "1" and items and not items[-1][-1].marker
+        if block.marker and (marker in (None, block.marker) or announced):
             marker = block.marker
             items.append([block])
         elif items:

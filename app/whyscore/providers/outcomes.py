@@ -13,7 +13,7 @@ from whyscore.errors import StoppedError
 from whyscore.method.calls import Failed, Step
 from whyscore.method.design import ROLES, Endpoint
 from whyscore.method.tokens import NO_LOGPROBS
-from whyscore.providers.base import Transient
+from whyscore.providers.base import Kind, Transient
 from whyscore.providers.wire import Dialect
 from whyscore.secrets import redact
 from whyscore.wording import flag_name
@@ -117,8 +117,8 @@ def _limited(fault: Fault, wait: float | None, where: str) -> Transient | Failed
         return Failed("request too large", fault.message)
     if wait is None and fault.says(r"per[ -]day|\b[rt]pd\b|daily"):
         return StoppedError(f'The daily limit at {where} is used up. It said: "{fault.message}"')
-    kind = "slow down" if fault.says("slow_down") else "rate limit"
-    return Transient(kind, fault.message, wait=wait)  # type: ignore[arg-type]
+    kind: Kind = "slow down" if fault.says("slow_down") else "rate limit"
+    return Transient(kind, fault.message, wait=wait)
 
 
 def _adapt(fault: Fault, sent: Dialect) -> Adapted | None:

@@ -51,7 +51,7 @@ def forget_misses(connection: Connection, run_id: int) -> None:
     connection.execute(delete(batch_requests).filter_by(run_id=run_id, batch_id=None))
 
 
-def misses(connection: Connection, after: int = 0, limit: int = 1000, **same: Any) -> list[Miss]:
+def misses(connection: Connection, /, after: int = 0, limit: int = 1000, **same: Any) -> list[Miss]:
     query = select(batch_requests).filter_by(**same).where(batch_requests.c.id > after)
     return _misses(connection.execute(query.order_by(batch_requests.c.id).limit(limit)))
 
@@ -78,12 +78,12 @@ def record_intent(
     return batch
 
 
-def batches_of(connection: Connection, run_id: int, **same: Any) -> list[Batch]:
+def batches_of(connection: Connection, /, run_id: int, **same: Any) -> list[Batch]:
     query = select(batches).filter_by(run_id=run_id, **same).order_by(batches.c.id)
     return [Batch(**row._asdict()) for row in connection.execute(query)]
 
 
-def update_batch(connection: Connection, batch: Batch, **values: Any) -> None:
+def update_batch(connection: Connection, /, batch: Batch, **values: Any) -> None:
     connection.execute(update(batches).filter_by(id=batch.id).values(values))
     for name, value in values.items():
         setattr(batch, name, value)

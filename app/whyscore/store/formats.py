@@ -83,7 +83,8 @@ def write_xlsx(path: Path, table: Table) -> None:
                     elif len(value) > EXCEL_CHARACTERS or column >= EXCEL_COLUMNS:
                         raise UsageError(
                             f"{table.columns[column]} in row {line:,} does not fit in Excel, whose "
-                            f"cells hold {EXCEL_CHARACTERS:,} characters. Export to .parquet or .csv."
+                            f"cells hold {EXCEL_CHARACTERS:,} characters. Export to .parquet or "
+                            ".csv."
                         )
                     elif value.startswith("<r>") and value.endswith("</r>"):
                         # XlsxWriter would take it for its own markup.

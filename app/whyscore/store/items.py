@@ -44,7 +44,12 @@ class Changes:
 def find_items(connection: Connection, *where: ColumnElement[bool], limit: int) -> list[Stored]:
     rows = connection.execute(_SELECT.where(*where).order_by(items.c.id).limit(limit))
     return [
-        Stored(*row[:3], Item(**dict(zip(Item.__struct_fields__, row[3:], strict=True))))
+        Stored(
+            row.id,
+            row.status,
+            row.source_id,
+            Item(**dict(zip(Item.__struct_fields__, row[3:], strict=True))),
+        )
         for row in rows
     ]
 
@@ -179,4 +184,5 @@ def save_structure(connection: Connection, key: str, formula: str, description: 
 
 def first_scored(connection: Connection, run: str) -> str | None:
     query = select(items.c.item_id).join(runs).where(runs.c.name == run, items.c.status == "scored")
-    return connection.scalar(query.order_by(items.c.id).limit(1))
+    found: str | None = connection.scalar(query.order_by(items.c.id).limit(1))
+    return found

@@ -106,7 +106,7 @@ def save_run(connection: Connection, name: str, design: Design, terms: Terms) ->
     return get_run(connection, name)
 
 
-def update_run(connection: Connection, run_id: int, **values: Any) -> None:
+def update_run(connection: Connection, /, run_id: int, **values: Any) -> None:
     connection.execute(update(runs).filter_by(id=run_id).values(values))
 
 

@@ -41,7 +41,7 @@ def _id() -> Column[int]:
 def _part_of(name: str, target: str, **options: Any) -> Column[int]:
     """A row that goes when its parent does."""
     parent = ForeignKey(target, ondelete="CASCADE")
-    return Column(name, Id, parent, autoincrement=False, **{"nullable": False} | options)
+    return Column(name, Id, parent, autoincrement=False, nullable=False, **options)
 
 
 def _call(*, nullable: bool = False) -> Column[int]:

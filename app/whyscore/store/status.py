@@ -73,7 +73,7 @@ def run_status(connection: Connection, run: RunRecord, *, running: bool = False)
         run=run.name,
         state=state,
         items=sum(counts.values()),
-        **counts,  # type: ignore[arg-type]
+        **counts,
         failures={reason: n for n, reason in sorted(connection.execute(reasons), reverse=True)},
         calls=sum(row.calls for row in paid),
         cached_calls=sum(row.cached_calls for row in paid),

@@ -113,7 +113,7 @@ async def get_run(name: str, service: Served) -> Any:
 @router.get("/runs/{name}/items", response_model=shapes.Items)
 async def list_items(run: Run, asked: Annotated[shapes.Browse, Query()], service: Served) -> Any:
     """One page of a run's explanations."""
-    options = asked.model_dump(exclude={"order", "q"}) | {
+    options: dict[str, Any] = asked.model_dump(exclude={"order", "q"}) | {
         "descending": asked.order == "desc",
         "search": asked.q,
     }

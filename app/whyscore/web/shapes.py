@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from fastapi import UploadFile
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from whyscore.api.settings import RunName
+from whyscore.api.setting_types import RunName
 from whyscore.method.splitting import MOST_CHARACTERS
 from whyscore.method.texts import storable
 from whyscore.store.browsing import Sort
@@ -23,20 +23,22 @@ class Asked(BaseModel):
 
 
 class Consent(Asked):
-    yes: bool = Field(False, description="Agree to a run of more than 2,000 uncached calls.")
+    yes: bool = Field(
+        default=False, description="Agree to a run of more than 2,000 uncached calls."
+    )
     max_cost: float | None = Field(
-        None, ge=0, description="A ceiling in dollars, which also agrees."
+        default=None, ge=0, description="A ceiling in dollars, which also agrees."
     )
 
 
 class Upload(Consent):
     file: UploadFile
-    name: RunName | None = Field(None, description="Default: the file's stem.")
-    dry_run: bool = Field(False, description="Only report the columns and the estimate.")
+    name: RunName | None = Field(default=None, description="Default: the file's stem.")
+    dry_run: bool = Field(default=False, description="Only report the columns and the estimate.")
     limit: Count | None = None
     sample: Count | None = None
     column: list[Annotated[Text, Field(pattern="^[a-z_]+=.+$")]] = Field(
-        [], description="ROLE=NAME"
+        default=[], description="ROLE=NAME"
     )
 
 
@@ -56,15 +58,15 @@ class Sql(Asked):
 
 
 class Browse(BaseModel):
-    offset: int = Field(0, ge=0, le=10**9)
-    limit: int = Field(50, ge=1, le=1000)
+    offset: int = Field(default=0, ge=0, le=10**9)
+    limit: int = Field(default=50, ge=1, le=1000)
     sort: Sort = "input"
     order: Literal["asc", "desc"] = "asc"
     status: State | None = None
     prediction: Class | None = None
     label: Class | None = None
     q: Text | None = Field(
-        None, max_length=200, description="Text in the id, formula or explanation."
+        default=None, max_length=200, description="Text in the id, formula or explanation."
     )
 
 

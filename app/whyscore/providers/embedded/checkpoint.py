@@ -198,7 +198,7 @@ def _weight_names(folder: Path) -> list[str]:
 
 def _meter(progress: Callable[[int], None] | None = None) -> Any:
     """A progress bar for the hub's client that draws nothing, and reports bytes received."""
-    from tqdm import tqdm  # type: ignore[import-untyped]
+    from tqdm import tqdm
 
     class Meter(tqdm):  # type: ignore[misc]
         def __init__(self, **_: Any) -> None:

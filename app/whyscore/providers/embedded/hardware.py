@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
-import psutil  # type: ignore[import-untyped]
+import psutil
 import torch
 
 
