@@ -1,0 +1,92 @@
+# Settings come from the environment or from .env. See docs/service.md.
+#   docker compose up                        the service, on SQLite
+#   docker compose run --rm score FILE       one job, on a file in ./data
+#   docker compose --profile cluster up --scale worker=3 hub worker
+
+x-settings: &settings
+  OPENAI_API_KEY:
+  OPENAI_BASE_URL:
+  WHYSCORE_MODEL:
+  WHYSCORE_MAX_COST:
+  WHYSCORE_TOKEN:  # the service does not start without one
+
+x-cluster: &cluster
+  <<: *settings
+  WHYSCORE_DB: postgresql://whyscore@postgres:5432/whyscore
+  WHYSCORE_REDIS_URL: redis://redis:6379
+  PGPASSWORD: ${POSTGRES_PASSWORD:-}
+
+x-whyscore: &whyscore
+  build: .
+  init: true
+  restart: unless-stopped
+  stop_grace_period: 130s  # a call in flight may take 120
+
+x-health: &health
+  test: [CMD, python, -c, "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8000/healthz')"]
+  interval: 10s
+  start_period: 30s
+
+x-ready: &ready
+  postgres: {condition: service_healthy}
+  redis: {condition: service_healthy}
+
+services:
+  web:
+    <<: *whyscore
+    command: [serve, --host, 0.0.0.0, --port, "8000"]
+    environment: *settings
+    ports: ["127.0.0.1:8000:8000"]
+    volumes: [data:/data]
+    healthcheck: *health
+
+  score:
+    <<: *whyscore
+    profiles: [job]
+    entrypoint: [whyscore, score]
+    command: [input.csv]
+    environment: *settings
+    restart: "no"
+    user: ${WHYSCORE_UID:-1000}
+    volumes: [./data:/data]
+
+  hub:
+    <<: *whyscore
+    profiles: [cluster]
+    command: [serve, --host, 0.0.0.0, --port, "8000", --queue]
+    environment: *cluster
+    ports: ["127.0.0.1:8001:8000"]
+    depends_on: *ready
+    healthcheck: *health
+
+  worker:
+    <<: *whyscore
+    profiles: [cluster]
+    command: [worker]
+    environment: *cluster
+    depends_on: *ready
+
+  postgres:
+    image: postgres:17
+    profiles: [cluster]
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: whyscore
+      POSTGRES_PASSWORD:  # PostgreSQL does not start without one
+    volumes: [postgres:/var/lib/postgresql/data]
+    healthcheck:
+      test: [CMD, pg_isready, -h, 127.0.0.1, -U, whyscore]
+      interval: 5s
+
+  redis:
+    image: redis:8
+    profiles: [cluster]
+    restart: unless-stopped
+    command: [redis-server, --save, ""]
+    healthcheck:
+      test: [CMD, redis-cli, ping]
+      interval: 5s
+
+volumes:
+  data:
+  postgres:

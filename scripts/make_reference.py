@@ -1,0 +1,50 @@
+"""Write docs/commands.md and docs/schema.md from the code. A test fails when they are stale."""
+
+import tempfile
+from pathlib import Path
+
+import click
+from sqlalchemy import inspect
+
+from whyscore.cli import whyscore
+from whyscore.store.database import Database
+from whyscore.store.schema import metadata
+
+DOCS = Path(__file__).parents[1] / "docs"
+NOTICE = "<!-- Written by scripts/make_reference.py. -->"
+
+
+def commands() -> str:
+    root = click.Context(whyscore, info_name="whyscore", terminal_width=100)
+    parts = [
+        f"{NOTICE}\n# Commands",
+        "A setting comes from its flag, then `WHYSCORE_*` (`--max-cost` is `WHYSCORE_MAX_COST`), "
+        "then `whyscore.toml`\nin the working folder (`max-cost = 5`). In Python it is an argument "
+        "(`max_cost=5`).",
+    ]
+    for name, command in whyscore.commands.items():
+        text = command.get_help(click.Context(command, root, name))
+        parts.append(f"## {name}\n\n```text\n{text}\n```")
+    return "\n\n".join(parts) + "\n"
+
+
+def schema() -> str:
+    with tempfile.TemporaryDirectory() as folder, Database(Path(folder) / "a.db").open(create=True).read() as connection:
+        found = inspect(connection)
+        views = {name: [column["name"] for column in found.get_columns(name)] for name in found.get_view_names()}
+    tables = {
+        table.name: [c.name + "".join(f" → {key.column.table.name}" for key in c.foreign_keys) for c in table.columns]
+        for table in metadata.tables.values()
+    }
+    parts = [f"{NOTICE}\n# Schema", "The views are stable, and [sql.md](sql.md) explains them. A migration may change the tables."]
+    for title, listed in (("Views", views), ("Tables", tables)):
+        rows = (f"| `{name}` | {', '.join(columns)} |" for name, columns in listed.items())
+        parts.append("\n".join([f"## {title}\n", "| Name | Columns |", "|---|---|", *rows]))
+    return "\n\n".join(parts) + "\n"
+
+
+PAGES = {"commands.md": commands, "schema.md": schema}
+
+if __name__ == "__main__":
+    for page, write in PAGES.items():
+        (DOCS / page).write_text(write(), "utf-8")

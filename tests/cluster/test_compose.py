@@ -1,0 +1,64 @@
+"""docker-compose.yml is valid, and its commands work as plain processes."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import httpx2
+import pytest
+from harness import MODEL, WHYSCORE, until
+from services import Redis, free_port, program
+from shared_data import ROOT
+
+EXAMPLE = ROOT / "examples" / "explanations.csv"
+
+
+@pytest.fixture
+def launch(server):
+    given = {"WHYSCORE_TOKEN": "open-sesame", "WHYSCORE_MODEL": MODEL, "OPENAI_BASE_URL": server.url}
+    command = [program("docker-compose"), "--profile", "*", "config", "--format", "json"]
+    services = json.loads(subprocess.check_output(command, cwd=ROOT, env=os.environ | given))["services"]
+    port, started = str(free_port()), []
+
+    def local(words):
+        return [word.replace("0.0.0.0", "127.0.0.1").replace("8000", port) for word in words]
+
+    def launch(name, **addresses):
+        service = services[name]
+        assert addresses.keys() <= service["environment"].keys()
+        variables = {key: value for key, value in service["environment"].items() if value}
+        words = (service.get("entrypoint") or ["whyscore"])[1:] + service["command"]
+        started.append(subprocess.Popen([*WHYSCORE, *local(words)], env=os.environ | variables | addresses))
+        if check := service.get("healthcheck"):
+            probe = [sys.executable, *local(check["test"][2:])]
+            until(lambda: subprocess.run(probe, capture_output=True).returncode == 0)
+        return started[-1]
+
+    launch.site = httpx2.Client(base_url=f"http://127.0.0.1:{port}/api", headers={"Authorization": "Bearer open-sesame"}, trust_env=False, timeout=60)
+    yield launch
+    for process in started:
+        process.kill()
+        process.wait()
+
+
+def scored(site):
+    site.post("/runs", files={"file": ("set.csv", EXAMPLE.read_bytes())}).raise_for_status()
+    return until(lambda: (s := site.get("/runs/set").json())["state"] == "finished" and s)["scored"]
+
+
+def test_the_job_and_the_service(launch, study):
+    shutil.copy(EXAMPLE, "input.csv")
+    assert launch("score").wait() == 0
+    study.assert_right("input", claims=4)
+    launch("web")
+    assert scored(launch.site) == 2
+
+
+def test_the_cluster(launch, postgres):
+    with Redis() as redis:
+        addresses = {"WHYSCORE_DB": postgres.new_database(), "WHYSCORE_REDIS_URL": redis.url}
+        launch("worker", **addresses)
+        launch("hub", **addresses)
+        assert scored(launch.site) == 2
