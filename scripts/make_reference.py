@@ -29,14 +29,27 @@ def commands() -> str:
 
 
 def schema() -> str:
-    with tempfile.TemporaryDirectory() as folder, Database(Path(folder) / "a.db").open(create=True).read() as connection:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Database(Path(folder) / "a.db").open(create=True).read() as connection,
+    ):
         found = inspect(connection)
-        views = {name: [column["name"] for column in found.get_columns(name)] for name in found.get_view_names()}
+        views = {
+            name: [column["name"] for column in found.get_columns(name)]
+            for name in found.get_view_names()
+        }
     tables = {
-        table.name: [c.name + "".join(f" → {key.column.table.name}" for key in c.foreign_keys) for c in table.columns]
+        table.name: [
+            c.name + "".join(f" → {key.column.table.name}" for key in c.foreign_keys)
+            for c in table.columns
+        ]
         for table in metadata.tables.values()
     }
-    parts = [f"{NOTICE}\n# Schema", "The views are stable, and [sql.md](sql.md) explains them. A migration may change the tables."]
+    parts = [
+        f"{NOTICE}\n# Schema",
+        "The views are stable, and [sql.md](sql.md) explains them. A migration may change the "
+        "tables.",
+    ]
     for title, listed in (("Views", views), ("Tables", tables)):
         rows = (f"| `{name}` | {', '.join(columns)} |" for name, columns in listed.items())
         parts.append("\n".join([f"## {title}\n", "| Name | Columns |", "|---|---|", *rows]))

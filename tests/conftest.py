@@ -19,6 +19,7 @@ def _own_world(tmp_path, monkeypatch):
     for name in list(os.environ):
         if name.startswith(("OPENAI_", "WHYSCORE_")):
             monkeypatch.delenv(name)
+    monkeypatch.setattr("whyscore.secrets._known", set())
     monkeypatch.chdir(tmp_path)
 
 

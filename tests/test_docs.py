@@ -6,17 +6,19 @@ import shutil
 from pathlib import Path
 
 import pytest
+
 from harness import MODEL, run_cli
 from make_reference import PAGES
 from shared_data import ROOT
-
 from whyscore.cli import whyscore
 
 DOCS = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL)
+    return re.findall(
+        rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL
+    )
 
 
 def commands(page, language):
@@ -34,10 +36,14 @@ def examples(server, monkeypatch):
 
 @pytest.mark.parametrize("page", PAGES)
 def test_generated_pages_are_current(page):
-    assert (ROOT / "docs" / page).read_text("utf-8") == PAGES[page](), "run scripts/make_reference.py"
+    assert (ROOT / "docs" / page).read_text("utf-8") == PAGES[page](), (
+        "run scripts/make_reference.py"
+    )
 
 
-@pytest.mark.parametrize("page", [page for page in DOCS if blocks(page, "sh")], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in DOCS if blocks(page, "sh")], ids=lambda page: page.name
+)
 def test_examples_run(examples, page):
     for words in commands(page, "sh"):
         result = run_cli(*words)
@@ -65,6 +71,12 @@ def test_queries_run_on_both_databases(examples, db, study):
 
 
 def test_links_lead_somewhere():
-    links = [(page, link) for page in DOCS for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))]
+    links = [
+        (page, link)
+        for page in DOCS
+        for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
+    ]
     assert [link for page, link in links if not (page.parent / link).exists()] == []
-    assert {page.name for page in DOCS[1:]} <= {Path(link).name for page, link in links if page == DOCS[0]}
+    assert {page.name for page in DOCS[1:]} <= {
+        Path(link).name for page, link in links if page == DOCS[0]
+    }

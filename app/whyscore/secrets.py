@@ -4,6 +4,7 @@ import re
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 _SECRET_NAME = re.compile(r"key|token|secret|sig|pass|code|auth", re.IGNORECASE)
+_LONG = 12
 _known: set[str] = set()
 
 
@@ -12,11 +13,15 @@ def remember(secret: str | None) -> None:
         _known.add(secret)
 
 
-def redact(text: str, shortest: int = 4) -> str:
-    """A dummy key can be an ordinary word, so the shortest ones are left alone."""
+def redact(text: str, *, short_too: bool = True) -> str:
+    """A dummy key can be an ordinary word. So a short one counts only where it stands alone, and
+    with `short_too` off, as for a model's answer, not at all.
+    """
     for secret in sorted(_known, key=len, reverse=True):
-        if len(secret) >= shortest and secret in text:
+        if secret in text and len(secret) >= _LONG:
             text = text.replace(secret, "[redacted]")
+        elif secret in text and short_too and len(secret) > 3:
+            text = re.sub(rf"(?<![\w/.-]){re.escape(secret)}(?![\w/-]|\.\w)", "[redacted]", text)
     return text
 
 

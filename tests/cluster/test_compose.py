@@ -8,6 +8,7 @@ import sys
 
 import httpx2
 import pytest
+
 from harness import MODEL, WHYSCORE, until
 from services import Redis, free_port, program
 from shared_data import ROOT
@@ -17,9 +18,15 @@ EXAMPLE = ROOT / "examples" / "explanations.csv"
 
 @pytest.fixture
 def launch(server):
-    given = {"WHYSCORE_TOKEN": "open-sesame", "WHYSCORE_MODEL": MODEL, "OPENAI_BASE_URL": server.url}
+    given = {
+        "WHYSCORE_TOKEN": "open-sesame",
+        "WHYSCORE_MODEL": MODEL,
+        "OPENAI_BASE_URL": server.url,
+    }
     command = [program("docker-compose"), "--profile", "*", "config", "--format", "json"]
-    services = json.loads(subprocess.check_output(command, cwd=ROOT, env=os.environ | given))["services"]
+    services = json.loads(subprocess.check_output(command, cwd=ROOT, env=os.environ | given))[
+        "services"
+    ]
     port, started = str(free_port()), []
 
     def local(words):
@@ -30,13 +37,20 @@ def launch(server):
         assert addresses.keys() <= service["environment"].keys()
         variables = {key: value for key, value in service["environment"].items() if value}
         words = (service.get("entrypoint") or ["whyscore"])[1:] + service["command"]
-        started.append(subprocess.Popen([*WHYSCORE, *local(words)], env=os.environ | variables | addresses))
+        started.append(
+            subprocess.Popen([*WHYSCORE, *local(words)], env=os.environ | variables | addresses)
+        )
         if check := service.get("healthcheck"):
             probe = [sys.executable, *local(check["test"][2:])]
             until(lambda: subprocess.run(probe, capture_output=True).returncode == 0)
         return started[-1]
 
-    launch.site = httpx2.Client(base_url=f"http://127.0.0.1:{port}/api", headers={"Authorization": "Bearer open-sesame"}, trust_env=False, timeout=60)
+    launch.site = httpx2.Client(
+        base_url=f"http://127.0.0.1:{port}/api",
+        headers={"Authorization": "Bearer open-sesame"},
+        trust_env=False,
+        timeout=60,
+    )
     yield launch
     for process in started:
         process.kill()

@@ -276,3 +276,12 @@ def test_the_judges_server_gets_the_key_only_if_told(study, server, monkeypatch,
         study.score(explained(1), judge_base_url=judge.url, **settings)
         assert {(call.step, call.key) for call in judge.requests} == {("check", key)}
     assert {call.key for call in server.requests} == {KEY}
+
+
+def test_a_dummy_key_that_is_a_word_changes_no_answer_and_no_file_name(study, server, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "compound")
+    assert (
+        "compound.jsonl"
+        in study.cli("score", write(explained(1), "compound.jsonl"), *study.flags).err
+    )
+    study.assert_right("compound", claims=2)

@@ -48,6 +48,7 @@ SAVED = {
     "german.csv": table(changed(3, ["0,25", "1"]), delimiter=";").encode(),
     "percent.csv": table(changed(3, ["25%", "100 %"])).encode(),
     "title.csv": ("My results, 2026\n\n" + table()).encode(),
+    "pasted.csv": f"```csv\n{table()}```\n".encode(),
     "sep.csv": ("sep=;\n" + table(delimiter=";")).encode(),
     "gaps.csv": table([[], ROWS[0], [""] * 6, ROWS[1], []]).encode(),
     "joined.csv": (table(ROWS[:1]) + table(ROWS[1:])).encode(),

@@ -78,6 +78,10 @@ def test_formats(form):
             "<b>Ionic</b> bonds.\n\n[1]: They are strong.",
             ["<b>Ionic</b> bonds.", "[1]: They are strong."],
         ),
+        (
+            "###\xa0Reason\xa01.\xa0**A**\nOne.\n###\xa0Reason\xa02.\xa0**B**\nTwo.",
+            ["One.", "Two."],
+        ),
         ("---\n***", []),
     ],
 )

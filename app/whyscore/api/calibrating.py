@@ -13,7 +13,8 @@ from whyscore.analysis.layout import Result
 from whyscore.analysis.study import load_study
 from whyscore.api.approval import LARGE_RUN, approve
 from whyscore.api.designs import design_for, limits_of
-from whyscore.api.planning import name_from, terms_for
+from whyscore.api.planning import name_from
+from whyscore.api.run_settings import terms_for
 from whyscore.api.running import Work
 from whyscore.api.settings import Settings
 from whyscore.engine.asking import Memory

@@ -89,6 +89,8 @@ class Import:
             which = names[0] + (f" and {len(names) - 1:,} more" if len(names) > 1 else "")
             taken = ", ".join(f"{role} = {column}" for role, column in roles.items())
             log.info("columns", message=f"Columns of {which}: {taken}.")
+        if self.roles and not any("explanation" in roles for _, roles in self.roles):
+            log.info("columns", message="No column is the explanation, so a model will write them.")
         self.stage.keep(settings.limit, settings.sample)
         self._describe_structures()
 

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import TypeVar
 
 import anyio
-from msgspec.structs import replace
 
 from whyscore.api import designs
 from whyscore.api.approval import LARGE_RUN, approve
 from whyscore.api.importing import Import, Rows
+from whyscore.api.run_settings import design_of, introduce, refuse_conflicts, terms_for
 from whyscore.api.running import Work
 from whyscore.api.settings import Settings
 from whyscore.engine.asking import Memory, with_mended_server
@@ -26,8 +26,6 @@ from whyscore.inputs.stage import Stage
 from whyscore.log import log, printable
 from whyscore.method.design import Design, differences
 from whyscore.method.texts import storable
-from whyscore.providers.prices import price_of
-from whyscore.providers.profiles import shutdown_warning
 from whyscore.store import calls, runs, spending
 from whyscore.store.database import Database
 from whyscore.store.locks import lock
@@ -179,7 +177,7 @@ def plan(
             stack.enter_context(lock(database, name))
 
         existing = _find(database, name, must=not has_input and not like)
-        design = _design(database, settings, existing, like)
+        design = design_of(database, settings, existing, like)
         terms = terms_for(settings, design, existing, like)
         if not imports.stage.sources:
             imports.read(inputs, rows, existing, like)
@@ -195,15 +193,6 @@ def _in_own_loop(work: Callable[[], Awaitable[T]]) -> T:
 
 def name_from(path: Path) -> str:
     return printable(storable(stem_of(path))) or "run"
-
-
-def refuse_conflicts(settings: Settings, database: Database) -> None:
-    if sum((settings.offline, settings.batch, settings.queue)) > 1:
-        raise UsageError("Choose one of --offline, --batch and --queue.")
-    if settings.offline and settings.retry_failed:
-        raise UsageError("--retry-failed sends calls, so it cannot be --offline.")
-    if settings.queue and database.is_sqlite:
-        raise UsageError("--queue needs PostgreSQL. Give --db postgresql://HOST/NAME.")
 
 
 def _find(database: Database, name: str, *, must: bool) -> RunRecord | None:
@@ -222,59 +211,3 @@ def _only_unfinished(database: Database) -> str:
             return known[-1].name
     names = ", ".join(run.name for run in unfinished) or "none"
     raise UsageError(f"Name the run to resume. Those with pending items are: {names}.")
-
-
-def _design(
-    database: Database, settings: Settings, existing: RunRecord | None, like: RunRecord | None
-) -> Design:
-    base = like or existing
-    design = designs.design_for(settings, base.design if base else None)
-    if not existing:
-        return design
-    if not (differing := differences(existing.design, design)):
-        return designs.design_for(settings, existing.design) if like else design
-    with database.read() as connection:
-        if not spending.has_replies(connection, existing.id):
-            return design
-    moved = " If only the server's address changed, pin its name with --provider."
-    raise UsageError(
-        f"The run {existing.name!r} has replies, so its settings are fixed: "
-        f"{'; '.join(differing)}. "
-        "Start another run with --run "
-        f"NAME.{moved if any('provider' in d for d in differing) else ''}"
-    )
-
-
-def terms_for(
-    settings: Settings, design: Design, existing: RunRecord | None, like: RunRecord | None
-) -> Terms:
-    terms = replace(existing.terms) if existing else Terms(prices=like.terms.prices if like else {})
-    if settings.is_flag("max_cost") or terms.max_cost is None:
-        terms.max_cost = settings.max_cost
-    named = {model: rates for model, rates in settings.price.items() if model}
-    terms.prices = terms.prices | named
-    for endpoint in set(design.endpoints.values()):
-        if "" in settings.price and endpoint.base_url and endpoint.model not in named:
-            # A price without a name is for the only model, or for those that have none.
-            alone = len({e.model for e in design.endpoints.values() if e.base_url}) == 1
-            if alone or not price_of(endpoint, {}):
-                terms.prices[endpoint.model] = settings.price[""]
-        if terms.max_cost is not None and not price_of(endpoint, terms.prices):
-            raise UsageError(
-                f"--max-cost needs a price for {endpoint.model}. Give the dollars for a million "
-                f"input and output tokens: --price {endpoint.model}=IN,OUT."
-            )
-    return terms
-
-
-def introduce(settings: Settings, design: Design, *, is_new: bool) -> None:
-    writer, judge = design.endpoint("extract"), design.endpoint("check")
-    said = f"Model: {writer.model}" + (f" at {writer.base_url}" if writer.base_url else "")
-    if is_new and not settings.model:
-        said += ", OpenAI's default" if writer.base_url else ", embedded, since no key is set"
-    if judge != writer:
-        said += f". Judge: {judge.model}" + (f" at {judge.base_url}" if judge.base_url else "")
-    log.info("models", message=f"{said}.")
-    for model in dict.fromkeys(endpoint.model for endpoint in design.endpoints.values()):
-        if warning := shutdown_warning(model):
-            log.warning("shutdown_date", message=warning)

@@ -15,7 +15,8 @@ from sqlalchemy import Connection
 
 from whyscore.api.approval import estimate_line
 from whyscore.api.designs import access_for, design_for, limits_of
-from whyscore.api.planning import Plan, introduce, plan, refuse_conflicts, terms_for
+from whyscore.api.planning import Plan, plan
+from whyscore.api.run_settings import introduce, refuse_conflicts, terms_for
 from whyscore.api.settings import Settings
 from whyscore.engine.halting import Halt
 from whyscore.engine.hub import Hub, SharedBuckets, open_hub

@@ -8,7 +8,7 @@ import click
 
 from whyscore.api.settings import load_settings
 from whyscore.cli import options, output
-from whyscore.cli.reading import open_database
+from whyscore.cli.reading import open_run
 from whyscore.errors import UsageError
 from whyscore.log import log
 from whyscore.wording import BELIEF
@@ -39,7 +39,8 @@ def _share(context: click.Context, parameter: click.Parameter, value: float) -> 
 def _study(run: str | None, flags: dict[str, Any], *texts: str) -> "Study":
     from whyscore.analysis.study import load_study
 
-    with open_database(flags).read() as connection:
+    database, run = open_run(run, flags)
+    with database.read() as connection:
         return load_study(connection, run, *texts)
 
 
@@ -107,7 +108,7 @@ def aggregates(run: str | None, alpha: float, as_json: bool, **flags: Any) -> No
     "--count",
     type=click.IntRange(1, 500),
     metavar="N",
-    help="Themes to look for. Default: what separates best.",
+    help="Themes to look for. Default: as many as stand apart.",
 )
 @options.as_json
 @options.settings()
@@ -115,7 +116,7 @@ def themes(run: str | None, count: int | None, as_json: bool, **flags: Any) -> N
     """Group the rules by topic, and store the groups as the view claim_themes."""
     from whyscore.analysis.themes import find_themes, lay_out
 
-    _print(find_themes(open_database(flags), run, count), lay_out, as_json)
+    _print(find_themes(*open_run(run, flags), count), lay_out, as_json)
 
 
 @click.command()
@@ -210,7 +211,8 @@ def report(run: str | None, path: Path, plots: Path | None, **flags: Any) -> Non
 
     if path.suffix.lower() not in (".html", ".htm"):
         raise UsageError("--output names an .html file.")
-    with open_database(flags).read() as connection:
+    database, run = open_run(run, flags)
+    with database.read() as connection:
         built = build_report(connection, run)
     _write(path, built.html)
     for name, svg in built.plots.items() if plots else ():

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def say(text: str = "", **style: Any) -> None:
-    click.secho(printable(redact(text, shortest=12)), **style)
+    click.secho(printable(redact(text, short_too=False)), **style)
 
 
 def paragraph(text: str, first: str = "", **style: Any) -> None:

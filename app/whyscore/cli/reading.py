@@ -20,6 +20,11 @@ def open_database(flags: dict[str, Any]) -> "Database":
     return Database(load_settings(**flags).db).open()
 
 
+def open_run(run: str | None, flags: dict[str, Any]) -> tuple["Database", str | None]:
+    """Without --run, the name may come from the environment or the file, like any setting."""
+    return open_database(flags), run or load_settings(**flags).run
+
+
 @click.command()
 @click.argument("name", required=False, metavar="[RUN]")
 @click.option("--run", hidden=True)

@@ -146,6 +146,7 @@ def _records(path: Path | str, rows: Iterable[Row]) -> Iterator[Record]:
                 f"it has {len(cells)} cells, and the header has {len(names)}. "
                 "Put quotes around text that holds the delimiter.",
             )
-        elif [str(cell).strip() for cell in cells] != header:  # repeated where files were joined
+        # Neither a header, repeated where files were joined, nor the end of a pasted code block.
+        elif [str(cell).strip() for cell in cells] not in (header, ["```"]):
             padded = chain(cells, [None] * (len(names) - len(cells)))
             yield Record(line, dict(zip(names, padded, strict=False)))

@@ -17,6 +17,7 @@ _MENDS = [
     (re.compile(pattern, re.MULTILINE), instead)
     for pattern, instead in (
         (r"\r\n?", "\n"),
+        (r"[\u00a0\u202f]", " "),  # as in text that was copied from a web page
         (r"\\n(?![a-z])", "\n"),  # the prompt's line break, copied as two characters
         (r"(?<=[^\s#]) +(?=#{2,6} *\**Reason \d)", "\n"),
         (r"^ *(?:```+|~~~+) *(?:markdown|md|text|plaintext)? *$", ""),

@@ -107,7 +107,7 @@ class OpenAIProvider:
 
 def cleaned(reply: Reply) -> Reply:
     """Without a key that the provider echoed. A short dummy key could be part of a real answer."""
-    reply.text = redact(reply.text, shortest=12)
+    reply.text = redact(reply.text, short_too=False)
     reply.refusal = reply.refusal and redact(reply.refusal)
-    reply.served_model = reply.served_model and redact(reply.served_model, shortest=12)
+    reply.served_model = reply.served_model and redact(reply.served_model, short_too=False)
     return reply
