@@ -1,5 +1,7 @@
 """That limits are kept. How fully they are used is for scripts/bench_pacing.py."""
 
+import random
+
 import pytest
 
 from harness import explained, until, write
@@ -72,6 +74,15 @@ def test_the_providers_charge_is_learned(rule, scale):
         used += charge
     for prompt, cap in ((100, 256), (1000, 16)):
         assert charges.of(prompt, cap) == pytest.approx(rule((prompt * scale, cap)), rel=0.01)
+
+
+def test_what_a_bucket_still_holds_is_not_taken_for_a_charge():
+    charges, rng = Charges(), random.Random(0)
+    for n in range(300):
+        prompt, cap = [(100, 256), (80, 16)][n % 2]
+        left_over = rng.randrange(150) if n % 3 else 0
+        charges.observe(prompt, cap, max(prompt, cap) + left_over, 400)
+    assert (charges.of(100, 256), charges.of(80, 16)) == (256, 80)
 
 
 def test_speed_returns_slowly_only_after_slow_down():

@@ -1,7 +1,7 @@
 """How many tokens a provider counts against its limit for a call, learned from its headers."""
 
 from collections import deque
-from statistics import median
+from statistics import mode
 
 from whyscore.method.calls import Request
 
@@ -27,19 +27,19 @@ class Charges:
         """`used` is the limit less what remained after this call, and likewise after the last.
 
         On an idle server the first is this call's charge. On a busy one their difference is,
-        unless an older call's charge expired in between. Other values fit neither rule.
+        unless an older call's charge expired or drained in between. So the first may be too high
+        and the second too low, and only exact values recur.
         """
-        for charge in (used, used - (used_before or used)):
-            if cap > prompt * 1.5:  # only then do the two rules differ clearly
-                if abs(charge - cap) <= 1:
-                    self._lead_of_larger = min(self._lead_of_larger + 1, 8)
-                elif 0.7 < (charge - cap) / prompt < 1.4:
-                    self._lead_of_larger = max(self._lead_of_larger - 1, -8)
-            if self._lead_of_larger <= 0:
-                charge -= cap
-            elif charge <= cap + 1:
-                continue
-            if 0.7 < charge / prompt < 1.4:
-                self._ratios.append(charge / prompt)
-                if len(self._ratios) >= 7:
-                    self._scale = median(self._ratios)
+        added = used - (used_before or used)
+        if cap > prompt * 1.5:  # only then do the two rules differ clearly
+            if min(abs(used - cap), abs(added - cap)) <= 1:
+                self._lead_of_larger = min(self._lead_of_larger + 1, 8)
+            elif 0.7 < (added - cap) / prompt < 1.4:
+                self._lead_of_larger = max(self._lead_of_larger - 1, -8)
+        for charge in (used, added):
+            for_prompt = charge if self._lead_of_larger > 0 else charge - cap
+            if charge > cap + 1 and 0.7 < for_prompt / prompt < 1.4:
+                self._ratios.append(round(for_prompt / prompt, 2))
+                commonest = mode(self._ratios)
+                if self._ratios.count(commonest) >= max(5, len(self._ratios) / 4):
+                    self._scale = commonest
