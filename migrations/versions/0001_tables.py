@@ -207,6 +207,9 @@ def upgrade() -> None:
         sa.UniqueConstraint("item_id", "run_id", name="uq_items_item_id_run_id"),
     )
     op.create_index("ix_items_formula", "items", ["formula"])
+    op.create_index(
+        "ix_items_in_order", "items", ["run_id", "id", "prediction", "label", "prediction_score"]
+    )
     op.create_index("ix_items_run_id_status_id", "items", ["run_id", "status", "id"])
     op.create_index("ix_items_source_id", "items", ["source_id"])
     op.create_table(

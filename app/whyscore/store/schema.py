@@ -105,6 +105,8 @@ items = Table(
     *_maybe(Text, "extra", "description", "explanation"),
     UniqueConstraint("item_id", "run_id"),
     Index(None, "run_id", "status", "id"),
+    # For pages in the order of the input, and for their filters.
+    Index("ix_items_in_order", "run_id", "id", "prediction", "label", "prediction_score"),
 )
 
 calls = Table(
