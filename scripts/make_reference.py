@@ -15,7 +15,9 @@ NOTICE = "<!-- Written by scripts/make_reference.py. -->"
 
 
 def commands() -> str:
-    root = click.Context(whyscore, info_name="whyscore", terminal_width=100)
+    root = click.Context(
+        whyscore, None, "whyscore", terminal_width=100, **whyscore.context_settings
+    )
     parts = [
         f"{NOTICE}\n# Commands",
         "A setting comes from its flag, then `WHYSCORE_*` (`--max-cost` is `WHYSCORE_MAX_COST`), "

@@ -66,7 +66,11 @@ def show(item: str, run: str | None, as_json: bool, **flags: Any) -> None:
 @click.command()
 @click.argument("query")
 @click.option(
-    "--format", "form", type=click.Choice(["table", "csv", "json", "jsonl"]), default="table"
+    "--format",
+    "form",
+    type=click.Choice(["table", "csv", "json", "jsonl"]),
+    default="table",
+    help="Default: table.",
 )
 @options.settings()
 def sql(query: str, form: str, **flags: Any) -> None:
@@ -88,7 +92,12 @@ def sql(query: str, form: str, **flags: Any) -> None:
 @click.command()
 @click.argument("file", type=click.Path(path_type=Path))
 @click.option("--run", metavar="NAME", help="Default: every run.")
-@click.option("--level", type=click.Choice(["claims", "explanations"]), default="claims")
+@click.option(
+    "--level",
+    type=click.Choice(["claims", "explanations"]),
+    default="claims",
+    help="Default: claims.",
+)
 @options.settings()
 def export(file: Path, run: str | None, level: str, **flags: Any) -> None:
     """Write rows to .csv, .jsonl, .parquet or .xlsx, or the whole database to one .db file."""
