@@ -49,18 +49,16 @@ def test_the_embedded_model_scores_and_is_cached(study):
             )
 
 
-def test_too_little_memory_names_a_smaller_model_before_any_download(study, monkeypatch):
+def test_too_little_memory_names_a_smaller_model_before_any_download(study, monkeypatch, tmp_path):
     needs("torch")
-    monkeypatch.setattr(
-        "whyscore.providers.embedded.hardware.free_memory", lambda device: 3 * 10**9
-    )
+    # An empty cache, as a new user has: the small files are fetched, and some do not exist.
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setattr("whyscore.providers.embedded.hardware.free_memory", lambda _: 3 * 10**9)
     result = study.cli("score", write(ROWS))
-    assert (result.code, "3.0 GB is free" in result.err, "Downloading" in result.err) == (
-        1,
-        True,
-        False,
-    )
+    assert (result.code, "3.0 GB is free" in result.err) == (1, True), result.err
     assert f"local:{NAME}" in result.suggested("--like")
+    assert list(tmp_path.rglob("config.json"))
+    assert not list(tmp_path.rglob("*.safetensors"))
 
 
 @pytest.mark.parametrize("model", ["local:", "local:./absent", "local:."])

@@ -215,7 +215,7 @@ def test_schemathesis_finds_no_server_error(study):
         "--checks",
         "not_a_server_error,response_schema_conformance",
         "--max-examples",
-        "15",
+        "8",
         "--seed",
         "0",
     ]

@@ -126,7 +126,7 @@ class Hub:
 
     def files(self, revision: str) -> Files:
         from huggingface_hub import hf_hub_download, try_to_load_from_cache
-        from huggingface_hub.errors import LocalEntryNotFoundError, RemoteEntryNotFoundError
+        from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
 
         with self._explained(StoppedError):
             folder = self._fetch("config.json", revision).parent
@@ -136,8 +136,10 @@ class Hub:
                 if try_to_load_from_cache(self.label, name, revision=revision) is None:
                     try:
                         self._fetch(name, revision)
-                    except RemoteEntryNotFoundError:
-                        pass
+                    except HfHubHTTPError as error:
+                        # A mirror answers for an absent file with a bare 404.
+                        if error.response.status_code != 404:
+                            raise
                     except LocalEntryNotFoundError:
                         if not complete:
                             raise
