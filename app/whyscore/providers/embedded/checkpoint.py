@@ -136,11 +136,11 @@ class Hub:
                 if try_to_load_from_cache(self.label, name, revision=revision) is None:
                     try:
                         self._fetch(name, revision)
-                    except HfHubHTTPError as error:
-                        # A mirror answers for an absent file with a bare 404.
-                        if error.response.status_code != 404:
-                            raise
-                    except LocalEntryNotFoundError:
+                    except (HfHubHTTPError, LocalEntryNotFoundError) as error:
+                        # Behind a mirror, an absent file looks like no network, but for its cause.
+                        answers = (getattr(e, "response", None) for e in (error, error.__cause__))
+                        if any(getattr(each, "status_code", None) == 404 for each in answers):
+                            continue
                         if not complete:
                             raise
                         break  # No network, but whoever fetched the weights fetched the rest.
