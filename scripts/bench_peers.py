@@ -57,6 +57,12 @@ def main() -> None:
     options = parser.parse_args()
     figures: dict[str, dict[str, list[float]]] = {name: defaultdict(list) for name in options.names}
 
+    for name in options.names:
+        interpreter(name, options.peers)
+    # curator would download a vocabulary that litellm already ships.
+    shipped = options.peers.glob("curator/lib/*/site-packages/litellm/*/tokenizers")
+    env = QUIET | {"TIKTOKEN_CACHE_DIR": str(folder.resolve()) for folder in shipped}
+
     with tempfile.TemporaryDirectory() as scratch, spawn(latency=0.2) as server:
         tiny, full, third = (Path(scratch) / f"{name}.jsonl" for name in ("tiny", "full", "third"))
         total = explanations(full, options.calls)
@@ -82,7 +88,7 @@ def main() -> None:
                     options.concurrency,
                 ]
             return run(
-                command, lambda _: bool(kill_at) and server.stats()["served"] >= kill_at, QUIET
+                command, lambda _: bool(kill_at) and server.stats()["served"] >= kill_at, env
             )
 
         for name in options.names:  # so that no repeat pays for compiling

@@ -111,15 +111,12 @@ async def get_run(name: str, service: Served) -> Any:
 
 
 @router.get("/runs/{name}/items", response_model=shapes.Items)
-async def list_items(run: Run, asked: Annotated[shapes.Browse, Query()], service: Served) -> Any:
+async def list_items(name: str, asked: Annotated[shapes.Browse, Query()], service: Served) -> Any:
     """One page of a run's explanations."""
-    options: dict[str, Any] = asked.model_dump(exclude={"order", "q"}) | {
-        "descending": asked.order == "desc",
-        "search": asked.q,
-    }
-    return asdict(
-        await service.read(lambda connection: browsing.browse(connection, run.id, **options))
-    )
+    options: dict[str, Any] = asked.model_dump(exclude={"order", "q"})
+    options |= {"descending": asked.order == "desc", "search": asked.q}
+    page = await service.read(lambda c: browsing.browse(c, runs.get_run(c, name).id, **options))
+    return asdict(page)
 
 
 @router.get("/runs/{name}/item", response_model=shapes.Explanation)

@@ -1,6 +1,7 @@
 """The application, and the process that serves it."""
 
 import socket
+import sys
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
@@ -131,6 +132,8 @@ def serve(settings: Settings) -> None:
             f"--host {settings.host} lets others spend your money, so it needs a token. "
             "Set WHYSCORE_TOKEN to a long random text, and give it to your group."
         )
+    # A request's thread gives up the interpreter at every row, and would wait 5 ms to get it back.
+    sys.setswitchinterval(0.0005)
     six = ":" in settings.host
     try:
         family = socket.AF_INET6 if six else socket.AF_INET
