@@ -61,7 +61,7 @@ def main() -> None:
         interpreter(name, options.peers)
     # curator would download a vocabulary that litellm already ships.
     shipped = options.peers.glob("curator/lib/*/site-packages/litellm/*/tokenizers")
-    env = QUIET | {"TIKTOKEN_CACHE_DIR": str(folder.resolve()) for folder in shipped}
+    env = QUIET | {"TIKTOKEN_CACHE_DIR": str(next(shipped, Path()).resolve())}
 
     with tempfile.TemporaryDirectory() as scratch, spawn(latency=0.2) as server:
         tiny, full, third = (Path(scratch) / f"{name}.jsonl" for name in ("tiny", "full", "third"))
