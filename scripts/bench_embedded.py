@@ -2,8 +2,8 @@
 
     python scripts/bench_embedded.py ../shared/data/method/recorded_gpt4o.json
 
-Both answer the post's 36 calls: 9 rules, 9 negations and 18 checks. They decode greedily and
-stop at the end of the first paragraph, so that they do the same work. Loading is not timed.
+Both answer the post's 36 calls: 9 rules, 9 negations and 18 checks. To do the same work, both
+decode greedily, and stop after a first paragraph or a verdict. Loading is not timed.
 The checks are also compared with one-at-a-time float32, which needs 13 GB for the default model.
 """
 
@@ -15,10 +15,11 @@ import time
 from pathlib import Path
 
 import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers import AutoModelForCausalLM, AutoTokenizer, StoppingCriteriaList
 
 from whyscore.method.calls import Reply, Request, Token
 from whyscore.method.recipe import load_recipe
+from whyscore.method.texts import statement_end
 from whyscore.method.tokens import read_belief
 from whyscore.providers.embedded import EmbeddedProvider, full_name, provider_name
 from whyscore.providers.embedded.prompts import Prompter
@@ -50,6 +51,12 @@ def one_at_a_time(
 
     def answer(request: Request) -> Reply:
         prompt = torch.tensor([prompter.encode(request)])
+
+        def is_done(tokens: torch.Tensor, *_: object, **__: object) -> torch.Tensor:
+            text = prompter.decode(tokens[0, prompt.shape[1] :].tolist())
+            ended = statement_end(text) if request.first_paragraph else any(map(str.isalnum, text))
+            return torch.tensor([bool(ended)])
+
         output = model.generate(
             prompt,
             attention_mask=torch.ones_like(prompt),
@@ -57,11 +64,7 @@ def one_at_a_time(
             do_sample=False,
             output_logits=True,
             return_dict_in_generate=True,
-            **(
-                {"stop_strings": [".\n\n"], "tokenizer": tokenizer}
-                if request.first_paragraph
-                else {}
-            ),
+            stopping_criteria=StoppingCriteriaList([is_done]),
         )
         written = output.sequences[0, prompt.shape[1] :].tolist()
         tokens = []
@@ -113,10 +116,7 @@ def main() -> None:
     for label, (seconds, replies) in results.items():
         worst = max(abs(a - b) for a, b in zip(beliefs(replies), exact, strict=True))
         tokens = sum(reply.output_tokens for reply in replies)
-        print(
-            f"{label:<9}{seconds:7.1f} s  {tokens:5} tokens written  off float32 by up to "
-            f"{worst:.4f}"
-        )
+        print(f"{label:<9}{seconds:7.1f} s, {tokens} tokens written, {worst:.4f} off float32")
     print(f"{results['baseline'][0] / results['whyscore'][0]:.2f} times the baseline's speed")
 
 

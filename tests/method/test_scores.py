@@ -7,7 +7,7 @@ from whyscore.errors import UsageError
 from whyscore.method.calls import Failed, Reply
 from whyscore.method.recipe import load_recipe, recipe_names
 from whyscore.method.scores import aggregate, consistency, copies, incoherence, is_hedged
-from whyscore.method.texts import read_explanation, read_statement
+from whyscore.method.texts import read_explanation, read_statement, statement_end
 
 
 @pytest.mark.parametrize(
@@ -51,11 +51,36 @@ def test_flags():
     [
         (Reply("If A, then B.\n\nThis works because", finish_reason="length"), "If A, then B."),
         (Reply("Here is the rule:\n\nIf A, then B."), "If A, then B."),
+        (Reply('The "if-then" rule is: If A, then B.'), "If A, then B."),
+        (Reply('**If-then rule:** "If A, then B."'), "If A, then B."),
+        (Reply("Here is the rewritten sentence:\nIf A, then C."), "If A, then C."),
+        (Reply("A version of the sentence that would be false is: “A is C.”"), "A is C."),
         (Reply("<think>Hm.</think>\nIf A, then B."), "If A, then B."),
     ],
 )
 def test_statements(reply, text):
     assert read_statement(reply) == text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Pauling's second rule is: bond strengths sum to the anion's charge.",
+        'The "if-then" rule is incorrect: If A, then B.',
+        "This statement is false: A is B.",
+        "If this if-then rule is: A, then B.",
+        "The negative charge of this version is 1:2.",
+    ],
+)
+def test_a_colon_inside_a_statement_cuts_nothing(text):
+    assert read_statement(Reply(text)) == text
+
+
+@pytest.mark.parametrize("lead_in", ["", "Sure!\n\n", "### Rule\n\n", "Here is one:\n\n"])
+def test_a_model_may_stop_only_once_the_statement_is_written(lead_in):
+    text = f"{lead_in}If A, then B.\n\nThis works because"
+    assert statement_end(lead_in) is None
+    assert read_statement(Reply(text[: statement_end(text)])) == "If A, then B."
 
 
 @pytest.mark.parametrize("read", [read_statement, read_explanation])

@@ -1,6 +1,7 @@
 """From a reply to the text that a step asked for."""
 
 import re
+from itertools import dropwhile
 
 from whyscore.method.calls import Failed, Reply
 
@@ -10,6 +11,17 @@ _LEAD_IN = re.compile(
     r"(?!\W*if\b)(?:.*:[*_ ]*|#+ [^.?]{0,40}|\*\*[^*.?]{0,40}\*\*|(?:sure|certainly|okay)[!.]|-+)",
     re.IGNORECASE,
 )
+# The same on the answer's own line. A judge that read "The false version is:" would be told its
+# verdict. Only words about the task count: "Pauling's rule is: ..." is a statement.
+_INLINE_LEAD_IN = re.compile(
+    r"(?!\W*if\b(?!-then))"
+    r"(?=[^:]*(?:if-then|sentence|statement|version))"
+    r"(?=[^:]*(?:if-then|false|rewrit|revised|negat))"
+    r"[^:.]{0,160}\b(?:is|be|as|follows|stat(?:es?|ing|ement)|rule|sentence|version|it false)"
+    r"[*_]*:[*_]*\s+(?=\S)",
+    re.IGNORECASE,
+)
+_QUOTED = re.compile(r'["“]([^"“”]+)["”]')
 _DECLINES = re.compile(
     r"(?:sorry\b|as an ai\b|I(?:['’]m| am) (?:sorry|unable|not able)|I can(?:not|['’]t)\b)",
     re.IGNORECASE,
@@ -46,10 +58,7 @@ def read_explanation(reply: Reply) -> str:
 
 def read_statement(reply: Reply) -> str:
     """A rule or negation: the first paragraph that says something, without later commentary."""
-    paragraphs = [part.strip() for part in _PARAGRAPH_BREAK.split(visible_text(reply))]
-    paragraphs = [part for part in paragraphs if part]
-    while paragraphs and _LEAD_IN.fullmatch(paragraphs[0]):
-        del paragraphs[0]
+    paragraphs = _paragraphs(visible_text(reply))
     # "If a compound has:" goes on in the list below it.
     if paragraphs and paragraphs[0].endswith(":"):
         paragraphs = ["\n\n".join(paragraphs)]
@@ -59,7 +68,29 @@ def read_statement(reply: Reply) -> str:
     if not paragraphs:
         raise Failed("empty text", f"the reply was only {reply.text[:60]!r}")
     _reject_declining(paragraphs[0])
-    return paragraphs[0]
+    return _without_lead_in(paragraphs[0])
+
+
+def statement_end(text: str) -> int | None:
+    """Where a reply that is still being written holds all that `read_statement` will keep."""
+    for blank in _PARAGRAPH_BREAK.finditer(text):
+        before = text[: blank.start()].rstrip()
+        if _paragraphs(before) and not before.rstrip("*_").endswith(":"):
+            return len(before)
+    return None
+
+
+def _paragraphs(text: str) -> list[str]:
+    paragraphs = filter(None, map(str.strip, _PARAGRAPH_BREAK.split(text)))
+    return list(dropwhile(_LEAD_IN.fullmatch, paragraphs))
+
+
+def _without_lead_in(statement: str) -> str:
+    for _ in range(2):  # A negation can repeat its rule's lead-in after its own.
+        if ":" in statement and (lead_in := _INLINE_LEAD_IN.match(statement)):
+            rest = statement[lead_in.end() :]
+            statement = quoted[1] if (quoted := _QUOTED.fullmatch(rest)) else rest
+    return statement
 
 
 def _reject_declining(text: str) -> None:

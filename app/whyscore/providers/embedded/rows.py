@@ -1,15 +1,13 @@
 """One request being answered: choosing its tokens, and knowing when it has ended."""
 
 import random
-import re
 from collections.abc import Callable, Collection
 
 import torch
 from torch import Tensor
 
 from whyscore.method.calls import Failed, Reply, Request, Token
-
-_BLANK_LINE = re.compile(r"\n[ \t\r]*\n")
+from whyscore.method.texts import statement_end
 
 
 class Row:
@@ -45,7 +43,7 @@ class Row:
             self.finish_reason = "stop"
             return token
         self._text = (self.request.prefill or "") + self._decode(self.tokens[self.prompt_length :])
-        if self.request.first_paragraph and (end := paragraph_end(self._text)):
+        if self.request.first_paragraph and (end := statement_end(self._text)):
             self._text, self.finish_reason = self._text[:end], "stop"
         elif self._listed and any(character.isalnum() for character in self._listed[-1].text):
             self.finish_reason = "stop"  # Only the first word's logprobs are read.
@@ -98,12 +96,3 @@ class Row:
         texts = [self._decode([listed]) for listed in tokens.tolist()]
         top = list(zip(texts, values.tolist(), strict=True))
         return Token(self._decode([token]), float(logprobs[token]), top)
-
-
-def paragraph_end(text: str) -> int | None:
-    """Where the first paragraph ends. One that ends in a colon only introduces the next."""
-    for blank in _BLANK_LINE.finditer(text):
-        before = text[: blank.start()].rstrip()
-        if before and not before.rstrip("*_").endswith(":"):
-            return len(before)
-    return None
