@@ -1,6 +1,7 @@
 """A small real model: embedded, and behind llama.cpp's server. It is fit only for plumbing."""
 
 import urllib.request
+from contextlib import aclosing
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,9 @@ import pytest
 from harness import write
 from services import Service, program
 from shared_data import needs
+from whyscore import StoppedError
+from whyscore.method.calls import Request
+from whyscore.providers.embedded import EmbeddedProvider, provider_name
 
 pytestmark = pytest.mark.model
 
@@ -61,6 +65,18 @@ def test_too_little_memory_names_a_smaller_model_before_any_download(study, monk
     assert not list(tmp_path.rglob("*.safetensors"))
 
 
+async def test_a_model_that_failed_to_load_is_tried_again(monkeypatch):
+    needs("torch")
+    provider = EmbeddedProvider(f"local:{NAME}", provider_name(f"local:{NAME}"), print)
+    async with aclosing(provider):
+        for free in (0.1, 0.2):
+            monkeypatch.setattr(
+                "whyscore.providers.embedded.hardware.free_memory", lambda _, gb=free: gb * 1e9
+            )
+            with pytest.raises(StoppedError, match=f"{free} GB is free"):
+                await provider.send(Request("check", "A."), 0)
+
+
 @pytest.mark.parametrize("model", ["local:", "local:./absent", "local:."])
 def test_a_name_that_is_no_model(study, model):
     assert study.cli("score", write(ROWS), "--model", model).code == 2
@@ -102,21 +118,8 @@ def test_each_family_computes_what_transformers_does(family):
 
 class Llama(Service):
     def start(self):
-        flags = (
-            "-m",
-            "model.gguf",
-            "--host",
-            "127.0.0.1",
-            "--port",
-            self.port,
-            "-c",
-            2048,
-            "-np",
-            2,
-            "-t",
-            1,
-        )
-        self.launch(program("llama-server"), *flags)
+        flags = f"-m model.gguf --host 127.0.0.1 --port {self.port} -c 2048 -np 2 -t 1"
+        self.launch(program("llama-server"), *flags.split())
 
     def is_ready(self):
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))

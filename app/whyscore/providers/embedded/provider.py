@@ -17,35 +17,38 @@ from whyscore.method.calls import Deferred, Reply, Request
 # The thread stops within one layer's work. Only a stalled download outlasts this.
 _CLOSE_SECONDS = 5
 
+# A request with its seed and its answer to come, or None to wake the thread.
+_Inbox = SimpleQueue[tuple[Request, bytes, Future[Reply]] | None]
+
 
 class EmbeddedProvider:
     """`name` comes from `provider_name`. The model loads at the first request."""
 
     def __init__(self, model: str, name: str, say: Callable[[str], None]) -> None:
         self._model, self._name, self._say = model, name, say
-        self._inbox: SimpleQueue[tuple[Request, bytes, Future[Reply]] | None] = SimpleQueue()
+        self._inbox: _Inbox = SimpleQueue()
         self._unanswered: set[Future[Reply]] = set()
         self._thread: threading.Thread | None = None
-        self._ended: Exception | None = None  # why no more requests are answered
+        self._halted = False
 
     async def send(self, request: Request, attempt: int) -> tuple[Reply, Mapping[str, str]]:
+        self._check()
         result: Future[Reply] = Future()
-        # Listed before `_ended` is read, so that `_end` on the other thread cannot miss it.
         self._unanswered.add(result)
+        self._inbox.put((request, _seed(request, attempt), result))
+        if self._thread is None:
+            loop = asyncio.get_running_loop()
+            self._thread = threading.Thread(target=self._serve, args=[loop], daemon=True)
+            self._thread.start()
         try:
-            if self._ended:
-                raise self._ended.with_traceback(None)
-            self._inbox.put((request, _seed(request, attempt), result))
-            if self._thread is None:
-                loop = asyncio.get_running_loop()
-                self._thread = threading.Thread(target=self._serve, args=[loop], daemon=True)
-                self._thread.start()
             return await asyncio.wrap_future(result), {}
         finally:
             self._unanswered.discard(result)
 
     def halt(self) -> None:
-        self._end(Deferred())
+        self._halted = True
+        self._inbox.put(None)
+        self._give_up(Deferred())
 
     async def aclose(self) -> None:
         self.halt()
@@ -54,15 +57,21 @@ class EmbeddedProvider:
             with anyio.CancelScope(shield=True):
                 await anyio.to_thread.run_sync(self._thread.join, _CLOSE_SECONDS)
 
-    def _end(self, reason: Exception) -> None:
-        self._ended = self._ended or reason
-        self._inbox.put(None)
-        for result in self._unanswered.copy():
+    def _give_up(self, reason: Exception) -> None:
+        for result in self._unanswered:
             with suppress(InvalidStateError):
-                result.set_exception(self._ended)
+                result.set_exception(reason)
+
+    def _failed(self, error: Exception) -> None:
+        """The next request loads the model anew, since a server outlives the cause."""
+        self._thread, self._inbox = None, SimpleQueue()
+        if not isinstance(error, WhyscoreError):
+            cause = f"{type(error).__name__}: {error}".partition("\n")[0]
+            error = StoppedError(f"The embedded model failed. {cause}")
+        self._give_up(error if isinstance(error, StoppedError) else StoppedError(str(error)))
 
     def _check(self) -> None:
-        if self._ended:
+        if self._halted:
             raise Deferred
 
     def _serve(self, loop: asyncio.AbstractEventLoop) -> None:
@@ -79,21 +88,14 @@ class EmbeddedProvider:
             self._check()
             with torch.inference_mode():
                 batcher = load(self._model, self._name, say, self._check)
-                while not self._ended:
+                while not self._halted:
                     if batcher.busy and self._inbox.empty():
                         batcher.step()
                     elif job := self._inbox.get():
                         batcher.add(*job)
-        except Deferred:
-            pass
-        except StoppedError as error:
-            self._end(error)
         except Exception as error:
-            known = isinstance(error, WhyscoreError)
-            cause = f"{type(error).__name__}: {error}".partition("\n")[0]
-            stop = StoppedError(str(error) if known else f"The embedded model failed. {cause}")
-            stop.__cause__ = error
-            self._end(stop)
+            if not self._halted:
+                loop.call_soon_threadsafe(self._failed, error)
 
 
 def _seed(request: Request, attempt: int) -> bytes:
