@@ -1,11 +1,13 @@
 """That limits are kept. How fully they are used is for scripts/bench_pacing.py."""
 
 import random
+from collections import deque
 
 import pytest
 
 from harness import explained, until, write
 from whyscore.engine.charges import Charges
+from whyscore.engine.concurrency import AdaptiveLimit
 from whyscore.engine.throttle import Throttle
 
 
@@ -59,10 +61,22 @@ def test_a_prompt_above_a_seconds_allowance_passes_and_one_above_the_limit_fails
 
 
 def test_a_server_with_one_slot_is_not_flooded(study, server):
-    server.slots, server.latency = 1, 0.02
-    study.score(write(explained(30)), timeout=1.5)
-    assert len(server.requests) == 240
-    assert server.peak_in_flight < 40
+    """Its 320 claims, all sent at once, would queue for longer than the timeout."""
+    server.slots, server.latency = 1, 0.01
+    study.score(write(explained(16, claims=20)), timeout=3, recipe="question")
+    assert len(server.requests) == 640  # so none was sent again
+
+
+def test_concurrency_settles_where_replies_stay_prompt():
+    limit, waits = AdaptiveLimit(ceiling=512, timeout=120), []
+    queue = deque()
+    for now in range(500):  # a server with one slot, and a second for each reply
+        queue.extend([now] * (int(limit.value) - len(queue)))
+        waits.append(now + 1 - queue[0])
+        limit.answered("check", waits[-1], len(queue))
+        queue.popleft()
+    assert max(waits) < 120 / 2
+    assert min(waits[-100:]) > 1  # so the server never waits for the client
 
 
 @pytest.mark.parametrize(("rule", "scale"), [(sum, 1), (max, 1), (sum, 1.2), (max, 0.8)])
