@@ -3,8 +3,8 @@
 from importlib.util import find_spec
 
 _EXTRAS = {
-    "local": ("The embedded model", ("psutil", "torch", "transformers")),
-    "cif": ("Reading CIF structures", ("pymatgen", "robocrys")),
+    "local": ("The embedded model", ("loky", "psutil", "torch", "transformers")),
+    "cif": ("Reading CIF structures", ("loky", "pymatgen", "robocrys")),
     "analysis": ("Analysis", ("jinja2", "matplotlib", "onnxruntime", "sklearn", "statsmodels")),
     "server": ("The server", ("fastapi", "prometheus_client", "python_multipart", "uvicorn")),
     "cluster": ("PostgreSQL", ("asyncpg", "pgqueuer", "psycopg", "pyrate_limiter", "redis")),

@@ -1,12 +1,15 @@
 """Events on standard error: a sentence for people, or JSON for programs."""
 
+import math
 import re
 import sys
 from collections.abc import MutableMapping
 from dataclasses import dataclass
+from time import monotonic
 from typing import Any
 
 import structlog
+from structlog.processors import JSONRenderer, LogfmtRenderer, TimeStamper
 
 from whyscore.secrets import redact
 
@@ -35,12 +38,22 @@ def _render(logger: Any, level: str, event: MutableMapping[str, Any]) -> str:
         key: redact(value) if isinstance(value, str) else value for key, value in event.items()
     }
     if style.json:
-        stamped = structlog.processors.TimeStamper(fmt="iso")(
-            logger, level, event | {"level": level}
-        )
-        return str(structlog.processors.JSONRenderer()(logger, level, stamped))
-    said = event.get("message") or structlog.processors.LogfmtRenderer()(logger, level, event)
+        stamped = TimeStamper(fmt="iso")(logger, level, event | {"level": level})
+        return str(JSONRenderer()(logger, level, stamped))
+    said = event.get("message") or LogfmtRenderer()(logger, level, event)
     return printable(said if level in ("info", "debug") else f"{level.capitalize()}: {said}")
+
+
+class Seldom:
+    """`due` is true at most once in so many seconds, for what would otherwise fill the screen."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds, self._next = seconds, -math.inf
+
+    def due(self) -> bool:
+        if is_due := (now := monotonic()) >= self._next:
+            self._next = now + self._seconds
+        return is_due
 
 
 class _Stderr:

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 import whyscore
 from fake_openai import Answer
 from harness import MODEL, explained, run_cli, write
+from whyscore.engine.tally import Tally
 
 
 def test_help_loads_nothing_heavy():
@@ -177,3 +179,21 @@ async def test_python_works_inside_an_event_loop(study, server):
     assert len(server.requests) == 16
     with pytest.raises(whyscore.UsageError, match="modle"):
         whyscore.score(explained(1), modle="x")
+
+
+def test_the_run_is_a_setting_like_any_other(study, monkeypatch):
+    study.score(explained(1), run="a")
+    study.score(explained(2), run="b")
+    monkeypatch.setenv("WHYSCORE_RUN", "b")
+    assert study.cli("status", "--json").json["items"] == 2
+    assert [item["run"] for item in study.cli("show", "i0", "--json").json] == ["b"]
+    assert "4 rows" in study.cli("export", "rows.csv").err
+    assert study.cli("export", "whole.db").code == 0
+    assert whyscore.load(db=study.db).name == "b"
+
+
+def test_time_left_counts_the_work_in_unfinished_items():
+    tally = Tally(items=20, replies=100, started=time.monotonic() - 1000)
+    assert tally.seconds_left is None
+    tally.add_item("scored", replies=10)
+    assert tally.seconds_left == pytest.approx(1000, rel=0.1)

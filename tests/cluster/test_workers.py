@@ -51,7 +51,7 @@ def test_three_workers_share_one_limit_and_survive_a_kill(cluster, server):
 
 def test_the_budget_and_a_stopping_fault_hold_for_all(cluster, server):
     server.latency = 0.02
-    workers(cluster, 2)
+    workers(cluster, 2, "--heartbeat", 60)  # so that no slow worker is taken for dead
     flags = "--model", "gpt-4o", "--base-url", server.url, "--queue"
     cluster.cli("score", write(explained(100)), *flags, "--max-cost", 0.1)
     assert "--max-cost" in ended(cluster)["stop_message"]

@@ -3,11 +3,14 @@
 import json
 import math
 import shutil
+import signal
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
-from harness import explanation, write
+from harness import explanation, until, write
 from shared_data import needs, shared
 from whyscore.method.recipe import load_recipe
 
@@ -189,3 +192,22 @@ def test_structures(load):
     )
     assert rows[0]["description"] == good["description"]  # from the cache
     assert "took over 0.001 s" in rows[1]["detail"]
+
+
+@pytest.mark.parametrize(("how", "code"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
+def test_structure_workers_end_with_their_parent(study, how, code):
+    needs("robocrys")
+    shutil.copy(shared("cif/InCuS2_p1.cif"), "a.cif")
+    process = study.start("score", "a.cif", *study.flags)
+    parent = psutil.Process(process.pid)
+    until(lambda: any(each.num_threads() > 1 for each in parent.children()))
+    children = parent.children()
+    process.send_signal(how)
+    assert "Traceback" not in process.communicate()[1]
+    assert process.returncode == code
+    until(lambda: not any(map(is_alive, children)))
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE

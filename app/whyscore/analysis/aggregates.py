@@ -5,10 +5,9 @@ import pandas as pd
 
 from whyscore.analysis.layout import Grid, Layout, Result, fixed, interval, number, provisional
 from whyscore.analysis.matching import FEWEST, matched
+from whyscore.analysis.resampling import figure, resampled_sums
 from whyscore.analysis.study import AGGREGATES, Study
-from whyscore.analysis.summary import figure, resampled_sums
-
-ALPHA = 0.057  # hidden positives among U, as Kim, Schrier and Jung estimate for their structures
+from whyscore.defaults import ALPHA
 
 
 def compare_aggregates(study: Study, alpha: float = ALPHA) -> Result:
@@ -58,11 +57,10 @@ def _separation(study: Study, prediction: str, alpha: float) -> Result | None:
 
 
 def _wins(items: pd.DataFrame) -> pd.DataFrame:
-    values, stratum = items[list(AGGREGATES)], items.stratum
-    beaten = values.groupby(stratum).rank() - values.groupby([stratum, items.label]).rank()
-    others = stratum.groupby(stratum).transform("size") - stratum.groupby(
-        [stratum, items.label]
-    ).transform("size")
+    values = items[list(AGGREGATES)]
+    both, own = values.groupby(items.stratum), values.groupby([items.stratum, items.label])
+    beaten = both.rank() - own.rank()
+    others = both.transform("size") - own.transform("size")
     return beaten.div(others, axis=0)
 
 
@@ -95,43 +93,33 @@ def lay_out(result: Result) -> Layout:
         ]
         for row in result["by_claim_count"]
     ]
-    layout.append(
-        Grid(
-            "Mean of each aggregate, by claim count", ["claims", "explanations", *AGGREGATES], rows
-        )
-    )
+    title = "Mean of each aggregate, by claim count"
+    layout.append(Grid(title, ["claims", "explanations", *AGGREGATES], rows))
     if result["explanations"] >= FEWEST:
         table = result["rank_agreement"] | {"claim count": result["with_claim_count"]}
         rows = [[name, *(fixed(row[a], "+.2f") for a in AGGREGATES)] for name, row in table.items()]
         layout.append(Grid("Agreement in rank (Spearman)", ["", *AGGREGATES], rows))
     for prediction, found in result["separation"].items():
-        if not found:
-            layout.append(
-                f"Among predicted {prediction} there are too few labels to separate: it takes "
-                f"{FEWEST} of each."
-            )
-            continue
-        rows = [
-            [
-                a,
-                interval(found[a]["auroc"]),
-                fixed(found[a]["matched_auroc"]),
-                " / ".join(map(fixed, found[a]["corrected"])),
-            ]
-            for a in AGGREGATES
-        ]
-        title = (
-            f"Exploratory: label P ({found['n_p']:,}) against U ({found['n_u']:,}) among predicted "
-            f"{prediction}"
-        )
-        layout.append(
-            Grid(
-                title, ["aggregate", "AUROC (95%)", "at equal score", "with hidden positives"], rows
-            )
-        )
-        layout.append(
-            f"The last column takes {found['hidden_share']:.1%} of these U to be hidden positives "
-            "(from "
-            f"{result['alpha']:.1%} overall), between half and one and a half times as many."
-        )
+        layout += _lay_out_separation(prediction, found, result["alpha"])
     return layout
+
+
+def _lay_out_separation(prediction: str, found: Result | None, alpha: float) -> Layout:
+    among = f"predicted {prediction}"
+    if not found:
+        return [f"Among {among} there are too few labels to separate: it takes {FEWEST} of each."]
+    rows = [
+        [
+            name,
+            interval(found[name]["auroc"]),
+            fixed(found[name]["matched_auroc"]),
+            " / ".join(map(fixed, found[name]["corrected"])),
+        ]
+        for name in AGGREGATES
+    ]
+    title = f"Exploratory: label P ({found['n_p']:,}) against U ({found['n_u']:,}) among {among}"
+    return [
+        Grid(title, ["aggregate", "AUROC (95%)", "at equal score", "with hidden positives"], rows),
+        f"The last column takes {found['hidden_share']:.1%} of these U to be hidden positives "
+        f"(from {alpha:.1%} overall), between half and one and a half times as many.",
+    ]

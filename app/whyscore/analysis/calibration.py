@@ -12,10 +12,11 @@ from sklearn.model_selection import StratifiedGroupKFold, cross_val_predict
 
 from whyscore.analysis.layout import Grid, Layout, Result, fixed, interval
 from whyscore.analysis.matching import FEWEST
+from whyscore.analysis.resampling import RESAMPLES, figure
 from whyscore.analysis.study import Study
-from whyscore.analysis.summary import RESAMPLES, figure
 from whyscore.errors import UsageError
 
+_METRICS = ("auroc", "brier", "calibration_error")
 _BINS = 10
 _SATURATED = 1e-3  # Beyond it a belief is mostly a one-sided bound, and no measurement.
 
@@ -25,32 +26,20 @@ Floats = NDArray[np.float64]
 def assess(truths: Sequence[bool], beliefs: Sequence[float]) -> Result:
     truth, p = np.array(truths, float), np.array(beliefs, float)
     result: Result = {"n": len(p), "n_true": int(truth.sum()), "reason": None, "reliability": []}
-    result |= dict.fromkeys(("auroc", "brier", "calibration_error", "intervals"))
+    result |= dict.fromkeys((*_METRICS, "intervals"))
     if not 0 < truth.sum() < len(p):
-        return result | {
-            "reason": "it takes both true and false statements that the judge answered"
-        }
+        result["reason"] = "it takes both true and false statements that the judge answered"
+        return result
     rng = np.random.default_rng(0)
     draws = [np.arange(len(p)), *rng.integers(len(p), size=(RESAMPLES, len(p)))]
     values = np.array([_metrics(truth[d], p[d]) for d in draws if 0 < truth[d].sum() < len(p)])
-    names = ("auroc", "brier", "calibration_error")
-    bins = pd.DataFrame({"belief": p, "true": truth}).groupby(_bin(p))
-    return (
-        result
-        | dict(zip(names, map(float, values[0]), strict=True))
-        | {
-            "intervals": {name: figure(values[:, n], len(p)) for n, name in enumerate(names[:2])},
-            "reliability": [
-                {
-                    "from": int(n) / _BINS,
-                    "n": len(part),
-                    "belief": float(part.belief.mean()),
-                    "true": float(part.true.mean()),
-                }
-                for n, part in bins
-            ],
-        }
-    )
+    result |= dict(zip(_METRICS, map(float, values[0]), strict=True))
+    result["intervals"] = {"auroc": figure(values[:, 0], len(p))}
+    result["intervals"]["brier"] = figure(values[:, 1], len(p))
+    for n, part in pd.DataFrame({"belief": p, "true": truth}).groupby(_bin(p)):
+        means = {name: float(mean) for name, mean in part.mean().items()}
+        result["reliability"].append({"from": int(n) / _BINS, "n": len(part), **means})
+    return result
 
 
 def _bin(p: Floats) -> NDArray[np.int64]:
@@ -79,19 +68,15 @@ def same_rule(statement: str) -> str:
 def fit_map(study: Study, labels: dict[str, bool]) -> tuple[Result, list[tuple[int, float]]]:
     """A logistic map from belief to truth, and every claim's calibrated score."""
     scored = study.claims[study.claims.p_true.notna()]
-    truth = scored.rule.map(same_rule).map(
-        {same_rule(text): label for text, label in labels.items()}
-    )
-    known = (
-        scored[truth.notna()].assign(truth=truth).drop_duplicates("rule").astype({"truth": bool})
-    )
+    by_rule = {same_rule(text): label for text, label in labels.items()}
+    known = scored.assign(truth=scored.rule.map(same_rule).map(by_rule)).dropna(subset="truth")
+    known = known.drop_duplicates("rule").astype({"truth": bool})
     n_true, n_false = int(known.truth.sum()), int((~known.truth).sum())
     if min(n_true, n_false) < FEWEST or known.pk.nunique() < 5:
         raise UsageError(
             "A map is fitted only on the run's own rules, since trivia says little about "
-            "chemistry. "
-            f"The file labels {n_true} of them true and {n_false} false, and it takes {FEWEST} of "
-            "each, from five explanations or more. Get a sample to label with --export N."
+            f"chemistry. The file labels {n_true} of them true and {n_false} false, and it takes "
+            f"{FEWEST} of each, from five explanations or more. Get some to label with --export N."
         )
 
     def features(claims: pd.DataFrame) -> Floats:
@@ -120,12 +105,11 @@ def fit_map(study: Study, labels: dict[str, bool]) -> tuple[Result, list[tuple[i
 def headline(result: Result) -> str:
     if result["reason"]:
         return f"The judge cannot be assessed on {result['file']}: {result['reason']}."
+    auroc, brier = (interval(result["intervals"][name]) for name in ("auroc", "brier"))
     return (
         f"On {result['n']:,} labelled statements in {result['file']}, {result['judge_model']} has "
-        "AUROC "
-        f"{interval(result['intervals']['auroc'])}, Brier score "
-        f"{interval(result['intervals']['brier'])} "
-        f"and calibration error {result['calibration_error']:.3f}."
+        f"AUROC {auroc}, Brier score {brier} and calibration error "
+        f"{result['calibration_error']:.3f}."
     )
 
 
@@ -148,9 +132,8 @@ def lay_out(result: Result) -> Layout:
             Grid("Reliability", ["belief", "statements", "mean belief", "share true"], rows)
         )
     if fitted := result["map"]:
-        names = ("auroc", "brier", "calibration_error")
         rows = [
-            [kind.replace("_", "-"), *(fixed(fitted[kind][n]) for n in names)]
+            [kind.replace("_", "-"), *(fixed(fitted[kind][n]) for n in _METRICS)]
             for kind in ("raw", "cross_validated")
         ]
         title = (

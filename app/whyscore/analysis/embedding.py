@@ -6,11 +6,12 @@ from collections.abc import Callable, Sequence
 from itertools import groupby
 
 import numpy as np
+from more_itertools import chunked
 from numpy.typing import NDArray
 
 from whyscore.errors import StoppedError
 from whyscore.log import log, style
-from whyscore.store import bulk, findings
+from whyscore.store import findings
 from whyscore.store.database import Database
 
 MODEL, WEIGHTS = "Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx"
@@ -25,7 +26,7 @@ def embed(database: Database, texts: Sequence[str]) -> Vectors:
     keys = [hashlib.sha256(f"{MODEL} {WEIGHTS} {text}".encode()).digest()[:16] for text in texts]
     vectors, missing = np.empty((len(texts), _WIDTH), np.float32), []
     with database.read() as connection:
-        for chunk in bulk.chunks(range(len(texts)), _CHUNK):
+        for chunk in chunked(range(len(texts)), _CHUNK):
             known = findings.load_embeddings(connection, [keys[n] for n in chunk])
             for n in chunk:
                 if keys[n] in known:
@@ -39,7 +40,7 @@ def embed(database: Database, texts: Sequence[str]) -> Vectors:
     missing.sort(key=lambda n: len(texts[n]))
     pace = {"mininterval": 0.2 if sys.stderr.isatty() else 10, "disable": style.quiet or style.json}
     with tqdm(desc="Embedding", total=len(missing), unit=" rules", **pace) as bar:
-        for chunk in bulk.chunks(missing, _CHUNK):
+        for chunk in chunked(missing, _CHUNK):
             # Rounded before use, so that a second run, from the cache, finds the same themes.
             vectors[chunk] = made = encode([texts[n] for n in chunk]).astype("<f2")
             with database.write() as connection:
@@ -72,7 +73,7 @@ def _load() -> Callable[[list[str]], Vectors]:
         # Batches of one length need no padding.
         by_length = sorted(range(len(texts)), key=lambda n: len(tokens[n]))
         for _, same in groupby(by_length, key=lambda n: len(tokens[n])):
-            for batch in bulk.chunks(same, _BATCH):
+            for batch in chunked(same, _BATCH):
                 ids = np.array([tokens[n] for n in batch], np.int64)
                 inputs = {
                     "input_ids": ids,

@@ -84,10 +84,8 @@ def contrast(
 def _require(items: pd.DataFrame, state: str) -> tuple[int, int]:
     n_p, n_u = (int((items.label == label).sum()) for label in "PU")
     if min(n_p, n_u) < FEWEST:
-        raise TooFew(
-            f"{n_p:,} items labelled P and {n_u:,} labelled U {state}, and it takes {FEWEST} of "
-            "each"
-        )
+        found = f"{n_p:,} items labelled P and {n_u:,} labelled U {state}"
+        raise TooFew(f"{found}, and it takes {FEWEST} of each")
     return n_p, n_u
 
 

@@ -15,13 +15,16 @@ from sqlalchemy import Connection
 from whyscore import wording
 from whyscore.analysis import aggregates, calibration, plots, summary, themes, wrong_predictions
 from whyscore.analysis.layout import Grid, Layout, Result
+from whyscore.analysis.resampling import RESAMPLES
 from whyscore.analysis.study import Study, load_study
 from whyscore.store.findings import load_finding
 from whyscore.store.runs import all_runs
-from whyscore.store.status import Status, run_status
+from whyscore.store.status import RunStatus, run_status
 
 MOST_ROWS, _MOST_CHARACTERS, _LISTED = 2000, 400, 10
 _FOLDER = files(__package__)
+_NO_THEMES = "There are no themes yet. Run `whyscore themes`, then make the report again."
+_NO_LABELS = "This judge is not checked against labelled statements. Run `whyscore calibrate FILE`."
 
 
 class Report(NamedTuple):
@@ -41,16 +44,12 @@ def build_report(connection: Connection, run: str | None) -> Report:
         "themes": plots.themes(grouped),
         "reliability": plots.reliability(judged) if judged else None,
     }
-    no_themes = "There are no themes yet. Run `whyscore themes`, then make the report again."
-    no_labels = (
-        "This judge has not been checked against labelled statements. Run `whyscore calibrate "
-        "FILE`."
-    )
     claims = study.claims[study.claims.p_true.notna()]
     contradictory = claims[claims.consistency == "contradictory"]
-    worst = contradictory.loc[
-        (contradictory.p_true + contradictory.p_negation_true).nlargest(_LISTED).index
-    ]
+    excess = contradictory.p_true + contradictory.p_negation_true
+    worst, weakest = claims.loc[excess.nlargest(_LISTED).index], claims.nsmallest(_LISTED, "p_true")
+    theme_tables = _tables(themes.lay_out(grouped), grouped) if grouped["themes"] else [_NO_THEMES]
+    lead = wrong_predictions.candidates_sentence(errors["candidates"])
     shown = claims.sample(min(len(claims), MOST_ROWS), random_state=0).sort_index()
     script = (_FOLDER / "report.js").read_text("utf-8")
 
@@ -64,31 +63,25 @@ def build_report(connection: Connection, run: str | None) -> Report:
         answers={
             "How far are the reasons believed?": summary.headline(overall),
             "Do wrong predictions have weaker reasons?": errors["sentence"],
-            "Are strong reasons a lead?": wrong_predictions.candidates_sentence(
-                errors["candidates"]
-            ),
+            "Are strong reasons a lead?": lead,
             "Which aggregate?": aggregates.headline(compared),
-            "What do the rules say?": themes.headline(grouped) if grouped["themes"] else no_themes,
-            "Can the judge be trusted?": calibration.headline(judged) if judged else no_labels,
+            "What do the rules say?": themes.headline(grouped) if grouped["themes"] else _NO_THEMES,
+            "Can the judge be trusted?": calibration.headline(judged) if judged else _NO_LABELS,
         },
         plots={
             name: svg and "data:image/svg+xml;base64," + b64encode(svg.encode()).decode()
             for name, svg in drawn.items()
         },
         sections={
-            "Weakest claims": _listed(
-                claims.nsmallest(_LISTED, "p_true"), len(claims), "No rule is scored yet."
-            ),
+            "Weakest claims": _listed(weakest, len(claims), "No rule is scored yet."),
             "Contradictory claims": _listed(
                 worst, len(contradictory), "No rule is believed together with its negation."
             ),
             "Belief and precision": _tables(summary.lay_out(overall), overall),
             "Wrong predictions": _tables(wrong_predictions.lay_out(errors), errors),
             "Aggregates": _tables(aggregates.lay_out(compared), compared),
-            "Themes": _tables(themes.lay_out(grouped), grouped)
-            if grouped["themes"]
-            else [no_themes],
-            "The judge": calibration.lay_out(judged) if judged else [no_labels],
+            "Themes": theme_tables,
+            "The judge": calibration.lay_out(judged) if judged else [_NO_LABELS],
         },
         table=_grid("", shown, claim=True),
         claims=len(claims),
@@ -141,7 +134,7 @@ def _short(text: object, most: int = _MOST_CHARACTERS) -> str:
     return text if len(text) <= most else text[:most] + "…"
 
 
-def _methods(study: Study, status: Status, errors: Result) -> str:
+def _methods(study: Study, status: RunStatus, errors: Result) -> str:
     method = study.run.design.method
     reading = (
         f"the share of {method.samples} sampled verdicts"
@@ -149,22 +142,19 @@ def _methods(study: Study, status: Status, errors: Result) -> str:
         else "the probability of True against False, summed over spellings among the top "
         f"{method.top_logprobs} tokens"
     )
+    items, calls = wording.count(status.items, "item"), wording.count(status.calls, "call")
     return (
-        f"{wording.count(status.items, 'item')} ({status.scored:,} scored, {status.failed:,} "
-        "failed, "
-        f"{status.pending:,} pending) gave {wording.count(len(study.claims), 'rule')}, by the "
-        "method of "
-        "Schrier (2024) and of Kim, Schrier and Jung (doi:10.1002/anie.202423950). "
-        f"{wrong_predictions.models_sentence(errors['models'])} Text was written at temperature "
-        f"{method.temperature:g} (recipe {status.recipe}, draw {method.draw}). Belief is "
-        f"{reading}. "
-        f"Intervals are 95%, from {summary.RESAMPLES:,} resamples of explanations, or from robust "
-        f"standard errors in the comparison of labels. The run began on {status.created_at[:10]}, "
-        "paid "
-        f"for {wording.count(status.calls, 'call')} at {wording.dollars(status.cost_usd)}, and "
-        "reused "
-        f"{status.cached_calls:,}. This report was made on {date.today()} by whyscore "
-        f"{version('whyscore')}."
+        f"{items} ({status.scored:,} scored, {status.failed:,} failed, {status.pending:,} pending) "
+        f"gave {wording.count(len(study.claims), 'rule')}, by the method of Schrier (2024) and of "
+        "Kim, Schrier and Jung (doi:10.1002/anie.202423950). "
+        f"{wrong_predictions.models_sentence(errors['models'])} "
+        f"Text was written at temperature {method.temperature:g} (recipe {status.recipe}, draw "
+        f"{method.draw}). Belief is {reading}. "
+        f"Intervals are 95%, from {RESAMPLES:,} resamples of explanations, or from robust standard "
+        "errors in the comparison of labels. "
+        f"The run began on {status.created_at[:10]}, paid for {calls} at "
+        f"{wording.dollars(status.cost_usd)}, and reused {status.cached_calls:,}. "
+        f"This report was made on {date.today()} by whyscore {version('whyscore')}."
     )
 
 

@@ -66,10 +66,10 @@ class Study:
 
     def cell_sizes(self) -> dict[tuple[str, str], float]:
         """By prediction and label. A prediction that the run made itself is scaled up from it."""
-        known = self.items.sampled_cell.map(self.population) / self.items.groupby(
-            "sampled_cell"
-        ).pk.transform("size")
-        sizes = known.groupby([self.items.prediction.fillna(""), self.items.label.fillna("")]).sum()
+        items = self.items
+        imported = items.groupby("sampled_cell").pk.transform("size")
+        stands_for = items.sampled_cell.map(self.population) / imported
+        sizes = stands_for.groupby([items.prediction.fillna(""), items.label.fillna("")]).sum()
         return {cell: float(size) for cell, size in sizes.items()}
 
 

@@ -4,15 +4,14 @@ import math
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy import stats
 
 from whyscore.analysis.layout import Grid, Layout, Result, fixed, interval, number, provisional
+from whyscore.analysis.resampling import FEWEST_ROWS, figure, resampled_sums
 from whyscore.analysis.study import CLASSES, Study
+from whyscore.defaults import PRECISION
 from whyscore.wording import count
 
-RESAMPLES = 1000
-FEWEST = 5  # explanations, for an interval
 # Each figure is one column's sum over another's.
 _FIGURES = {
     "mean_belief": ("mean_p", "one"),
@@ -22,21 +21,7 @@ _FIGURES = {
 }
 
 
-def resampled_sums(values: NDArray[np.float64], rng: np.random.Generator) -> NDArray[np.float64]:
-    """Column sums of the rows, and then of each resample of the rows."""
-    n = len(values)
-    draws = (np.bincount(rng.integers(n, size=n), minlength=n) @ values for _ in range(RESAMPLES))
-    return np.array([values.sum(axis=0), *draws])
-
-
-def figure(values: NDArray[np.float64], n: int) -> Result:
-    """From a statistic and its resamples."""
-    rest = values[1:][np.isfinite(values[1:])]
-    low, high = np.percentile(rest, [2.5, 97.5]) if n >= FEWEST and len(rest) else (None, None)
-    return {"value": number(values[0]), "low": number(low), "high": number(high)}
-
-
-def summarize(study: Study, precision: float = 0.02) -> Result:
+def summarize(study: Study, precision: float = PRECISION) -> Result:
     scored = study.scored.assign(one=1.0, weight=1.0)
     if study.is_sampled:
         sizes = scored.groupby("sampled_cell").pk.transform("size")
@@ -56,7 +41,6 @@ def summarize(study: Study, precision: float = 0.02) -> Result:
 
 
 def _figures(group: pd.DataFrame, stratified: bool) -> Result:
-    """Claims of one explanation are not independent, so whole explanations are resampled."""
     columns = sorted({column for pair in _FIGURES.values() for column in pair})
     rng = np.random.default_rng(0)
     strata = [part for _, part in group.groupby("sampled_cell")] if stratified else [group]
@@ -81,7 +65,7 @@ def _project(cell: tuple[str, str], size: float, scored: pd.DataFrame, precision
         "scored": n,
     }
     result |= dict.fromkeys(("margin", "margin_if_all", "more_needed", "reachable"))
-    if n >= FEWEST:
+    if n >= FEWEST_ROWS:
         spread = float(beliefs.std())
         needed = math.ceil((1.96 * spread / precision) ** 2)
         result["margin"] = float(stats.t.ppf(0.975, n - 1)) * spread / math.sqrt(n)
@@ -98,10 +82,10 @@ def headline(result: Result) -> str:
         f"{interval(whole['mean_belief'], '.2f')}."
     )
     if whole["supported"]["value"] is not None:
+        supported, both = whole["supported"]["value"], whole["contradictory"]["value"]
         said += (
-            " The judge believes the rule and not its negation for "
-            f"{whole['supported']['value']:.0%} "
-            f"of claims, and both for {whole['contradictory']['value']:.0%}."
+            f" The judge believes the rule and not its negation for {supported:.0%} of claims, "
+            f"and both for {both:.0%}."
         )
     return said
 
@@ -118,11 +102,8 @@ def lay_out(result: Result) -> Layout:
     rows += [
         [name.replace("_", " "), *(interval(g[name]) for g in groups.values())] for name in _FIGURES
     ]
-    layout.append(
-        Grid(
-            "Belief and shares of claims, with 95% intervals over explanations", ["", *names], rows
-        )
-    )
+    title = "Belief and shares of claims, with 95% intervals over explanations"
+    layout.append(Grid(title, ["", *names], rows))
     if result["reweighted"]:
         missing = ", ".join(result["cells_without_scores"])
         layout.append(
@@ -130,18 +111,19 @@ def lay_out(result: Result) -> Layout:
             + (f" They leave out cells with no score yet: {missing}." if missing else "")
         )
     columns = ["prediction", "label", "in input", "scored", "mean", "margin", "with all"]
-    cells = [
-        [
-            *(cell[name] or "-" for name in ("prediction", "label")),
-            *(f"{cell[name]:,}" for name in ("size", "scored")),
-            *(fixed(cell[name]) for name in ("mean_belief", "margin", "margin_if_all")),
-            f"score {FEWEST} first" if cell["more_needed"] is None
-            else f"{cell['more_needed']:,}" + ("" if cell["reachable"] else " (all; not enough)"),
-        ]
-        for cell in result["cells"]
-    ]  # fmt: skip
-    more = f"more for ±{result['precision']:g}"
+    columns.append(f"more for ±{result['precision']:g}")
+    title = "Precision of mean belief in each cell (95% margin)"
+    return [*layout, Grid(title, columns, [_cell_row(cell) for cell in result["cells"]])]
+
+
+def _cell_row(cell: Result) -> list[str]:
+    if cell["more_needed"] is None:
+        more = f"score {FEWEST_ROWS} first"
+    else:
+        more = f"{cell['more_needed']:,}" + ("" if cell["reachable"] else " (all; not enough)")
     return [
-        *layout,
-        Grid("Precision of mean belief in each cell (95% margin)", [*columns, more], cells),
+        *(cell[name] or "-" for name in ("prediction", "label")),
+        *(f"{cell[name]:,}" for name in ("size", "scored")),
+        *(fixed(cell[name]) for name in ("mean_belief", "margin", "margin_if_all")),
+        more,
     ]

@@ -37,20 +37,7 @@ def find_themes(database: Database, run: str | None, themes: int | None = None) 
 def describe_themes(study: Study) -> Result:
     claims = study.claims
     found = [
-        {
-            "theme": int(theme),
-            "name": name,
-            "claims": len(members),
-            "typical_rules": list(
-                members.sort_values(
-                    "similarity", ascending=False, kind="stable"
-                ).rule.drop_duplicates()[:_TYPICAL]
-            ),
-            "by_prediction": {
-                key: _beliefs(part)
-                for key, part in members.groupby(members.prediction.fillna("none"))
-            },
-        }
+        {"theme": int(theme), "name": name} | _describe(members)
         for (theme, name), members in claims[claims.theme > 0].groupby(["theme", "theme_name"])
     ]
     doubted = [
@@ -69,6 +56,16 @@ def describe_themes(study: Study) -> Result:
     }
 
 
+def _describe(members: pd.DataFrame) -> Result:
+    nearest = members.sort_values("similarity", ascending=False, kind="stable")
+    sides = members.groupby(members.prediction.fillna("none"))
+    return {
+        "claims": len(members),
+        "typical_rules": list(nearest.rule.drop_duplicates()[:_TYPICAL]),
+        "by_prediction": {prediction: _beliefs(part) for prediction, part in sides},
+    }
+
+
 def _beliefs(claims: pd.DataFrame) -> Result:
     shares = claims.consistency.value_counts(normalize=True)
     classes = {name: float(shares.get(name, 0)) if len(shares) else None for name in CLASSES}
@@ -76,15 +73,10 @@ def _beliefs(claims: pd.DataFrame) -> Result:
 
 
 def headline(result: Result) -> str:
+    rules, themes = count(result["rules"], "rule"), count(len(result["themes"]), "theme")
     if not result["themes"]:
-        return (
-            f"No themes were found among {count(result['rules'], 'rule')}: each takes {SMALLEST} "
-            "related rules."
-        )
-    said = (
-        f"{count(result['rules'], 'rule')} fall into {count(len(result['themes']), 'theme')}, and "
-        f"{result['unassigned']:,} fit none."
-    )
+        return f"No themes were found among {rules}: each takes {SMALLEST} related rules."
+    said = f"{rules} fall into {themes}, and {result['unassigned']:,} fit none."
     doubted = [
         f'"{side["name"]}" for prediction {side["prediction"]} ({side["claims"]:,} claims, belief '
         f"{side['mean_belief']:.2f})"

@@ -1,5 +1,7 @@
 """Do wrong predictions have weaker reasons? And are strong reasons a lead worth following?"""
 
+from collections.abc import Iterator
+
 import pandas as pd
 from statsmodels.stats.multitest import multipletests
 
@@ -31,15 +33,10 @@ def errors(study: Study, top: int = 20) -> Result:
         if (name, aggregate) != ("U", "mean_p")
     ]
     if ran := [test["result"] for test in exploratory if test["result"]]:
-        for result, p in zip(
-            ran, multipletests([r["p_value"] for r in ran], method="holm")[1], strict=True
-        ):
+        corrected = multipletests([result["p_value"] for result in ran], method="holm")[1]
+        for result, p in zip(ran, corrected, strict=True):
             result["p_holm"] = float(p)
-    converse = next(
-        t["result"] for t in exploratory if (t["prediction"], t["aggregate"]) == ("P", "mean_p")
-    )
-    unmade = study.scored[(study.scored.prediction == "P") & (study.scored.label != "P")]
-    ranked = unmade.sort_values("mean_p", ascending=False, kind="stable").head(top)
+    by_kind = {(test["prediction"], test["aggregate"]): test["result"] for test in exploratory}
     result = study.heading() | {
         "primary": primary["result"],
         "reason": primary["reason"],
@@ -48,24 +45,7 @@ def errors(study: Study, top: int = 20) -> Result:
             "hedging": _test(among["U"], also=hedging),
         },
         "exploratory": exploratory,
-        "candidates": {
-            "supported": bool(
-                converse
-                and converse["matched_on_score"]
-                and converse["effect"] > 0
-                and converse["p_holm"] < 0.05
-            ),
-            "total": len(unmade),
-            "ranked": records(
-                ranked.astype({"n_claims": int}),
-                "item_id",
-                "formula",
-                "mean_p",
-                "min_p",
-                "n_claims",
-                "score",
-            ),
-        },
+        "candidates": _candidates(study, by_kind["P", "mean_p"], top),
         "coverage": [
             _coverage(cell, items) for cell, items in study.items.groupby(["prediction", "label"])
         ],
@@ -81,24 +61,34 @@ def _test(items: pd.DataFrame, outcome: str = "mean_p", also: Adjustment | None 
         return {"result": None, "reason": str(error)}
 
 
+def _candidates(study: Study, test: Result | None, top: int) -> Result:
+    """`test` is of mean belief among predicted P, which is what would make the ranking a lead."""
+    unmade = study.scored[(study.scored.prediction == "P") & (study.scored.label != "P")]
+    ranked = unmade.sort_values("mean_p", ascending=False, kind="stable").head(top)
+    supported = test and test["matched_on_score"] and test["effect"] > 0 and test["p_holm"] < 0.05
+    columns = "item_id", "formula", "mean_p", "min_p", "n_claims", "score"
+    return {
+        "supported": bool(supported),
+        "total": len(unmade),
+        "ranked": records(ranked.astype({"n_claims": int}), *columns),
+    }
+
+
 def _coverage(cell: tuple[str, str], items: pd.DataFrame) -> Result:
+    checked = items.checked.sum()
     return {
         "prediction": cell[0],
         "label": cell[1],
         "items": len(items),
         **{status: float((items.status == status).mean()) for status in ("pending", "failed")},
-        "one_sided": number(items.one_sided.sum() / items.checked.sum())
-        if items.checked.any()
-        else None,
+        "one_sided": number(items.one_sided.sum() / checked) if checked else None,
     }
 
 
 def models(study: Study) -> Result:
     def named(column: str) -> str:
-        return (
-            ", ".join(sorted(study.items[column].dropna().unique())[:5])
-            or "a model that the input does not name"
-        )
+        names = sorted(study.items[column].dropna().unique())
+        return ", ".join(names[:5]) or "a model that the input does not name"
 
     return {
         "predictor": named("prediction_model"),
@@ -129,102 +119,87 @@ def headline(result: Result) -> str:
             "Whether wrong predictions have weaker reasons cannot be tested. Among predicted U, "
             f"{result['reason']}."
         )
-    verdict = (
-        "weaker"
-        if test["high"] < 0
-        else "stronger"
-        if test["low"] > 0
-        else "no detectably different"
-    )
-    like = (
-        "a similar prediction score"
-        if test["matched_on_score"]
-        else "no prediction score to match on"
-    )
+    if test["low"] <= 0 <= test["high"]:
+        verdict = "no detectably different"
+    else:
+        verdict = "weaker" if test["effect"] < 0 else "stronger"
+    like = "no prediction score to match on"
+    if test["matched_on_score"]:
+        like = "a similar prediction score"
     p = p_value(test["p_value"])
     return (
         f"Among compounds predicted unsynthesizable, those that have been made had {verdict} "
-        "reasons: "
-        f"mean belief differed by {test['effect']:+.3f} (95% interval {test['low']:+.3f} to "
-        f"{test['high']:+.3f}, p {p if '<' in p else f'= {p}'}), comparing {test['n_p']:,} made "
-        "with "
-        f"{test['n_u']:,} not yet made, with {like} and adjusted for claim count."
+        f"reasons: mean belief differed by {test['effect']:+.3f} (95% interval {test['low']:+.3f} "
+        f"to {test['high']:+.3f}, p {p if '<' in p else f'= {p}'}), comparing {test['n_p']:,} made "
+        f"with {test['n_u']:,} not yet made, with {like} and adjusted for claim count."
+    )
+
+
+def candidates_sentence(candidates: Result) -> str:
+    verdict = "supported" if candidates["supported"] else "not supported"
+    shown = "separates" if candidates["supported"] else "is not shown to separate"
+    return (
+        f"Ranking unmade compounds by their reasons is {verdict}: among predicted P, mean belief "
+        f"{shown} the labels beyond the prediction score. The ranks come from one draw."
     )
 
 
 def lay_out(result: Result) -> Layout:
-    layout: Layout = [*provisional(result), result["sentence"]]
+    return [
+        *provisional(result),
+        result["sentence"],
+        *_lay_out_tests(result),
+        *_lay_out_candidates(result["candidates"]),
+        *_lay_out_coverage(result["coverage"]),
+        models_sentence(result["models"]),
+    ]
+
+
+def _lay_out_tests(result: Result) -> Iterator[str | Grid]:
+    figures = ["effect (95%)", "p", "P", "U"]
     if primary := result["primary"]:
-        layout.append(
+        yield (
             f"No match was found for {primary['unmatched_p']:,} labelled P and "
             f"{primary['unmatched_u']:,} labelled U."
         )
-        tests = {"primary": {"result": primary}} | {
-            f"also for {k}": v for k, v in result["adjusted"].items()
-        }
+        tests = {"primary": {"result": primary}}
+        tests |= {f"also for {name}": test for name, test in result["adjusted"].items()}
         rows = [[name, *_cells(test, "p_value")] for name, test in tests.items()]
-        layout.append(
-            Grid(
-                "Mean belief, label P minus label U, among predicted U",
-                ["adjustment", "effect (95%)", "p", "P", "U"],
-                rows,
-            )
-        )
+        title = "Mean belief, label P minus label U, among predicted U"
+        yield Grid(title, ["adjustment", *figures], rows)
     if ran := [test for test in result["exploratory"] if test["result"]]:
         rows = [[test["prediction"], test["aggregate"], *_cells(test, "p_holm")] for test in ran]
-        title = (
-            f"Exploratory: p is corrected for {len(ran)} tests (Holm), and the intervals are not"
-        )
-        layout.append(Grid(title, ["predicted", "aggregate", "effect (95%)", "p", "P", "U"], rows))
-    if (candidates := result["candidates"])["ranked"]:
-        rows = [
-            [
-                row["formula"] or "-",
-                row["item_id"],
-                fixed(row["mean_p"], ".4f"),
-                fixed(row["min_p"], ".4f"),
-                str(row["n_claims"]),
-                fixed(row["score"]),
-            ]
-            for row in candidates["ranked"]
-        ]
-        title = (
-            f"Predicted P and not yet made: the {len(rows)} of {candidates['total']:,} with the "
-            "strongest reasons"
-        )
-        layout.append(Grid(title, ["formula", "id", "mean", "min", "claims", "score"], rows))
-        layout.append(candidates_sentence(candidates))
-    if result["coverage"]:
-        rows = [
-            [
-                c["prediction"],
-                c["label"],
-                f"{c['items']:,}",
-                *(fixed(c[k], ".1%") for k in ("pending", "failed", "one_sided")),
-            ]
-            for c in result["coverage"]
-        ]
-        layout.append(
-            Grid(
-                "What is missing or only a bound",
-                ["predicted", "label", "items", "pending", "failed", "one-sided"],
-                rows,
-            )
-        )
-    return [*layout, models_sentence(result["models"])]
+        title = f"Exploratory: p is corrected for {len(ran)} tests (Holm), and intervals are not"
+        yield Grid(title, ["predicted", "aggregate", *figures], rows)
 
 
-def candidates_sentence(candidates: Result) -> str:
-    verdict, shown = (
-        ("supported", "separates")
-        if candidates["supported"]
-        else ("not supported", "is not shown to separate")
-    )
-    return (
-        f"Ranking unmade compounds by their reasons is {verdict}: among predicted P, mean belief "
-        f"{shown} "
-        "the labels beyond the prediction score. The ranks come from one draw."
-    )
+def _lay_out_candidates(candidates: Result) -> Iterator[str | Grid]:
+    rows = [
+        [
+            row["formula"] or "-",
+            row["item_id"],
+            *(fixed(row[name], ".4f") for name in ("mean_p", "min_p")),
+            str(row["n_claims"]),
+            fixed(row["score"]),
+        ]
+        for row in candidates["ranked"]
+    ]
+    if rows:
+        which = f"the {len(rows)} of {candidates['total']:,} with the strongest reasons"
+        columns = ["formula", "id", "mean", "min", "claims", "score"]
+        yield Grid(f"Predicted P and not yet made: {which}", columns, rows)
+        yield candidates_sentence(candidates)
+
+
+def _lay_out_coverage(cells: list[Result]) -> Iterator[Grid]:
+    shares = ("pending", "failed", "one_sided")
+    rows = [
+        [c["prediction"], c["label"], f"{c['items']:,}", *(fixed(c[s], ".1%") for s in shares)]
+        for c in cells
+    ]
+    if rows:
+        columns = ["predicted", "label", "items", "pending", "failed", "one-sided"]
+        yield Grid("What is missing or only a bound", columns, rows)
 
 
 def _cells(test: Result, p: str) -> list[str]:

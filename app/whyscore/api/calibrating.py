@@ -2,24 +2,25 @@
 
 import random
 from collections import Counter
-from contextlib import nullcontext, suppress
-from functools import partial
+from contextlib import suppress
 from pathlib import Path
 
 import anyio
+from sqlalchemy import Connection
 
 from whyscore.analysis import calibration
 from whyscore.analysis.layout import Result
 from whyscore.analysis.study import load_study
+from whyscore.api.access import limits_of
 from whyscore.api.approval import LARGE_RUN, approve
-from whyscore.api.designs import design_for, limits_of
+from whyscore.api.designs import design_for
 from whyscore.api.planning import name_from
 from whyscore.api.run_settings import terms_for
 from whyscore.api.running import Work
 from whyscore.api.settings import Settings
-from whyscore.engine.asking import Memory
-from whyscore.engine.estimate import estimate
+from whyscore.engine.estimate import Estimate, estimate
 from whyscore.engine.job import Job, Mode
+from whyscore.engine.memory import Memory, recall
 from whyscore.errors import UsageError
 from whyscore.inputs.statements import read_statements
 from whyscore.method.calls import Failed
@@ -30,10 +31,9 @@ from whyscore.method.tokens import Belief
 from whyscore.store import findings, runs
 from whyscore.store.database import Database
 from whyscore.store.exports import replacing
-from whyscore.store.formats import write_csv
-from whyscore.store.locks import lock
+from whyscore.store.formats import save_csv
 from whyscore.store.queries import Table
-from whyscore.store.runs import RunRecord
+from whyscore.store.runs import RunRecord, Terms
 
 
 def export_rules(path: Path, settings: Settings, n: int) -> int:
@@ -43,8 +43,8 @@ def export_rules(path: Path, settings: Settings, n: int) -> int:
         )
     with Database(settings.db).open().read() as connection:
         rows = calibration.rules_to_label(load_study(connection, settings.run, "rule"), n)
-    with replacing(path) as draft, draft.open("w", encoding="utf-8-sig", newline="") as file:
-        write_csv(file, Table(["statement", "label", "item_id"], iter(rows)))
+    with replacing(path) as draft:
+        save_csv(draft, Table(["statement", "label", "item_id"], iter(rows)))
     return len(rows)
 
 
@@ -74,12 +74,10 @@ def calibrate(path: Path, settings: Settings, *, fit: bool) -> Result:
                 findings.save_calibrated(connection, run.id, scores)
 
     payer, answers = _judge(database, f"calibrate-{name_from(path)}", design, texts, settings)
-    judged = [
-        (label, a) for (_, label), a in zip(labelled, answers, strict=True) if isinstance(a, Belief)
-    ]
-    result = calibration.assess(
-        [label for label, _ in judged], [belief.p for _, belief in judged]
-    ) | {
+    results = [(*pair, answer) for pair, answer in zip(labelled, answers, strict=True)]
+    judged = [(label, answer) for _, label, answer in results if isinstance(answer, Belief)]
+    result = calibration.assess([label for label, _ in judged], [each.p for _, each in judged])
+    result |= {
         "file": name_from(path) + path.suffix,
         "judge_model": design.endpoint("check").model,
         "one_sided": sum(belief.one_sided for _, belief in judged),
@@ -88,16 +86,11 @@ def calibrate(path: Path, settings: Settings, *, fit: bool) -> Result:
     }
     with database.write() as connection:
         findings.save_finding(connection, (run or payer).id, "calibration", result)
-    return result | {
-        "statements": [
-            {
-                "statement": text,
-                "label": label,
-                "p_true": answer.p if isinstance(answer, Belief) else None,
-            }
-            for (text, label), answer in zip(labelled, answers, strict=True)
-        ]
-    }
+    statements = [
+        {"statement": text, "label": label, "p_true": a.p if isinstance(a, Belief) else None}
+        for text, label, a in results
+    ]
+    return result | {"statements": statements}
 
 
 def _run_of(database: Database, settings: Settings, *, needed: bool) -> RunRecord | None:
@@ -117,32 +110,18 @@ def _judge(
     """The calls are paid by a run of their own, which has no items."""
     answers: list[Belief | str] = []
 
-    async def rehearse(item: Item, steps: Steps) -> None:
-        with suppress(Failed):
-            await steps.check(item.id)
-
     async def judge(job: Job) -> None:
         answers.extend(await job.judge(texts))
 
-    with lock(database, name):
-        with database.open().read() if database.exists() else nullcontext() as connection:
+    with database.lock(name):
+        if database.exists():
+            database.open()
+        with database.read_if_present() as connection:
             earlier = runs.find_run(connection, name) if connection else None
             if connection and earlier in runs.runs_with_items(connection):
                 raise UsageError(f"The run {name!r} exists. Rename the file of statements.")
             terms = terms_for(settings, design, earlier, None)
-            items = [Item(id=text) for text in texts]
-            rehearsal = partial(
-                estimate,
-                len(items),
-                items,
-                design,
-                memory=Memory({}, {}, {}, 0),
-                connection=connection,
-                prices=terms.prices,
-                limits=limits_of(settings),
-                chain=rehearse,
-            )
-            cost = anyio.run(rehearsal)
+            cost = anyio.run(_estimate, connection, design, terms, texts, settings)
         if cost.expected_calls > LARGE_RUN and not settings.offline:
             approve(cost, approved=settings.yes or terms.max_cost is not None)
         with database.open(create=True, journal=settings.journal).write() as connection:
@@ -151,3 +130,26 @@ def _judge(
         work.wait()
     work.raise_if_cut_short()
     return payer, answers
+
+
+async def _estimate(
+    connection: Connection | None,
+    design: Design,
+    terms: Terms,
+    texts: list[str],
+    settings: Settings,
+) -> Estimate:
+    async def check(item: Item, steps: Steps) -> None:
+        with suppress(Failed):
+            await steps.check(item.id)
+
+    return await estimate(
+        len(texts),
+        [Item(id=text) for text in texts],
+        design,
+        memory=recall(connection, None) if connection else Memory(),
+        connection=connection,
+        prices=terms.prices,
+        limits=limits_of(settings),
+        chain=check,
+    )

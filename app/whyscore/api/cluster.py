@@ -6,7 +6,7 @@ from contextlib import aclosing, asynccontextmanager
 
 import anyio
 
-from whyscore.api.designs import access_for, limits_of
+from whyscore.api.access import access_for, limits_of
 from whyscore.api.settings import Settings
 from whyscore.engine.hub import SharedBuckets, open_hub
 from whyscore.errors import UsageError, require
@@ -43,6 +43,8 @@ def work(settings: Settings) -> None:
 
 
 async def _work(settings: Settings, database: Database) -> None:
+    # Loaded now: at the first call it would hold up the heartbeat, and others would take the jobs.
+    import whyscore.providers.openai_chat  # noqa: F401
     from whyscore.engine.queue import take_jobs
     from whyscore.engine.worker import Worker
 

@@ -1,27 +1,29 @@
 """A command's items: staged from files, rows or another run, then brought into the run."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
-from time import monotonic
 from typing import Any
 
 from sqlalchemy import Connection
 
+from whyscore.api.describing import describe_structures
 from whyscore.api.settings import Settings
+from whyscore.api.sources import Comparison
 from whyscore.errors import UsageError
 from whyscore.inputs import files
 from whyscore.inputs.columns import Columns
-from whyscore.inputs.reading import Reading
+from whyscore.inputs.reading import ROWS_KEY, Reading
 from whyscore.inputs.stage import Stage
-from whyscore.inputs.structures import describe_all, structure_key
 from whyscore.log import log
 from whyscore.method.items import Item, Source
 from whyscore.method.texts import storable
-from whyscore.store import items
+from whyscore.store import imports, items
 from whyscore.store.database import Database
 from whyscore.store.runs import RunRecord
+
+# Those that change what a file gives, so that it must be read again.
+_IMPORT_FLAGS = ("column", "threshold", "limit", "sample", "cif_timeout")
 
 Rows = Iterable[Mapping[Any, Any]]
 
@@ -49,32 +51,18 @@ class Import:
         paths, joins = (files.expand(given, self._note) for given in (inputs, settings.join))
         if not paths and rows is None and (settings.is_flag("join") or settings.is_flag("column")):
             raise UsageError("--join and --column need an input.")
-        flags = (
-            settings.column,
-            settings.threshold,
-            settings.limit,
-            settings.sample,
-            settings.cif_timeout,
-        )
+        flags = tuple(getattr(settings, name) for name in _IMPORT_FLAGS)
         digest = files.digest_of([*paths, *joins], (flags, len(paths)))
-        wanted = {path: self._source(path, digest) for path in paths}
-        keys = {source.key for source in wanted.values()} | (
-            {"rows"} if rows is not None else set()
-        )
+        given = {path: self._source(path, digest) for path in paths}
 
-        with self.database.read() if run or like else nullcontext() as connection:
+        with self.database.read_if_present() as connection:
+            if connection and run and not self._needs_reading(connection, run, given):
+                given = {}
+            keys = {ROWS_KEY} if rows is not None else {source.key for source in given.values()}
             copied = items.sources_of(connection, like.id) if connection and like else {}
-            if connection and run:
-                stored = items.sources_of(connection, run.id)
-                if (
-                    self._is_unchanged(stored, [*wanted.values()], digest, run)
-                    and not settings.retry_failed
-                ):
-                    paths, keys = [], set()
-                again = keys | {source.key for source in (*copied.values(), *self._moved.values())}
-                again |= {stored[source_id].key for source_id in self._moved}
-                if paths or copied or rows is not None:
-                    self.stage.reserve(items.taken_ids(connection, run.id, again))
+            if connection and run and (keys or copied):
+                replaced = keys | {source.key for source in copied.values()}
+                self.stage.reserve(imports.taken_ids(connection, run.id, replaced, self._moved))
             for source_id, source in copied.items():
                 if connection and source.key not in keys:
                     self._copy(source, items.items_from(connection, source_id))
@@ -82,53 +70,31 @@ class Import:
         reading = Reading(self.stage, Columns(settings.column), settings.threshold, self._note)
         if rows is not None:
             reading.rows(rows, joins)
-        elif paths:
-            reading.files(wanted, joins)
+        elif given:
+            reading.files(given, joins)
         self.roles = [(names, dict(roles)) for roles, names in reading.roles.items()]
-        for names, roles in self.roles:
-            which = names[0] + (f" and {len(names) - 1:,} more" if len(names) > 1 else "")
-            taken = ", ".join(f"{role} = {column}" for role, column in roles.items())
-            log.info("columns", message=f"Columns of {which}: {taken}.")
-        if self.roles and not any("explanation" in roles for _, roles in self.roles):
-            log.info("columns", message="No column is the explanation, so a model will write them.")
+        self._tell_roles()
         self.stage.keep(settings.limit, settings.sample)
-        self._describe_structures()
+        describe_structures(self.stage, self.database, settings)
 
     def _source(self, path: Path, digest: str) -> Source:
         key = f"upload:{path.name}" if self.uploaded else str(path.resolve())
         return Source(key=storable(key), name=storable(path.name), digest=digest)
 
-    def _is_unchanged(
-        self, stored: dict[int, Source], wanted: list[Source], digest: str, run: RunRecord
+    def _needs_reading(
+        self, connection: Connection, run: RunRecord, given: dict[Path, Source]
     ) -> bool:
-        """Also notices files that were moved, and refuses a default name that others have."""
-        if not wanted:
-            return False
-        same = {
-            source_id: source for source_id, source in stored.items() if source.digest == digest
-        }
-        by_name = {source.name: source for source in wanted}
-        for source_id, source in same.items():
-            new = wanted[0] if len(wanted) == 1 else by_name.get(source.name)
-            if (
-                new
-                and not Path(source.key).exists()
-                and new.key not in {s.key for s in stored.values()}
-            ):
-                self._moved[source_id] = new
-        keys = {source.key for source in wanted}
-        ours = self._moved or keys & {source.key for source in stored.values()}
+        """Refuses files that would join a run only because they have its name."""
+        found = Comparison(items.sources_of(connection, run.id), list(given.values()))
         # Two people's uploads can share a name, so there the content decides.
-        if not (same if self.uploaded else ours) and not self.settings.run and stored:
+        is_ours = bool(found.same_content) if self.uploaded else found.shares_a_file
+        if given and found.stored and not (is_ours or self.settings.run):
             raise UsageError(
-                f"The run {run.name!r} was made from {next(iter(stored.values())).key}. Name a new "
-                f"run with --run NAME, or add this input to it with --run {run.name}."
+                f"The run {run.name!r} was made from {next(iter(found.stored.values())).key}. "
+                f"Name a new run with --run NAME, or add this input to it with --run {run.name}."
             )
-        return (
-            bool(same)
-            and all(s.key in keys or n in self._moved for n, s in same.items())
-            and (len(same) == len(wanted))
-        )
+        self._moved = found.moved
+        return self.settings.retry_failed or not found.is_unchanged
 
     def _copy(self, source: Source, rows: Iterable[Item]) -> None:
         source.complete = False
@@ -138,44 +104,13 @@ class Import:
         for item in rows:
             self.stage.add(item)
 
-    def _describe_structures(self) -> None:
-        waiting: dict[str, list[int]] = {}
-        if not (numbers := self.stage.structures()):
-            return
-        with self.database.read() if self.database.exists() else nullcontext() as connection:
-            for n in numbers:
-                key = structure_key(self.stage.structure(n)[0])
-                if connection and (known := items.known_structure(connection, key)):
-                    self._fill(n, *known, None)
-                else:
-                    waiting.setdefault(key, []).append(n)
-        if not waiting:
-            return
-        log.info("structures", message=f"Describing {len(waiting):,} structures.")
-        cifs = (self.stage.structure(same[0])[0] for same in waiting.values())
-        results, told = describe_all(cifs, self.settings.cif_timeout), monotonic()
-        for done, (result, (key, same)) in enumerate(zip(results, waiting.items(), strict=True), 1):
-            for n in same:
-                self._fill(n, *result)
-            # Kept at once, since a large folder takes hours and may be interrupted.
-            if result.formula and result.description and not self.settings.dry_run:
-                self.database.open(
-                    create=True, journal=self.settings.journal if done == 1 else None
-                )
-                with self.database.write() as connection:
-                    items.save_structure(connection, key, result.formula, result.description)
-            if monotonic() - told > 10:
-                told = monotonic()
-                log.info("structures", message=f"Described {done:,} of {len(waiting):,}.")
-
-    def _fill(
-        self, n: int, formula: str | None, description: str | None, error: str | None
-    ) -> None:
-        item = self.stage.structure(n)[1]
-        item.formula, item.description = item.formula or formula, description
-        if error and not item.explanation:
-            item.problem, item.problem_detail = "bad structure", error
-        self.stage.replace(n, item)
+    def _tell_roles(self) -> None:
+        for names, roles in self.roles:
+            which = names[0] + (f" and {len(names) - 1:,} more" if len(names) > 1 else "")
+            taken = ", ".join(f"{role} = {column}" for role, column in roles.items())
+            log.info("columns", message=f"Columns of {which}: {taken}.")
+        if self.roles and not any("explanation" in roles for _, roles in self.roles):
+            log.info("columns", message="No column is the explanation, so a model will write them.")
 
     def _note(self, message: str) -> None:
         if message not in self.notes:
@@ -190,7 +125,7 @@ class Import:
             yield from self.stage.items()
             return
         edited = set()
-        for pair in items.pair_up(connection, run.id, self.stage.items()):
+        for pair in imports.pair_up(connection, run.id, self.stage.items()):
             if pair.is_fresh:
                 yield pair.item
                 edited |= {pair.item.id} if pair.old else set()
@@ -202,19 +137,16 @@ class Import:
                 if not gone and stored.item.id not in edited:
                     yield stored.item
 
-    def apply(self, connection: Connection, run: RunRecord) -> items.Changes:
+    def apply(self, connection: Connection, run: RunRecord) -> imports.Changes:
         for source_id, new in self._moved.items():
-            items.move_source(connection, source_id, new.key, new.name)
-        changes = items.Changes()
-        imported = [
-            (
-                items.import_source(connection, run.id, source, self.stage.items(index), changes),
-                source,
-            )
-            for index, source in enumerate(self.stage.sources)
-        ]
-        # Last, since a row may only have moved from one file to another.
-        for source_id, source in imported:
+            imports.move_source(connection, source_id, new.key, new.name)
+        changes = imports.Changes()
+        whole = []
+        for index, source in enumerate(self.stage.sources):
+            staged = self.stage.items(index)
+            source_id = imports.import_source(connection, run.id, source, staged, changes)
             if source.complete:
-                changes.removed += items.remove_absent(connection, source_id, self.stage.has)
+                whole.append(source_id)
+        for source_id in whole:  # Last, since a row may only have moved to another file.
+            changes.removed += imports.remove_absent(connection, source_id, self.stage.has)
         return changes

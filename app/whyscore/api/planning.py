@@ -3,7 +3,7 @@
 import uuid
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager, nullcontext
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -11,15 +11,15 @@ from typing import TypeVar
 
 import anyio
 
-from whyscore.api import designs
+from whyscore.api.access import limits_of
 from whyscore.api.approval import LARGE_RUN, approve
 from whyscore.api.importing import Import, Rows
 from whyscore.api.run_settings import design_of, introduce, refuse_conflicts, terms_for
 from whyscore.api.running import Work
 from whyscore.api.settings import Settings
-from whyscore.engine.asking import Memory, with_mended_server
-from whyscore.engine.estimate import SAMPLE, Estimate, estimate, sample_of
+from whyscore.engine.estimate import ROUGH_SAMPLE, SAMPLE, Estimate, estimate, sample_of
 from whyscore.engine.job import Mode
+from whyscore.engine.memory import Memory, recall
 from whyscore.errors import UsageError, require
 from whyscore.inputs.files import stem_of
 from whyscore.inputs.stage import Stage
@@ -28,7 +28,7 @@ from whyscore.method.design import Design, differences
 from whyscore.method.texts import storable
 from whyscore.store import calls, runs, spending
 from whyscore.store.database import Database
-from whyscore.store.locks import lock
+from whyscore.store.imports import Changes
 from whyscore.store.runs import ANY_REASON, RunRecord, Terms
 from whyscore.wording import count
 
@@ -37,7 +37,7 @@ T = TypeVar("T")
 
 @dataclass
 class Plan:
-    """Nothing has been written until `apply` is called."""
+    """No run or item is written until `apply` is called."""
 
     database: Database
     settings: Settings
@@ -63,29 +63,24 @@ class Plan:
     async def _estimate(self) -> Estimate:
         settings, run = self.settings, self.existing
         again = settings.retry_failed or self._starts_over
-        with self.database.read() if self.database.exists() else nullcontext() as connection:
-            last = calls.last_call_id(connection) if connection else 0
-            marks = with_mended_server(self.terms.retry_marks, last)
-            failures = calls.load_failures(connection, run.id) if connection and run else {}
-            memory = Memory(
-                {} if again else failures,
-                marks | ({ANY_REASON: last} if settings.retry_failed else {}),
-                {},
-                last,
-            )
-            to_do = self.imports.to_do(connection, run, "pending", *["failed"] * again)
+        with self.database.read_if_present() as connection:
+            memory = recall(connection, run) if connection else Memory()
+            if again:
+                memory.failures.clear()
+            if settings.retry_failed:
+                memory.retry_marks[ANY_REASON] = memory.last_call_id
+            statuses = ("pending", "failed") if again else ("pending",)
             # A rough figure will do where it decides nothing.
-            total, sample = sample_of(
-                to_do, 100 if self.is_approved and not settings.dry_run else SAMPLE
-            )
+            size = ROUGH_SAMPLE if self.is_approved and not settings.dry_run else SAMPLE
+            total, sample = sample_of(self.imports.to_do(connection, run, *statuses), size)
             return await estimate(
                 total,
                 sample,
                 self.design,
                 memory=memory,
-                connection=connection if last else None,
+                connection=connection,
                 prices=self.terms.prices,
-                limits=designs.limits_of(settings),
+                limits=limits_of(settings),
             )
 
     @property
@@ -130,22 +125,12 @@ class Plan:
             spending.price_unpriced(connection, run.id, self.terms.prices)
             changes = self.imports.apply(connection, run)
             if self.like and self.settings.offline:
-                runs.copy_failures(connection, self.like.id, run.id)
+                calls.copy_failures(connection, self.like.id, run.id)
             if self.settings.retry_failed:
                 runs.reopen(connection, run.id)
             runs.update_run(connection, run.id, state=state)
             run = runs.get_run(connection, self.name)
-        told = [
-            f"{count(n, 'item')} {verb}"
-            for n, verb in (
-                (changes.added, "added"),
-                (changes.edited, "edited, to be scored again"),
-                (changes.removed, "removed (the calls stay cached)"),
-            )
-            if n
-        ]
-        if told:
-            log.info("imported", message=f"Run {self.name}: {'; '.join(told)}.", **vars(changes))
+        _tell_changes(self.name, changes)
         return run
 
 
@@ -174,7 +159,7 @@ def plan(
         if like and like.name == name:
             raise UsageError("--like starts a new run. Name it with --run.")
         if not settings.dry_run:
-            stack.enter_context(lock(database, name))
+            stack.enter_context(database.lock(name))
 
         existing = _find(database, name, must=not has_input and not like)
         design = design_of(database, settings, existing, like)
@@ -183,6 +168,16 @@ def plan(
             imports.read(inputs, rows, existing, like)
         introduce(settings, design, is_new=not existing and not like)
         yield Plan(database, settings, name, design, terms, existing, like, imports)
+
+
+def _tell_changes(run: str, changes: Changes) -> None:
+    kinds = {
+        "added": changes.added,
+        "edited, to be scored again": changes.edited,
+        "removed (the calls stay cached)": changes.removed,
+    }
+    if told := [f"{count(n, 'item')} {what}" for what, n in kinds.items() if n]:
+        log.info("imported", message=f"Run {run}: {'; '.join(told)}.", **vars(changes))
 
 
 def _in_own_loop(work: Callable[[], Awaitable[T]]) -> T:

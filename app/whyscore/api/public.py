@@ -3,12 +3,12 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
+from dataclasses import asdict
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Union
 
 import anyio.to_thread
-import msgspec
 
 from whyscore.api.importing import Rows
 from whyscore.api.planning import plan
@@ -40,7 +40,7 @@ class Run:
 
     def status(self) -> dict[str, Any]:
         """What `whyscore status RUN --json` prints."""
-        return msgspec.structs.asdict(statuses(self._database, self.name)[0])
+        return asdict(statuses(self._database, self.name)[0])
 
     def rows(self, level: Level = "claims") -> list[dict[str, Any]]:
         """Its rows of `claim_scores` or `explanation_scores`, in the order of the input."""
@@ -94,9 +94,10 @@ def estimate(source: Input = None, **settings: Any) -> dict[str, Any]:
 
 def load(run: str | None = None, *, db: PathLike | None = None) -> Run:
     """A stored run. Without a name, the only one."""
-    database = Database(load_settings(db=db).db).open()
+    settings = load_settings(db=db)
+    database = Database(settings.db).open()
     with database.read() as connection:
-        return Run(database, get_run(connection, run).name)
+        return Run(database, get_run(connection, run or settings.run).name)
 
 
 def _begin(stack: ExitStack, source: Input, flags: dict[str, Any]) -> tuple[Run, Work | None]:

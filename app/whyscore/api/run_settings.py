@@ -35,12 +35,12 @@ def design_of(
     with database.read() as connection:
         if not spending.has_replies(connection, existing.id):
             return design
-    moved = " If only the server's address changed, pin its name with --provider."
+    advice = "Start another run with --run NAME."
+    if any("provider" in difference for difference in differing):
+        advice += " If only the server's address changed, pin its name with --provider."
     raise UsageError(
         f"The run {existing.name!r} has replies, so its settings are fixed: "
-        f"{'; '.join(differing)}. "
-        "Start another run with --run "
-        f"NAME.{moved if any('provider' in d for d in differing) else ''}"
+        f"{'; '.join(differing)}. {advice}"
     )
 
 

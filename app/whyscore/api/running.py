@@ -7,7 +7,7 @@ from concurrent.futures import wait
 import anyio
 from anyio.from_thread import start_blocking_portal
 
-from whyscore.api.designs import access_for, limits_of
+from whyscore.api.access import access_for, limits_of
 from whyscore.api.progress import show_progress
 from whyscore.api.settings import Settings
 from whyscore.engine.halting import Halt

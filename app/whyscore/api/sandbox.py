@@ -10,7 +10,7 @@ from msgspec import Raw
 from whyscore.errors import WhyscoreError
 from whyscore.store.database import Database
 from whyscore.store.formats import as_json
-from whyscore.store.queries import user_query
+from whyscore.store.user_queries import user_query
 
 MOST_ROWS, MOST_BYTES, MOST_MEMORY = 10_000, 20_000_000, 1_000_000_000
 

@@ -13,8 +13,9 @@ from anyio.abc import TaskGroup
 from anyio.to_thread import run_sync
 from sqlalchemy import Connection
 
+from whyscore.api.access import access_for, limits_of
 from whyscore.api.approval import estimate_line
-from whyscore.api.designs import access_for, design_for, limits_of
+from whyscore.api.designs import design_for
 from whyscore.api.planning import Plan, plan
 from whyscore.api.run_settings import introduce, refuse_conflicts, terms_for
 from whyscore.api.settings import Settings
@@ -24,12 +25,11 @@ from whyscore.engine.job import Mode, open_job
 from whyscore.engine.tally import Tally
 from whyscore.errors import ApprovalError, BusyError, StoppedError, UsageError, WhyscoreError
 from whyscore.log import log
-from whyscore.store import items, queries, runs
+from whyscore.store import imports, queries, runs
 from whyscore.store.database import Database
-from whyscore.store.locks import is_running, lock
 from whyscore.store.runs import RunRecord
 from whyscore.store.session import Session, open_session
-from whyscore.store.status import Status, statuses
+from whyscore.store.status import RunStatus, statuses
 
 T = TypeVar("T")
 
@@ -37,7 +37,6 @@ T = TypeVar("T")
 @dataclass
 class Active:
     halt: Halt = field(default_factory=Halt)
-    tally: Tally = field(default_factory=Tally)
     ended: anyio.Event = field(default_factory=anyio.Event)
 
 
@@ -60,14 +59,13 @@ class Service:
 
         return await run_sync(reading)
 
-    async def status(self, name: str) -> Status:
+    async def status(self, name: str) -> RunStatus:
         return (await run_sync(statuses, self.database, name))[0]
 
     async def preview(self, upload: Path, **choices: Any) -> dict[str, Any]:
         def look() -> dict[str, Any]:
-            with plan(
-                [upload], None, self._with(choices).but(dry_run=True), uploaded=True
-            ) as planned:
+            settings = self._with(choices).but(dry_run=True)
+            with plan([upload], None, settings, uploaded=True) as planned:
                 return {
                     "run": planned.name,
                     "exists": planned.existing is not None,
@@ -81,7 +79,7 @@ class Service:
 
         return await run_sync(look, limiter=self._importing)
 
-    async def start(self, uploads: Sequence[Path], **choices: Any) -> Status:
+    async def start(self, uploads: Sequence[Path], **choices: Any) -> RunStatus:
         """Import an upload, or with none resume the run that `choices` names."""
         if not uploads and choices["run"] in self.active:
             return await self.status(choices["run"])
@@ -100,12 +98,11 @@ class Service:
             await self.launch(run, mode)
         return await self.status(name)
 
-    async def pause(self, name: str) -> Status:
+    async def pause(self, name: str) -> RunStatus:
         """Returns once the calls in flight are committed."""
         run = await self.read(lambda connection: runs.get_run(connection, name))
-        if not (active := self.active.get(name)) and await run_sync(
-            is_running, self.database, name
-        ):
+        active = self.active.get(name)
+        if not active and await run_sync(self.database.is_running, name):
             raise BusyError(f"Another process is working on the run {name!r}. Stop it there.")
         await self._session.write(runs.update_run, run.id, state=None)
         if active:
@@ -121,7 +118,7 @@ class Service:
                 _agree(planned, again=False)
                 run, item = planned.apply(), next(planned.imports.stage.items())
             with self.database.read() as connection:
-                (pair,) = items.pair_up(connection, run.id, [item])
+                (pair,) = imports.pair_up(connection, run.id, [item])
             return run, item.id, [pair.old.pk] if pair.old else []
 
         run, item_id, pks = await run_sync(begin, limiter=self._importing_one)
@@ -133,15 +130,13 @@ class Service:
 
     async def launch(self, run: RunRecord, mode: Mode) -> None:
         held = ExitStack()
-        await run_sync(held.enter_context, lock(self.database, run.name))
+        await run_sync(held.enter_context, self.database.lock(run.name))
         self.active[run.name] = active = Active()
         self._tasks.start_soon(self._work, run, mode, active, held)
 
     async def _work(self, run: RunRecord, mode: Mode, active: Active, held: ExitStack) -> None:
         try:
-            async with open_job(
-                run, self._session, self.hub, mode, active.halt, active.tally
-            ) as job:
+            async with open_job(run, self._session, self.hub, mode, active.halt, Tally()) as job:
                 await job.finish()
             if not active.halt.is_set:
                 await self._session.write(runs.update_run, run.id, state=None)

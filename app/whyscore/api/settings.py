@@ -219,8 +219,8 @@ class Settings(BaseSettings):
 def load_settings(**flags: Any) -> Settings:
     """From flags, then WHYSCORE_*, then whyscore.toml, then OpenAI's own variables."""
     flags = {name: value for name, value in flags.items() if value is not None}
-    in_env = {name.lower().removeprefix("whyscore_") for name, value in os.environ.items()
-              if value and name.upper().startswith("WHYSCORE_")}  # fmt: skip
+    variables = {name.lower() for name, value in os.environ.items() if value}
+    in_env = {name for name in Settings.model_fields if f"whyscore_{name}" in variables}
     filed = _read_file()
     openai = {name: os.environ.get(f"OPENAI_{name.upper()}") for name in ("api_key", "base_url")}
     fallback: dict[str, Any] = {

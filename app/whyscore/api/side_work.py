@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import anyio
+from anyio.to_thread import run_sync
 
 from whyscore.errors import UsageError
 from whyscore.store.database import Database
@@ -25,9 +26,7 @@ class SideWork:
     async def query(self, query: str) -> bytes:
         """JSON with `columns`, `rows` and `truncated`."""
         async with self._making_role:
-            self._reader = self._reader or await anyio.to_thread.run_sync(
-                reader_url, self._database
-            )
+            self._reader = self._reader or await run_sync(reader_url, self._database)
         asked = json.dumps({"db": self._reader, "query": query, "seconds": self._seconds}).encode()
         limit = {"PGOPTIONS": f"-c statement_timeout={self._seconds * 1000:.0f}"}
         async with self._queries:
@@ -54,10 +53,8 @@ async def _run(
     command = [sys.executable, "-P", "-m", module, *words]
     done = await anyio.run_process(command, input=given, env=os.environ | variables, check=False)
     if done.returncode:
-        said = (
-            done.stderr.decode(errors="replace").strip().rpartition("\n")[2].removeprefix("Error: ")
-        )
-        raise UsageError(
-            said if done.returncode == 2 else "It ran out of memory or time, or failed."
-        )
+        last_line = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        if done.returncode == UsageError.exit_code:
+            raise UsageError(last_line.removeprefix("Error: "))
+        raise UsageError("It ran out of memory or time, or failed.")
     return done.stdout

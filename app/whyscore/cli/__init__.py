@@ -10,8 +10,6 @@ from whyscore.cli import analyses, reading, scoring, serving
 from whyscore.errors import WhyscoreError
 from whyscore.log import log
 
-INTERRUPTED = 130
-
 
 @click.group(
     commands=[*scoring.COMMANDS, *reading.COMMANDS, *analyses.COMMANDS, *serving.COMMANDS],
@@ -40,4 +38,4 @@ def main() -> None:
         log.error("error", message=str(error))
         sys.exit(error.exit_code)
     except (click.Abort, KeyboardInterrupt):
-        sys.exit(INTERRUPTED)
+        sys.exit(scoring.INTERRUPTED)

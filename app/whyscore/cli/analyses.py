@@ -9,6 +9,7 @@ import click
 from whyscore.api.settings import load_settings
 from whyscore.cli import options, output
 from whyscore.cli.reading import open_run
+from whyscore.defaults import ALPHA, PRECISION
 from whyscore.errors import UsageError
 from whyscore.log import log
 from whyscore.wording import BELIEF
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from whyscore.analysis.study import Study
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
+_JUDGE_SETTINGS = ("models", "speed", "money", "recipe", "top_logprobs", "judge", "samples")
 
 
 def _top(default: int) -> Callable[[Any], Any]:
@@ -30,10 +32,14 @@ def _top(default: int) -> Callable[[Any], Any]:
     )
 
 
-def _share(context: click.Context, parameter: click.Parameter, value: float) -> float:
-    if not 0 < value < 1:
-        raise click.BadParameter("must be between 0 and 1")
-    return value
+def _share(flag: str, default: float, help: str) -> Callable[[Any], Any]:
+    def check(context: click.Context, parameter: click.Parameter, value: float) -> float:
+        if not 0 < value < 1:  # click's own range lets NaN pass
+            raise click.BadParameter("must be between 0 and 1")
+        return value
+
+    help += f" Default: {default}."
+    return click.option(flag, default=default, callback=check, metavar="X", help=help)
 
 
 def _study(run: str | None, flags: dict[str, Any], *texts: str) -> "Study":
@@ -68,13 +74,7 @@ def _write(path: Path, text: str) -> None:
 
 @click.command()
 @options.one_run
-@click.option(
-    "--precision",
-    default=0.02,
-    callback=_share,
-    metavar="X",
-    help="The margin to plan for. Default: 0.02.",
-)
+@_share("--precision", PRECISION, "The margin to plan for.")
 @options.as_json
 @options.settings()
 def summary(run: str | None, precision: float, as_json: bool, **flags: Any) -> None:
@@ -86,13 +86,7 @@ def summary(run: str | None, precision: float, as_json: bool, **flags: Any) -> N
 
 @click.command()
 @options.one_run
-@click.option(
-    "--alpha",
-    default=0.057,
-    callback=_share,
-    metavar="X",
-    help="The share of hidden positives among U. Default: 0.057.",
-)
+@_share("--alpha", ALPHA, "The share of hidden positives among U.")
 @options.as_json
 @options.settings()
 def aggregates(run: str | None, alpha: float, as_json: bool, **flags: Any) -> None:
@@ -161,20 +155,7 @@ def compare(a: str, b: str, top: int, as_json: bool, **flags: Any) -> None:
     "--plot", type=_FILE, metavar="FILE.svg", help="Default: FILE's stem and -reliability.svg."
 )
 @options.as_json
-@options.settings(
-    "models",
-    "speed",
-    "money",
-    "recipe",
-    "top_logprobs",
-    "judge",
-    "samples",
-    "limit",
-    "sample",
-    "column",
-    "yes",
-    "offline",
-)
+@options.settings(*_JUDGE_SETTINGS, "limit", "sample", "column", "yes", "offline")
 def calibrate(
     file: Path, export: int | None, fit: bool, plot: Path | None, as_json: bool, **flags: Any
 ) -> None:
@@ -215,8 +196,9 @@ def report(run: str | None, path: Path, plots: Path | None, **flags: Any) -> Non
     with database.read() as connection:
         built = build_report(connection, run)
     _write(path, built.html)
-    for name, svg in built.plots.items() if plots else ():
-        _write((plots or Path()) / f"{name}.svg", svg)
+    if plots:
+        for name, svg in built.plots.items():
+            _write(plots / f"{name}.svg", svg)
 
 
 COMMANDS = [summary, aggregates, themes, errors, compare, calibrate, report]

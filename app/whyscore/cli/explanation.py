@@ -1,5 +1,6 @@
 """One explanation, laid out for reading."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from whyscore.cli.output import paragraph, say
@@ -31,29 +32,38 @@ def _print_explanation(item: Row) -> None:
         )
         say(f"{item['n_claims']} claims: {', '.join(figures)}")
     for claim in claims:
-        weakest = (
-            len(claims) > 1 and claim["p_true"] is not None and claim["p_true"] == item["min_p"]
-        )
-        notes = [claim["consistency"], claim["hedged"] and "hedged"]
-        notes += [claim["negation_copies_rule"] and "the negation copies the rule"]
-        notes += [claim["sampled"] and f"from {claim['n_samples']} sampled verdicts"]
-        notes += [
-            f"{name} {probability(p)}"
-            for name in ("applies", "contradicts", "calibrated")
-            if (p := claim[f"p_{name}"]) is not None
-        ]
-        title = f"{claim['position']}. {claim['keyword'] or 'Claim'}"
-        title += f" ({', '.join(filter(None, notes))})" if any(notes) else ""
-        say(f"\n{title}{'  <- weakest' * weakest}", bold=True, fg="yellow" if weakest else None)
-        paragraph(claim["claim"], f"   {'claim':<19}")
-        for name, p, one_sided in (
-            ("rule", claim["p_true"], claim["one_sided"]),
-            ("negation", claim["p_negation_true"], claim["negation_one_sided"]),
-        ):
-            if claim[name]:
-                paragraph(claim[name], f"   {name:<9}{'~' * bool(one_sided) + probability(p):>8}  ")
-        _print_outcome(claim, "   ")
+        is_least = claim["p_true"] is not None and claim["p_true"] == item["min_p"]
+        _print_claim(claim, weakest=is_least and len(claims) > 1)
     say()
+
+
+def _print_claim(claim: Row, *, weakest: bool) -> None:
+    title = f"{claim['position']}. {claim['keyword'] or 'Claim'}"
+    if notes := ", ".join(_notes(claim)):
+        title += f" ({notes})"
+    say(f"\n{title}{'  <- weakest' * weakest}", bold=True, fg="yellow" if weakest else None)
+    paragraph(claim["claim"], f"   {'claim':<19}")
+    for name, p, one_sided in (
+        ("rule", claim["p_true"], claim["one_sided"]),
+        ("negation", claim["p_negation_true"], claim["negation_one_sided"]),
+    ):
+        if claim[name]:
+            paragraph(claim[name], f"   {name:<9}{'~' * bool(one_sided) + probability(p):>8}  ")
+    _print_outcome(claim, "   ")
+
+
+def _notes(claim: Row) -> Iterator[str]:
+    if claim["consistency"]:
+        yield claim["consistency"]
+    if claim["hedged"]:
+        yield "hedged"
+    if claim["negation_copies_rule"]:
+        yield "the negation copies the rule"
+    if claim["n_samples"]:
+        yield f"from {claim['n_samples']} sampled verdicts"
+    for name in ("applies", "contradicts", "calibrated"):
+        if (p := claim[f"p_{name}"]) is not None:
+            yield f"{name} {probability(p)}"
 
 
 def _print_outcome(row: Row, indent: str) -> None:

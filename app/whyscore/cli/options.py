@@ -29,9 +29,8 @@ def settings(*wanted: str) -> Callable[[F], F]:
 
 
 def _group(field: FieldInfo) -> object:
-    return (
-        field.json_schema_extra.get("group") if isinstance(field.json_schema_extra, dict) else None
-    )
+    extra = field.json_schema_extra
+    return extra.get("group") if isinstance(extra, dict) else None
 
 
 def _option(name: str, field: FieldInfo) -> Callable[[F], F]:

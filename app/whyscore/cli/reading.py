@@ -35,7 +35,8 @@ def status(name: str | None, run: str | None, as_json: bool, **flags: Any) -> No
     from whyscore.cli.summary import print_status
     from whyscore.store.status import statuses
 
-    found = statuses(open_database(flags), name := name or run)
+    database, name = open_run(name or run, flags)
+    found = statuses(database, name)
     if as_json:
         output.print_json(found[0] if name else found)
         return
@@ -58,7 +59,8 @@ def show(item: str, run: str | None, as_json: bool, **flags: Any) -> None:
     from whyscore.method.texts import storable
     from whyscore.store.queries import find_explanations
 
-    with open_database(flags).read() as connection:
+    database, run = open_run(run, flags)
+    with database.read() as connection:
         found = find_explanations(connection, storable(item), run and storable(run))
     (output.print_json if as_json else print_explanations)(found)
 
@@ -78,7 +80,7 @@ def sql(query: str, form: str, **flags: Any) -> None:
     claim_themes, call_log and run_costs.
     """
     from whyscore.store import formats
-    from whyscore.store.queries import user_query
+    from whyscore.store.user_queries import user_query
 
     with user_query(open_database(flags), query) as result:
         if form == "table":
@@ -103,7 +105,8 @@ def export(file: Path, run: str | None, level: str, **flags: Any) -> None:
     """Write rows to .csv, .jsonl, .parquet or .xlsx, or the whole database to one .db file."""
     from whyscore.store import exports
 
-    rows = exports.export(open_database(flags), file, run, level)
+    database, default = open_run(run, flags)
+    rows = exports.export(database, file, run if exports.is_copy(file) else default, level)
     what = "the database" if rows is None else f"{rows:,} rows"
     log.info("exported", message=f"Wrote {what} to {file}.")
 

@@ -9,9 +9,15 @@ import click
 from whyscore.api.settings import Settings, load_settings
 from whyscore.cli import options
 from whyscore.cli.output import print_json
+from whyscore.errors import StoppedError
 from whyscore.log import log
+from whyscore.wording import count, duration, flag_name
+
+SOME_FAILED, INTERRUPTED = 3, 130
 
 _GROUPS = ("models", "method", "speed", "money", "action")
+# Flags that a suggested command must repeat.
+_NOT_STORED = ("batch", "share_key", "yes")
 
 
 @click.command()
@@ -40,35 +46,32 @@ def _work(inputs: tuple[Path, ...], settings: Settings, as_json: bool) -> int:
     from whyscore.api.planning import plan
     from whyscore.cli import summary
     from whyscore.store.status import statuses
-    from whyscore.wording import count, duration
 
     with plan(inputs, None, settings) as planned:
         if settings.dry_run:
-            print_json(planned.estimate.as_dict()) if as_json else summary.print_estimate(
-                planned.estimate
-            )
+            if as_json:
+                print_json(planned.estimate.as_dict())
+            else:
+                summary.print_estimate(planned.estimate)
             return 0
         if work := planned.begin():
             spare_the_collector()
             work.wait()
-    stop = work.error if work else None
-    if work:
-        made = f"{count(work.tally.calls, 'new call')} in {duration(work.tally.seconds)}."
-        log.info(
-            "ended", message=made, calls=work.tally.calls, seconds=round(work.tally.seconds, 3)
-        )
-    if stop:
+            calls, seconds = work.tally.calls, round(work.tally.seconds, 3)
+            made = f"{count(calls, 'new call')} in {duration(seconds)}."
+            log.info("ended", message=made, calls=calls, seconds=seconds)
+    if stop := work.error if work else None:
         log.error("stopped", message=str(stop))
     status = statuses(planned.database, planned.name)[0]
     if as_json:
         print_json(status)
     else:
         summary.print_status(status)
-        again = ["--batch"] * settings.batch + ["--share-key"] * settings.share_key
-        summary.print_next(planned.database, status, stop, again + ["--yes"] * settings.yes)
+        again = [flag_name(name) for name in _NOT_STORED if getattr(settings, name)]
+        summary.print_next(planned.database, status, stop, again)
     if work and status.pending:
-        return 130 if work.interrupted and not stop else 1
-    return 3 if status.failed else 0
+        return INTERRUPTED if work.interrupted and not stop else StoppedError.exit_code
+    return SOME_FAILED if status.failed else 0
 
 
 def spare_the_collector() -> None:

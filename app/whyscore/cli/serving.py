@@ -8,21 +8,11 @@ from whyscore.api.settings import load_settings
 from whyscore.cli import options, scoring
 from whyscore.errors import require
 
+_GROUPS = ("server", "models", "method", "speed", "money")
+
 
 @click.command()
-@options.settings(
-    "server",
-    "models",
-    "method",
-    "speed",
-    "money",
-    "threshold",
-    "cif_timeout",
-    "yes",
-    "keep_going",
-    "queue",
-    "redis_url",
-)
+@options.settings(*_GROUPS, "threshold", "cif_timeout", "yes", "keep_going", "queue", "redis_url")
 def serve(**flags: Any) -> None:
     """Serve the web page and the HTTP API. Its flags are the settings of new runs."""
     settings = load_settings(**flags)

@@ -1,5 +1,6 @@
 """Where a run stands, in words, with the next command to type."""
 
+import itertools
 import shlex
 from typing import TYPE_CHECKING, Any
 
@@ -9,43 +10,36 @@ from whyscore.errors import StoppedError
 from whyscore.store.database import Database
 from whyscore.store.items import first_scored
 from whyscore.store.runs import all_runs
-from whyscore.store.status import Status
+from whyscore.store.status import RunStatus
 from whyscore.wording import between, count, dollars
 
 if TYPE_CHECKING:
     from whyscore.engine.estimate import Estimate
 
 
-def print_status(status: Status) -> None:
+def print_status(status: RunStatus) -> None:
     counts = [
         f"{getattr(status, name):,} {name}"
         for name in ("scored", "failed", "pending")
         if getattr(status, name)
     ]
-    say(
-        f"{status.run}: {status.state}. {count(status.items, 'item')}: {', '.join(counts)}.",
-        bold=True,
-    )
+    items = count(status.items, "item")
+    say(f"{status.run}: {status.state}. {items}: {', '.join(counts)}.", bold=True)
     for reason, n in status.failures.items():
         say(f"  {n:,} failed: {reason}")
     spent = f"  {count(status.calls, 'call')} paid for, {dollars(status.cost_usd)}"
     if status.max_cost is not None:
         spent += f" of at most {dollars(status.max_cost)}"
-    say(
-        f"{spent}. {status.cached_calls:,} more came from other runs."
-        if status.cached_calls
-        else f"{spent}."
-    )
+    if status.cached_calls:
+        spent += f". {status.cached_calls:,} more came from other runs"
+    say(f"{spent}.")
     for batch in status.batches:
-        done = f"{batch['completed']:,} of {batch['requests']:,} requests done"
-        say(
-            f"  {batch['id'] or 'A batch'}: {batch['status']}, "
-            f"{done}{', collected' * batch['collected']}"
-        )
+        done = f"{batch.completed:,} of {batch.requests:,} requests done"
+        say(f"  {batch.id or 'A batch'}: {batch.status}, {done}{', collected' * batch.collected}")
 
 
 def print_next(
-    database: Database, status: Status, stop: StoppedError | None, again: list[str]
+    database: Database, status: RunStatus, stop: StoppedError | None, again: list[str]
 ) -> None:
     name = status.run
     named = ["--run", name] if name.startswith("-") else [name]
@@ -55,27 +49,24 @@ def print_next(
     elif status.pending:
         say(f"Resume with: {command(database, 'resume', *named, *again)}")
         if stop and stop.change:
-            with database.read() as connection:
-                taken = {run.name for run in all_runs(connection)}
-            new = next(
-                f"{name}-{n}" for n in range(2, len(taken) + 3) if f"{name}-{n}" not in taken
-            )
+            new = _free_name(database, name)
             like = ["score", "--like", name, "--run", new, *shlex.split(stop.change), *again]
             say(f"Or change the setting, and keep what is paid for: {command(database, *like)}")
     else:
         if status.failed:
-            say(
-                "Try the failed steps again with: "
-                f"{command(database, 'resume', *named, '--retry-failed')}"
-            )
+            retry = command(database, "resume", *named, "--retry-failed")
+            say(f"Try the failed steps again with: {retry}")
         if status.scored:
             with database.read() as connection:
                 item = first_scored(connection, name) or ""
-            guard = ["--"] if item.startswith("-") else []
-            say(
-                f"Read one with: {command(database, 'show', '--run', name)} "
-                f"{shlex.join([*guard, item])}"
-            )
+            words = shlex.join(["--", item] if item.startswith("-") else [item])
+            say(f"Read one with: {command(database, 'show', '--run', name)} {words}")
+
+
+def _free_name(database: Database, name: str) -> str:
+    with database.read() as connection:
+        taken = {run.name for run in all_runs(connection)}
+    return next(new for n in itertools.count(2) if (new := f"{name}-{n}") not in taken)
 
 
 def print_estimate(estimate: "Estimate") -> None:

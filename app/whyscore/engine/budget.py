@@ -4,11 +4,10 @@ import asyncio
 
 import anyio
 
-from whyscore.engine.halting import Halt
+from whyscore.engine.context import Context
 from whyscore.errors import StoppedError
 from whyscore.store import spending
 from whyscore.store.runs import RunRecord
-from whyscore.store.session import Session
 
 
 def ceiling_reached(run: RunRecord) -> StoppedError:
@@ -21,8 +20,8 @@ def ceiling_reached(run: RunRecord) -> StoppedError:
 class Budget:
     """This process's lease on a run's money. See `spending.lease`."""
 
-    def __init__(self, run: RunRecord, session: Session, halt: Halt) -> None:
-        self._run, self._session, self._halt = run, session, halt
+    def __init__(self, context: Context) -> None:
+        self._run, self._session, self._halt = context.run, context.session, context.halt
         self._lease = self._reserved = 0.0
         self._calls = 0
         self._turn = anyio.Lock(fast_acquire=True)
@@ -34,7 +33,7 @@ class Budget:
                 self._halt.check()
                 self._settled.clear()
                 alone = self._calls == 0
-                want = need + self._reserved + 8 * most
+                want = need + self._reserved + 8 * most  # room to double, for few trips
                 granted = await self._session.write(
                     spending.lease, self._run.id, need if alone else 0, want, self._lease
                 )

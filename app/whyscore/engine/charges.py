@@ -3,13 +3,6 @@
 from collections import deque
 from statistics import mode
 
-from whyscore.method.calls import Request
-
-
-def prompt_tokens(request: Request) -> int:
-    """The usual guess of four characters a token."""
-    return (len(request.prompt) + len(request.system or "")) // 4 + 1
-
 
 class Charges:
     """Some providers count prompt plus output cap, others the larger. The sum is safe for both."""

@@ -4,24 +4,22 @@ import math
 import random
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any, NamedTuple
 
 from msgspec import Struct, structs
 from sqlalchemy import Connection
 
-from whyscore.engine.asking import Memory, Read
-from whyscore.engine.charges import prompt_tokens
 from whyscore.engine.hub import Limits
-from whyscore.method.calls import Failed, Reply, Request, Token
+from whyscore.engine.memory import Memory
+from whyscore.method.calls import Failed, Read, Reply, Request, Token
 from whyscore.method.chain import score_item
 from whyscore.method.design import Design, Endpoint
 from whyscore.method.items import Item
 from whyscore.method.steps import Steps
-from whyscore.providers.prices import price_of
+from whyscore.providers.prices import price_of, prompt_tokens
 from whyscore.store import calls
 
-SAMPLE = 1000
+SAMPLE, ROUGH_SAMPLE = 1000, 100  # items
 # OpenAI's entry tier for its default model, where no flag says otherwise.
 ASSUMED_RPM, ASSUMED_TPM = 5_000, 2_000_000
 _CALL_SECONDS = 1.0
@@ -76,14 +74,16 @@ class _Rehearsal:
     cached: int = 0
     # Calls about claims that no model has written yet.
     guessed: int = 0
+    # Whether the explanation of the item in hand is made up.
+    is_guessing: bool = False
 
-    async def ask(self, unwritten: list[bool], request: Request, read: Read) -> Reply:
+    async def ask(self, request: Request, read: Read) -> Reply:
         endpoint = self.design.endpoint(request.step)
         key = calls.cache_key(endpoint, request)
         downstream = _MADE_UP in request.prompt
         if not (reply := self.seen.get(key)):
             attempts: Sequence[Reply] = ()
-            if self.connection and not downstream:
+            if self.connection and self.memory.last_call_id and not downstream:
                 attempts = calls.lookup(self.connection, [key])[0]
             if chosen := self.memory.choose(attempts, read):
                 self.cached += 1
@@ -97,9 +97,8 @@ class _Rehearsal:
                 usage.input += prompt_tokens(request) + 8
                 usage.output += len(reply.text) / 4.3 + 1
                 usage.charged += prompt_tokens(request) + request.max_tokens
-                self.guessed += bool(unwritten)
-                if request.step == "explain":
-                    unwritten.append(True)
+                self.guessed += self.is_guessing
+                self.is_guessing |= request.step == "explain"
             if not downstream or request.step != "check":
                 self.seen[key] = reply
         return reply
@@ -109,12 +108,9 @@ class _Rehearsal:
             return f"{_MADE_UP}{key.hex()}{n}".ljust(length - 1, "x") + "."
 
         if request.step == "explain":
-            count = _CLAIMS[key[0] % len(_CLAIMS)]
-            return Reply(
-                "\n".join(
-                    f"### Reason {n}. **Keyword**\n{text(_CLAIM, n)}" for n in range(1, count + 1)
-                )
-            )
+            numbers = range(1, _CLAIMS[key[0] % len(_CLAIMS)] + 1)
+            reasons = (f"### Reason {n}. **Keyword**\n{text(_CLAIM, n)}" for n in numbers)
+            return Reply("\n".join(reasons))
         if request.step in ("extract", "negate"):
             return Reply(text(_RULE))
         recipe = self.design.method.recipe
@@ -147,7 +143,8 @@ async def estimate(
 ) -> Estimate:
     rehearsal = _Rehearsal(design, memory, connection)
     for item in sample:
-        await chain(item, Steps(design.method, partial(rehearsal.ask, [])))
+        rehearsal.is_guessing = False
+        await chain(item, Steps(design.method, rehearsal.ask))
     scale = total / len(sample) if sample else 0.0
     usage = rehearsal.usage
 
@@ -155,12 +152,12 @@ async def estimate(
         return Range(amount * scale / _SPREAD, amount * scale * _SPREAD)
 
     def dollars(batch: bool) -> Range | None:
-        known = [
-            (price_of(endpoint, prices, batch=batch), used) for endpoint, used in usage.items()
-        ]
-        if any(price is None for price, _ in known):
-            return None
-        return spread(sum(u.input * p.input + u.output * p.output for p, u in known if p))
+        cost = 0.0
+        for endpoint, used in usage.items():
+            if not (price := price_of(endpoint, prices, batch=batch)):
+                return None
+            cost += used.input * price.input + used.output * price.output
+        return spread(cost)
 
     expected = sum(used.calls for used in usage.values())
     known = expected - rehearsal.guessed

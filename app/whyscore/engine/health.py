@@ -45,9 +45,8 @@ class Health:
     def failed(self, sent_at: float, error: Transient, *, first: bool) -> None:
         """Raises when there is no point in waiting longer."""
         now = monotonic()
-        limited = error.kind in ("rate limit", "slow down")
         self._failing_since = self._failing_since or now
-        if not limited:
+        if not error.is_limit:
             self._streak += 1
             self._victims += first
             if first or error.kind == "unreachable":
@@ -57,9 +56,9 @@ class Health:
                 f"{self._name} asks for a wait of {error.wait / 60:,.0f} minutes, as it does when "
                 f'a daily limit is used up. Resume after that. It said: "{error}"'
             )
-        brief = not limited and (not self._worked or self._victims <= 3)
+        brief = not error.is_limit and (not self._worked or self._victims <= 3)
         patience = min(self._patience, _SHORT_PATIENCE) if brief else self._patience
-        if (limited or self.in_outage) and now - self._failing_since > patience:
+        if (error.is_limit or self.in_outage) and now - self._failing_since > patience:
             # Another run, or a resumed one, waits afresh.
             self._failing_since = None
             raise StoppedError(

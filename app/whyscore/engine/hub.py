@@ -42,7 +42,7 @@ class Hub:
         self, tasks: TaskGroup, limits: Limits, access: Access, buckets: SharedBuckets | None
     ) -> None:
         self.limits = limits
-        self.slots = Slots(limits.concurrency, [])
+        self.slots = Slots(limits.concurrency)
         # By cache key: those who wait for the same reply as the call that is fetching it.
         self.flights: dict[bytes, list[asyncio.Future[Sequence[Reply]]]] = {}
         self._tasks, self._access, self._buckets = tasks, access, buckets

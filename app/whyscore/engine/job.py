@@ -1,19 +1,20 @@
 """One process's work on one run: the parts of the engine, wired for live, batch or offline."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
 import anyio
-from anyio.abc import TaskGroup
 from sqlalchemy import Connection
 
-from whyscore.engine.asking import Asker, Fetch, Memory, Visit, Wanted, with_mended_server
+from whyscore.engine.asking import Asker, Visit, Wanted
+from whyscore.engine.context import Context
 from whyscore.engine.halting import Halt
 from whyscore.engine.hub import Hub
 from whyscore.engine.live import Live
+from whyscore.engine.memory import recall
 from whyscore.engine.pool import Pool
 from whyscore.engine.tally import Tally
 from whyscore.engine.watch import Watch
@@ -21,7 +22,7 @@ from whyscore.errors import StoppedError
 from whyscore.method.calls import Deferred, Failed, Reply
 from whyscore.method.steps import Steps
 from whyscore.method.tokens import Belief
-from whyscore.store import batches, calls, runs, spending, status
+from whyscore.store import batches, runs, status
 from whyscore.store.items import Stored, pending_among
 from whyscore.store.runs import RunRecord
 from whyscore.store.session import Session
@@ -44,52 +45,22 @@ class Mode:
     keep_going: bool = False
 
 
-def recall(connection: Connection, run: RunRecord, *, offline: bool) -> Memory:
-    last = calls.last_call_id(connection)
-    marks = {} if offline else with_mended_server(run.terms.retry_marks, last)
-    served = spending.served_models(connection, run.id)
-    return Memory(calls.load_failures(connection, run.id), marks, served, last)
-
-
 class Job:
-    def __init__(
-        self,
-        run: RunRecord,
-        session: Session,
-        tasks: TaskGroup,
-        hub: Hub,
-        *,
-        mode: Mode,
-        memory: Memory,
-        halt: Halt,
-        tally: Tally,
-    ) -> None:
-        self.run, self.halt = run, halt
-        self._session, self._tasks, self._hub = session, tasks, hub
-        self._mode, self._memory, self._tally = mode, memory, tally
-        self.live = Live(run, session, tasks, hub, halt, tally)
-        self._watch = Watch(run.design, keep_going=mode.keep_going)
-        self._rounds = self._new_rounds() if mode.batch and not mode.offline else None
-        self._asker = Asker(
-            run,
-            session,
-            tasks,
-            memory=memory,
-            fetch=self._fetch,
-            flights=hub.flights,
-            watch=None if mode.offline else self._watch,
-            halt=halt,
-            tally=tally,
-        )
-        self._pool = Pool(
-            run, session, tasks, asker=self._asker, window=self._window, halt=halt, tally=tally
-        )
+    def __init__(self, context: Context, mode: Mode) -> None:
+        self.run, self.halt = context.run, context.halt
+        self._context, self._mode = context, mode
+        self._session, self._tally = context.session, context.tally
+        self.live = Live(context)
+        self._watch = Watch(self.run.design, keep_going=mode.keep_going)
+        self._rounds = self._new_rounds() if mode.batch else None
+        self._asker = Asker(context, self._fetch, None if mode.offline else self._watch)
+        self._pool = Pool(context, self._asker, self._window)
 
     async def finish(self) -> None:
         """Work on every pending item. Afterwards, `halt` tells whether it ended early."""
         try:
             await self._session.write(batches.forget_misses, self.run.id)
-            waiting = await self._session.read(batches.batches_of, self.run.id, closed=0)
+            waiting = await self._session.read(batches.open_batches, self.run.id)
             if waiting and not self._mode.offline:
                 # Their requests are bought already, so a live resume waits for them too.
                 await (self._rounds or self._new_rounds()).settle()
@@ -121,34 +92,29 @@ class Job:
 
         async def work() -> None:
             for index, statement in waiting:
-                steps = Steps(self.run.design.method, partial(self._asker.ask, Visit(index, index)))
+                visit = Visit(index, index)
+                steps = Steps(self.run.design.method, partial(self._asker.ask, visit))
                 try:
                     found[index] = await steps.check(statement)
+                    self._tally.add_item("scored", visit.replies)
                 except Failed as failure:
                     found[index] = failure.reason
+                    self._tally.add_item("failed", visit.replies)
                 except Deferred:
-                    continue
-                self._tally.scored += 1
-                self._tally.finished += 1
+                    pass
 
         async with anyio.create_task_group() as workers:
             for _ in range(_REPLAY_ITEMS):
                 workers.start_soon(work)
         return found
 
-    @property
-    def _fetch(self) -> Fetch:
+    def _fetch(self, wanted: Wanted) -> Awaitable[Sequence[Reply]]:
         if self._mode.offline:
-            return _unavailable
-
-        async def by_batch(wanted: Wanted) -> Sequence[Reply]:
-            # The embedded model has no batches, and costs nothing.
-            fetch = (
-                self._rounds.note if self._rounds and wanted.endpoint.base_url else self.live.fetch
-            )
-            return await fetch(wanted)
-
-        return by_batch if self._rounds else self.live.fetch
+            raise Deferred
+        # The embedded model has no batches, and costs nothing.
+        if self._rounds and wanted.endpoint.base_url:
+            return self._rounds.note(wanted)
+        return self.live.fetch(wanted)
 
     def _window(self) -> float:
         if self._mode.offline or self._rounds:
@@ -156,25 +122,13 @@ class Job:
         if not self._watch.judge_works:
             return TRIAL_ITEMS
         # An item has one call in flight while it is explained, and several from then on.
-        return max(TRIAL_ITEMS, self._hub.width / 2 + 1) if self._hub.width else _REPLAY_ITEMS
+        width = self._context.hub.width
+        return max(TRIAL_ITEMS, width / 2 + 1) if width else _REPLAY_ITEMS
 
     def _new_rounds(self) -> "Rounds":
-        from whyscore.engine.rounds import Rounds
+        from whyscore.engine.rounds import Rounds  # It loads the SDK.
 
-        return Rounds(
-            self.run,
-            self._session,
-            self._tasks,
-            self._hub,
-            memory=self._memory,
-            poll_seconds=self._mode.poll_seconds,
-            halt=self.halt,
-            tally=self._tally,
-        )
-
-
-async def _unavailable(wanted: Wanted) -> Sequence[Reply]:
-    raise Deferred
+        return Rounds(self._context, self._mode.poll_seconds)
 
 
 @asynccontextmanager
@@ -186,7 +140,7 @@ async def open_job(
     tally.items, tally.scored, tally.failed = now.items, now.scored, now.failed
     tally.cost_usd, tally.priced = now.cost_usd or 0.0, now.cost_usd is not None
     async with anyio.create_task_group() as tasks:
-        job = Job(run, session, tasks, hub, mode=mode, memory=memory, halt=halt, tally=tally)
+        job = Job(Context(run, session, hub, tasks, memory, halt, tally), mode)
         yield job
     with suppress(StoppedError):  # a full disk takes no more, and has already stopped the run
         if job.live.budget:

@@ -4,27 +4,36 @@ import asyncio
 import heapq
 import itertools
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from time import monotonic
+from typing import NamedTuple
 
 import anyio
 
-from whyscore.engine.charges import prompt_tokens
 from whyscore.engine.concurrency import AdaptiveLimit
 from whyscore.engine.halting import Halt
 from whyscore.engine.health import Health
 from whyscore.engine.pacing import Pacer, Sent
 from whyscore.method.calls import Deferred, Failed, Request
 from whyscore.providers.base import Provider, Transient
+from whyscore.providers.prices import prompt_tokens
 
 
 @dataclass
 class Slots:
     """`--concurrency`, across all lanes."""
 
-    free: int
-    lanes: list["Lane"]
+    most: int
     in_flight: int = 0
+    lanes: list["Lane"] = field(default_factory=list)
+
+
+class _Waiting(NamedTuple):
+    priority: float
+    order: int
+    call: Sent
+    halt: Halt  # of the job that it belongs to
+    turn: asyncio.Future[Sent]
 
 
 class Lane:
@@ -33,7 +42,7 @@ class Lane:
     ) -> None:
         self.provider, self.limit, self.health = provider, limit, health
         self._slots, self._pacer = slots, pacer
-        self._waiting: list[tuple[float, int, Sent, Halt, asyncio.Future[Sent]]] = []
+        self._waiting: list[_Waiting] = []
         self._order = itertools.count()
         self._in_flight = 0
         self._wake = asyncio.Event()
@@ -46,21 +55,20 @@ class Lane:
             detail = f"It takes about {least:,} tokens, and the limit is {limit:,.0f} a minute."
             raise Failed("request too large", detail)
         turn: asyncio.Future[Sent] = asyncio.get_running_loop().create_future()
-        heapq.heappush(self._waiting, (priority, next(self._order), call, halt, turn))
+        heapq.heappush(self._waiting, _Waiting(priority, next(self._order), call, halt, turn))
         self._wake.set()
         return turn
 
     def leave(self) -> None:
         self._in_flight -= 1
         self._slots.in_flight -= 1
-        self._slots.free += 1
         for lane in self._slots.lanes:
             lane._wake.set()
 
     def turn_away(self, halt: Halt) -> None:
-        for *_, owner, turn in self._waiting:
-            if owner is halt and not turn.done():
-                turn.set_exception(Deferred())
+        for each in self._waiting:
+            if each.halt is halt and not each.turn.done():
+                each.turn.set_exception(Deferred())
 
     def answered(self, call: Sent, request: Request, headers: Mapping[str, str]) -> None:
         self._pacer.accepted(call, headers)
@@ -76,7 +84,7 @@ class Lane:
     def failed(self, call: Sent, error: Transient, *, first: bool) -> None:
         if error.headers:
             self._pacer.read_limits(error.headers)
-        if error.kind in ("rate limit", "slow down"):
+        if error.is_limit:
             self._pacer.rate_limited(call, error)
         elif error.kind == "timeout":
             self.limit.timed_out(call.at)
@@ -91,17 +99,16 @@ class Lane:
             limit = 1 if self.health.is_down else self.limit.value
             if pacer.in_debt:
                 await pacer.pay_some()
-            elif waiting and waiting[0][4].done():
+            elif waiting and waiting[0].turn.done():
                 heapq.heappop(waiting)
-            elif not waiting or not slots.free or self._in_flight + 1 > limit:
+            elif not waiting or slots.in_flight >= slots.most or self._in_flight + 1 > limit:
                 self._wake.clear()
                 await self._wake.wait()
-            elif (delay := pacer.delay(waiting[0][2])) > 0:
+            elif (delay := pacer.delay(waiting[0].call)) > 0:
                 await anyio.sleep(min(delay, 0.1 if pacer.answered else 0.005))
             else:
                 *_, call, _, turn = heapq.heappop(waiting)
                 self._in_flight += 1
                 slots.in_flight += 1
-                slots.free -= 1
                 pacer.send(call)
                 turn.set_result(call)

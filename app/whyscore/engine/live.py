@@ -3,50 +3,31 @@
 from collections.abc import Sequence
 from time import monotonic
 
-from anyio.abc import TaskGroup
-
 from whyscore.engine.asking import Wanted
 from whyscore.engine.budget import Budget
-from whyscore.engine.charges import prompt_tokens
+from whyscore.engine.context import Context
 from whyscore.engine.grouping import Grouper
-from whyscore.engine.halting import Halt
 from whyscore.engine.health import MOST_STRIKES, backoff
-from whyscore.engine.hub import Hub
 from whyscore.engine.lanes import Lane
 from whyscore.engine.pacing import Sent
-from whyscore.engine.tally import Tally
-from whyscore.log import log
-from whyscore.method.calls import Failed, Reply, Request
+from whyscore.log import Seldom, log
+from whyscore.method.calls import Failed, Reply
 from whyscore.method.design import Endpoint
 from whyscore.providers.base import Transient
-from whyscore.providers.prices import Price, price_of
+from whyscore.providers.prices import Price, cost_of, price_of
 from whyscore.store import calls
-from whyscore.store.runs import RunRecord
-from whyscore.store.session import Session
-
-
-def cost_of(request: Request, reply: Reply, price: Price | None) -> float | None:
-    """Where a server reports no usage, the tokens are estimated from the text."""
-    if not reply.input_tokens:
-        reply.input_tokens = prompt_tokens(request)
-        reply.output_tokens = reply.output_tokens or min(
-            len(reply.text) // 4 + 1, request.max_tokens
-        )
-    return price.of(reply) if price else None
 
 
 class Live:
-    def __init__(
-        self, run: RunRecord, session: Session, tasks: TaskGroup, hub: Hub, halt: Halt, tally: Tally
-    ) -> None:
-        self._run, self._session, self._hub = run, session, hub
-        self._halt, self._tally = halt, tally
-        self.budget = None if run.terms.max_cost is None else Budget(run, session, halt)
+    def __init__(self, context: Context) -> None:
+        self._run, self._session, self._tally = context.run, context.session, context.tally
+        self._hub, self._halt = hub, halt = context.hub, context.halt
+        self.budget = None if context.run.terms.max_cost is None else Budget(context)
         self._prices: dict[Endpoint, Price | None] = {}
-        self._warned_at = -60.0
+        self._warning = Seldom(30)
         # The more calls are in flight, the more a short wait adds to each commit.
         self._commit: Grouper[calls.Paid, Sequence[Reply]] = Grouper(
-            tasks, self._commit_all, lambda: min(hub.slots.in_flight / 10_000, 0.025)
+            context.tasks, self._commit_all, lambda: min(hub.slots.in_flight / 10_000, 0.025)
         )
         halt.on_set(lambda: hub.turn_away(halt))
 
@@ -64,13 +45,12 @@ class Live:
                 if error.kind == "adapted":
                     lane.refused(call)
                     continue
-                limited = error.kind in ("rate limit", "slow down")
                 lane.failed(call, error, first=not faulted)
-                faulted |= not limited
+                faulted |= not error.is_limit
                 tries += 1
                 if lane.health.in_outage:
                     priority = monotonic()  # let a call that has not failed test the server
-                elif not limited:
+                elif not error.is_limit:
                     strikes += 2 if error.kind == "timeout" else 1
                     if strikes >= MOST_STRIKES:
                         raise Failed(error.kind, str(error)) from None
@@ -115,9 +95,7 @@ class Live:
 
     def _report(self, wanted: Wanted, lane: Lane, error: Transient) -> None:
         where = wanted.endpoint.provider
-        log.debug(
-            "retry", provider=where, step=wanted.request.step, kind=error.kind, error=str(error)
-        )
-        if (lane.health.is_down or (error.wait or 0) > 5) and monotonic() - self._warned_at > 30:
-            self._warned_at = monotonic()
+        step = wanted.request.step
+        log.debug("retry", provider=where, step=step, kind=error.kind, error=str(error))
+        if (lane.health.is_down or (error.wait or 0) > 5) and self._warning.due():
             log.warning("waiting", message=f"Waiting for {where} ({error.kind}): {error}")

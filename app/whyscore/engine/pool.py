@@ -6,43 +6,32 @@ from functools import partial
 from time import monotonic
 
 import anyio
-from anyio.abc import TaskGroup
 
 from whyscore.engine.asking import Asker, Visit
+from whyscore.engine.context import Context
 from whyscore.engine.grouping import Grouper
-from whyscore.engine.halting import Halt
-from whyscore.engine.tally import Tally
 from whyscore.errors import StoppedError
 from whyscore.method.chain import score_item
 from whyscore.method.steps import Steps
 from whyscore.store.items import Stored, pending_page
 from whyscore.store.results import Finished, save_results
-from whyscore.store.runs import RunRecord
-from whyscore.store.session import Session
 
 _PAGE = 200
 _MOST_UNSAVED = 400
 
 
 class Pool:
-    def __init__(
-        self,
-        run: RunRecord,
-        session: Session,
-        tasks: TaskGroup,
-        *,
-        asker: Asker,
-        window: Callable[[], float],
-        halt: Halt,
-        tally: Tally,
-    ) -> None:
-        self._run, self._session, self._asker = run, session, asker
-        self._window, self._halt, self._tally = window, halt, tally
+    """`window` tells how many items may be in the chain now."""
+
+    def __init__(self, context: Context, asker: Asker, window: Callable[[], float]) -> None:
+        self._run, self._session = run, session = context.run, context.session
+        self._halt, self._tally = context.halt, context.tally
+        self._asker, self._window = asker, window
         self._scoring = self._unsaved = 0
         self._freed = asyncio.Event()
         # Rows can be made again from the cache, so they may wait longer than replies.
         self._save: Grouper[Finished, None] = Grouper(
-            tasks,
+            context.tasks,
             lambda finished: session.write(save_results, run.id, run.design, finished),
             lambda: 0.1 if self._scoring and self._unsaved < _MOST_UNSAVED / 2 else 0,
         )
@@ -68,9 +57,8 @@ class Pool:
                     if self._halt.is_set:
                         break
                     self._scoring += 1
-                    workers.start_soon(
-                        self._work, stored, Visit(stored.pk, 0 if urgent else monotonic())
-                    )
+                    visit = Visit(stored.pk, 0 if urgent else monotonic())
+                    workers.start_soon(self._work, stored, visit)
             except StoppedError as error:
                 self._halt.set(error)
 
@@ -90,6 +78,4 @@ class Pool:
         finally:
             self._unsaved -= 1
             self._freed.set()
-        self._tally.scored += result.status == "scored"
-        self._tally.failed += result.status == "failed"
-        self._tally.finished += result.status != "pending"
+        self._tally.add_item(result.status, visit.replies)

@@ -9,13 +9,13 @@ from datetime import timedelta
 import anyio
 import asyncpg
 import msgspec
+from more_itertools import chunked
 from pgqueuer import AsyncpgPoolDriver, Job, Queries, QueueManager, RetryRequested
 
 from whyscore.errors import StoppedError, UsageError
 from whyscore.log import log
-from whyscore.store import bulk, jobs
+from whyscore.store import jobs
 from whyscore.store.database import Database
-from whyscore.store.locks import lock
 from whyscore.store.runs import RunRecord
 
 ITEMS_PER_JOB = 4
@@ -41,7 +41,7 @@ async def _queries(database: Database) -> AsyncIterator[Queries]:
 
 
 async def _install(database: Database, queries: Queries) -> None:
-    with lock(database, "\0queue", wait=60):
+    with database.lock("\0queue", wait=60):
         if not await queries.schema_is_installed():
             await queries.install()
 
@@ -50,13 +50,12 @@ async def hand_over(database: Database, run: RunRecord) -> None:
     with database.read() as connection:
         pks = jobs.pending_ids(connection, run.id)
     parcels = (
-        Parcel(run.id, run.terms.ticket or "", tuple(part))
-        for part in bulk.chunks(pks, ITEMS_PER_JOB)
+        Parcel(run.id, run.terms.ticket or "", tuple(part)) for part in chunked(pks, ITEMS_PER_JOB)
     )
     try:
         async with _queries(database) as queries:
             await _install(database, queries)
-            for some in bulk.chunks(map(msgspec.json.encode, parcels), 1000):
+            for some in chunked(map(msgspec.json.encode, parcels), 1000):
                 await queries.enqueue([_ENTRYPOINT] * len(some), list(some), [0] * len(some))
     except _AWAY as error:
         raise StoppedError(f"Could not queue the run: {error}. Run the command again.") from error

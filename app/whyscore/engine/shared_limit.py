@@ -12,7 +12,7 @@ from redis.asyncio import Redis
 
 from whyscore.engine.pacing import BURST_SECONDS, Acquire
 from whyscore.errors import UsageError
-from whyscore.log import log
+from whyscore.log import Seldom, log
 from whyscore.method.design import Endpoint
 from whyscore.secrets import public_url
 
@@ -32,7 +32,8 @@ class SharedLimit:
         except ValueError as error:
             raise UsageError("--redis-url must be a URL such as redis://HOST:6379.") from error
         self._algorithm = GCRA()
-        self._offset = self._synced_at = self._warned_at = -math.inf
+        self._offset = self._synced_at = -math.inf
+        self._warning = Seldom(30)
 
     async def ready(self) -> None:
         """Machines' clocks differ by more than a burst, so all go by the clock of Redis."""
@@ -66,11 +67,7 @@ class SharedLimit:
             try:
                 return await attempt()
             except (RedisError, OSError) as error:
-                if time.monotonic() - self._warned_at > 30:
-                    self._warned_at = time.monotonic()
-                    message = (
-                        f"Waiting for Redis at {self._shown}, which holds the shared rate limit: "
-                        f"{error}"
-                    )
-                    log.warning("redis_away", message=message)
+                if self._warning.due():
+                    waiting = f"Waiting for Redis at {self._shown}, which holds the shared limit"
+                    log.warning("redis_away", message=f"{waiting}: {error}")
                 await anyio.sleep(0.5)

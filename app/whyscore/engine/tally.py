@@ -3,6 +3,8 @@
 import time
 from dataclasses import dataclass, field
 
+from whyscore.method.results import Status
+
 
 @dataclass
 class Tally:
@@ -14,8 +16,10 @@ class Tally:
     priced: bool = True
     # Since this job began.
     calls: int = 0
-    cached_calls: int = 0
     finished: int = 0
+    # Replies that the chain has read, and those of them that belong to finished items.
+    replies: int = 0
+    finished_replies: int = 0
     started: float = field(default_factory=time.monotonic)
     # What it is waiting for, when that is not calls.
     waiting: str | None = None
@@ -30,7 +34,18 @@ class Tally:
 
     @property
     def seconds_left(self) -> float | None:
-        return self.pending * self.seconds / self.finished if self.finished else None
+        """By replies, since at first most of the work done lies in unfinished items."""
+        if not self.finished_replies:
+            return None
+        needed = self.finished_replies * (1 + self.pending / self.finished)
+        return max(needed - self.replies, 0) * self.seconds / self.replies
+
+    def add_item(self, status: Status, replies: int) -> None:
+        self.scored += status == "scored"
+        self.failed += status == "failed"
+        if status != "pending":
+            self.finished += 1
+            self.finished_replies += replies
 
     def add_cost(self, cost: float | None) -> None:
         self.calls += 1

@@ -40,10 +40,10 @@ class Watch:
         span = 60 if answers >= _PROVEN else 20
         items = self._alike(step, failure.reason, span)
         if not self._keep_going and len(items) >= 0.95 * span and len(set(items)) >= 3:
+            seen = min(span, len(self._recent[step]))
+            cause = f"{failure.reason} ({failure.detail})" if failure.detail else failure.reason
             raise StoppedError(
-                f"{len(items)} of the last {min(span, len(self._recent[step]))} {step} calls "
-                "failed "
-                f"alike: {failure.reason}{f' ({failure.detail})' if failure.detail else ''}. "
+                f"{len(items)} of the last {seen} {step} calls failed alike: {cause}. "
                 "Mend the cause and resume, or add --keep-going if those rows really are bad.",
                 change=f"{flag_name(ROLES[step])} MODEL",
                 reason=failure.reason,

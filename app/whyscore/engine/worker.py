@@ -22,7 +22,7 @@ _SUSPECT, _MOST_CRASHES = 2, 5
 
 
 @dataclass
-class _Visit:
+class _Stay:
     """This worker's stay in one run, from its first job until it has had none for a while."""
 
     halt: Halt = field(default_factory=Halt)
@@ -36,14 +36,14 @@ class _Visit:
 class Worker:
     def __init__(self, session: Session, hub: Hub, tasks: TaskGroup) -> None:
         self._session, self._hub, self._tasks = session, hub, tasks
-        self._visits: dict[tuple[int, str], _Visit] = {}
+        self._stays: dict[tuple[int, str], _Stay] = {}
         self._alone = anyio.Lock()
         self.stopping = asyncio.Event()
 
     def stop(self) -> None:
         self.stopping.set()
-        for visit in self._visits.values():
-            visit.halt.set()
+        for stay in self._stays.values():
+            stay.halt.set()
         self._hub.halt_providers()
 
     async def work(self, parcel: Parcel) -> bool:
@@ -51,13 +51,13 @@ class Worker:
         if self.stopping.is_set():
             return False
         key = parcel.run_id, parcel.ticket
-        if not (visit := self._visits.get(key)):
-            visit = self._visits[key] = _Visit()
-            self._tasks.start_soon(self._host, parcel, visit)
-        await visit.ready.wait()
-        if not (job := visit.job):
-            return visit.is_stale
-        visit.working += 1
+        if not (stay := self._stays.get(key)):
+            stay = self._stays[key] = _Stay()
+            self._tasks.start_soon(self._host, parcel, stay)
+        await stay.ready.wait()
+        if not (job := stay.job):
+            return stay.is_stale
+        stay.working += 1
         try:
             crashes = await self._session.read(jobs.crash_counts, parcel.items)
             await self._score(job, [pk for pk, n in crashes.items() if n < _SUSPECT])
@@ -67,11 +67,11 @@ class Worker:
                 elif n >= _SUSPECT:
                     async with self._alone:
                         await self._score(job, [pk])
-            return not visit.halt.is_set
+            return not stay.halt.is_set
         except StoppedError:
             return False
         finally:
-            visit.working -= 1
+            stay.working -= 1
 
     async def _score(self, job: Job, pks: list[int]) -> None:
         if pks and not job.halt.is_set:
@@ -79,35 +79,34 @@ class Worker:
             await job.score(pks)
             await self._session.write(jobs.survived, pks)
 
-    async def _host(self, parcel: Parcel, visit: _Visit) -> None:
-        key, halt, tally = (parcel.run_id, parcel.ticket), visit.halt, Tally()
+    async def _host(self, parcel: Parcel, stay: _Stay) -> None:
+        key, halt, tally = (parcel.run_id, parcel.ticket), stay.halt, Tally()
         try:
             if not (run := await self._session.read(runs.queued_run, *key)):
-                visit.is_stale = True
+                stay.is_stale = True
                 return
             log.info("joined", message=f"Working on {run.name}.")
             mode = Mode(keep_going=run.terms.keep_going)
-            async with open_job(run, self._session, self._hub, mode, halt, tally) as visit.job:
-                visit.ready.set()
+            async with open_job(run, self._session, self._hub, mode, halt, tally) as stay.job:
+                stay.ready.set()
                 while not halt.is_set:
                     await halt.sleep(0.5)
-                    if not visit.working:
+                    if not stay.working:
                         break
                     try:
                         if not await self._session.read(runs.queued_run, *key):
                             halt.set()  # another worker met a stopping fault, or it was paused
                     except StoppedError as error:
                         halt.set(error)
-                visit.job, visit.ready = None, anyio.Event()
-                while visit.working:
+                stay.job, stay.ready = None, anyio.Event()
+                while stay.working:
                     await anyio.sleep(0.05)
             if halt.error:
                 log.error("stopped", message=f"{run.name} has stopped. {halt.error}")
-            log.info(
-                "left", message=f"Made {tally.calls:,} calls for {run.name}.", calls=tally.calls
-            )
+            made = f"Made {tally.calls:,} calls for {run.name}."
+            log.info("left", message=made, calls=tally.calls)
         except StoppedError as error:
             halt.set(error)
         finally:
-            del self._visits[key]
-            visit.ready.set()  # Jobs that came while it was closing go back in the queue.
+            del self._stays[key]
+            stay.ready.set()  # Jobs that came while it was closing go back in the queue.

@@ -19,6 +19,7 @@ from whyscore.inputs.stage import Stage
 from whyscore.method.items import Source
 from whyscore.method.texts import storable
 
+ROWS_KEY = "rows"  # of the one source that all rows given in Python share
 _ANSWERS = "batch output"
 _TEXT_ROLES = {"explanation", "description", "formula", "cif"}
 
@@ -41,7 +42,7 @@ class Reading:
         answers = [path for path in (*paths, *joins) if self._is_batch_output(path)]
         for path in answers:
             self._offer_answers(path)
-        self.joins([path for path in joins if path not in answers])
+        self._offer_joins([path for path in joins if path not in answers])
         for path in paths:
             if path not in answers:
                 self.stage.sources.append(paths[path])
@@ -52,17 +53,17 @@ class Reading:
 
     def rows(self, rows: Iterable[Mapping[Any, Any]], joins: Sequence[Path]) -> None:
         """Rows given in Python. They have no file, so they never remove a row."""
-        self.joins(joins)
-        source = Source(key="", name="rows", complete=False)
+        self._offer_joins(joins)
+        source = Source(key=ROWS_KEY, name="rows", complete=False)
         self.stage.sources.append(source)
         self._add("rows", _numbered(rows))
         digest = hashlib.sha256()
         for item in self.stage.items(len(self.stage.sources) - 1):
             digest.update(f"{item.id} {item.fingerprint()}".encode())
-        source.key, source.digest = "rows", digest.hexdigest()[:8]
+        source.digest = digest.hexdigest()[:8]
         self._finish()
 
-    def joins(self, paths: Sequence[Path]) -> None:
+    def _offer_joins(self, paths: Sequence[Path]) -> None:
         for path in paths:
             reader = self._joins[str(path)] = RowReader(self.columns)
             for line, cells in self._read(path):

@@ -1,15 +1,13 @@
 """From CIF text to a formula and a description, in worker processes with a time limit."""
 
-import hashlib
 import os
-import subprocess
-import sys
+import signal
 import threading
+import time
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
-
-from msgspec import json
+from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
+from functools import cache
+from typing import Any, NamedTuple
 
 from whyscore.errors import UsageError, require
 
@@ -17,81 +15,73 @@ _MOST_WORKERS = 8  # each holds about half a gigabyte
 
 
 class Described(NamedTuple):
-    formula: str | None
-    description: str | None
-    error: str | None
-
-
-def structure_key(cif: str) -> str:
-    return hashlib.sha256(cif.encode()).hexdigest()[:32]
+    formula: str | None = None
+    description: str | None = None
+    error: str | None = None
 
 
 def describe_all(cifs: Iterable[str], seconds: float) -> Iterator[Described]:
-    """In order. Workers are programs of their own, so a caller's script needs no main guard."""
+    """In order. loky, unlike multiprocessing, needs no main guard in a caller's script."""
     require("cif")
-    workers: dict[int, _Worker] = {}
+    from loky import ProcessPoolExecutor, cpu_count
+
+    # A pool of one for each thread, so that ending a slow structure ends no other.
+    pools: dict[int, Any] = {}
 
     def describe(cif: str) -> Described:
-        return workers.setdefault(threading.get_ident(), _Worker()).describe(cif, seconds)
-
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_WORKERS)) as threads:
+        if (thread := threading.get_ident()) not in pools:
+            pools[thread] = ProcessPoolExecutor(1, env={"OMP_NUM_THREADS": "1"})
+            # Its imports take seconds, which are not the structure's fault.
+            if error := pools[thread].submit(_start, os.getpid()).exception():
+                raise UsageError(f"pymatgen or robocrys did not load: {error!r}")
         try:
-            yield from threads.map(describe, cifs)
-        finally:
-            threads.shutdown(wait=False, cancel_futures=True)
-            for worker in list(workers.values()):
-                worker.kill()
-    for worker in workers.values():
-        worker.close()
+            return Described(*pools[thread].submit(_describe, cif).result(seconds))
+        except TimeoutError:
+            cause = f"took over {seconds:g} s (--cif-timeout)"
+        except BrokenExecutor:
+            cause = "crashed its worker"
+        pools.pop(thread).shutdown(kill_workers=True)
+        return Described(error=f"Describing it {cause}.")
+
+    threads = ThreadPoolExecutor(min(cpu_count(), _MOST_WORKERS))
+    try:
+        yield from threads.map(describe, cifs)
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
+        for pool in list(pools.values()):
+            pool.shutdown(kill_workers=True)
 
 
-class _Worker:
-    _process: "subprocess.Popen[bytes] | None" = None
+def _start(parent: int) -> None:
+    """In a new worker, which leaves the terminal and Ctrl-C to its parent, and ends with it."""
 
-    def describe(self, cif: str, seconds: float) -> Described:
-        process = self._process or self._start()
-        assert process.stdin
-        assert process.stdout
-        timer = threading.Timer(seconds, self.kill)
-        timer.start()
-        try:
-            process.stdin.write(json.encode(cif) + b"\n")
-            process.stdin.flush()
-            answer = process.stdout.readline()
-        except OSError:
-            answer = b""
-        late = timer.finished.is_set()
-        timer.cancel()
-        timer.join()
-        if not answer or process.poll() is not None:
-            self.close()
-        if answer:
-            return json.decode(answer, type=Described)
-        cause = f"took over {seconds:g} s (--cif-timeout)" if late else "crashed its worker"
-        return Described(None, None, f"Describing it {cause}.")
+    def watch_parent() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
 
-    def _start(self) -> "subprocess.Popen[bytes]":
-        process = self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "whyscore.inputs.structure_worker"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env=os.environ | {"OMP_NUM_THREADS": "1"},
-        )
-        assert process.stdout
-        # Its imports take seconds, which are not the structure's fault.
-        if (greeting := process.stdout.readline().strip()) != b"ready":
-            raise UsageError(
-                f"pymatgen or robocrys did not load: {greeting.decode(errors='replace')}"
-            )
-        return process
+    threading.Thread(target=watch_parent, daemon=True).start()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    for stream in (1, 2):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+    _tools()
 
-    def kill(self) -> None:
-        if process := self._process:
-            process.kill()
 
-    def close(self) -> None:
-        if process := self._process:
-            process.kill()
-            process.communicate()
-            self._process = None
+@cache
+def _tools() -> tuple[Any, Any, Any]:
+    from pymatgen.io.cif import CifParser
+    from robocrys import StructureCondenser, StructureDescriber
+
+    return CifParser, StructureCondenser(), StructureDescriber(fmt="raw")
+
+
+def _describe(cif: str) -> Described:
+    parser, condenser, describer = _tools()
+    try:
+        structure, *more = parser.from_str(cif).parse_structures(primitive=False)
+        if more:
+            return Described(error=f"It holds {1 + len(more)} structures. Give each its own file.")
+        description = describer.describe(condenser.condense_structure(structure))
+        return Described(structure.composition.reduced_formula, description)
+    except Exception as error:  # Both libraries raise all kinds on an odd structure.
+        return Described(error=f"{type(error).__name__}: {error}"[:300])

@@ -63,6 +63,6 @@ class Deferred(Exception):
     """The reply is not available now. The row stays pending."""
 
 
-# The second argument raises `Failed` for a reply that the step cannot use. It lets the cache
-# choose among several attempts at one request.
-Ask = Callable[[Request, Callable[[Reply], object]], Awaitable[Reply]]
+# Raises `Failed` for a reply that a step cannot use. So the cache can choose among attempts.
+Read = Callable[[Reply], object]
+Ask = Callable[[Request, Read], Awaitable[Reply]]

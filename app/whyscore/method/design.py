@@ -1,5 +1,6 @@
 """Everything that decides a run's results. It is frozen when the run starts."""
 
+from collections.abc import Iterator
 from typing import Literal
 
 from msgspec import Struct
@@ -42,27 +43,28 @@ class Design(Struct, frozen=True):
 
 def differences(stored: Design, new: Design) -> list[str]:
     """The settings that affect results and differ, each with both values."""
-    pairs: dict[str, tuple[object, object]] = {}
-    for role in MODELS:
-        old, now = stored.endpoints[role], new.endpoints[role]
-        if role == "model" or role in new.given:
-            pairs[role] = old.model, now.model
-        if old.model == now.model:
-            apart = (
-                role == "judge_model" and {"judge_base_url", "judge_provider"} & new.given.keys()
-            )
-            for name in ("provider", "reasoning_effort"):
-                if (both := (getattr(old, name), getattr(now, name)))[0] != both[1]:
-                    pairs[f"judge_{name}" if apart and name == "provider" else name] = both
-    pairs |= {
-        name: (getattr(stored.method, name), getattr(new.method, name)) for name in METHOD_SETTINGS
-    }
-    judges = [
-        f"sample ({d.method.samples})" if d.method.samples else "logprobs" for d in (stored, new)
-    ]
-    pairs["judge"] = judges[0], judges[1]
+    pairs = dict(_model_settings(stored, new))
+    for name in (*METHOD_SETTINGS, "judge"):
+        pairs[name] = getattr(stored.method, name), getattr(new.method, name)
+    if stored.method.samples and new.method.samples:
+        pairs["samples"] = stored.method.samples, new.method.samples
     if stored.method.recipe != new.method.recipe:
         pairs["recipe"] = f"{stored.recipe_name} as it was then", new.recipe_name
     return [
         f"{flag_name(name)} is {old}, not {now}" for name, (old, now) in pairs.items() if old != now
     ]
+
+
+def _model_settings(stored: Design, new: Design) -> Iterator[tuple[str, tuple[object, object]]]:
+    """Each under the name of the flag that set it."""
+    judge_is_apart = bool({"judge_base_url", "judge_provider"} & new.given.keys())
+    for role in MODELS:
+        old, now = stored.endpoints[role], new.endpoints[role]
+        if old.model != now.model:
+            yield role if role in new.given else "model", (old.model, now.model)
+            continue
+        if old.provider != now.provider:
+            name = "judge_provider" if role == "judge_model" and judge_is_apart else "provider"
+            yield name, (old.provider, now.provider)
+        if old.reasoning_effort != now.reasoning_effort:
+            yield "reasoning_effort", (old.reasoning_effort, now.reasoning_effort)

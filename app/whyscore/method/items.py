@@ -42,7 +42,7 @@ class Item(Struct, kw_only=True, gc=False):
 class Source(Struct, kw_only=True):
     """Where some items came from."""
 
-    # The file's absolute path. Rows given in Python have a hash of their content.
+    # The file's absolute path. An upload, or rows given in Python, have a name instead.
     key: str
     name: str
     # Of everything that was read with it, and of the import flags.

@@ -31,6 +31,10 @@ class Method(Struct, frozen=True, kw_only=True):
     check_applies: bool = False
     check_contradicts: bool = False
 
+    @property
+    def judge(self) -> str:
+        return "sample" if self.samples else "logprobs"
+
 
 class Steps:
     """Each step raises `Failed` for an unusable reply, or `Deferred` for one not yet at hand."""

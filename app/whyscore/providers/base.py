@@ -20,6 +20,11 @@ class Transient(Exception):
         self.maybe_billed = maybe_billed
         self.headers: Mapping[str, str] = {}
 
+    @property
+    def is_limit(self) -> bool:
+        """The server is well, and wants fewer calls."""
+        return self.kind in ("rate limit", "slow down")
+
 
 class Provider(Protocol):
     """One model at one place."""

@@ -1,7 +1,8 @@
 """OpenAI's Batch API: files up, batches made and found, answers down."""
 
 import io
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from contextlib import suppress
 from datetime import datetime
 from typing import Any, TypeVar
 
@@ -101,11 +102,10 @@ class BatchClient:
     async def retrieve(self, remote_id: str) -> Remote:
         return await self._json(self._raw.batches.retrieve(remote_id), Remote)
 
-    async def download(self, file_id: str) -> Iterator[dict[str, Any]]:
+    async def download(self, file_id: str) -> Iterator[tuple[bytes, dict[str, Any]]]:
+        """Each readable row, with the key that was given to `line`."""
         content = await self._content(self._raw.files.content(file_id))
-        return (
-            row for line in io.BytesIO(content) if isinstance(row := wire.loose_json(line), dict)
-        )
+        return _keyed(map(wire.loose_json, io.BytesIO(content)))
 
     def reader(self) -> Callable[[dict[str, Any], Step], Reply | Exception | None]:
         """Reads the rows of one batch. None stands for a row that was never run."""
@@ -134,14 +134,16 @@ class BatchClient:
         except Failed as failure:
             raise StoppedError(f"The Batch API refused a request: {failure.detail}") from None
         except StoppedError as error:
-            if not error.change:
+            if not error.change:  # Only a 404 suggests another model, which here is no cure.
                 raise
-            raise NotThere(
+            raise StoppedError(
                 f"{provider.endpoint.base_url} has no Batch API, or the key is not of the project "
                 "that made the batch. Check the key, or run without --batch."
             ) from None
         return bytes(response.content)
 
 
-class NotThere(StoppedError):
-    """A 404 from the Batch API."""
+def _keyed(rows: Iterable[Any]) -> Iterator[tuple[bytes, dict[str, Any]]]:
+    for row in rows:
+        with suppress(KeyError, TypeError, ValueError):
+            yield bytes.fromhex(row["custom_id"]), row

@@ -67,10 +67,10 @@ def outcome(
     if status == 402 or fault.says(_NO_CREDIT):
         return StoppedError(f"The account at {where} has no credit left. Add some. {quoted}")
     if status == 401 or fault.says("invalid_api_key"):
-        own = " A judge's own server needs WHYSCORE_JUDGE_API_KEY or --share-key." * (
-            step == "check"
-        )
-        return StoppedError(f"{where} refused the API key. Set OPENAI_API_KEY.{own} {quoted}")
+        advice = "Set OPENAI_API_KEY."
+        if step == "check":
+            advice += " A judge's own server needs WHYSCORE_JUDGE_API_KEY or --share-key."
+        return StoppedError(f"{where} refused the API key. {advice} {quoted}")
     if status == 413 or fault.says(_TOO_LONG):
         return Failed("context too long", fault.message)
     if status < 429 and fault.says(_FILTERED):

@@ -33,6 +33,20 @@ class Price(NamedTuple):
         return (read + _TEMPLATE_TOKENS) * dearest + request.max_tokens * self.output
 
 
+def prompt_tokens(request: Request) -> int:
+    """The usual guess of four characters a token."""
+    return (len(request.prompt) + len(request.system or "")) // 4 + 1
+
+
+def cost_of(request: Request, reply: Reply, price: Price | None) -> float | None:
+    """Where a server reports no usage, the reply's counts are filled in from the texts."""
+    if not reply.input_tokens:
+        written = min(len(reply.text) // 4 + 1, request.max_tokens)
+        reply.input_tokens = prompt_tokens(request)
+        reply.output_tokens = reply.output_tokens or written
+    return price.of(reply) if price else None
+
+
 def price_of(
     endpoint: Endpoint, given: dict[str, tuple[float, float]], *, batch: bool = False
 ) -> Price | None:

@@ -83,6 +83,10 @@ def batches_of(connection: Connection, /, run_id: int, **same: Any) -> list[Batc
     return [Batch(**row._asdict()) for row in connection.execute(query)]
 
 
+def open_batches(connection: Connection, run_id: int) -> list[Batch]:
+    return batches_of(connection, run_id, closed=0)
+
+
 def update_batch(connection: Connection, /, batch: Batch, **values: Any) -> None:
     connection.execute(update(batches).filter_by(id=batch.id).values(values))
     for name, value in values.items():
@@ -106,9 +110,8 @@ def collect(
 def close(connection: Connection, batch: Batch, *, submit_again: bool = False) -> None:
     """Free the batch's money. What it left unanswered waits for the next batch, or pass."""
     if submit_again:
-        connection.execute(
-            update(batch_requests).filter_by(batch_id=batch.id).values(batch_id=None)
-        )
+        carried = update(batch_requests).filter_by(batch_id=batch.id)
+        connection.execute(carried.values(batch_id=None))
     else:
         connection.execute(delete(batch_requests).filter_by(batch_id=batch.id))
     update_batch(connection, batch, closed=1)

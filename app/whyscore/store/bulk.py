@@ -4,26 +4,19 @@ Each is one statement: SQLite's driver gives up the interpreter's lock at every 
 `executemany`, and then waits behind a busy event loop to get it back.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
-from itertools import chain, islice
-from typing import Any, TypeVar
+from itertools import chain
+from typing import Any
 
+from more_itertools import chunked
 from sqlalchemy import Connection
-
-T = TypeVar("T")
 
 _MOST_VALUES = 30_000  # SQLite binds 32,766
 
 
 def now() -> str:
     return datetime.now(UTC).isoformat(timespec="milliseconds")[:-6] + "Z"
-
-
-def chunks(values: Iterable[T], size: int) -> Iterator[list[T]]:
-    rest = iter(values)
-    while chunk := list(islice(rest, size)):
-        yield chunk
 
 
 def insert(
@@ -34,7 +27,7 @@ def insert(
         return []
     returned: list[Any] = []
     row = _marks(connection, len(rows[0]))
-    for part in chunks(rows, _MOST_VALUES // len(rows[0])):
+    for part in chunked(rows, _MOST_VALUES // len(rows[0])):
         sql = f"INSERT INTO {target} VALUES {','.join([row] * len(part))} {suffix}"
         returned += _run(connection, sql, tuple(chain.from_iterable(part)))
     return returned
@@ -44,7 +37,7 @@ def among(connection: Connection, sql: str, values: Iterable[Any], *before: Any)
     """Run a statement with `IN {}` for the values. `before` fills each `?` ahead of it."""
     returned: list[Any] = []
     sql = sql.replace("?", _marks(connection, 1))
-    for part in chunks(values, _MOST_VALUES):
+    for part in chunked(values, _MOST_VALUES):
         returned += _run(connection, sql.format(_marks(connection, len(part))), (*before, *part))
     return returned
 

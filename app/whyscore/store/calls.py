@@ -57,13 +57,11 @@ def lookup(connection: Connection, keys: Sequence[bytes]) -> list[Sequence[Reply
         FROM calls WHERE key IN {} ORDER BY key, attempt""",
         set(keys),
     )
-    tokens = _tokens(connection, [row[1] for row in rows if row[7] is not None])
+    tokens = _tokens(connection, [row.id for row in rows if row.top_logprobs is not None])
     found: dict[bytes, list[Reply]] = defaultdict(list)
     for key, call_id, run_id, text, finish_reason, refusal, served_model, _ in rows:
-        listed = tokens.get(call_id)
-        found[key].append(
-            Reply(text, finish_reason, refusal, listed, served_model, 0, 0, 0, 0, call_id, run_id)
-        )
+        said = text, finish_reason, refusal, tokens.get(call_id), served_model
+        found[key].append(Reply(*said, call_id=call_id, run_id=run_id))
     return [found.get(key, ()) for key in keys]
 
 
@@ -158,3 +156,9 @@ def save_failures(
     rows = [(run_id, key, failure.reason, failure.detail) for key, failure in failures]
     target = "failures (run_id, key, reason, detail)"
     bulk.insert(connection, target, rows, "ON CONFLICT DO NOTHING")
+
+
+def copy_failures(connection: Connection, source_id: int, run_id: int) -> None:
+    """So that an offline replay fails the rows that the provider refused, as the first run did."""
+    failures = load_failures(connection, source_id).items()
+    save_failures(connection, run_id, [(key, Failed(*told)) for key, told in failures])

@@ -32,9 +32,8 @@ def copy_rows(source: Database, target: Database) -> dict[str, int]:
             raise UsageError(f"{target.label} already holds runs. Copy into an empty database.")
         for table in metadata.sorted_tables:
             into = f"{table.name} ({', '.join(table.columns.keys())})"
-            for rows in reader.execute(
-                select(table).execution_options(yield_per=1000)
-            ).partitions():
+            streamed = reader.execute(select(table).execution_options(yield_per=1000))
+            for rows in streamed.partitions():
                 bulk.insert(writer, into, rows)
                 counts[table.name] += len(rows)
             if not target.is_sqlite and (counter := table.autoincrement_column) is not None:

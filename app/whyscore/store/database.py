@@ -1,9 +1,8 @@
 """Opening a database: a SQLite file or a PostgreSQL server, checked and migrated."""
 
-import hashlib
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,8 +10,9 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, m
 from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, ProgrammingError
 from sqlalchemy.pool import NullPool
 
-from whyscore.errors import StoppedError, UsageError, WhyscoreError, require
+from whyscore.errors import BusyError, StoppedError, UsageError, WhyscoreError, require
 from whyscore.secrets import remember
+from whyscore.store import locks
 from whyscore.store.schema import REVISION, VERSION_TABLE
 
 if TYPE_CHECKING:
@@ -59,6 +59,10 @@ class Database:
         with self.explained(UsageError), self._reader.begin() as connection:
             yield connection
 
+    def read_if_present(self) -> AbstractContextManager[Connection | None]:
+        """For planning a run, which must not create the database."""
+        return self.read() if self.exists() else nullcontext()
+
     @contextmanager
     def write(self) -> Iterator[Connection]:
         with self.explained(StoppedError), self._writer.begin() as connection:
@@ -86,8 +90,34 @@ class Database:
                 cause += ". Free some space on its disk"
             raise kind(f"Could not use the database {self.label}: {cause}.") from error
 
-    def lock_file(self, name: str) -> Path:
-        return Path(f"{self.path}-{hashlib.sha256(name.encode()).hexdigest()[:12]}.lock")
+    @contextmanager
+    def lock(self, run: str, *, wait: float = 0.5) -> Iterator[None]:
+        """One process for each run. The short wait outlasts `is_running`, which takes it too."""
+        with ExitStack() as held:
+            try:
+                with self.explained(UsageError):
+                    taken = held.enter_context(
+                        locks.on_file(self.path, run, wait)
+                        if self.path
+                        else locks.on_server(self.url, run, wait)
+                    )
+            except OSError as error:
+                raise UsageError(f"Cannot write beside {self.label}: {error.strerror}.") from error
+            if not taken:
+                raise BusyError(
+                    f"Another process is working on the run {run!r} in {self.label}. "
+                    "Wait for it or stop it. A run with another name can start now."
+                )
+            yield
+
+    def is_running(self, run: str) -> bool:
+        if self.path and not locks.file_for(self.path, run).exists():
+            return False
+        try:
+            with self.lock(run, wait=0):
+                return False
+        except UsageError as error:
+            return isinstance(error, BusyError)
 
     def _revision(self) -> str | None:
         if self.path and not self.path.exists():
@@ -113,11 +143,9 @@ class Database:
 
     @contextmanager
     def _migration_lock(self) -> Iterator[None]:
-        from whyscore.store.locks import lock
-
         if self.path and not self.path.parent.is_dir():
             raise UsageError(f"The folder for the database {self.label} does not exist.")
-        with lock(self, "", wait=_BUSY_SECONDS):
+        with self.lock("", wait=_BUSY_SECONDS):
             yield
 
     def _migrate(self) -> None:

@@ -27,10 +27,15 @@ _FLOATS = re.compile(r"p_\w+|\w+_p|\w*log_odds|incoherence|prediction_score|all_
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})(\.\d+(?:[eE][+-]?\d{1,2})?|[eE]-\d{1,2})?")
 
 
+def is_copy(path: Path) -> bool:
+    """Whether the name asks for the whole database."""
+    return path.suffix.lower() in (".db", ".sqlite")
+
+
 def export(database: Database, path: Path, run: str | None, level: str) -> int | None:
     """Gives the number of rows, or None for a copy of the database."""
     suffix = path.suffix.lower()
-    if suffix in (".db", ".sqlite"):
+    if is_copy(path):
         if run:
             raise UsageError("A copy of the database holds every run. Leave out --run.")
         if path.exists():
@@ -55,12 +60,11 @@ def export(database: Database, path: Path, run: str | None, level: str) -> int |
             formats.write_parquet(draft, table, kinds)
         elif suffix == ".xlsx":
             formats.write_xlsx(draft, table)
+        elif suffix == ".csv":
+            formats.save_csv(draft, table)
         else:
-            # Without the byte-order mark, Excel shows Å as Ã….
-            with draft.open(
-                "w", encoding="utf-8-sig" if suffix == ".csv" else "utf-8", newline=""
-            ) as file:
-                (formats.write_csv if suffix == ".csv" else formats.write_jsonl)(file, table)
+            with draft.open("w", encoding="utf-8", newline="") as file:
+                formats.write_jsonl(file, table)
     return count
 
 

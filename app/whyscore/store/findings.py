@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from more_itertools import chunked
 from msgspec import json
 from sqlalchemy import Connection, delete, insert, select
 
@@ -40,7 +41,7 @@ def save_calibrated(
     connection: Connection, run_id: int, scores: Iterable[tuple[int, float]]
 ) -> None:
     present = _rule_ids(connection, run_id)
-    for chunk in bulk.chunks(present, 500):
+    for chunk in chunked(present, 500):
         connection.execute(delete(calibrated_scores).where(calibrated_scores.c.claim_id.in_(chunk)))
     bulk.insert(
         connection, "calibrated_scores (claim_id, p)", [s for s in scores if s[0] in present]

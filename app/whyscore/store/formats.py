@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any, TextIO
 
 import msgspec
+from more_itertools import chunked
 
 from whyscore.errors import UsageError
-from whyscore.store import bulk
 from whyscore.store.queries import Table
 
 EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CHARACTERS = 1_048_576, 16_384, 32_767
@@ -29,13 +29,18 @@ def write_csv(file: TextIO, table: Table, show: Callable[[str], str] = str) -> N
     def cell(value: Any) -> Any:
         if not isinstance(value, str):
             return value.hex() if isinstance(value, bytes) else value
-        return show(
-            f"'{value}" if _FORMULA.match(value) and not _NUMBER.fullmatch(value) else value
-        )
+        is_formula = _FORMULA.match(value) and not _NUMBER.fullmatch(value)
+        return show(f"'{value}" if is_formula else value)
 
     writer = csv.writer(file)
     writer.writerow(map(cell, table.columns))
     writer.writerows(map(cell, row) for row in table.rows)
+
+
+def save_csv(path: Path, table: Table) -> None:
+    # Without the byte-order mark, Excel shows Å as Ã….
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        write_csv(file, table)
 
 
 def write_jsonl(file: TextIO, table: Table) -> None:
@@ -61,7 +66,7 @@ def write_parquet(path: Path, table: Table, kinds: Sequence[type]) -> None:
         for name, kind in zip(table.columns, kinds, strict=True)
     )
     with parquet.ParquetWriter(path, schema, compression="zstd") as writer:
-        for rows in bulk.chunks(table.rows, 5000):
+        for rows in chunked(table.rows, 5000):
             writer.write_batch(pyarrow.record_batch(list(zip(*rows, strict=True)), schema=schema))
 
 
@@ -82,9 +87,9 @@ def write_xlsx(path: Path, table: Table) -> None:
                         sheet.write(line, column, value)
                     elif len(value) > EXCEL_CHARACTERS or column >= EXCEL_COLUMNS:
                         raise UsageError(
-                            f"{table.columns[column]} in row {line:,} does not fit in Excel, whose "
-                            f"cells hold {EXCEL_CHARACTERS:,} characters. Export to .parquet or "
-                            ".csv."
+                            f"{table.columns[column]} in row {line:,} does not fit in Excel, "
+                            f"whose cells hold {EXCEL_CHARACTERS:,} characters. "
+                            "Export to .parquet or .csv."
                         )
                     elif value.startswith("<r>") and value.endswith("</r>"):
                         # XlsxWriter would take it for its own markup.

@@ -1,81 +1,21 @@
-"""Reading the views: a user's own SQL, one item, or a whole run in order."""
+"""Reading the views: one item, or a whole run in order."""
 
-import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import Connection, text
 
 from whyscore.errors import NotFoundError, UsageError
-from whyscore.store.database import Database
 
 Level = Literal["claims", "explanations"]
 VIEWS: dict[str, str] = {"claims": "claim_scores", "explanations": "explanation_scores"}
 
-_READS = (
-    sqlite3.SQLITE_SELECT,
-    sqlite3.SQLITE_READ,
-    sqlite3.SQLITE_FUNCTION,
-    sqlite3.SQLITE_RECURSIVE,
-)
-_DESCRIBING = (
-    "table_info",
-    "table_xinfo",
-    "table_list",
-    "foreign_key_list",
-    "index_list",
-    "index_info",
-)
-_CHECKING = ("integrity_check", "quick_check", "foreign_key_check")
 _MOST_SHOWN = 20
 
 
 class Table(NamedTuple):
     columns: list[str]
     rows: Iterator[Sequence[Any]]
-
-
-@contextmanager
-def user_query(database: Database, query: str, most: int | None = None) -> Iterator[Table]:
-    """One statement, and at most `most` of its rows. The database refuses anything but reading."""
-    with database.read() as connection:
-        driver: Any = connection.connection.driver_connection
-        if database.is_sqlite:
-            driver.set_authorizer(_only_reading)
-        # A named cursor takes a single SELECT, so no COMMIT can end the read-only transaction.
-        cursor = driver.cursor() if database.is_sqlite else driver.cursor("query")
-        try:
-            if not cursor.execute(query).description:
-                raise UsageError("The query gives no rows. The database is read-only here.")
-            rows = cursor.fetchmany(most) if most else cursor
-            yield Table(_distinct([column[0] for column in cursor.description]), iter(rows))
-        except (connection.dialect.loaded_dbapi.Error, ValueError, MemoryError) as error:
-            cause = str(error).strip().partition("\n")[0] or "out of memory"
-            if "authoriz" in cause:
-                cause = "the database is read-only here"
-            raise UsageError(f"The query failed: {cause.rstrip('.')}.") from error
-        finally:
-            cursor.close()
-            if database.is_sqlite:
-                driver.set_authorizer(None)
-
-
-def _only_reading(action: int, first: str | None, *_: str | None) -> int:
-    describes = action == sqlite3.SQLITE_PRAGMA and (first or "").lower() in _DESCRIBING + _CHECKING
-    # SQLite asks this while it sets up json_each. `query_only` stops a real update.
-    declares = action == sqlite3.SQLITE_UPDATE and first == "sqlite_master"
-    return sqlite3.SQLITE_OK if action in _READS or describes or declares else sqlite3.SQLITE_DENY
-
-
-def _distinct(names: list[str]) -> list[str]:
-    """So that no column is lost where rows become objects."""
-    result: list[str] = []
-    for name in names:
-        while name in result:
-            name += "_"
-        result.append(name)
-    return result
 
 
 def run_rows(connection: Connection, level: str, run: str, *, with_extra: bool = False) -> Table:

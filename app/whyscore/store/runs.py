@@ -35,7 +35,6 @@ class RunRecord(Struct):
     terms: Terms
     state: str | None = None
     stop_message: str | None = None
-    held_usd: float = 0.0
 
 
 def read_terms(stored: str) -> Terms:
@@ -52,7 +51,6 @@ def all_runs(connection: Connection, *where: ColumnElement[bool]) -> list[RunRec
             read_terms(row.terms),
             row.state,
             row.stop_message,
-            row.held_usd,
         )
         for row in connection.execute(select(runs).where(*where).order_by(runs.c.id))
     ]
@@ -114,36 +112,22 @@ def reopen(connection: Connection, run_id: int, reason: str = ANY_REASON) -> Non
     """Make failed rows pending, and have their failed steps asked for again."""
 
     def matches(column: ColumnElement[str]) -> ColumnElement[bool]:
-        return (
-            column.is_not(None)
-            if reason == ANY_REASON
-            else column.endswith(reason, autoescape=True)
-        )
+        if reason == ANY_REASON:
+            return column.is_not(None)
+        return column.endswith(reason, autoescape=True)  # A row's reason starts with its step.
 
     pending = {"status": "pending", "reason": None, "detail": None}
     in_run = select(items.c.id).where(items.c.run_id == run_id, items.c.status != "scored")
     failed = matches(claims.c.reason) & claims.c.explanation_id.in_(in_run)
-    affected = matches(items.c.reason) | items.c.id.in_(
-        select(claims.c.explanation_id).where(failed)
-    )
-    connection.execute(
-        update(items).filter_by(run_id=run_id).where(affected).values(crashes=0, **pending)
-    )
+    has_failed_claim = items.c.id.in_(select(claims.c.explanation_id).where(failed))
+    affected = (items.c.run_id == run_id) & (matches(items.c.reason) | has_failed_claim)
+    connection.execute(update(items).where(affected).values(crashes=0, **pending))
     connection.execute(update(claims).where(failed).values(pending))
     connection.execute(delete(failures).filter_by(run_id=run_id).where(matches(failures.c.reason)))
 
     terms = read_terms(connection.execute(select(runs.c.terms).filter_by(id=run_id)).scalar_one())
     terms.retry_marks[reason] = connection.scalar(select(func.max(calls.c.id))) or 0
     update_run(connection, run_id, terms=json.encode(terms).decode())
-
-
-def copy_failures(connection: Connection, source_id: int, run_id: int) -> None:
-    """So that an offline replay fails the rows that the provider refused, as the first run did."""
-    rows = connection.execute(select(failures).filter_by(run_id=source_id))
-    copies = [(run_id, row.key, row.reason, row.detail) for row in rows]
-    bulk.insert(
-        connection, "failures (run_id, key, reason, detail)", copies, "ON CONFLICT DO NOTHING"
-    )
 
 
 def start_over(connection: Connection, run_id: int) -> None:

@@ -17,7 +17,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 
-class Line:
+class Transactions:
     """One connection. Calling it runs a function of the store in a transaction of its own."""
 
     def __init__(self, database: Database, patience: float, *, write: bool) -> None:
@@ -47,9 +47,7 @@ class Line:
                         if self._database.is_sqlite or waited > self._patience:
                             raise
                     if not warned:
-                        log.warning(
-                            "database_away", message="PostgreSQL is not answering. Waiting."
-                        )
+                        log.warning("database_away", message="Waiting for PostgreSQL.")
                     warned = True
                     await self.aclose()
                     await anyio.sleep(0.5)
@@ -63,8 +61,8 @@ class Line:
 
 class Session:
     def __init__(self, database: Database, patience: float) -> None:
-        self.read = Line(database, patience, write=False)
-        self.write = Line(database, patience, write=True)
+        self.read = Transactions(database, patience, write=False)
+        self.write = Transactions(database, patience, write=True)
 
 
 @asynccontextmanager

@@ -1,8 +1,9 @@
 """What a run has paid, and what it has set aside."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
 
+from msgspec import Struct, structs
 from sqlalchemy import Connection, func, select, update
 
 from whyscore.method.calls import Reply
@@ -10,30 +11,46 @@ from whyscore.store import bulk
 from whyscore.store.runs import read_terms
 from whyscore.store.schema import batches, calls, costs, runs
 
-_TOTALS = ("calls", "cached_calls", "unpriced_calls", "input_tokens", "output_tokens", "cost_usd")
-_TARGET = f"costs (run_id, model, {', '.join(_TOTALS)}, served_model)"
+
+class _Total(Struct, gc=False):
+    """What to add to a row of `costs`."""
+
+    calls: int = 0
+    cached_calls: int = 0
+    unpriced_calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float = 0.0
+    served_model: str | None = None
+
+
+_TARGET = f"costs (run_id, model, {', '.join(_Total.__struct_fields__)})"
 _ADD = (
     "ON CONFLICT (run_id, model) DO UPDATE SET "
-    + "".join(f"{name} = costs.{name} + excluded.{name}, " for name in _TOTALS)
+    + "".join(f"{n} = costs.{n} + excluded.{n}, " for n in _Total.__struct_fields__[:-1])
     + "served_model = COALESCE(excluded.served_model, costs.served_model)"
 )
+
+
+def _add(connection: Connection, run_id: int, totals: Mapping[str, _Total]) -> None:
+    rows = [(run_id, model, *structs.astuple(totals[model])) for model in sorted(totals)]
+    bulk.insert(connection, _TARGET, rows, _ADD)
 
 
 def count(
     connection: Connection, run_id: int, paid: Iterable[tuple[str, Reply, float | None]]
 ) -> None:
     """Add calls, each as its model, reply and cost."""
-    totals: dict[str, list[Any]] = {}
+    totals: dict[str, _Total] = defaultdict(_Total)
     for model, reply, cost in paid:
-        total = totals.setdefault(model, [0, 0, 0, 0, 0, 0.0, None])
-        total[0] += 1
-        total[2] += cost is None
-        total[3] += reply.input_tokens
-        total[4] += reply.output_tokens
-        total[5] += cost or 0.0
-        total[6] = reply.served_model
-    rows = [(run_id, model, *total) for model, total in sorted(totals.items())]
-    bulk.insert(connection, _TARGET, rows, _ADD)
+        total = totals[model]
+        total.calls += 1
+        total.unpriced_calls += cost is None
+        total.input_tokens += reply.input_tokens
+        total.output_tokens += reply.output_tokens
+        total.cost_usd += cost or 0.0
+        total.served_model = reply.served_model
+    _add(connection, run_id, totals)
 
 
 def served_models(connection: Connection, run_id: int) -> dict[str, str]:
@@ -47,7 +64,7 @@ def count_reuses(connection: Connection, run_id: int, used: Mapping[str, Sequenc
         rows = [(run_id, call_id) for call_id in sorted(set(call_ids))]
         suffix = "ON CONFLICT DO NOTHING RETURNING call_id"
         if new := len(bulk.insert(connection, "reuses (run_id, call_id)", rows, suffix)):
-            bulk.insert(connection, _TARGET, [(run_id, model, 0, new, 0, 0, 0, 0.0, None)], _ADD)
+            _add(connection, run_id, {model: _Total(cached_calls=new)})
 
 
 def price_unpriced(

@@ -49,11 +49,8 @@ class Guard:
             await self._app(scope, receive, send)
             return
         request = Request(scope)
-        most = (
-            self._settings.max_upload_mb * 10**6
-            if scope["path"] == UPLOAD_ROUTE
-            else _MOST_JSON_BYTES
-        )
+        is_upload = scope["path"] == UPLOAD_ROUTE
+        most = self._settings.max_upload_mb * 10**6 if is_upload else _MOST_JSON_BYTES
         too_large = HTTPException(413, f"The limit for this request is {most / 1e6:g} MB.")
         received = 0
 
@@ -72,11 +69,9 @@ class Guard:
         refusal = self._refusal(request)
         if not refusal and int(request.headers.get("content-length", 0)) > most:
             refusal = too_large
-        app = (
-            JSONResponse({"detail": refusal.detail}, refusal.status_code, refusal.headers)
-            if refusal
-            else self._app
-        )
+        app = self._app
+        if refusal:
+            app = JSONResponse({"detail": refusal.detail}, refusal.status_code, refusal.headers)
         await app(scope, counted, with_headers)
 
     def _refusal(self, request: Request) -> HTTPException | None:
@@ -93,17 +88,20 @@ class Guard:
             return None
         if request.headers.get("sec-fetch-site") in ("cross-site", "same-site"):
             return HTTPException(403, "Requests from another site are refused.")
-        if token := self._settings.token:
-            offered = request.headers.get("authorization", ""), request.cookies.get(COOKIE, "")
-            wanted = f"Bearer {token}", cookie_for(token)
-            if not any(
-                hmac.compare_digest(a.encode(), b.encode())
-                for a, b in zip(offered, wanted, strict=True)
-            ):
-                return HTTPException(
-                    401, "This server needs its token.", {"WWW-Authenticate": "Bearer"}
-                )
+        if not self._has_token(request):
+            return HTTPException(
+                401, "This server needs its token.", {"WWW-Authenticate": "Bearer"}
+            )
         return None
+
+    def _has_token(self, request: Request) -> bool:
+        if not (token := self._settings.token):
+            return True
+        offers = (
+            (request.headers.get("authorization", ""), f"Bearer {token}"),
+            (request.cookies.get(COOKIE, ""), cookie_for(token)),
+        )
+        return any(hmac.compare_digest(given.encode(), right.encode()) for given, right in offers)
 
     def _is_ours(self, host: str) -> bool:
         """Another site can point its name at this machine, but cannot pass for an address."""

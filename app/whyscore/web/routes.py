@@ -17,7 +17,7 @@ from whyscore.api.side_work import SideWork
 from whyscore.errors import UsageError
 from whyscore.store import browsing, queries, runs
 from whyscore.store.formats import as_json
-from whyscore.store.status import status_page
+from whyscore.store.status import RunStatus, status_page
 from whyscore.web import shapes
 from whyscore.web.guard import COOKIE, cookie_for
 
@@ -67,7 +67,7 @@ Run = Annotated[runs.RunRecord, Depends(_run)]
 @router.post(
     "/runs",
     status_code=202,
-    response_model=shapes.RunStatus,
+    response_model=RunStatus,
     responses={200: {"model": shapes.Preview}},
 )
 async def start_run(
@@ -86,7 +86,7 @@ async def start_run(
     try:
         if form.dry_run:
             return JSONResponse(await service.preview(path, **choices))
-        return asdict(await service.start([path], **choices))
+        return await service.start([path], **choices)
     except UsageError as error:
         error.args = (str(error).replace(str(path), name),)
         raise
@@ -101,13 +101,13 @@ async def list_runs(
     """The runs, newest first."""
     total, found = await run_sync(status_page, service.database, offset, limit)
     more = offset + limit if offset + limit < total else None
-    return {"runs": [asdict(status) for status in found], "total": total, "next_offset": more}
+    return {"runs": found, "total": total, "next_offset": more}
 
 
-@router.get("/runs/{name}", response_model=shapes.RunStatus)
-async def get_run(name: str, service: Served) -> Any:
+@router.get("/runs/{name}")
+async def get_run(name: str, service: Served) -> RunStatus:
     """Where a run stands."""
-    return asdict(await service.status(name))
+    return await service.status(name)
 
 
 @router.get("/runs/{name}/items", response_model=shapes.Items)
@@ -148,16 +148,16 @@ async def run_events(run: Run, service: Served) -> Response:
     )
 
 
-@router.post("/runs/{name}/pause", response_model=shapes.RunStatus)
-async def pause_run(name: str, service: Served) -> Any:
+@router.post("/runs/{name}/pause")
+async def pause_run(name: str, service: Served) -> RunStatus:
     """Commit the calls in flight, and send no more."""
-    return asdict(await service.pause(name))
+    return await service.pause(name)
 
 
-@router.post("/runs/{name}/resume", response_model=shapes.RunStatus)
-async def resume_run(run: Run, service: Served, asked: shapes.Resume | None = None) -> Any:
+@router.post("/runs/{name}/resume")
+async def resume_run(run: Run, service: Served, asked: shapes.Resume | None = None) -> RunStatus:
     """Go on with a paused or stopped run."""
-    return asdict(await service.start([], run=run.name, **(asked or shapes.Resume()).model_dump()))
+    return await service.start([], run=run.name, **(asked or shapes.Resume()).model_dump())
 
 
 @router.get(

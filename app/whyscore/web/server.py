@@ -2,7 +2,7 @@
 
 import socket
 import sys
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 from pathlib import Path
@@ -19,11 +19,9 @@ from prometheus_client import (
     ProcessCollector,
     generate_latest,
 )
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
-from prometheus_client.registry import Collector
 
 from whyscore.api.cluster import shared_buckets
-from whyscore.api.service import Service, check_settings, open_service
+from whyscore.api.service import check_settings, open_service
 from whyscore.api.settings import Settings
 from whyscore.api.side_work import SideWork
 from whyscore.errors import ApprovalError, BusyError, NotFoundError, StoppedError, UsageError
@@ -31,9 +29,9 @@ from whyscore.log import log
 from whyscore.method.texts import storable
 from whyscore.secrets import redact
 from whyscore.store.database import Database
-from whyscore.store.status import statuses
 from whyscore.web import routes
 from whyscore.web.guard import Guard, is_loopback
+from whyscore.web.metrics import Metrics
 
 _STATIC = Path(__file__).with_name("static")
 _CODES = {
@@ -43,31 +41,6 @@ _CODES = {
     UsageError: 400,
     StoppedError: 424,
 }
-
-
-class _Metrics(Collector):
-    """From the database, so that they count what workers do too."""
-
-    def __init__(self, service: Service) -> None:
-        self._service = service
-
-    def collect(self) -> Iterator[Metric]:
-        items = GaugeMetricFamily("whyscore_items", "Items by status.", labels=["run", "status"])
-        calls = CounterMetricFamily("whyscore_calls", "Calls paid for.", labels=["run"])
-        cost = CounterMetricFamily("whyscore_cost_usd", "Dollars spent, if known.", labels=["run"])
-        for run in statuses(self._service.database):
-            for status in ("pending", "scored", "failed"):
-                items.add_metric([run.run, status], getattr(run, status))
-            calls.add_metric([run.run], run.calls)
-            if run.cost_usd is not None:
-                cost.add_metric([run.run], run.cost_usd)
-        in_flight = self._service.hub.slots.in_flight
-        yield from (
-            items,
-            calls,
-            cost,
-            GaugeMetricFamily("whyscore_calls_in_flight", "In this process.", in_flight),
-        )
 
 
 def create_app(settings: Settings, database: Database) -> FastAPI:
@@ -80,7 +53,7 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
             shared_buckets(settings) as buckets,
             open_service(settings, database, buckets) as service,
         ):
-            registry.register(_Metrics(service))
+            registry.register(Metrics(service))
             yield {"service": service, "side_work": SideWork(database, settings.sql_seconds)}
 
     app = FastAPI(

@@ -6,13 +6,14 @@ from fastapi import UploadFile
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from whyscore.api.setting_types import RunName
+from whyscore.method.results import Status
 from whyscore.method.splitting import MOST_CHARACTERS
 from whyscore.method.texts import storable
 from whyscore.store.browsing import Sort
+from whyscore.store.status import RunStatus
 
 Text = Annotated[str, AfterValidator(storable)]
 Class = Literal["P", "U"]
-State = Literal["pending", "scored", "failed"]
 Count = Annotated[int, Field(ge=1, le=10**9)]
 
 
@@ -62,7 +63,7 @@ class Browse(BaseModel):
     limit: int = Field(default=50, ge=1, le=1000)
     sort: Sort = "input"
     order: Literal["asc", "desc"] = "asc"
-    status: State | None = None
+    status: Status | None = None
     prediction: Class | None = None
     label: Class | None = None
     q: Text | None = Field(
@@ -72,29 +73,6 @@ class Browse(BaseModel):
 
 class Problem(BaseModel):
     detail: str
-
-
-class RunStatus(BaseModel):
-    run: str
-    state: Literal["running", "queued", "paused", "stopped", "finished"]
-    items: int
-    scored: int
-    failed: int
-    pending: int
-    failures: dict[str, int]
-    calls: int
-    cached_calls: int
-    input_tokens: int
-    output_tokens: int
-    cost_usd: float | None
-    max_cost: float | None
-    model: str
-    judge_model: str
-    judge: str
-    recipe: str
-    created_at: str
-    stop_message: str | None
-    batches: list[dict[str, Any]]
 
 
 class Paged(BaseModel):
@@ -112,7 +90,7 @@ class ItemRow(BaseModel):
     prediction: Class | None
     prediction_score: float | None
     label: Class | None
-    status: State
+    status: Status
     reason: str | None
     n_claims: int | None
     mean_p: float | None

@@ -1,9 +1,9 @@
 """What this machine offers: a device, a dtype, cores and memory."""
 
-import math
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
+import loky
 import psutil
 import torch
 
@@ -36,41 +36,32 @@ def cpu_has_bfloat16() -> bool:
 def free_memory(device: torch.device) -> int:
     if device.type == "cuda":
         return torch.cuda.mem_get_info(device)[0]
-    free: int = min([psutil.virtual_memory().available, *cgroup_memory()])
+    free: int = min([psutil.virtual_memory().available, *_cgroup_memory()])
     return min(free, torch.mps.recommended_max_memory()) if device.type == "mps" else free
 
 
 def usable_threads() -> int:
     """Torch counts the host's cores, and crawls when a container's quota is smaller."""
-    return min([torch.get_num_threads(), *cgroup_cores()])
+    return min(torch.get_num_threads(), int(loky.cpu_count()))
 
 
-def cgroup_memory(root: Path = Path("/")) -> Iterator[int]:
+def _cgroup_memory() -> Iterator[int]:
     """Bytes left under each limit of a container or a cluster job. Cached files count as free."""
-    for folder in _cgroups(root, "memory"):
+    for folder in _memory_cgroups():
         for name, used in (("memory.max", "anon"), ("memory.limit_in_bytes", "total_rss")):
             if (limit := _words(folder / name)) and limit[0].isdigit():
                 stat = _words(folder / "memory.stat")
                 yield int(limit[0]) - (int(stat[stat.index(used) + 1]) if used in stat else 0)
 
 
-def cgroup_cores(root: Path = Path("/")) -> Iterator[int]:
-    for folder in _cgroups(root, "cpu"):
-        quota = _words(folder / "cpu.max") or (
-            _words(folder / "cpu.cfs_quota_us") + _words(folder / "cpu.cfs_period_us")
-        )
-        if len(quota) == 2 and quota[0].isdigit():
-            yield math.ceil(int(quota[0]) / int(quota[1]))
-
-
-def _cgroups(root: Path, controller: str) -> Iterator[Path]:
+def _memory_cgroups() -> Iterator[Path]:
     """This process's control group and those above it, in either version's layout."""
-    for line in _words(root / "proc/self/cgroup"):
+    for line in _words(Path("/proc/self/cgroup")):
         controllers, _, path = line.partition(":")[2].partition(":")
-        if path and (not controllers or controller in controllers.split(",")):
+        if path and (not controllers or "memory" in controllers.split(",")):
             group = PurePosixPath(path.lstrip("/"))
             for level in (group, *group.parents):
-                yield root / "sys/fs/cgroup" / controllers / level
+                yield Path("/sys/fs/cgroup", controllers, level)
 
 
 def _words(path: Path) -> list[str]:

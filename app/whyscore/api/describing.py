@@ -1,0 +1,45 @@
+"""Staged structures get their descriptions: from the database, or made and then kept there."""
+
+from collections import defaultdict
+
+from whyscore.api.settings import Settings
+from whyscore.inputs.stage import Stage
+from whyscore.inputs.structures import Described, describe_all
+from whyscore.log import Seldom, log
+from whyscore.store.database import Database
+from whyscore.store.structures import known_structure, save_structure, structure_key
+
+
+def describe_structures(stage: Stage, database: Database, settings: Settings) -> None:
+    waiting: dict[str, list[int]] = defaultdict(list)
+    with database.read_if_present() as connection:
+        for n in stage.structures():
+            key = structure_key(stage.structure(n)[0])
+            if connection and (known := known_structure(connection, key)):
+                _fill(stage, n, Described(*known))
+            else:
+                waiting[key].append(n)
+    if not waiting:
+        return
+    log.info("structures", message=f"Describing {len(waiting):,} structures.")
+    if not settings.dry_run:
+        database.open(create=True, journal=settings.journal)
+    cifs = (stage.structure(same[0])[0] for same in waiting.values())
+    results, progress = describe_all(cifs, settings.cif_timeout), Seldom(10)
+    for done, (found, (key, same)) in enumerate(zip(results, waiting.items(), strict=True), 1):
+        for n in same:
+            _fill(stage, n, found)
+        # Kept at once, since a large folder takes hours and may be interrupted.
+        if found.formula and found.description and not settings.dry_run:
+            with database.write() as connection:
+                save_structure(connection, key, found.formula, found.description)
+        if done < len(waiting) and progress.due():
+            log.info("structures", message=f"Described {done:,} of {len(waiting):,}.")
+
+
+def _fill(stage: Stage, n: int, found: Described) -> None:
+    item = stage.structure(n)[1]
+    item.formula, item.description = item.formula or found.formula, found.description
+    if found.error and not item.explanation:
+        item.problem, item.problem_detail = "bad structure", found.error
+    stage.replace(n, item)

@@ -1,0 +1,24 @@
+"""What every part of a job works with."""
+
+from dataclasses import dataclass
+
+from anyio.abc import TaskGroup
+
+from whyscore.engine.halting import Halt
+from whyscore.engine.hub import Hub
+from whyscore.engine.memory import Memory
+from whyscore.engine.tally import Tally
+from whyscore.store.runs import RunRecord
+from whyscore.store.session import Session
+
+
+@dataclass(frozen=True)
+class Context:
+    run: RunRecord
+    session: Session
+    hub: Hub
+    # Outlives the job's items, so that what they hand to the database gets there.
+    tasks: TaskGroup
+    memory: Memory
+    halt: Halt
+    tally: Tally

@@ -1,0 +1,123 @@
+"""Noted cache misses become batches that fit the provider's limits and the run's ceiling."""
+
+import math
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from typing import Any
+
+from whyscore.engine.batch_api import BatchApi
+from whyscore.engine.context import Context
+from whyscore.errors import StoppedError
+from whyscore.log import log
+from whyscore.method.calls import Deferred
+from whyscore.method.design import Role
+from whyscore.providers import openai_batch
+from whyscore.providers.openai_batch import Remote
+from whyscore.providers.prices import prompt_tokens
+from whyscore.store import batches, spending
+from whyscore.store.batches import Batch, Miss
+
+
+class Submitter:
+    def __init__(self, context: Context) -> None:
+        self._context, self._run, self._session = context, context.run, context.session
+        # Input tokens that a model takes across unfinished batches, found by trial.
+        self._room: dict[str, float] = {}
+
+    async def submit(self) -> bool:
+        """Make batches of as many noted requests as fit. True if some must wait."""
+        unsent = False
+        for role in self._run.design.endpoints:
+            noted = {"run_id": self._run.id, "role": role, "batch_id": None}
+            while await self._session.read(batches.misses, 0, 1, **noted):
+                self._context.halt.check()
+                if not (batch := await self._plan(role, noted)):
+                    unsent = True
+                    break
+                await self.create(batch)
+        return unsent
+
+    async def create(self, batch: Batch) -> None:
+        """Safe to repeat at any point: a batch that may exist is looked for before it is made."""
+        api, write = BatchApi(self._context, batch.role), self._session.write
+        may_exist = batch.file_id is not None
+
+        async def find_or_create(file_id: str) -> Remote:
+            nonlocal may_exist
+            if may_exist and (found := await api.client.find(file_id, batch.created_at)):
+                return found
+            may_exist = True
+            return await api.client.create(batch.tag, file_id)
+
+        try:
+            remote = await api.patiently(
+                find_or_create, batch.file_id or await self._upload(api, batch)
+            )
+        except (StoppedError, Deferred):
+            if not may_exist:  # The provider has no such batch, so a live resume need not wait.
+                await write(batches.update_batch, batch, status="abandoned")
+                await write(batches.close, batch)
+            raise
+        await write(batches.update_batch, batch, remote_id=remote.id, status=remote.status)
+        log.info(
+            "batch_submitted",
+            message=f"Submitted {remote.id} with {batch.requests:,} requests. "
+            "It goes on if you stop whyscore and resume later.",
+        )
+
+    async def refused(self, batch: Batch, remote: Remote) -> None:
+        """After too many queued tokens, its requests go again in smaller batches."""
+        code, message = remote.problem()
+        queued = await self._queued(batch.role, up_to=batch.id)
+        too_much = code == "token_limit_exceeded" and (batch.requests > 1 or queued > batch.tokens)
+        await self._session.write(batches.close, batch, submit_again=too_much)
+        if not too_much:
+            raise StoppedError(f'The provider refused batch {remote.id} ({code}): "{message}"')
+        model = self._run.design.endpoints[batch.role].model
+        self._room[model] = min(self._room.get(model, queued), queued / 2)
+
+    async def _plan(self, role: Role, noted: dict[str, Any]) -> Batch | None:
+        api, write = BatchApi(self._context, role), self._session.write
+        money, queued = await write(spending.free, self._run.id), await self._queued(role)
+        room = self._room.get(api.endpoint.model, math.inf) - queued
+        ids: list[int] = []
+        tokens, size, held = 0, 0, 0.0
+        async with aclosing(self._misses(**noted)) as misses:
+            async for miss in misses:
+                more = prompt_tokens(miss.request)
+                most = api.price.at_most(miss.request) if api.price else 0.0
+                size += len(api.client.line(miss.key, miss.request))
+                if (
+                    held + most > money
+                    or (tokens + more > room and (ids or queued))
+                    or size > openai_batch.MOST_BYTES
+                    or len(ids) == openai_batch.MOST_ROWS
+                ):
+                    break
+                ids.append(miss.id)
+                tokens, held = tokens + more, held + most
+        if not ids:
+            return None
+        return await write(batches.record_intent, self._run.id, role, ids, tokens, held)
+
+    async def _upload(self, api: BatchApi, batch: Batch) -> str:
+        misses = self._misses(batch_id=batch.id)
+        lines = b"".join([api.client.line(miss.key, miss.request) async for miss in misses])
+        file_id = await api.patiently(api.client.upload, batch.tag, lines)
+        await self._session.write(batches.update_batch, batch, file_id=file_id)
+        return file_id
+
+    async def _misses(self, **same: Any) -> AsyncGenerator[Miss, None]:
+        after = 0
+        while page := await self._session.read(batches.misses, after, **same):
+            for miss in page:
+                yield miss
+            after = page[-1].id
+
+    async def _queued(self, role: Role, up_to: float = math.inf) -> int:
+        endpoints = self._run.design.endpoints
+        return sum(
+            batch.tokens
+            for batch in await self._session.read(batches.open_batches, self._run.id)
+            if endpoints[batch.role] == endpoints[role] and batch.id <= up_to
+        )
