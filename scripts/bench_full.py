@@ -11,13 +11,14 @@ import math
 import sqlite3
 import time
 from collections import Counter
+from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
 
 import psutil
 
 from fake_openai import belief_for, explanation_for, negation_for, rule_for, spawn
-from measure import MODEL, WHYSCORE, run, score
+from measure import MODEL, WHYSCORE, Usage, run, score, spread
 from whyscore.method.recipe import load_recipe
 
 KILLS = (0.3, 0.6, 0.9)
@@ -26,33 +27,81 @@ EXPLAIN = load_recipe("post").explain
 
 def said(formula: str, prediction: str) -> str:
     prompt = EXPLAIN.prompt_p if prediction == "P" else EXPLAIN.prompt_u
-    return explanation_for(
-        MODEL, prompt.replace("structural information", "composition").format(formula)
+    prompt = prompt.replace("structural information", "composition")
+    return explanation_for(MODEL, prompt.format(formula))
+
+
+def is_right(rows: list[sqlite3.Row]) -> bool:
+    """Whether one item's claims are, in every text and score, what the server said."""
+    item, text = rows[0], said(rows[0]["formula"], rows[0]["prediction"])
+    claims = [reason.partition("\n")[2] for reason in text.split("\n\n")]
+    rules = [rule_for(MODEL, claim) for claim in claims]
+    negations = [negation_for(MODEL, rule) for rule in rules]
+    texts = [(row["claim"], row["rule"], row["negation"]) for row in rows]
+    scores = [row[name] for name in ("p_true", "p_negation_true") for row in rows]
+    beliefs = [belief_for(MODEL, statement) for statement in rules + negations]
+    return (
+        (item["status"], item["explanation"]) == ("scored", text)
+        and texts == list(zip(claims, rules, negations, strict=True))
+        and all(map(math.isclose, scores, beliefs))
+        and math.isclose(item["mean_p"], sum(beliefs[: len(rules)]) / len(rules))
     )
 
 
-def wrong_rows(db: sqlite3.Connection, inputs: Counter) -> int:
-    """Items that are missing, or differ anywhere from what the server said."""
+def wrong_items(path: Path, inputs: Counter) -> int:
+    """`inputs` counts each formula, prediction and label. One too many is wrong too."""
+    db, right, found = sqlite3.connect(path), Counter(), Counter()
+    db.row_factory = sqlite3.Row
     query = """SELECT e.item_id, e.formula, e.prediction, e.label, e.explanation, e.mean_p,
-        claim, rule, negation, p_true, p_negation_true
+        e.status, claim, rule, negation, p_true, p_negation_true
         FROM explanation_scores AS e JOIN claim_scores USING (run, item_id)
         ORDER BY e.item_id, position"""
-    right: Counter = Counter()
-    for (_, formula, prediction, label, text, mean), rows in groupby(
-        db.execute(query), lambda row: row[:6]
-    ):
-        found, beliefs = [row[6:] for row in rows], []
-        claims = [reason.partition("\n")[2] for reason in said(formula, prediction).split("\n\n")]
-        good = text == said(formula, prediction) and [row[0] for row in found] == claims
-        for claim, rule, negation, *scores in found:
-            expected = belief_for(MODEL, rule), belief_for(MODEL, negation)
-            good &= rule == rule_for(MODEL, claim) and negation == negation_for(MODEL, rule)
-            good &= all(map(math.isclose, scores, expected))
-            beliefs.append(expected[0])
-        right[formula, prediction, label] += good and math.isclose(
-            mean, sum(beliefs) / len(beliefs)
-        )
-    return (inputs - right).total() + (right - inputs).total()
+    for (_, *key), rows in groupby(db.execute(query), lambda row: tuple(row)[:4]):
+        found[tuple(key)] += 1
+        right[tuple(key)] += is_right(list(rows))
+    db.close()
+    return (inputs - right).total() + (found - inputs).total()
+
+
+@dataclass
+class Leg:
+    """One process's share of the run."""
+
+    first_call: float | None = None  # seconds after its start
+    # Calls served so far, and the CPU seconds that the process had used by then.
+    samples: list[tuple[int, float]] = field(default_factory=list)
+    usage: Usage | None = None
+
+    def cpu_ms(self, below: float = math.inf) -> float:
+        (calls, cpu), *_, (later_calls, later_cpu) = (s for s in self.samples if s[0] < below)
+        return (later_cpu - cpu) / (later_calls - calls) * 1000
+
+
+def run_leg(command: list[object], server, kill_at: float) -> Leg:
+    leg, started, before = Leg(), time.perf_counter(), server.stats()["received"]
+
+    def watch(pid: int) -> bool:
+        stats = server.stats()
+        if stats["received"] > before:
+            leg.first_call = leg.first_call or time.perf_counter() - started
+            leg.samples.append((stats["served"], sum(psutil.Process(pid).cpu_times()[:2])))
+        return stats["served"] >= kill_at
+
+    leg.usage = run(command, watch, every=0.25)
+    print(f"First call after {leg.first_call:.1f} s; peak {leg.usage.megabytes:.0f} MB", flush=True)
+    time.sleep(1)  # for the server to answer what the dead process had sent
+    return leg
+
+
+def time_commands(path: Path) -> None:
+    last = "SELECT item_id, formula FROM items ORDER BY id DESC"
+    item, formula = sqlite3.connect(path).execute(last).fetchone()
+    commands = [["status"], ["show", item], ["show", formula]]
+    for view in ("explanation_scores", "claim_scores", "token_scores"):
+        commands.append(["sql", f"SELECT * FROM {view} WHERE item_id = '{item}'"])
+    for command in commands:
+        times = [run([*WHYSCORE, *command, "--db", path], every=0.005).seconds for _ in range(5)]
+        print(f"{spread(times, '.2f')} s: {' '.join(command)}")
 
 
 def main() -> None:
@@ -62,67 +111,27 @@ def main() -> None:
     options = parser.parse_args()
     options.folder.mkdir()
     full, tenth = options.folder / "full.db", options.folder / "tenth.json"
-    rows = [
-        r
-        for path in sorted(options.predictions.iterdir())
-        for r in json.loads(path.read_bytes())["results"]
-    ]
+    files = sorted(options.predictions.iterdir())
+    rows = [row for path in files for row in json.loads(path.read_bytes())["results"]]
     tenth.write_text(json.dumps(rows[: len(rows) // 10]))
     inputs = Counter((row["target"], row["prediction"], row["answer"]) for row in rows)
     needed = sum(1 + 4 * said(*asked).count("### Reason") for asked in {key[:2] for key in inputs})
 
     with spawn(latency=0.2) as server:
         small = run(score(tenth, tenth.with_suffix(".db"), server.url, "--quiet"), every=0.5)
-        print(f"A tenth of the set: {small.megabytes:.0f} MB at the peak", flush=True)
+        print(f"A tenth of the set: peak {small.megabytes:.0f} MB", flush=True)
         server.reset()
-        legs, samples = [], []
-        for share in (*KILLS, math.inf):
-            started, before, first = time.perf_counter(), server.stats()["received"], []
-            samples.append([])
+        command = score(options.predictions, full, server.url, "--quiet")
+        legs = [run_leg(command, server, share * needed) for share in (*KILLS, math.inf)]
+        twice = server.stats()["served"] - needed
 
-            def watch(pid: int, share=share, started=started, before=before, first=first) -> bool:
-                stats = server.stats()
-                if stats["received"] > before:
-                    first.append(time.perf_counter() - started)
-                    samples[-1].append((stats["served"], sum(psutil.Process(pid).cpu_times()[:2])))
-                return stats["served"] >= share * needed
-
-            legs.append(
-                run(score(options.predictions, full, server.url, "--quiet"), watch, every=0.25)
-            )
-            print(
-                f"First call after {first[0]:.1f} s; {legs[-1].megabytes:.0f} MB at the peak",
-                flush=True,
-            )
-            time.sleep(1)
-        paid = server.stats()["served"]
-
-    seconds = sum(leg.seconds for leg in legs)
-    print(
-        f"{needed:,} calls in {seconds / 60:.1f} min; {paid - needed:,} paid twice in {len(KILLS)} "
-        "kills"
-    )
-    for name, points in (
-        ("first", [s for s in samples[0] if s[0] < needed / 10]),
-        ("last", samples[-1]),
-    ):
-        cpu = (points[-1][1] - points[0][1]) / (points[-1][0] - points[0][0])
-        print(f"CPU a call in the {name} tenth: {cpu * 1000:.2f} ms")
+    minutes = sum(leg.usage.seconds for leg in legs) / 60
+    print(f"{needed:,} calls in {minutes:.1f} min; {twice:,} paid twice in {len(KILLS)} kills")
+    print(f"CPU a call in the first tenth: {legs[0].cpu_ms(below=needed / 10):.2f} ms")
+    print(f"CPU a call in the last tenth: {legs[-1].cpu_ms():.2f} ms")
     print(f"Database: {full.stat().st_size / needed:,.0f} bytes a call")
-
-    db = sqlite3.connect(full)
-    item, formula = db.execute("SELECT item_id, formula FROM items ORDER BY id DESC").fetchone()
-    commands = [["status"], ["show", item], ["show", formula]]
-    commands += [
-        ["sql", f"SELECT * FROM {view}_scores WHERE item_id = '{item}'"]
-        for view in ("explanation", "claim", "token")
-    ]
-    for command in commands:
-        print(
-            f"{run([*WHYSCORE, *command, '--db', full], every=0.005).seconds:.2f} s: "
-            f"{' '.join(command)}"
-        )
-    print(f"Wrong or missing items: {wrong_rows(db, inputs)} of {inputs.total():,}")
+    time_commands(full)
+    print(f"Wrong or missing items: {wrong_items(full, inputs)} of {inputs.total():,}")
 
 
 if __name__ == "__main__":

@@ -31,10 +31,8 @@ def report(name: str, limits: dict, server: Spawned, seconds: int) -> None:
         sum(second[key] for second in ramped) * 60 / seconds for key in ("served", "tokens")
     )
     used = max(served / limits["rpm"], tokens / limits["tpm"])
-    print(
-        f"{name:<36}{used:.1%} of the limit, {stats['rejected'] / stats['received']:.2%} of calls "
-        "rejected"
-    )
+    rejected = stats["rejected"] / stats["received"]
+    print(f"{name:<36}{used:.1%} of the limit, {rejected:.2%} of calls rejected")
 
 
 def alone(path: Path, policing: str, seconds: int) -> None:
@@ -77,8 +75,11 @@ def main() -> None:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         explanations(path := Path(scratch) / "set.jsonl", 1000 * (RAMP + options.seconds))
-        for policing in [None] if options.cluster else options.policing:
-            alone(path, policing, options.seconds) if policing else cluster(path, options.seconds)
+        if options.cluster:
+            cluster(path, options.seconds)
+        else:
+            for policing in options.policing:
+                alone(path, policing, options.seconds)
 
 
 if __name__ == "__main__":

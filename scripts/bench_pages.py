@@ -9,10 +9,11 @@ import argparse
 import json
 import random
 import subprocess
-import tempfile
 import time
 import uuid
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import median, quantiles
 
@@ -36,65 +37,41 @@ def pages(rng: random.Random) -> dict[str, dict[str, object]]:
     }
 
 
+@contextmanager
+def serving(db: Path, provider: str) -> Iterator[httpx2.Client]:
+    flags = "--db", db, "--model", MODEL, "--base-url", provider, "--port=0", "--log-format=json"
+    with subprocess.Popen([*WHYSCORE, "serve", *flags], stderr=subprocess.PIPE) as server:
+        try:
+            url = next(event["url"] for event in map(json.loads, server.stderr) if "url" in event)
+            yield httpx2.Client(base_url=f"{url}/api", trust_env=False, timeout=60)
+        finally:
+            server.terminate()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("db", type=Path)
-    parser.add_argument(
-        "--rpm", type=int, default=30_000, help="of the other run; OpenAI's top tier"
-    )
+    parser.add_argument("--rpm", type=int, default=30_000, help="of the run; OpenAI's top tier")
     options = parser.parse_args()
-    with spawn(latency=0.2, rpm=options.rpm) as fake, tempfile.TemporaryFile() as upload:
-        flags = [
-            "--db",
-            options.db,
-            "--model",
-            MODEL,
-            "--base-url",
-            fake.url,
-            "--port",
-            "0",
-            "--log-format",
-            "json",
-        ]
-        with subprocess.Popen([*WHYSCORE, "serve", *flags], stderr=subprocess.PIPE) as server:
-            try:
-                url = next(
-                    event["url"] for event in map(json.loads, server.stderr) if "url" in event
-                )
-                site, name = (
-                    httpx2.Client(base_url=f"{url}/api", trust_env=False, timeout=60),
-                    uuid.uuid4().hex[:8],
-                )
-                upload.write(
-                    (
-                        "formula,prediction\n" + "".join(f"K{n}{name},P\n" for n in range(10_000))
-                    ).encode()
-                )
-                site.post(
-                    "/runs", files={"file": (f"{name}.csv", upload)}, data={"yes": "true"}
-                ).raise_for_status()
-                time.sleep(5)
-                rng, times, before, began = (
-                    random.Random(0),
-                    defaultdict(list),
-                    fake.stats()["served"],
-                    time.perf_counter(),
-                )
-                for _ in range(40):
-                    for kind, query in pages(rng).items():
-                        started = time.perf_counter()
-                        site.get("/runs/predictions/items", params=query).raise_for_status()
-                        times[kind].append((time.perf_counter() - started) * 1000)
-                rate = (fake.stats()["served"] - before) / (time.perf_counter() - began)
-                assert site.get(f"/runs/{name}").json()["state"] == "running"
-                site.post(f"/runs/{name}/pause")
-            finally:
-                server.terminate()
+    name, rng, times = uuid.uuid4().hex[:8], random.Random(0), defaultdict(list)
+    rows = "formula,prediction\n" + "".join(f"K{n}{name},P\n" for n in range(10_000))
+
+    with spawn(latency=0.2, rpm=options.rpm) as fake, serving(options.db, fake.url) as site:
+        upload = {"file": (f"{name}.csv", rows.encode())}
+        site.post("/runs", files=upload, data={"yes": "true"}).raise_for_status()
+        time.sleep(5)
+        before, began = fake.stats()["served"], time.perf_counter()
+        for _ in range(40):
+            for kind, query in pages(rng).items():
+                started = time.perf_counter()
+                site.get("/runs/predictions/items", params=query).raise_for_status()
+                times[kind].append((time.perf_counter() - started) * 1000)
+        rate = (fake.stats()["served"] - before) / (time.perf_counter() - began)
+        assert site.get(f"/runs/{name}").json()["state"] == "running"
+        site.post(f"/runs/{name}/pause")
     for kind, found in times.items():
-        print(
-            f"{kind:<26}median {median(found):4.0f} ms, 95th percentile "
-            f"{quantiles(found, n=20)[-1]:4.0f} ms"
-        )
+        slow = quantiles(found, n=20)[-1]
+        print(f"{kind:<26}median {median(found):4.0f} ms, 95th percentile {slow:4.0f} ms")
     print(f"Meanwhile it scored at {rate:.0f} calls a second.")
 
 

@@ -1,7 +1,7 @@
 """whyscore and other tools, side by side on one fake server.
 
-    python scripts/bench_peers.py whyscore sdk --concurrency 256 --calls 10000
     python scripts/bench_peers.py whyscore lm-deluge curator sdk aiohttp --kill
+    python scripts/bench_peers.py whyscore sdk --concurrency 256 --calls 10000
 
 Start-up is left out by subtracting a run of a few calls. The peers are installed, once, into
 environments of their own under --peers.
@@ -31,8 +31,17 @@ QUIET = {
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
     "HF_HUB_OFFLINE": "1",
 }
-FORMS = {"CPU ms a call": ".2f", "calls a second": ",.0f", "peak MB": ".0f", "server's CPU": ".0%"}
-FORMS |= {"cached, CPU ms": ".2f", "paid twice": ",.0f"}
+CPU, RATE = "CPU ms a call", "calls a second"
+FORMS = {
+    CPU: ".2f",
+    RATE: ",.0f",
+    "peak MB": ".0f",
+    "server's CPU": ".0%",
+    "rerun, CPU ms": ".2f",
+    "new name, CPU ms": ".2f",
+    "paid twice, kill -9": ",.0f",
+    "paid twice, new row": ",.0f",
+}
 
 
 def interpreter(name: str, peers: Path) -> Path | str:
@@ -44,101 +53,104 @@ def interpreter(name: str, peers: Path) -> Path | str:
     return python
 
 
+class Bench:
+    def __init__(self, options: argparse.Namespace, scratch: Path, server) -> None:
+        self.options, self.scratch, self.server = options, scratch, server
+        self.pythons = {name: interpreter(name, options.peers) for name in options.names}
+        # curator would download a vocabulary that litellm already ships.
+        shipped = options.peers.glob("curator/lib/*/site-packages/litellm/*/tokenizers")
+        self.env = QUIET | {"TIKTOKEN_CACHE_DIR": str(next(shipped, Path()).resolve())}
+
+    def job(self, calls: int) -> tuple[Path, int]:
+        """A new folder with an input, and the calls that it takes."""
+        folder = Path(tempfile.mkdtemp(dir=self.scratch))
+        return folder, explanations(folder / "input.jsonl", calls)
+
+    def attempt(self, name: str, folder: Path, *flags: str, kill_at: float = 1e18) -> Usage:
+        path, url, width = folder / "input.jsonl", self.server.url, self.options.concurrency
+        if name == "whyscore":
+            command = score(path, folder / "bench.db", url, "--concurrency", width, *flags)
+        else:
+            script = Path(__file__).with_name("contenders.py")
+            command = [self.pythons[name], script, name, url, path, folder, width]
+        return run(command, lambda _: self.served() >= kill_at, self.env)
+
+    def served(self) -> int:
+        return self.server.stats()["served"]
+
+    def speed(self, name: str) -> dict[str, float]:
+        (small, few), (large, many) = self.job(1), self.job(self.options.calls)
+        start, host, calls = self.attempt(name, small), psutil.Process(self.server.pid), many - few
+        self.server.reset()
+        before, usage = sum(host.cpu_times()[:2]), self.attempt(name, large)
+        assert many <= self.served() <= many + 10, self.served()
+        seconds = usage.seconds - start.seconds
+        found = {
+            CPU: (usage.cpu - start.cpu) / calls * 1000,
+            RATE: calls / seconds,
+            "peak MB": usage.megabytes,
+            "server's CPU": (sum(host.cpu_times()[:2]) - before) / seconds,
+        }
+
+        def again(*flags: str) -> float:
+            cpu = self.attempt(name, large, *flags).cpu - self.attempt(name, small, *flags).cpu
+            return cpu / calls * 1000
+
+        if name in CACHING:
+            found["rerun, CPU ms"] = again()
+        if name == "whyscore":  # It then reads every reply from the cache, and writes every row.
+            found["new name, CPU ms"] = again("--run", "again")
+        return found
+
+    def waste(self, name: str) -> dict[str, float]:
+        """On a fifth of the calls: after a kill at 70%, and then after one more row of input."""
+        folder, needed = self.job(self.options.calls // 5)
+        self.server.reset()
+        self.attempt(name, folder, kill_at=needed * 0.7)
+        self.attempt(name, folder)
+        found = {"paid twice, kill -9": self.served() - needed}
+        if name in CACHING:
+            added = explanations(folder / "input.jsonl", needed + 1) - needed
+            self.server.reset()
+            self.attempt(name, folder)
+            found["paid twice, new row"] = self.served() - added
+        return found
+
+
+def print_table(figures: dict[str, dict[str, list[float]]]) -> None:
+    print(f"| | {' | '.join(FORMS)} |")
+    for name, found in figures.items():
+        cells = (spread(found[key], form) if found[key] else "" for key, form in FORMS.items())
+        print(f"| {name} | {' | '.join(cells)} |")
+    first, *others = figures
+    for name in others:
+        cpu, rate = (median(figures[first][k]) / median(figures[name][k]) for k in (CPU, RATE))
+        print(f"{first} against {name}: {cpu:.2f} of the CPU, {rate:.2f} times the calls a second")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="+", choices=[*CACHING, "sdk", "aiohttp"])
     parser.add_argument("--calls", type=int, default=30_000)
     parser.add_argument("--concurrency", type=int, default=1000)
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument(
-        "--kill", action="store_true", help="also count calls paid twice after kill -9"
-    )
+    parser.add_argument("--kill", action="store_true", help="also count the calls paid twice")
     parser.add_argument("--peers", type=Path, default=Path(".venv-peers"))
     options = parser.parse_args()
     figures: dict[str, dict[str, list[float]]] = {name: defaultdict(list) for name in options.names}
 
-    for name in options.names:
-        interpreter(name, options.peers)
-    # curator would download a vocabulary that litellm already ships.
-    shipped = options.peers.glob("curator/lib/*/site-packages/litellm/*/tokenizers")
-    env = QUIET | {"TIKTOKEN_CACHE_DIR": str(next(shipped, Path()).resolve())}
-
     with tempfile.TemporaryDirectory() as scratch, spawn(latency=0.2) as server:
-        tiny, full, third = (Path(scratch) / f"{name}.jsonl" for name in ("tiny", "full", "third"))
-        total = explanations(full, options.calls)
-        calls, host = total - explanations(tiny, 1), psutil.Process(server.pid)
-
-        def attempt(
-            name: str, path: Path, folder: str, again: bool = False, kill_at: int | None = None
-        ) -> Usage:
-            if (
-                name == "whyscore"
-            ):  # Under a new name, it reads the cache and writes every row anew.
-                flags = "--concurrency", options.concurrency, "--run", "again" if again else "first"
-                command = score(path, Path(folder) / "bench.db", server.url, *flags)
-            else:
-                script = Path(__file__).with_name("contenders.py")
-                command = [
-                    interpreter(name, options.peers),
-                    script,
-                    name,
-                    server.url,
-                    path,
-                    folder,
-                    options.concurrency,
-                ]
-            return run(
-                command, lambda _: bool(kill_at) and server.stats()["served"] >= kill_at, env
-            )
-
+        bench = Bench(options, Path(scratch), server)
         for name in options.names:  # so that no repeat pays for compiling
-            attempt(name, tiny, tempfile.mkdtemp(dir=scratch))
+            bench.attempt(name, bench.job(1)[0])
         for _ in range(options.repeats):
-            for name, found in figures.items():
-                small, large = tempfile.mkdtemp(dir=scratch), tempfile.mkdtemp(dir=scratch)
-                start = attempt(name, tiny, small)
-                server.reset()
-                before, usage = sum(host.cpu_times()[:2]), attempt(name, full, large)
-                assert total <= server.stats()["served"] <= total + 10, server.stats()["served"]
-                found["CPU ms a call"].append((usage.cpu - start.cpu) / calls * 1000)
-                found["calls a second"].append(calls / (usage.seconds - start.seconds))
-                found["peak MB"].append(usage.megabytes)
-                found["server's CPU"].append(
-                    (sum(host.cpu_times()[:2]) - before) / (usage.seconds - start.seconds)
-                )
-                if name in CACHING:
-                    cached = (
-                        attempt(name, full, large, True).cpu - attempt(name, tiny, small, True).cpu
-                    )
-                    found["cached, CPU ms"].append(cached / calls * 1000)
-                print(
-                    name, {key: round(values[-1], 2) for key, values in found.items()}, flush=True
-                )
-        for name in options.names if options.kill else ():
-            needed, folder = explanations(third, options.calls // 3), tempfile.mkdtemp(dir=scratch)
-            server.reset()
-            attempt(name, third, folder, kill_at=int(needed * 0.7))
-            attempt(name, third, folder)
-            figures[name]["paid twice"].append(server.stats()["served"] - needed)
-
-    print(
-        f"\n{total:,} calls, concurrency {options.concurrency}: medians and ranges of "
-        f"{options.repeats}"
-    )
-    print(f"| | {' | '.join(FORMS)} |")
-    for name, found in figures.items():
-        print(
-            f"| {name} | "
-            f"{' | '.join(spread(found[k], f) if found[k] else '' for k, f in FORMS.items())} |"
-        )
-    for name in options.names[1:]:
-        cpu, rate = (
-            median(figures[options.names[0]][k]) / median(figures[name][k]) for k in list(FORMS)[:2]
-        )
-        print(
-            f"{options.names[0]} against {name}: {cpu:.2f} of the CPU, {rate:.2f} times the calls "
-            "a second"
-        )
+            for name in options.names:
+                found = bench.speed(name) | (bench.waste(name) if options.kill else {})
+                print(name, {key: round(value, 2) for key, value in found.items()}, flush=True)
+                for key, value in found.items():
+                    figures[name][key].append(value)
+    print(f"\nConcurrency {options.concurrency}: medians and ranges of {options.repeats} repeats")
+    print_table(figures)
 
 
 if __name__ == "__main__":

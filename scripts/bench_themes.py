@@ -39,21 +39,12 @@ def main() -> None:
             )
         for name in ("First", "Cached"):
             usage = run([*WHYSCORE, "themes", "--db", path], every=0.5)
-            print(
-                f"{name}: {len(topics):,} rules in {usage.seconds:.0f} s, {usage.megabytes:,.0f} "
-                "MB at the peak"
-            )
-        members = (
-            "SELECT text, theme_id FROM rules JOIN theme_members USING (claim_id) WHERE claim_id "
-            ">= 10000"
-        )
-        planted, found = zip(
-            *((topics[rule], theme) for rule, theme in db.execute(members)), strict=True
-        )
-    print(
-        f"{len(found):,} assigned to {len(set(found))} themes; adjusted Rand index "
-        f"{adjusted_rand_score(planted, found):.2f}"
-    )
+            print(f"{name}: {usage.seconds:.0f} s, peak {usage.megabytes:,.0f} MB")
+        members = db.execute("SELECT text, theme_id FROM rules JOIN theme_members USING (claim_id)")
+        pairs = [(topics[rule], theme) for rule, theme in members if rule in topics]
+    planted, found = zip(*pairs, strict=True)
+    print(f"{len(found):,} of {len(topics):,} rules are in {len(set(found))} themes")
+    print(f"Adjusted Rand index: {adjusted_rand_score(planted, found):.2f}")
 
 
 if __name__ == "__main__":

@@ -49,19 +49,8 @@ def run(
 
 
 def score(path: object, db: Path, url: str, *flags: object) -> list[object]:
-    return [
-        *WHYSCORE,
-        "score",
-        path,
-        "--db",
-        db,
-        "--model",
-        MODEL,
-        "--base-url",
-        url,
-        "--yes",
-        *flags,
-    ]
+    settings = "--db", db, "--model", MODEL, "--base-url", url, "--yes"
+    return [*WHYSCORE, "score", path, *settings, *flags]
 
 
 def explanations(path: Path, calls: int) -> int:
@@ -78,7 +67,5 @@ def explanations(path: Path, calls: int) -> int:
 
 
 def spread(values: list[float], form: str) -> str:
-    middle = format(median(values), form)
-    return (
-        middle if len(values) == 1 else f"{middle} ({min(values):{form}} to {max(values):{form}})"
-    )
+    middle, low, high = (format(of(values), form) for of in (median, min, max))
+    return middle if low == high else f"{middle} ({low} to {high})"
