@@ -175,8 +175,10 @@ class Database:
         return URL.create(f"sqlite+{driver}", database=self.path.as_uri(), query=query)
 
     def _options(self) -> dict[str, Any]:
-        waits = {"timeout": _BUSY_SECONDS} if self.is_sqlite else {"connect_timeout": 10}
-        return {"poolclass": NullPool, "connect_args": waits, "hide_parameters": True}
+        # A statement over many rows is large, and the next one has another number of them.
+        sqlite = {"timeout": _BUSY_SECONDS, "cached_statements": 16}
+        arguments = sqlite if self.is_sqlite else {"connect_timeout": 10}
+        return {"poolclass": NullPool, "connect_args": arguments, "hide_parameters": True}
 
     def _engine(self, *, write: bool) -> Engine:
         engine = create_engine(self._address("pysqlite", write=write), **self._options())
