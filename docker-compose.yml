@@ -65,6 +65,9 @@ services:
     command: [worker]
     environment: *cluster
     depends_on: *ready
+    healthcheck:  # It has no port, so this tells whether it reaches its database.
+      test: [CMD, python, -m, whyscore, status]
+      interval: 60s
 
   postgres:
     image: postgres:17

@@ -24,9 +24,8 @@ def launch(server):
         "OPENAI_BASE_URL": server.url,
     }
     command = [program("docker-compose"), "--profile", "*", "config", "--format", "json"]
-    services = json.loads(subprocess.check_output(command, cwd=ROOT, env=os.environ | given))[
-        "services"
-    ]
+    config = subprocess.check_output(command, cwd=ROOT, env=os.environ | given)
+    services = json.loads(config)["services"]
     port, started = str(free_port()), []
 
     def local(words):
@@ -37,12 +36,11 @@ def launch(server):
         assert addresses.keys() <= service["environment"].keys()
         variables = {key: value for key, value in service["environment"].items() if value}
         words = (service.get("entrypoint") or ["whyscore"])[1:] + service["command"]
-        started.append(
-            subprocess.Popen([*WHYSCORE, *local(words)], env=os.environ | variables | addresses)
-        )
+        env = os.environ | variables | addresses
+        started.append(subprocess.Popen([*WHYSCORE, *local(words)], env=env))
         if check := service.get("healthcheck"):
             probe = [sys.executable, *local(check["test"][2:])]
-            until(lambda: subprocess.run(probe, capture_output=True).returncode == 0)
+            until(lambda: subprocess.run(probe, env=env, capture_output=True).returncode == 0)
         return started[-1]
 
     launch.site = httpx2.Client(
