@@ -149,3 +149,9 @@ def test_the_dry_run_brackets_the_real_run(study, server, tmp_path, rows):
 
     again = whyscore.estimate("set.jsonl", run="again", model=MODEL, base_url=server.url)
     assert (again["cached_calls"], again["calls"]["high"]) == (real["calls"], 0)
+
+
+def test_a_low_ceiling_buys_whole_items(study, server):
+    whole = study.score(write(explained(60))).status()["cost_usd"]
+    result = study.cli("score", "--like", "set", "--draw", 1, "--max-cost", whole / 4, "--json")
+    assert (result.code, 11 <= result.json["scored"] <= 15) == (1, True), result.out

@@ -1,13 +1,18 @@
 """`--max-cost`: a call leaves only once the most that it could cost is set aside on disk."""
 
 import asyncio
+import math
 
 import anyio
 
 from whyscore.engine.context import Context
 from whyscore.errors import StoppedError
+from whyscore.method.calls import Reply
+from whyscore.providers.prices import price_of
 from whyscore.store import spending
 from whyscore.store.runs import RunRecord
+
+_USUAL_CALL, _USUAL_CALLS = Reply("", input_tokens=100, output_tokens=25), 18  # for one item
 
 
 def ceiling_reached(run: RunRecord) -> StoppedError:
@@ -26,6 +31,17 @@ class Budget:
         self._calls = 0
         self._turn = anyio.Lock(fast_acquire=True)
         self._settled = asyncio.Event()
+        self._tally = context.tally
+        # Of the calls so far, with a made-up first one to go by until there are real ones.
+        price = price_of(context.run.design.endpoint("extract"), context.run.terms.prices)
+        self._costs, self._counted = price.of(_USUAL_CALL) if price else 0.0, 1
+
+    @property
+    def items_in_reach(self) -> float:
+        """How many the rest of the money would finish. Half-scored items are of no use."""
+        left = (self._run.terms.max_cost or 0.0) - self._tally.cost_usd
+        each = self._costs / self._counted * (self._tally.replies_per_item or _USUAL_CALLS)
+        return max(left // each, 1) if each else math.inf
 
     async def reserve(self, most: float) -> None:
         async with self._turn:
@@ -50,6 +66,7 @@ class Budget:
         self._calls -= 1
         self._reserved = self._reserved - most if self._calls else 0.0
         self._lease -= gone
+        self._costs, self._counted = self._costs + gone, self._counted + 1
         self._settled.set()
 
     async def give_back(self) -> None:

@@ -119,11 +119,12 @@ class Job:
     def _window(self) -> float:
         if self._mode.offline or self._rounds:
             return _REPLAY_ITEMS
-        if not self._watch.judge_works:
-            return TRIAL_ITEMS
-        # An item has one call in flight while it is explained, and several from then on.
-        width = self._context.hub.width
-        return max(TRIAL_ITEMS, width / 2 + 1) if width else _REPLAY_ITEMS
+        window: float = TRIAL_ITEMS
+        if self._watch.judge_works:
+            # An item has one call in flight while it is explained, and several from then on.
+            width = self._context.hub.width
+            window = max(TRIAL_ITEMS, width / 2 + 1) if width else _REPLAY_ITEMS
+        return min(window, self.live.budget.items_in_reach) if self.live.budget else window
 
     def _new_rounds(self) -> "Rounds":
         from whyscore.engine.rounds import Rounds  # It loads the SDK.

@@ -33,11 +33,15 @@ class Tally:
         return time.monotonic() - self.started
 
     @property
+    def replies_per_item(self) -> float | None:
+        return self.finished_replies / self.finished if self.finished_replies else None
+
+    @property
     def seconds_left(self) -> float | None:
         """By replies, since at first most of the work done lies in unfinished items."""
-        if not self.finished_replies:
+        if not (each := self.replies_per_item):
             return None
-        needed = self.finished_replies * (1 + self.pending / self.finished)
+        needed = each * (self.finished + self.pending)
         return max(needed - self.replies, 0) * self.seconds / self.replies
 
     def add_item(self, status: Status, replies: int) -> None:
