@@ -83,3 +83,16 @@ def test_a_shared_copy_replays_with_no_server_and_no_input(study, server, db):
     )
     assert study.rows("again") == first
     assert study.cli("score", "--like", "set", "--run", "new", "--draw", 1, "--offline").code == 1
+
+
+@pytest.mark.parametrize("name", ["set.jsonl", "labels.jsonl", "link.csv"])
+def test_an_export_never_replaces_an_input(study, name):
+    labels = write([{"id": "i0", "label": "P"}], "labels.jsonl")
+    study.score(write(explained(3)), join=labels, limit=1)
+    study.score(run="set")
+    Path("link.csv").hardlink_to("set.jsonl")
+    before = Path(name).read_bytes()
+    result = study.cli("export", name)
+    assert (result.code, "is an input of 'set'" in result.err) == (2, True)
+    assert Path(name).read_bytes() == before
+    assert [study.cli("export", "rows.csv").code for _ in range(2)] == [0, 0]

@@ -37,10 +37,10 @@ from whyscore.store.runs import RunRecord, Terms
 
 
 def export_rules(path: Path, settings: Settings, n: int) -> int:
-    if path.exists() or path.suffix.lower() != ".csv":
-        raise UsageError(
-            f"--export writes a new .csv file, so that no labels are lost. {path} is not one."
-        )
+    if path.suffix.lower() != ".csv":
+        raise UsageError("--export writes a .csv file.")
+    if path.exists():
+        raise UsageError(f"{path} exists, and may hold labels. Pick another name.")
     with Database(settings.db).open().read() as connection:
         rows = calibration.rules_to_label(load_study(connection, settings.run, "rule"), n)
     with replacing(path) as draft:
@@ -73,7 +73,7 @@ def calibrate(path: Path, settings: Settings, *, fit: bool) -> Result:
             with database.write() as connection:
                 findings.save_calibrated(connection, run.id, scores)
 
-    payer, answers = _judge(database, f"calibrate-{name_from(path)}", design, texts, settings)
+    payer, answers = _judge(database, path, design, texts, settings)
     results = [(*pair, answer) for pair, answer in zip(labelled, answers, strict=True)]
     judged = [(label, answer) for _, label, answer in results if isinstance(answer, Belief)]
     result = calibration.assess([label for label, _ in judged], [each.p for _, each in judged])
@@ -105,9 +105,10 @@ def _run_of(database: Database, settings: Settings, *, needed: bool) -> RunRecor
 
 
 def _judge(
-    database: Database, name: str, design: Design, texts: list[str], settings: Settings
+    database: Database, path: Path, design: Design, texts: list[str], settings: Settings
 ) -> tuple[RunRecord, list[Belief | str]]:
     """The calls are paid by a run of their own, which has no items."""
+    name = f"calibrate-{name_from(path)}"
     answers: list[Belief | str] = []
 
     async def judge(job: Job) -> None:
@@ -121,6 +122,7 @@ def _judge(
             if connection and earlier in runs.runs_with_items(connection):
                 raise UsageError(f"The run {name!r} exists. Rename the file of statements.")
             terms = terms_for(settings, design, earlier, None)
+            terms.note_inputs([path])
             cost = anyio.run(_estimate, connection, design, terms, texts, settings)
         if cost.expected_calls > LARGE_RUN and not settings.offline:
             approve(cost, approved=settings.yes or terms.max_cost is not None)

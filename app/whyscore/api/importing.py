@@ -38,6 +38,7 @@ class Import:
     notes: list[str] = field(default_factory=list)
     # For each group of files, the column that took each role.
     roles: list[tuple[list[str], dict[str, str]]] = field(default_factory=list)
+    joins: list[Path] = field(default_factory=list)
     _moved: dict[int, Source] = field(default_factory=dict)
 
     def read(
@@ -49,6 +50,7 @@ class Import:
     ) -> None:
         settings = self.settings
         paths, joins = (files.expand(given, self._note) for given in (inputs, settings.join))
+        self.joins = joins
         if not paths and rows is None and (settings.is_flag("join") or settings.is_flag("column")):
             raise UsageError("--join and --column need an input.")
         flags = tuple(getattr(settings, name) for name in _IMPORT_FLAGS)

@@ -166,6 +166,7 @@ def plan(
         terms = terms_for(settings, design, existing, like)
         if not imports.stage.sources:
             imports.read(inputs, rows, existing, like)
+        terms.note_inputs(imports.joins)
         introduce(settings, design, is_new=not existing and not like)
         yield Plan(database, settings, name, design, terms, existing, like, imports)
 

@@ -4,7 +4,7 @@ import json
 import re
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from whyscore.errors import UsageError
 from whyscore.store import formats
 from whyscore.store.copying import copy_to_file
 from whyscore.store.database import Database
+from whyscore.store.items import sources_of
 from whyscore.store.queries import Table, run_rows
 from whyscore.store.runs import RunRecord, all_runs, get_run
 from whyscore.store.schema import claims, items
@@ -48,6 +49,7 @@ def export(database: Database, path: Path, run: str | None, level: str) -> int |
     if suffix not in FORMATS:
         raise UsageError(f"{path}: export writes {', '.join(FORMATS)} or .db.")
     with database.read() as connection, replacing(path) as draft:
+        _refuse_input(connection, path)
         runs = [get_run(connection, run)] if run else all_runs(connection)
         count = _count(connection, runs, level)
         if suffix == ".xlsx" and count >= formats.EXCEL_ROWS:
@@ -77,6 +79,17 @@ def replacing(path: Path) -> Iterator[Path]:
             draft.replace(path)
     except OSError as error:
         raise UsageError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+def _refuse_input(connection: Connection, path: Path) -> None:
+    if not path.exists():
+        return
+    for run in all_runs(connection):
+        keys = [source.key for source in sources_of(connection, run.id).values()]
+        for key in keys + run.terms.other_inputs:
+            with suppress(OSError):
+                if path.samefile(key):
+                    raise UsageError(f"{path} is an input of {run.name!r}. Pick another name.")
 
 
 def _count(connection: Connection, runs: Sequence[RunRecord], level: str) -> int:

@@ -1,5 +1,7 @@
 """Runs: their frozen design, and the terms that may change between passes."""
 
+from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 from msgspec import Struct, field, json
@@ -22,9 +24,15 @@ class Terms(Struct):
     retry_marks: dict[str, int] = field(default_factory=dict)
     # Whether someone has agreed to its cost through the server, which then does not ask again.
     agreed: bool = False
+    # Paths of the files that were read and are no source of items: joins, and labelled statements.
+    other_inputs: list[str] = field(default_factory=list)
     # For workers: the latest hand-over to them, and its --keep-going.
     ticket: str | None = None
     keep_going: bool = False
+
+    def note_inputs(self, paths: Iterable[Path]) -> None:
+        new = (storable(str(path.resolve())) for path in paths)
+        self.other_inputs = sorted({*self.other_inputs, *new})
 
 
 class RunRecord(Struct):
