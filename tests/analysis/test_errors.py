@@ -133,6 +133,14 @@ def test_a_sample_is_reweighted_and_projected(study, plant):
     assert "reweighted" in study.cli("summary").out
 
 
+@pytest.mark.parametrize(("sample", "has_interval"), [(4, False), (5, True)])
+def test_a_tiny_sample_gets_no_interval(study, plant, labelled, sample, has_interval):
+    plant(labelled, sample=sample)
+    figures = study.cli("summary", "--json").json["by_prediction"]["all"]
+    assert (figures["mean_belief"]["low"] is not None) == has_interval
+    assert figures["hedged"] == {"value": 0, "low": None, "high": None}
+
+
 def test_intervals_resample_explanations_and_not_claims(study, plant):
     plant([{"beliefs": [0.1 + 0.8 * (n % 2)] * 10} for n in range(10)])
     share = study.cli("summary", "--json").json["by_prediction"]["all"]["supported"]

@@ -80,8 +80,7 @@ def lay_out(result: Result) -> Layout:
     (a, b), (only_a, only_b) = result["runs"], result["unmatched"]
     layout: Layout = [
         *provisional(result),
-        f"In {a}, as against {b}: "
-        f"{'; '.join(result['differences']) or 'every setting is the same'}.",
+        f"Settings of {a} against those of {b}: {'; '.join(result['differences']) or 'the same'}.",
         f"{result['paired']:,} claims are paired. {only_a:,} are scored only in {a}, and "
         f"{only_b:,} only in {b}.",
     ]

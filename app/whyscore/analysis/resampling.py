@@ -17,7 +17,11 @@ def resampled_sums(values: NDArray[np.float64], rng: np.random.Generator) -> NDA
 
 
 def figure(values: NDArray[np.float64], n: int) -> Result:
-    """From a statistic and its resamples."""
+    """From a statistic and its resamples of `n` rows. Resamples that never vary say nothing."""
+    found: Result = {"value": number(values[0]), "low": None, "high": None}
     rest = values[1:][np.isfinite(values[1:])]
-    low, high = np.percentile(rest, [2.5, 97.5]) if n >= FEWEST_ROWS and len(rest) else (None, None)
-    return {"value": number(values[0]), "low": number(low), "high": number(high)}
+    if n >= FEWEST_ROWS and len(rest):
+        low, high = np.percentile(rest, [2.5, 97.5])
+        if high - low > 1e-12:
+            found |= {"low": float(low), "high": float(high)}
+    return found

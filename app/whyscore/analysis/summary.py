@@ -48,8 +48,10 @@ def _figures(group: pd.DataFrame, stratified: bool) -> Result:
         resampled_sums(s[columns].mul(s.weight, axis=0).to_numpy(float), rng) for s in strata
     )
     sums = pd.DataFrame(totals, columns=columns)
+    # A few items that stand for many would make the interval far too narrow.
+    fewest = min((len(s) for s in strata if s.weight.max() > 1), default=len(group))
     return {"explanations": len(group), "claims": int(group.checked.sum())} | {
-        name: figure((sums[top] / sums[bottom]).to_numpy(), len(group))
+        name: figure((sums[top] / sums[bottom]).to_numpy(), fewest)
         for name, (top, bottom) in _FIGURES.items()
     }
 
@@ -104,6 +106,8 @@ def lay_out(result: Result) -> Layout:
     ]
     title = "Belief and shares of claims, with 95% intervals over explanations"
     layout.append(Grid(title, ["", *names], rows))
+    if groups["all"]["mean_belief"]["low"] is None:
+        layout.append(f"An interval takes {FEWEST_ROWS} explanations from each cell, which differ.")
     if result["reweighted"]:
         missing = ", ".join(result["cells_without_scores"])
         layout.append(

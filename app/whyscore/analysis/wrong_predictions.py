@@ -158,10 +158,9 @@ def lay_out(result: Result) -> Layout:
 def _lay_out_tests(result: Result) -> Iterator[str | Grid]:
     figures = ["effect (95%)", "p", "P", "U"]
     if primary := result["primary"]:
-        yield (
-            f"No match was found for {primary['unmatched_p']:,} labelled P and "
-            f"{primary['unmatched_u']:,} labelled U."
-        )
+        made, unmade = primary["unmatched_p"], primary["unmatched_u"]
+        if made or unmade:
+            yield f"No match was found for {made:,} labelled P and {unmade:,} labelled U."
         tests = {"primary": {"result": primary}}
         tests |= {f"also for {name}": test for name, test in result["adjusted"].items()}
         rows = [[name, *_cells(test, "p_value")] for name, test in tests.items()]
