@@ -16,6 +16,8 @@ def count(n: int, noun: str) -> str:
 def dollars(amount: float | None) -> str:
     if amount is None:
         return "an unknown cost"
+    if 0 < amount < 0.0001:
+        return "under $0.0001"
     return f"${amount:,.2f}" if amount >= 0.1 or amount == 0 else f"${amount:.4f}"
 
 

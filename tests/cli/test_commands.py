@@ -197,3 +197,25 @@ def test_time_left_counts_the_work_in_unfinished_items():
     assert tally.seconds_left is None
     tally.add_item("scored", replies=10)
     assert tally.seconds_left == pytest.approx(1000, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("words", "told"),
+    [
+        (["show", "i0", "--run", "sett"], "no run named 'sett'"),
+        (["sql", "SELECT * FROM claims_scores"], "The views are claim_scores"),
+        (["score", "near.csv", "--dry-run"], "add --column explanation=Explanations"),
+        (["score", "near.csv", "--dry-run"], "add --column prediction=Predicted"),
+        (["score", "none.csv", "--column", "explanation=Wy"], "no column named 'Wy'"),
+        (["score", "near.csv", "--dry-run", "--max-cost", 0], "may stop a live run"),
+        (["resume"], "--base-url changes it"),
+    ],
+)
+def test_a_newcomers_slip_is_named(study, server, monkeypatch, words, told):
+    study.score(write(explained(1)))
+    Path("near.csv").write_text("Formula,Explanations,Predicted\nKF,Ionic.,P\n")
+    Path("none.csv").write_text("id,Why\n1,Ionic.\n")
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url + "/other")
+    monkeypatch.setenv("WHYSCORE_MODEL", "gpt-6-luna")
+    result = study.cli(*words)
+    assert told in result.out + result.err

@@ -20,6 +20,8 @@ def test_a_run_from_upload_to_export(study, server, db):
         "explanation",
         56,
     )
+    misplaced = site.post("/api/runs?dry_run=true", files={"file": ("a.csv", "formula\nKF")})
+    assert (misplaced.status_code, "in the body" in misplaced.text) == (422, True)
     assert (server.requests, site.get("/api/runs").json()["runs"]) == ([], [])
 
     assert site.upload(rows).status_code == 202

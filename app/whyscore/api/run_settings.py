@@ -9,6 +9,7 @@ from whyscore.log import log
 from whyscore.method.design import Design, differences
 from whyscore.providers.prices import price_of
 from whyscore.providers.profiles import shutdown_warning
+from whyscore.secrets import public_url
 from whyscore.store import spending
 from whyscore.store.database import Database
 from whyscore.store.runs import RunRecord, Terms
@@ -74,6 +75,10 @@ def introduce(settings: Settings, design: Design, *, is_new: bool) -> None:
     if judge != writer:
         said += f". Judge: {judge.model}" + (f" at {judge.base_url}" if judge.base_url else "")
     log.info("models", message=f"{said}.")
+    urls = {endpoint.base_url for endpoint in design.endpoints.values()} - {None}
+    if urls and settings.base_url and public_url(settings.base_url) not in urls and not is_new:
+        message = "A run keeps its base URL, whatever the environment says. --base-url changes it."
+        log.warning("stored_url", message=message)
     for model in dict.fromkeys(endpoint.model for endpoint in design.endpoints.values()):
         if warning := shutdown_warning(model):
             log.warning("shutdown_date", message=warning)

@@ -2,6 +2,7 @@
 
 import os
 import tomllib
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Literal
 
@@ -39,7 +40,9 @@ class Settings(BaseSettings):
     run: RunName | None = _setting(
         "run", None, "NAME", "The run's name. Default: the first input's stem."
     )
-    like: Name | None = _setting("run", None, "RUN", "Start from that run's items and settings.")
+    like: Name | None = _setting(
+        "run", None, "RUN", "Start from that run's items and settings, but not its --max-cost."
+    )
 
     model: Name | None = _setting(
         "models",
@@ -237,10 +240,10 @@ def load_settings(**flags: Any) -> Settings:
             where = f"{FILE}: {name}"
         else:
             where = f"{'WHYSCORE' if name in in_env else 'OPENAI'}_{name.upper()}"
-        unknown = problem["type"] == "extra_forbidden"
-        cause = (
-            "there is no such setting" if unknown else problem["msg"].removeprefix("Value error, ")
-        )
+        cause = problem["msg"].removeprefix("Value error, ")
+        if problem["type"] == "extra_forbidden":
+            near = get_close_matches(name, Settings.model_fields, 1)
+            cause = "there is no such setting" + (f". The nearest is {near[0]}" if near else "")
         raise UsageError(f"{where}: {cause[0].lower()}{cause[1:]}.") from None
     settings._flagged = frozenset(flags)
     log.style.json = settings.log_format == "json"

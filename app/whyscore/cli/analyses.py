@@ -1,6 +1,7 @@
 """Commands that answer the method's open questions."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -181,7 +182,7 @@ def calibrate(
 @click.option("--output", "-o", "path", type=_FILE, required=True, metavar="FILE.html")
 @click.option(
     "--plots",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    type=click.Path(file_okay=False, path_type=Path),
     metavar="FOLDER",
     help="Also save each plot there as SVG.",
 )
@@ -197,6 +198,8 @@ def report(run: str | None, path: Path, plots: Path | None, **flags: Any) -> Non
         built = build_report(connection, run)
     _write(path, built.html)
     if plots:
+        with suppress(OSError):  # Writing into it then says what is wrong.
+            plots.mkdir(parents=True)
         for name, svg in built.plots.items():
             _write(plots / f"{name}.svg", svg)
 

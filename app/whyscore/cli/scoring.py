@@ -52,7 +52,7 @@ def _work(inputs: tuple[Path, ...], settings: Settings, as_json: bool) -> int:
             if as_json:
                 print_json(planned.estimate.as_dict())
             else:
-                summary.print_estimate(planned.estimate)
+                summary.print_estimate(planned.estimate, planned.terms.max_cost)
             return 0
         if work := planned.begin():
             spare_the_collector()

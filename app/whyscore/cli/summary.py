@@ -23,8 +23,8 @@ def print_status(status: RunStatus) -> None:
         for name in ("scored", "failed", "pending")
         if getattr(status, name)
     ]
-    items = count(status.items, "item")
-    say(f"{status.run}: {status.state}. {items}: {', '.join(counts)}.", bold=True)
+    items = f" {count(status.items, 'item')}: {', '.join(counts)}." if counts else ""
+    say(f"{status.run}: {status.state}.{items}", bold=True)
     for reason, n in status.failures.items():
         say(f"  {n:,} failed: {reason}")
     spent = f"  {count(status.calls, 'call')} paid for, {dollars(status.cost_usd)}"
@@ -69,7 +69,7 @@ def _free_name(database: Database, name: str) -> str:
     return next(new for n in itertools.count(2) if (new := f"{name}-{n}") not in taken)
 
 
-def print_estimate(estimate: "Estimate") -> None:
+def print_estimate(estimate: "Estimate", ceiling: float | None) -> None:
     def cost(span: Any) -> str:
         return between(span, dollars) if span else "unknown: give the model's price with --price"
 
@@ -86,3 +86,5 @@ def print_estimate(estimate: "Estimate") -> None:
         ("Time, batch", "up to 24 hours for each of 3 to 5 rounds"),
     ):
         say(f"{name:<16}{value}")
+    if ceiling is not None and estimate.cost_usd and ceiling < estimate.cost_usd.high:
+        say(f"The ceiling of {dollars(ceiling)} may stop a live run before its end.")

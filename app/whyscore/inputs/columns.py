@@ -1,7 +1,8 @@
 """Which column takes which role."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from difflib import get_close_matches
 from functools import lru_cache
 from typing import Any
 
@@ -74,3 +75,13 @@ class Columns:
                         self.unused.pop(role, None)
             roles |= found
         return roles
+
+
+def near_misses(
+    headers: Iterable[str], used: Collection[str], filled: Collection[str]
+) -> Iterator[tuple[str, str]]:
+    """Role and header, where an unused header nearly names a role that no column has."""
+    spare = {bare(header): header for header in headers if header not in used and len(header) < 40}
+    for role in ("explanation", "description", "formula", "prediction", "label"):
+        if role not in filled and (near := get_close_matches(role, spare, 1, cutoff=0.72)):
+            yield role, spare[near[0]]

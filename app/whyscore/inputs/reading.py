@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shlex
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
@@ -11,7 +12,7 @@ from typing import Any
 
 from whyscore.errors import InputError
 from whyscore.inputs import layouts, values
-from whyscore.inputs.columns import ColumnError, Columns
+from whyscore.inputs.columns import ColumnError, Columns, near_misses
 from whyscore.inputs.files import kind_of, read_file
 from whyscore.inputs.records import Record, bad
 from whyscore.inputs.rows import Row, RowReader
@@ -117,13 +118,19 @@ class Reading:
             raise bad(path, None, "it has no rows.")
         offered = {role for each in (reader, *self._joins.values()) for role in each.roles}
         if not offered & _TEXT_ROLES and not self._has_answers:
+            unused = self.columns.unused
+            wanted = [repr(unused[role]) for role in unused if role in _TEXT_ROLES]
+            lack = "explanation column, and no description, formula or cif to explain"
             raise bad(
                 path,
                 None,
-                "it has no explanation column, and no description, formula or cif to explain. "
+                f"it has no {f'column named {wanted[0]}' if wanted else lack}. "
                 f"Its columns are: {', '.join(name[:40] for name in reader.headers)}. "
                 "Name one with --column explanation=NAME, or add the text with --join FILE.",
             )
+        for role, header in near_misses(reader.headers, reader.roles.values(), offered):
+            flag = shlex.quote(f"{role}={header}")
+            self.note(f"{header!r} has no role. If it is the {role}, add --column {flag}.")
         self.roles[tuple(reader.roles.items())].append(self.stage.sources[-1].name)
 
     def _join(self, row: Row) -> None:

@@ -80,7 +80,7 @@ def outcome(
     if status in (404, 410) or (status < 500 and fault.says(_NO_MODEL)):
         return StoppedError(
             f"{endpoint.base_url} does not serve the model {endpoint.model}. "
-            f"Check the name, and that the base URL ends in /v1. {quoted}",
+            f"Check the name, and that --base-url ends in /v1. {quoted}",
             change=f"{flag} MODEL",
         )
     if status < 300 or status in (408, 409) or status >= 500:

@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 from sqlalchemy import Connection, text
 
 from whyscore.errors import NotFoundError, UsageError
+from whyscore.store.runs import get_run
 
 Level = Literal["claims", "explanations"]
 VIEWS: dict[str, str] = {"claims": "claim_scores", "explanations": "explanation_scores"}
@@ -43,6 +44,8 @@ def find_explanations(connection: Connection, name: str, run: str | None) -> lis
         query = f"SELECT * FROM explanation_scores WHERE {where} ORDER BY run, item_id"
         if found := dicts(connection, f"{query} LIMIT {_MOST_SHOWN}", name=name, run=run):
             return [_with_claims(connection, explanation) for explanation in found]
+    if run:
+        get_run(connection, run)  # It may be the run that is unknown.
     raise NotFoundError(f"No item has the id or formula {name!r}{f' in {run}' if run else ''}.")
 
 

@@ -1,5 +1,6 @@
 """A user's own SQL. The database, and no matching of text, keeps it from writing."""
 
+import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +10,7 @@ from whyscore.errors import UsageError
 from whyscore.store.database import Database
 from whyscore.store.queries import Table
 
+_VIEWS = "claim_scores, explanation_scores, token_scores, claim_themes, call_log and run_costs"
 _READS = (
     sqlite3.SQLITE_SELECT,
     sqlite3.SQLITE_READ,
@@ -44,6 +46,8 @@ def user_query(database: Database, query: str, most: int | None = None) -> Itera
             cause = str(error).strip().partition("\n")[0] or "out of memory"
             if "authoriz" in cause:
                 cause = "the database is read-only here"
+            if re.match("no such table|relation .* does not exist", cause):
+                cause += f". The views are {_VIEWS}"
             raise UsageError(f"The query failed: {cause.rstrip('.')}.") from error
         finally:
             cursor.close()

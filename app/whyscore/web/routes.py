@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 import anyio
 from anyio.to_thread import run_sync
-from fastapi import APIRouter, Depends, Form, Query, Request, Response
+from fastapi import APIRouter, Depends, Form, HTTPException, Query, Request, Response
 from fastapi.responses import FileResponse, HTMLResponse, JSONResponse, StreamingResponse
 from msgspec.structs import asdict
 
@@ -31,8 +31,17 @@ _REFUSALS = {
     422: "A field is unknown or not valid.",
     424: "The provider, the budget or the database stopped it.",
 }
+
+
+async def _refuse_stray_query(request: Request) -> None:
+    """`?dry_run=true`, if it were ignored, would start a paid run."""
+    if request.method == "POST" and request.query_params:
+        raise HTTPException(422, "A POST takes its fields in the body, and not in the URL.")
+
+
 router = APIRouter(
     prefix="/api",
+    dependencies=[Depends(_refuse_stray_query)],
     responses={
         code: {"model": shapes.Problem, "description": text} for code, text in _REFUSALS.items()
     },
