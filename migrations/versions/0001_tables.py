@@ -253,6 +253,9 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("item_id", name="pk_explanations"),
     )
+    op.create_index(
+        "ix_explanations_scores", "explanations", ["item_id", "n_claims", "mean_p", "min_p"]
+    )
     op.create_table(
         "predictions",
         sa.Column("item_id", ID, autoincrement=False, nullable=False),

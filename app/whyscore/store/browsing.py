@@ -3,7 +3,7 @@
 from typing import Any, Literal
 
 from msgspec import Struct
-from sqlalchemy import ColumnElement, Connection, func, or_, select
+from sqlalchemy import ColumnElement, Connection, column, func, or_, select, text
 
 from whyscore.store.schema import explanations, items, predictions
 
@@ -16,6 +16,13 @@ _COLUMNS: dict[str, ColumnElement[Any]] = {
     "prediction_score": func.coalesce(items.c.prediction_score, predictions.c.score),
     **{name: explanations.c[name] for name in ("n_claims", "mean_p", "min_p")},
 }
+
+# SQLite would look each one up in the table, and so read every text.
+_SCORES = (
+    text("SELECT * FROM explanations INDEXED BY ix_explanations_scores")
+    .columns(*map(column, explanations.c.keys()))
+    .subquery()
+)
 
 
 class Page(Struct):
@@ -49,18 +56,21 @@ def browse(
             items.c.item_id,
             func.coalesce(explanations.c.text, items.c.explanation),
         )
-        where.append(or_(*(getattr(text, match)(search, autoescape=True) for text in texts)))
+        where.append(or_(*(getattr(each, match)(search, autoescape=True) for each in texts)))
     else:
         counted = joined if equal.get("prediction") else items
         total = connection.scalar(select(func.count()).select_from(counted).where(*where))
 
-    key = items.c.id if sort == "input" else _COLUMNS[sort]
+    key, sorted_from = items.c.id if sort == "input" else _COLUMNS[sort], whole
+    if sort in _SCORES.c and not search and connection.dialect.name == "sqlite":
+        key = _SCORES.c[sort]
+        sorted_from = joined.outerjoin(_SCORES, _SCORES.c.item_id == items.c.id)
     order = [key.desc() if descending else key.asc()]
     order = order if sort == "input" else [order[0].nulls_last(), items.c.id.asc()]
     # Only ids are sorted. The columns are then read for one page.
-    page = select(items.c.id).select_from(whole).where(*where).order_by(*order)
+    page = select(items.c.id).select_from(sorted_from).where(*where).order_by(*order)
     ids = connection.scalars(page.offset(offset).limit(limit + 1)).all()
-    shown = select(items.c.id, *(column.label(name) for name, column in _COLUMNS.items()))
+    shown = select(items.c.id, *(each.label(name) for name, each in _COLUMNS.items()))
     rows = connection.execute(shown.select_from(whole).where(items.c.id.in_(ids[:limit])))
     by_id = {row[0]: dict(zip(_COLUMNS, row[1:], strict=True)) for row in rows}
     return Page(

@@ -169,6 +169,8 @@ explanations = Table(
     *_maybe(Double, "mean_p", "min_p", "product_p", "geomean_p", "all_true_low"),
     *_maybe(Text, "model"),
     _need("text"),
+    # For sorting a page without reading the texts.
+    Index("ix_explanations_scores", "item_id", "n_claims", "mean_p", "min_p"),
 )
 
 claims = Table(

@@ -106,7 +106,7 @@ def serve(settings: Settings) -> None:
             "Set WHYSCORE_TOKEN to a long random text, and give it to your group."
         )
     # A request's thread gives up the interpreter at every row, and would wait 5 ms to get it back.
-    sys.setswitchinterval(0.0005)
+    sys.setswitchinterval(0.0001)
     six = ":" in settings.host
     try:
         family = socket.AF_INET6 if six else socket.AF_INET
