@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from whyscore.api.settings import Settings
+from whyscore.errors import require
 from whyscore.inputs.stage import Stage
 from whyscore.inputs.structures import Described, describe_all
 from whyscore.log import Seldom, log
@@ -11,9 +12,11 @@ from whyscore.store.structures import known_structure, save_structure, structure
 
 
 def describe_structures(stage: Stage, database: Database, settings: Settings) -> None:
+    if not (numbers := stage.structures()):
+        return
     waiting: dict[str, list[int]] = defaultdict(list)
     with database.read_if_present() as connection:
-        for n in stage.structures():
+        for n in numbers:
             key = structure_key(stage.structure(n)[0])
             if connection and (known := known_structure(connection, key)):
                 _fill(stage, n, Described(*known))
@@ -21,6 +24,7 @@ def describe_structures(stage: Stage, database: Database, settings: Settings) ->
                 waiting[key].append(n)
     if not waiting:
         return
+    require("cif")  # before a database is made for them
     log.info("structures", message=f"Describing {len(waiting):,} structures.")
     if not settings.dry_run:
         database.open(create=True, journal=settings.journal)

@@ -16,6 +16,10 @@ class Comparison:
     given: Sequence[Source]
 
     @cached_property
+    def _known(self) -> set[str]:
+        return {source.key for source in self.stored.values()}
+
+    @cached_property
     def same_content(self) -> dict[int, Source]:
         digests = {source.digest for source in self.given}
         return {n: source for n, source in self.stored.items() if source.digest in digests}
@@ -23,19 +27,17 @@ class Comparison:
     @cached_property
     def moved(self) -> dict[int, Source]:
         """Stored files that are gone from their place, and are given from another."""
-        known = {source.key for source in self.stored.values()}
         by_name = {source.name: source for source in self.given}
         moved = {}
         for n, old in self.same_content.items():
             new = self.given[0] if len(self.given) == 1 else by_name.get(old.name)
-            if new and new.key not in known and not Path(old.key).exists():
+            if new and new.key not in self._known and not Path(old.key).exists():
                 moved[n] = new
         return moved
 
     @property
     def shares_a_file(self) -> bool:
-        known = {source.key for source in self.stored.values()}
-        return bool(self.moved) or any(source.key in known for source in self.given)
+        return bool(self.moved) or any(source.key in self._known for source in self.given)
 
     @property
     def is_unchanged(self) -> bool:

@@ -14,15 +14,16 @@ if TYPE_CHECKING:
     from whyscore.store.database import Database
 
 
-def open_database(flags: dict[str, Any]) -> "Database":
-    from whyscore.store.database import Database
-
-    return Database(load_settings(**flags).db).open()
-
-
 def open_run(run: str | None, flags: dict[str, Any]) -> tuple["Database", str | None]:
     """Without --run, the name may come from the environment or the file, like any setting."""
-    return open_database(flags), run or load_settings(**flags).run
+    from whyscore.store.database import Database
+
+    settings = load_settings(**flags)
+    return Database(settings.db).open(), run or settings.run
+
+
+def open_database(flags: dict[str, Any]) -> "Database":
+    return open_run(None, flags)[0]
 
 
 @click.command()

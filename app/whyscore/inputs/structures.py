@@ -9,7 +9,7 @@ from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
 from functools import cache
 from typing import Any, NamedTuple
 
-from whyscore.errors import UsageError, require
+from whyscore.errors import UsageError
 
 _MOST_WORKERS = 8  # each holds about half a gigabyte
 
@@ -22,7 +22,6 @@ class Described(NamedTuple):
 
 def describe_all(cifs: Iterable[str], seconds: float) -> Iterator[Described]:
     """In order. loky, unlike multiprocessing, needs no main guard in a caller's script."""
-    require("cif")
     from loky import ProcessPoolExecutor, cpu_count
 
     # A pool of one for each thread, so that ending a slow structure ends no other.
