@@ -1,0 +1,69 @@
+"""A model's thinking, told from its answer by the marks that open models put around it."""
+
+import re
+from typing import NamedTuple
+
+# Any tag whose name speaks of thinking, in any brackets: <think>, [THINK], ◁think▷, <seed:think>.
+_NAME = r"(?:\w{1,20}[:_])?(?:think(?:ing)?|thoughts?|reasoning|reflection|scratch_?pad|monologue)"
+_NAME += r"(?:_\w{1,20})?"
+_OPENS = (
+    r"<\|?(?:begin|start)_(?:of_)?(?:thought|thinking|think|reasoning)\|?>",
+    r"<\|channel\|>analysis<\|message\|>|\Aanalysis(?=(?-i:[A-Z]))",  # gpt-oss
+    r"<\|channel>thought|<unused94>(?:thought)?|<\|inner_prefix\|>",  # Gemma, Apertus
+    r'<details type="reasoning"[^>\n]{0,80}>',  # saved from Open WebUI
+    r"\A(?:Here is my thought process:|Here are my reasoning steps:)",  # Granite, Apriel
+    r"\AThinking\.\.\.$",  # Ollama's terminal
+    rf"<\|?{_NAME}\|?>|◁{_NAME}▷|\[think(?:ing)?\]",
+)
+_CLOSES = (
+    r"<\|?end_(?:of_)?(?:thought|thinking|think|reasoning)\|?>",
+    r"(?:<\|end\|>)?(?:<\|start\|>assistant)?<\|channel\|>final<\|message\|>|assistantfinal",
+    r"<channel\|>|<unused95>|<\|inner_suffix\|>",
+    r"Here is my response:|\[BEGIN FINAL RESPONSE\]|\.\.\.done thinking\.",
+    rf"<\|?/{_NAME}\|?>|◁/{_NAME}▷|\[/think(?:ing)?\]",
+)
+# Around the answer, or after it.
+_WRAPS = (
+    r"</?(?:answer|response|output|final|final_answer|solution)>|\[END FINAL RESPONSE\]",
+    r"<\|(?:begin|start|end)_(?:of_)?(?:solution|response|box|answer|text)\|>",
+    r"<\|(?:return|im_end|eot_id|endoftext)\|>|<end_of_turn>",
+)
+_MARK = re.compile(
+    "|".join(
+        f"(?P<{kind}>{'|'.join(patterns)})"
+        for kind, patterns in (("close", _CLOSES), ("open", _OPENS), ("wrap", _WRAPS))
+    )
+    + "|(?P<details></details>)",
+    re.IGNORECASE | re.MULTILINE,
+)
+
+
+class Parts(NamedTuple):
+    """Every character of a text is in `answer` or in one of `thinking`."""
+
+    answer: str
+    # With their marks. A mark around the answer is a part of its own.
+    thinking: list[str]
+    # Where the answer's last stretch begins in the text. None if the thinking never ended.
+    start: int | None
+
+
+def separate_thinking(text: str) -> Parts:
+    """A chat template may supply the opening mark, so a closing mark alone ends thinking too."""
+    answer: list[str] = []
+    thinking: list[str] = []
+    position, start, opened = 0, 0, ""
+    for mark in _MARK.finditer(text):
+        if mark["close"] or (mark["details"] and opened.startswith("<details")):
+            thinking.append(text[position : mark.end()])
+            position, start, opened = mark.end(), mark.end(), ""
+        elif not opened and not mark["details"]:
+            answer.append(before := text[position : mark.start()])
+            if opened := mark["open"] or "":
+                position = mark.start()
+            else:
+                thinking.append(mark[0])
+                position = mark.end()
+                start = position if not before.strip() else start
+    (thinking if opened else answer).append(text[position:])
+    return Parts("\n\n".join(filter(str.strip, answer)), thinking, None if opened else start)
