@@ -1,5 +1,6 @@
 """The kinds of value that settings take, each read from text and checked."""
 
+import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
@@ -62,10 +63,22 @@ def _prices(value: Any) -> Any:
     return {model: rates.split(",") for model, _, rates in pairs}
 
 
+def _json_object(value: Any) -> str:
+    """In one spelling, since it is part of a cache key."""
+    try:
+        fields = json.loads(value) if isinstance(value, str) else value
+        if isinstance(fields, Mapping):
+            return json.dumps(dict(fields), sort_keys=True, separators=(",", ":"), allow_nan=False)
+    except (ValueError, TypeError, RecursionError):
+        pass
+    raise ValueError('must be a JSON object, such as {"top_k": 20}')
+
+
 Url = Annotated[str, AfterValidator(_url)]
 Name = Annotated[str, AfterValidator(_name)]
 RunName = Annotated[Name, AfterValidator(_run_name)]
 Key = Annotated[str, AfterValidator(_key)]
+JsonObject = Annotated[str, BeforeValidator(_json_object)]
 Rate = Annotated[float, Field(ge=0)]
 Text = Annotated[str, BeforeValidator(str)]  # also from a Path
 Paths = Annotated[list[Path], NoDecode, BeforeValidator(_several)]

@@ -10,7 +10,18 @@ from pydantic import Field, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from whyscore import log
-from whyscore.api.setting_types import Key, Name, Names, Pairs, Paths, Prices, RunName, Text, Url
+from whyscore.api.setting_types import (
+    JsonObject,
+    Key,
+    Name,
+    Names,
+    Pairs,
+    Paths,
+    Prices,
+    RunName,
+    Text,
+    Url,
+)
 from whyscore.errors import UsageError
 from whyscore.wording import flag_name
 
@@ -76,6 +87,12 @@ class Settings(BaseSettings):
     reasoning_effort: Name | None = _setting(
         "models", None, "E", 'Default: "none" for OpenAI\'s models that reason, else not sent.'
     )
+    extra_body: JsonObject | None = _setting(
+        "models", None, "JSON", "More fields for every request to --base-url."
+    )
+    judge_extra_body: JsonObject | None = _setting(
+        "models", None, "JSON", "The same for the judge, in place of --extra-body."
+    )
 
     recipe: Text = _setting(
         "method",
@@ -87,8 +104,11 @@ class Settings(BaseSettings):
         "method", 1.0, "T", "For the steps that write text. Checks always use 1.", ge=0, le=2
     )
     top_logprobs: int = _setting("method", 5, "K", "Tokens to list for each check.", ge=1, le=20)
-    judge: Literal["logprobs", "sample"] = _setting(
-        "method", "logprobs", "", "Read belief from logprobs, or from sampled verdicts."
+    judge: Literal["logprobs", "sample", "decisions"] = _setting(
+        "method",
+        "logprobs",
+        "",
+        "Read belief from logprobs, from sampled verdicts, or from OpenAI's Decisions API.",
     )
     samples: int = _setting(
         "method", 10, "N", "Verdicts for each check, with --judge sample.", ge=2, le=1000
@@ -115,6 +135,9 @@ class Settings(BaseSettings):
         le=10**12,
     )
     column: Pairs = _setting("input", {}, "ROLE=NAME", "Give a column a role. May be repeated.")
+    encoding: Name | None = _setting(
+        "input", None, "NAME", "Of the input files, such as gbk or cp949, where it cannot be told."
+    )
     join: Paths = _setting("input", [], "FILE", "Attach text or labels by id. May be repeated.")
     threshold: float = _setting(
         "input", 0.5, "X", "The score from which a prediction is P.", ge=0, le=1
@@ -174,6 +197,9 @@ class Settings(BaseSettings):
     )
     batch: bool = _setting("action", False, "", "Use the Batch API, at half price.")
     poll_seconds: float = _setting("action", 30, "S", "Between looks at a batch.", gt=0)
+    give_up_batch: Names = _setting(
+        "action", [], "ID", "Stop waiting for a batch that cannot be fetched. May be repeated."
+    )
     queue: bool = _setting("action", False, "", "Hand the run to workers. Needs PostgreSQL.")
 
     # These have no flag, since other users of a machine can read a command line.

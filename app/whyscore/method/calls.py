@@ -23,6 +23,9 @@ class Request(Struct, frozen=True, gc=False):
     first_paragraph: bool = False
     draw: int = 0
     sample: int = 0
+    # For the Decisions API: `prompt` is the input, `system` is the predicate, and the reply's text
+    # is the predicate's probability.
+    decision: bool = False
 
 
 class Token(Struct, frozen=True, gc=False):

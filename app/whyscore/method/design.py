@@ -28,6 +28,8 @@ class Endpoint(Struct, frozen=True):
     provider: str
     base_url: str | None = None
     reasoning_effort: str | None = None
+    # More request fields, as the text of a JSON object with sorted keys.
+    extra_body: str | None = None
 
 
 class Design(Struct, frozen=True):

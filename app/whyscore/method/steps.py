@@ -28,12 +28,14 @@ class Method(Struct, frozen=True, kw_only=True):
     draw: int = 0
     # Verdicts to sample for each check, in place of reading logprobs.
     samples: int | None = None
+    # Read belief from OpenAI's Decisions API.
+    decisions: bool = False
     check_applies: bool = False
     check_contradicts: bool = False
 
     @property
     def judge(self) -> str:
-        return "sample" if self.samples else "logprobs"
+        return "decisions" if self.decisions else "sample" if self.samples else "logprobs"
 
 
 class Steps:

@@ -46,7 +46,10 @@ def cache_key(endpoint: Endpoint, request: Request) -> bytes:
         request.draw,
         request.sample,
     )
-    return hashlib.sha256(_encode(asked)).digest()[:16]
+    # Later settings count only when they are used, so that older keys stay as they were.
+    later = {"decision": request.decision, "extra_body": endpoint.extra_body}
+    used = [pair for pair in later.items() if pair[1]]
+    return hashlib.sha256(_encode((*asked, *used))).digest()[:16]
 
 
 def lookup(connection: Connection, keys: Sequence[bytes]) -> list[Sequence[Reply]]:
