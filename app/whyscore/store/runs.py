@@ -26,6 +26,8 @@ class Terms(Struct):
     agreed: bool = False
     # Paths of the files that were read and are no source of items: joins, and labelled statements.
     other_inputs: list[str] = field(default_factory=list)
+    # Sentences for the run's summary.
+    warnings: list[str] = field(default_factory=list)
     # For workers: the latest hand-over to them, and its --keep-going.
     ticket: str | None = None
     keep_going: bool = False

@@ -94,14 +94,20 @@ def has_replies(connection: Connection, run_id: int) -> bool:
     )
 
 
+def set_aside(connection: Connection, run_id: int) -> float:
+    """Dollars that count against the ceiling beside those spent, since they may be billed."""
+    for_calls = connection.scalar(select(runs.c.held_usd).filter_by(id=run_id))
+    in_batches = select(func.sum(batches.c.held_usd)).filter_by(run_id=run_id, closed=0)
+    # Sums of floats leave a trace where nothing is held.
+    return max(round((for_calls or 0.0) + (connection.scalar(in_batches) or 0.0), 12), 0.0)
+
+
 def free(connection: Connection, run_id: int) -> float:
     """Dollars under the ceiling that nobody has spent or set aside. Locks the run's row."""
-    row = select(runs.c.terms, runs.c.held_usd).filter_by(id=run_id)
-    terms, held = connection.execute(row.with_for_update(key_share=True)).one()
-    if (ceiling := read_terms(terms).max_cost) is None:
+    row = select(runs.c.terms).filter_by(id=run_id).with_for_update(key_share=True)
+    if (ceiling := read_terms(connection.execute(row).scalar_one()).max_cost) is None:
         return float("inf")
-    in_batches = select(func.sum(batches.c.held_usd)).filter_by(run_id=run_id, closed=0)
-    return float(ceiling - spent(connection, run_id) - held - (connection.scalar(in_batches) or 0))
+    return ceiling - spent(connection, run_id) - set_aside(connection, run_id)
 
 
 def lease(connection: Connection, run_id: int, need: float, want: float, have: float) -> float:
