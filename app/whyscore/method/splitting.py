@@ -3,10 +3,11 @@
 import re
 import textwrap
 from itertools import zip_longest
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from whyscore.method.calls import Failed
 from whyscore.method.outline import BOLD, Block, blocks, tidy
+from whyscore.method.thinking import separate_thinking
 
 MOST_CLAIMS = 100
 MOST_CHARACTERS = 100_000
@@ -42,6 +43,30 @@ _OPENING = re.compile(
 class Claim(NamedTuple):
     keyword: str | None
     text: str
+
+
+class LeftOut(NamedTuple):
+    kind: Literal["thinking", "heading", "remark"]
+    text: str
+
+
+class Split(NamedTuple):
+    claims: list[Claim]
+    left_out: list[LeftOut]
+
+    @property
+    def left_out_share(self) -> float:
+        """Words in remarks, over words outside thinking and headings."""
+        remarks = sum(len(part.text.split()) for part in self.left_out if part.kind == "remark")
+        return remarks and remarks / (remarks + sum(len(c.text.split()) for c in self.claims))
+
+
+def split_explanation(explanation: str) -> Split:
+    parts = separate_thinking(explanation[: MOST_CHARACTERS + 1])
+    if parts.start is None:
+        raise Failed("unfinished thinking", "The thinking never ends, so there is no answer.")
+    claims = split(parts.answer if len(explanation) <= MOST_CHARACTERS else explanation)
+    return Split(claims, [LeftOut("thinking", text) for text in parts.thinking])
 
 
 class _Reason(NamedTuple):
