@@ -1,11 +1,16 @@
 """What the engine needs from a model back end."""
 
+import hashlib
 from collections.abc import Mapping
 from typing import Literal, Protocol
 
+from whyscore.errors import StoppedError
 from whyscore.method.calls import Reply, Request
 
-Kind = Literal["unreachable", "timeout", "server error", "rate limit", "slow down", "adapted"]
+# "overloaded": the server cannot hold this many calls at once.
+Kind = Literal[
+    "unreachable", "timeout", "server error", "overloaded", "rate limit", "slow down", "adapted"
+]
 
 
 class Transient(Exception):
@@ -26,11 +31,27 @@ class Transient(Exception):
         return self.kind in ("rate limit", "slow down")
 
 
+class CutThought(Reply, gc=False):
+    """A paid reply that is no answer: the model thought until its output cap.
+
+    It is stored and counted, under `thought_key`. Then `stop` is raised if it is set, and otherwise
+    the request is sent again, since the provider has another way to turn thinking off.
+    """
+
+    stop: StoppedError | None = None
+
+
+def thought_key(key: bytes) -> bytes:
+    """A key that no request has, so that the cache never answers with a `CutThought`."""
+    return hashlib.sha256(b"cut thought" + key).digest()[:16]
+
+
 class Provider(Protocol):
     """One model at one place."""
 
     async def send(self, request: Request, attempt: int) -> tuple[Reply, Mapping[str, str]]:
         """The reply and its response headers. `attempt` counts the replies already stored.
+        The reply may be a `CutThought`.
 
         Raises `Transient` (retry), `Failed` (fail the row), `StoppedError` (stop the run) or,
         after `halt`, `Deferred`.

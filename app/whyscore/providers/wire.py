@@ -12,6 +12,16 @@ from whyscore.method.calls import Reply, Request, Token
 from whyscore.method.texts import storable
 from whyscore.method.tokens import PLACEHOLDER
 
+# What `--extra-body` may not hold. Each would change what is asked, how much is written or what a
+# logprob means, while the stored call and the cost ceiling went by whyscore's own values.
+RESERVED_FIELDS = frozenset({
+    "model", "models", "messages", "prompt", "input", "questions", "echo",
+    "stream", "stream_options", "n", "n_cmpl", "best_of",
+    "max_tokens", "max_completion_tokens", "max_output_tokens", "max_new_tokens", "n_predict",
+    "temperature", "reasoning_effort",
+    "logprobs", "top_logprobs", "n_probs", "post_sampling_probs",
+})  # fmt: skip
+
 
 class Dialect(Struct, frozen=True):
     """How one server wants a request spelled. None of this is part of a cache key."""
