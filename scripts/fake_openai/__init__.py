@@ -7,7 +7,7 @@ In a thread of a test:
         server.requests        # every chat request, live or run in a batch, as a Call
         server.paid            # those answered with a completion, even if the client had gone
         server.peak_in_flight
-        server.stats()         # the counters of GET /stats
+        server.stats()         # the counters of GET /stats; "bill" is the dollars owed
         server.wait_idle()     # after killing a client, let its calls finish
         server.stop()          # an outage,
         server.start()         # and its end, on the same port
@@ -25,6 +25,7 @@ makes every text differ. A script returns None to behave normally, an Answer, or
     server.script = faults.bad_key()          # every fault is a script as well
     server.script = faults.flaky(0.2, seed=1)
     server.script = recorded(path)            # GPT-4o's recorded rules and distributions
+    server.script = Fault(504, after=Answer())    # answered and billed, then lost
     server.latency = lambda call: 2.0 if call.step == "explain" else 0.1
 
 Limits, kept for each model and policed each second (see limits.py):
@@ -38,6 +39,7 @@ Files and batches (see Plan). Each row goes through `script` when its batch runs
     server.batch_plan = Plan(polls=2, shuffle=True, missing=1)
     server.batch_plan = lambda batch: Plan(end="expired") if batch.number == 0 else Plan()
     server.batch_plan = Plan(hold=True)       # until server.release()
+    server.batch_plan = Plan(damage=lambda content: content[:500], damaged=1)
     server.max_queued_tokens = 5000           # also max_batch_rows and max_batch_bytes
     server.batch_script = lambda method, path: faults.overloaded() if method == "GET" else None
     server.batches                            # each with .id, .status, .rows and .metadata

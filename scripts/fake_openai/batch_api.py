@@ -65,7 +65,11 @@ class BatchApi:
         }
 
     async def content(self, request: web.Request) -> Outcome:
-        return self.server.files.get(request.match_info["id"], _missing("file", request))
+        name = request.match_info["id"]
+        if (content := self.server.files.get(name)) is None:
+            return _missing("file", request)
+        batch = next((b for b in self.server.batches if b.output_file_id == name), None)
+        return batch.download(content) if batch else content
 
     async def delete(self, request: web.Request) -> Outcome:
         if self.server.files.pop(request.match_info["id"], None) is None:

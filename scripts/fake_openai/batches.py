@@ -1,5 +1,6 @@
 """The life of a batch: validated, queued, run, and written out."""
 
+import math
 import random
 import time
 from collections.abc import Callable
@@ -24,6 +25,9 @@ class Plan:
     shuffle: bool = False
     missing: int = 0  # this many rows are never run, never billed, and in neither file
     lose_reply: bool | Fault = False  # it is created, but the client is dropped or gets this
+    damage: Callable[[bytes], bytes] | None = None  # what a download makes of its output file
+    damaged: float = math.inf  # for this many downloads
+    misreported: Json | None = None  # laid over its description, once it has ended
 
 
 @dataclass
@@ -36,6 +40,7 @@ class Batch:
     status: str = "validating"
     tokens: int = 0
     polls: int = 0
+    downloads: int = 0
     released: bool = False
     error: Json | None = None
     completed: int = 0
@@ -130,6 +135,11 @@ class Batch:
         self.error_file_id = save(encode(errors)) if errors else None
         self.status, self.completed, self.failed = end, len(output), len(errors)
 
+    def download(self, content: bytes) -> bytes:
+        self.downloads += 1
+        damage = self.plan.damage
+        return damage(content) if damage and self.downloads <= self.plan.damaged else content
+
     def as_json(self) -> Json:
         total = 0 if self.status in ("validating", "failed") else len(self.rows)
         return {
@@ -146,4 +156,5 @@ class Batch:
             "expires_at": self.created_at + 24 * 3600,
             "request_counts": {"total": total, "completed": self.completed, "failed": self.failed},
             "metadata": self.metadata,
+            **({} if self.status in UNFINISHED else self.plan.misreported or {}),
         }

@@ -65,7 +65,8 @@ class Answer:
 
     `tokens` is the first position's probabilities, a raw `logprobs.content` list, or None for
     no logprobs. The text is cut at the output cap unless `finish_reason` is given. `usage` is
-    laid over the usual counts; None leaves them out of the reply.
+    laid over the usual counts; None leaves them out of the reply. `misreported` is laid over them
+    in the reply only, and the bill keeps the true ones.
     """
 
     text: str | UnsetType | None = UNSET
@@ -74,6 +75,7 @@ class Answer:
     refusal: str | None = None
     model: str | None = None
     usage: Json | UnsetType | None = UNSET
+    misreported: Json | None = None
 
     def __call__(self, call: Call) -> Self:
         return self
@@ -81,12 +83,16 @@ class Answer:
 
 @dataclass(frozen=True)
 class Fault:
-    """Anything but a completion. Status 0 drops the connection. `delay` comes first."""
+    """Anything but a completion. Status 0 drops the connection. `delay` comes first.
+
+    With `after`, the model has given that answer, which is billed, and the client gets the fault.
+    """
 
     status: int
     body: Json | list[Json] | str = ""
     headers: Mapping[str, str] = field(default_factory=dict)
     delay: float = 0.0
+    after: Answer | None = None
 
     def __call__(self, call: Call) -> Self:
         return self

@@ -10,6 +10,8 @@ from fake_openai.calls import Call, Json
 SLOTS = 1 << 22
 TOTALS = ("received", "served", "rejected", "faulted", "repeated")
 USAGE = ("prompt_tokens", "completion_tokens")
+# Dollars for a million input and output tokens. Other models are free.
+PRICES = {"gpt-4o": (2.5, 10.0), "gpt-6-luna": (0.1, 0.5)}
 
 
 class Counters:
@@ -20,6 +22,7 @@ class Counters:
             lambda: {"served": 0, "rejected": 0, "tokens": 0}
         )
         self.peak_in_flight = 0
+        self.bill = 0.0
         # A 32 MB hash table of the bodies served. Untouched pages cost nothing.
         self._seen = memoryview(mmap.mmap(-1, 8 * SLOTS)).cast("Q")
 
@@ -33,6 +36,9 @@ class Counters:
         self.steps[call.step] += 1
         for name in USAGE:
             self.totals[name] += call.usage[name]
+        rates = zip(USAGE, PRICES.get(call.model, (0, 0)), strict=True)
+        dollars = sum(call.usage[name] * rate for name, rate in rates) / 1e6
+        self.bill += dollars / 2 if call.batch else dollars
         if not call.batch:
             second = self.seconds[int(call.time)]
             second["served"] += 1
@@ -46,6 +52,7 @@ class Counters:
         return {
             **self.totals,
             "peak_in_flight": self.peak_in_flight,
+            "bill": self.bill,
             "steps": dict(self.steps),
             "seconds": [{"time": second, **seconds.get(second, idle)} for second in span],
         }
