@@ -4,15 +4,16 @@ Each is one statement: SQLite's driver gives up the interpreter's lock at every 
 `executemany`, and then waits behind a busy event loop to get it back.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from itertools import chain
 from typing import Any
 
 from more_itertools import chunked
-from sqlalchemy import Connection
+from sqlalchemy import Connection, CursorResult
 
 _MOST_VALUES = 30_000  # SQLite binds 32,766
+_SKIP = "ON CONFLICT DO NOTHING"
 
 
 def now() -> str:
@@ -22,15 +23,45 @@ def now() -> str:
 def insert(
     connection: Connection, target: str, rows: Sequence[Sequence[Any]], suffix: str = ""
 ) -> list[Any]:
-    """`target` is a table with its columns in brackets. Gives what a RETURNING suffix returns."""
+    """`target` is a table with its columns in brackets."""
+    results = _inserts(connection, target, rows, suffix)
+    return [row for _, result in results if result.returns_rows for row in result]
+
+
+def insert_new(connection: Connection, target: str, rows: Sequence[Sequence[Any]]) -> int:
+    """Skip the rows that are there already. Gives how many were not."""
+    return sum(result.rowcount for _, result in _inserts(connection, target, rows, _SKIP))
+
+
+def insert_keyed(
+    connection: Connection, target: str, rows: Sequence[Sequence[Any]]
+) -> dict[Any, int]:
+    """Like `insert_new`, where the first column is `key`. Gives each new row's id by its key."""
+    if connection.dialect.name != "sqlite":
+        results = _inserts(connection, target, rows, f"{_SKIP} RETURNING key, id")
+        return {row.key: row.id for _, result in results for row in result}
+    # SQLite 3.34 cannot return them. But it has one writer, and numbers rows in their order.
+    ids: dict[Any, int] = {}
+    for part, result in _inserts(connection, target, rows, _SKIP):
+        if result.rowcount == len(part):
+            first = result.lastrowid - len(part) + 1
+            ids |= {row[0]: number for number, row in enumerate(part, first)}
+        else:
+            newest = f"SELECT key, id FROM {target.split()[0]} ORDER BY id DESC LIMIT ?"
+            ids |= dict(_run(connection, newest, (result.rowcount,)))
+    return ids
+
+
+def _inserts(
+    connection: Connection, target: str, rows: Sequence[Sequence[Any]], suffix: str
+) -> Iterator[tuple[list[Sequence[Any]], CursorResult[Any]]]:
     if not rows:
-        return []
-    returned: list[Any] = []
+        return
     row = _marks(connection, len(rows[0]))
     for part in chunked(rows, _MOST_VALUES // len(rows[0])):
         sql = f"INSERT INTO {target} VALUES {','.join([row] * len(part))} {suffix}"
-        returned += _run(connection, sql, tuple(chain.from_iterable(part)))
-    return returned
+        values = tuple(chain.from_iterable(part))
+        yield part, connection.exec_driver_sql(sql, values, {"preserve_rowcount": True})
 
 
 def among(connection: Connection, sql: str, values: Iterable[Any], *before: Any) -> list[Any]:

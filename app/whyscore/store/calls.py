@@ -122,8 +122,7 @@ def _insert(connection: Connection, run_id: int, paid: Sequence[Paid]) -> list[P
             int(call.batch), request.system, request.prefill, request.prompt, reply.text,
         ))  # fmt: skip
     rows.sort()  # Processes that lock keys in one order cannot deadlock.
-    suffix = "ON CONFLICT (key, attempt) DO NOTHING RETURNING key, id"
-    ids = dict(bulk.insert(connection, _COLUMNS, rows, suffix))
+    ids = bulk.insert_keyed(connection, _COLUMNS, rows)
     late, tokens = [], []
     for call in paid:
         if (call_id := ids.get(call.key)) is None:
@@ -157,8 +156,7 @@ def save_failures(
     connection: Connection, run_id: int, failures: Iterable[tuple[bytes, Failed]]
 ) -> None:
     rows = [(run_id, key, failure.reason, failure.detail) for key, failure in failures]
-    target = "failures (run_id, key, reason, detail)"
-    bulk.insert(connection, target, rows, "ON CONFLICT DO NOTHING")
+    bulk.insert_new(connection, "failures (run_id, key, reason, detail)", rows)
 
 
 def copy_failures(connection: Connection, source_id: int, run_id: int) -> None:
