@@ -59,7 +59,7 @@ def complete(call: Call, answer: Answer, number: int, *, vary: bool) -> Json:
                 "finish_reason": finish_reason,
             }
         ],
-        "usage": None if answer.usage is None else usage,
+        "usage": None if answer.usage is None else usage | (answer.misreported or {}),
     }
 
 

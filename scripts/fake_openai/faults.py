@@ -1,5 +1,6 @@
 """The ways in which providers fail. Each can be a script, or be returned by one."""
 
+import json
 import random
 import time
 from collections.abc import Mapping
@@ -102,6 +103,38 @@ def overloaded() -> Fault:
     return error(503, message, "server_is_overloaded", type="service_unavailable_error")
 
 
+def context_full() -> Fault:
+    """llama.cpp's reply to every call in flight, when the context that they share is full."""
+    error = {"code": 500, "message": "Context size has been exceeded.", "type": "server_error"}
+    return Fault(500, {"error": error})
+
+
+def in_flight_budget(seconds: float | None = 0.05) -> Fault:
+    """OpenRouter's 402 that passes."""
+    message = "This request would exceed your available credits given your in-flight requests."
+    error = {"code": 402, "message": message, "metadata": {"reason": "in_flight_budget_exhausted"}}
+    return Fault(402, {"error": error}, {} if seconds is None else retry_after(seconds))
+
+
+def passed_on(fault: Fault) -> Fault:
+    """A host's error, as OpenRouter reports it."""
+    metadata = {"raw": json.dumps(fault.body), "provider_name": "Host"}
+    error = {"code": fault.status, "message": "Provider returned error", "metadata": metadata}
+    return Fault(fault.status, {"error": error})
+
+
+def gemini_quota(period: str) -> Fault:
+    """For a "Minute" or a "Day". The two differ only in the quota's id."""
+    violation = {"quotaId": f"GenerateRequestsPer{period}PerProjectPerModel-FreeTier"}
+    error = {
+        "code": 429,
+        "message": "You exceeded your current quota, please check your plan and billing details.",
+        "status": "RESOURCE_EXHAUSTED",
+        "details": [{"violations": [violation]}, {"retryDelay": "1s"}],
+    }
+    return Fault(429, [{"error": error}])
+
+
 def flaky(share: float, seed: int = 0, *, hang_seconds: float = 0.2) -> Script:
     """Hit a share of the calls with a mix of faults that pass."""
     rng = random.Random(seed)
@@ -178,6 +211,12 @@ def no_credit(code: str | int = "credit_balance_exhausted") -> Fault:
         return Fault(code, {"error": {"code": code, "message": "Insufficient credits."}})
     message = "You exceeded your current quota, please check your plan and billing details."
     return error(429, message, code, type="insufficient_quota")
+
+
+def budget_spent(status: int = 429) -> Fault:
+    """LiteLLM's."""
+    message = "Budget has been exceeded! Current cost: 10.02, Max budget: 10.0"
+    return error(status, message, str(status), type="budget_exceeded")
 
 
 def wrong_key(key: str) -> Fault:

@@ -1,4 +1,4 @@
-"""The server: its settings, its records, and the chat route."""
+"""The server: its settings, its records, and the routes for chat and decisions."""
 
 import asyncio
 import itertools
@@ -17,6 +17,7 @@ from fake_openai.batches import Batch, Plan
 from fake_openai.calls import Answer, Call, Fault, Json, Script, consult
 from fake_openai.completions import complete
 from fake_openai.counters import Counters
+from fake_openai.decisions import DecisionCall, decide
 from fake_openai.limits import Limits
 from fake_openai.listener import Listener
 from fake_openai.wire import fail, respond
@@ -76,6 +77,7 @@ class FakeOpenAI:
     def start(self) -> None:
         app = web.Application(client_max_size=2**30)
         app.router.add_post("/v1/chat/completions", self._chat)
+        app.router.add_post("/v1/decisions", self._chat)
         app.router.add_routes(self._batch_api.routes())
         for prefix in ("", "/v1"):
             app.router.add_get(f"{prefix}/stats", self._stats)
@@ -119,6 +121,8 @@ class FakeOpenAI:
         outcome = consult(self.script, call)
         if isinstance(outcome, Answer):
             return 200, self._pay(call, outcome, 0)
+        if outcome.after:
+            self._pay(call, outcome.after, 0)
         self._counters.totals["faulted"] += 1
         call.status = outcome.status
         return outcome.status, outcome.body
@@ -130,7 +134,8 @@ class FakeOpenAI:
 
     async def _chat(self, request: web.Request) -> web.Response:
         try:
-            call = Call(msgspec.json.decode(await request.read()), request.headers)
+            kind = DecisionCall if request.path.endswith("/decisions") else Call
+            call = kind(msgspec.json.decode(await request.read()), request.headers)
         except ConnectionError:
             return web.Response(status=400)
         except (ValueError, LookupError, TypeError, AttributeError) as error:
@@ -154,6 +159,8 @@ class FakeOpenAI:
         headers = {} if bad_key else limits.headers(self.limit_headers)
         outcome = bad_key or rejection or consult(self.script, call)
         if isinstance(outcome, Fault):
+            if outcome.after:
+                self._pay(call, outcome.after, charged)
             if rejection:
                 self._counters.rejected(call)
             else:
@@ -177,7 +184,10 @@ class FakeOpenAI:
         return call
 
     def _pay(self, call: Call, answer: Answer, charged: int) -> Json:
-        completion = complete(call, answer, next(self._numbers), vary=self.vary)
+        if isinstance(call, DecisionCall):
+            completion = decide(call, answer)
+        else:
+            completion = complete(call, answer, next(self._numbers), vary=self.vary)
         self._counters.served(call, charged)
         if self.keep_calls:
             self.paid.append(call)

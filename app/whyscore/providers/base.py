@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Literal, Protocol
 
 from whyscore.errors import StoppedError
-from whyscore.method.calls import Reply, Request
+from whyscore.method.calls import Failed, Reply, Request
 
 # "overloaded": the server cannot hold this many calls at once.
 Kind = Literal[
@@ -29,6 +29,10 @@ class Transient(Exception):
     def is_limit(self) -> bool:
         """The server is well, and wants fewer calls."""
         return self.kind in ("rate limit", "slow down")
+
+
+class BilledFailure(Failed):
+    """The row fails, but the model may have worked on it."""
 
 
 class CutThought(Reply, gc=False):

@@ -6,6 +6,9 @@ from typing import NamedTuple
 
 DEFAULT_MODEL = "gpt-6-luna"
 OPENAI_URL = "https://api.openai.com/v1"
+# Hosts that want a request spelled in their own way. Their subdomains count too.
+OPENROUTER_HOSTS = ("openrouter.ai",)
+TOGETHER_HOSTS = ("together.ai", "together.xyz")
 
 
 class Profile(NamedTuple):
@@ -21,7 +24,7 @@ _REASONING = _PLAIN._replace(reasoning_effort="none")
 # The first pattern that matches the start of a name applies.
 _PROFILES = {
     r"gpt-6-luna": _REASONING._replace(top_logprobs=5),
-    r"gpt-6-sol": _REASONING,
+    r"gpt-6-sol|gpt-6\.1-terra": _REASONING,
     r"gpt-5\.1|gpt-5\.4-nano": _REASONING._replace(shutdown=date(2027, 4, 1)),
     r"gpt-5\.": _REASONING,
     r"gpt-4o-2024-05-13|gpt-4\.1-nano|gpt-4$|gpt-3\.5-turbo|o1|o3-mini|o4-mini": _PLAIN._replace(

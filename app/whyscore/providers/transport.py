@@ -1,10 +1,18 @@
 """The HTTP client that the OpenAI SDK is given: aiohttp, with as little as possible around it."""
 
+import asyncio
+from contextlib import suppress
 from typing import Any
+from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 import httpx2
+
+from whyscore.errors import StoppedError
+from whyscore.secrets import public_url
+
+_GRACE = 0.25  # seconds
 
 
 class Client(httpx2.AsyncClient):
@@ -15,7 +23,9 @@ class Client(httpx2.AsyncClient):
     def __init__(self, base_url: str) -> None:
         super().__init__(transport=httpx2.AsyncBaseTransport(), trust_env=False)
         url = httpx2.URL(base_url)
-        self._proxy = None if proxy_bypass(url.host) else getproxies().get(url.scheme)
+        self._proxy = _proxy_for(url)
+        # For messages. It is empty if there is no proxy.
+        self.route = f" through the proxy {public_url(self._proxy)}" if self._proxy else ""
         self._tls = httpx2.create_ssl_context() if url.scheme == "https" else True
         self._session: aiohttp.ClientSession | None = None
 
@@ -47,3 +57,45 @@ class Client(httpx2.AsyncClient):
     async def aclose(self) -> None:
         if self._session:
             await self._session.close()
+
+
+def _proxy_for(url: httpx2.URL) -> str | None:
+    proxy = getproxies().get(url.scheme, "").strip()
+    if not proxy or proxy_bypass(url.host) or proxy_bypass(url.netloc.decode()):
+        return None
+    proxy = proxy if "://" in proxy else f"http://{proxy}"  # as curl reads it
+    with suppress(ValueError):
+        parts = urlsplit(proxy)
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            return proxy
+    scheme, _, rest = proxy.partition("://")
+    raise StoppedError(
+        f"The proxy {scheme}://{rest.rpartition('@')[2]} in {url.scheme}_proxy cannot be used. "
+        "Give an HTTP proxy as http://HOST:PORT, with any password percent-encoded, "
+        f"or add {url.host} to no_proxy."
+    )
+
+
+class Deadline:
+    """Ends a timeout after some seconds, but only once this process could have read the reply.
+
+    When a suspended process wakes, its timers are due before its sockets are read. So a timer that
+    fires late gives the call more time, and one that is on time gives it a last moment.
+    """
+
+    def __init__(self, timeout: asyncio.Timeout, seconds: float) -> None:
+        self._timeout, self._seconds = timeout, seconds
+        self._loop = asyncio.get_running_loop()
+        self._timer = self._loop.call_later(seconds, self._due, False)
+
+    def close(self) -> None:
+        self._timer.cancel()
+
+    def _due(self, last: bool) -> None:
+        late = self._loop.time() - self._timer.when()
+        if late > _GRACE:
+            self._timer = self._loop.call_later(min(late, self._seconds), self._due, False)
+        elif last:
+            self._timeout.reschedule(0)
+        else:
+            self._timer = self._loop.call_later(_GRACE, self._due, True)

@@ -2,6 +2,7 @@
 
 import json
 import math
+from contextlib import suppress
 from operator import itemgetter
 from typing import Any
 
@@ -31,7 +32,18 @@ class Dialect(Struct, frozen=True):
     reasoning_effort: str | None
     # OpenRouter otherwise routes to hosts that drop logprobs.
     require_parameters: bool = False
+    # Require no more than a score needs, since OpenRouter found no host that takes everything.
+    minimal: bool = False
+    # Together's `logprobs` is the number of tokens to list.
+    logprobs_is_count: bool = False
+    # The fields of `--extra-body`, and those that turn thinking off.
+    extra: dict[str, Any] = {}
+    switch: dict[str, Any] = {}
     adapted: frozenset[str] = frozenset()
+
+
+class Reasoned(Reply, gc=False):
+    """A reply for which the model thought, though its text does not show it."""
 
 
 def request_body(model: str, request: Request, dialect: Dialect) -> dict[str, Any]:
@@ -45,13 +57,30 @@ def request_body(model: str, request: Request, dialect: Dialect) -> dict[str, An
         dialect.cap_name: request.max_tokens,
     }
     if request.top_logprobs is not None:
-        body["logprobs"] = True
-        body["top_logprobs"] = min(request.top_logprobs, dialect.top_logprobs)
+        listed = min(request.top_logprobs, dialect.top_logprobs)
+        if dialect.logprobs_is_count:
+            body["logprobs"] = listed
+        else:
+            body["logprobs"], body["top_logprobs"] = True, listed
     if dialect.reasoning_effort:
         body["reasoning_effort"] = dialect.reasoning_effort
-    if dialect.require_parameters:
+    if dialect.minimal and request.temperature == 1:  # the API's default
+        del body["temperature"]
+    if dialect.require_parameters and body.keys() & {"logprobs", "temperature"}:
         body["provider"] = {"require_parameters": True}
+    return merged(merged(body, dialect.switch), dialect.extra)
+
+
+def merged(body: dict[str, Any], more: dict[str, Any]) -> dict[str, Any]:
+    """An object that is in both keeps the fields of both."""
+    for name, value in more.items():
+        both = isinstance(value, dict) and isinstance(body.get(name), dict)
+        body = body | {name: merged(body[name], value) if both else value}
     return body
+
+
+# A position's likeliest tokens, with their logprobs.
+_Top = dict[str, float | None]
 
 
 class _Listed(Struct, gc=False):
@@ -60,14 +89,15 @@ class _Listed(Struct, gc=False):
 
 
 class _Position(_Listed, gc=False):
-    top_logprobs: list[_Listed] | None = None
+    top_logprobs: list[_Listed] | _Top | None = None
 
 
 class _Logprobs(Struct, gc=False):
     content: list[_Position] | None = None
     # The layout of the old completions API, which llama-cpp-python uses for chat too.
     tokens: list[str] | None = None
-    top_logprobs: list[dict[str, float | None] | None] | None = None
+    token_logprobs: list[float | None] | None = None
+    top_logprobs: list[_Top | None] | _Top | None = None
 
 
 class _Part(Struct, gc=False):
@@ -77,30 +107,22 @@ class _Part(Struct, gc=False):
 class _Message(Struct, gc=False):
     content: str | list[_Part] | None = None
     refusal: str | None = None
+    reasoning_content: Any = None
+    reasoning: Any = None
 
 
 class _Choice(Struct, gc=False):
     message: _Message
     logprobs: _Logprobs | None = None
-    finish_reason: str | None = None
+    top_logprobs: list[_Top | None] | _Top | None = None  # Together's place for them
+    finish_reason: Any = None
     error: Any = None
-
-
-class _Details(Struct, gc=False):
-    cached_tokens: int | None = None
-    cache_write_tokens: int | None = None
-
-
-class _Usage(Struct, gc=False):
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
-    prompt_tokens_details: _Details | None = None
 
 
 class _Completion(Struct, gc=False):
     choices: list[_Choice]
     model: str | None = None
-    usage: _Usage | None = None
+    usage: Any = None  # whatever it holds, the reply has been paid for
     error: Any = None
 
 
@@ -112,7 +134,7 @@ def read_reply(content: bytes) -> Reply | None:
     if b"\\u0000" not in content:
         try:
             return _reply(_decode(content))
-        except (msgspec.DecodeError, UnicodeDecodeError):
+        except (ValueError, RecursionError, msgspec.DecodeError):
             pass
     # Servers do send -Infinity and halves of characters, and the reply has been paid for.
     return reply_from(loose_json(content))
@@ -121,16 +143,33 @@ def read_reply(content: bytes) -> Reply | None:
 def reply_from(body: object) -> Reply | None:
     try:
         return _reply(msgspec.convert(body, _Completion, strict=False))
-    except msgspec.ValidationError:
+    except (msgspec.ValidationError, RecursionError):
         return None
 
 
 def loose_json(content: bytes) -> Any:
     """None if it is not JSON at all."""
     try:
-        return _cleaned(json.loads(content.decode(errors="replace")))
+        return _cleaned(json.loads(content.decode(errors="replace"), parse_int=_integer))
     except (ValueError, RecursionError):
         return None
+
+
+def _integer(digits: str) -> int | float:
+    """Python refuses to read an integer of thousands of digits."""
+    return int(digits) if len(digits) < 100 else float(digits)
+
+
+def token_count(usage: Any, *path: str) -> int:
+    """0 where the server gave none, and -1 where what it gave is no number."""
+    for name in path:
+        usage = usage.get(name) if isinstance(usage, dict) else None
+    if usage is None or type(usage) is int:
+        return usage or 0
+    if isinstance(usage, float | str):
+        with suppress(ValueError, OverflowError):
+            return math.ceil(float(usage))
+    return -1
 
 
 def _cleaned(value: Any) -> Any:
@@ -149,33 +188,47 @@ def _reply(completion: _Completion) -> Reply | None:
     choice = completion.choices[0]
     if choice.error or choice.finish_reason == "error":
         return None
-    content = choice.message.content
-    usage = completion.usage or _Usage()
-    details = usage.prompt_tokens_details or _Details()
-    return Reply(
-        "".join(part.text for part in content) if isinstance(content, list) else content or "",
-        choice.finish_reason,
-        choice.message.refusal or None,
-        _tokens(choice.logprobs) if choice.logprobs else None,
+    message, usage = choice.message, completion.usage
+    content = message.content
+    text = "".join(part.text for part in content) if isinstance(content, list) else content or ""
+    thought = str(message.reasoning_content or message.reasoning or "").strip()
+    reasoned = thought or token_count(usage, "completion_tokens_details", "reasoning_tokens") > 0
+    if thought and choice.finish_reason == "length" and not text.strip():
+        text = f"<think>{thought}"  # as the model wrote it, before the server took it apart
+    return (Reasoned if reasoned else Reply)(
+        text,
+        None if choice.finish_reason is None else str(choice.finish_reason),
+        message.refusal or None,
+        _tokens(choice.logprobs, choice.top_logprobs) if choice.logprobs else None,
         completion.model,
-        usage.prompt_tokens or 0,
-        usage.completion_tokens or 0,
-        details.cached_tokens or 0,
-        details.cache_write_tokens or 0,
+        token_count(usage, "prompt_tokens"),
+        token_count(usage, "completion_tokens"),
+        token_count(usage, "prompt_tokens_details", "cached_tokens"),
+        token_count(usage, "prompt_tokens_details", "cache_write_tokens"),
     )
 
 
-def _tokens(logprobs: _Logprobs) -> list[Token] | None:
-    positions = logprobs.content or [
-        _Position(text, (top or {}).get(text), [_Listed(*pair) for pair in (top or {}).items()])
-        for text, top in zip(logprobs.tokens or (), logprobs.top_logprobs or (), strict=False)
-    ]
-    return [
-        Token(
-            *_pair(at), sorted(map(_pair, at.top_logprobs or ()), key=itemgetter(1), reverse=True)
-        )
-        for at in positions
-    ] or None
+def _tokens(logprobs: _Logprobs, beside: list[_Top | None] | _Top | None) -> list[Token] | None:
+    positions = logprobs.content or _positions(logprobs, logprobs.top_logprobs or beside or [])
+    return [Token(*_pair(at), _likeliest(at.top_logprobs or [])) for at in positions] or None
+
+
+def _positions(logprobs: _Logprobs, tops: list[_Top | None] | _Top) -> list[_Position]:
+    texts, own = logprobs.tokens or [], logprobs.token_logprobs or []
+    if isinstance(tops, dict):
+        # One object does not say which position it is for. It is used only where that is plain.
+        is_first = len(texts) == 1 or (texts and own and tops.get(texts[0], math.nan) == own[0])
+        tops = [tops] if is_first else []
+    positions = []
+    for index, text in enumerate(texts if tops else ()):
+        top = (tops[index] if index < len(tops) else None) or {}
+        positions.append(_Position(text, own[index] if index < len(own) else top.get(text), top))
+    return positions
+
+
+def _likeliest(top: list[_Listed] | _Top) -> list[tuple[str, float]]:
+    listed = [_Listed(*pair) for pair in top.items()] if isinstance(top, dict) else top
+    return sorted(map(_pair, listed), key=itemgetter(1), reverse=True)
 
 
 def _pair(listed: _Listed) -> tuple[str, float]:
