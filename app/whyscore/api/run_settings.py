@@ -7,10 +7,10 @@ from whyscore.api.settings import Settings
 from whyscore.errors import UsageError
 from whyscore.log import log
 from whyscore.method.design import Design, differences
-from whyscore.providers.prices import price_of
+from whyscore.providers.prices import price_needed, price_of
 from whyscore.providers.profiles import shutdown_warning
 from whyscore.secrets import public_url
-from whyscore.store import spending
+from whyscore.store import batches, spending
 from whyscore.store.database import Database
 from whyscore.store.runs import RunRecord, Terms
 
@@ -45,6 +45,31 @@ def design_of(
     )
 
 
+def check_batches(
+    database: Database, settings: Settings, design: Design, existing: RunRecord | None
+) -> None:
+    if settings.batch and design.method.judge == "decisions":
+        raise UsageError(
+            "--batch cannot be used with --judge decisions, since OpenAI's Batch API does not "
+            "take calls to the Decisions API. Run without --batch."
+        )
+    known = []
+    if existing:
+        with database.read() as connection:
+            known = batches.batches_of(connection, existing.id)
+    waiting = [batch.name for batch in known if not batch.closed]
+    if unknown := set(settings.give_up_batch) - {batch.name for batch in known}:
+        raise UsageError(
+            f"--give-up-batch: the run has no batch {min(unknown)!r}. "
+            f"Its open batches are: {', '.join(waiting) or 'none'}."
+        )
+    if settings.queue and (left := [n for n in waiting if n not in settings.give_up_batch]):
+        raise UsageError(
+            f"The run has open batches ({', '.join(left)}), whose replies workers would buy "
+            "again. Resume without --queue to collect them, or use --give-up-batch ID."
+        )
+
+
 def terms_for(
     settings: Settings, design: Design, existing: RunRecord | None, like: RunRecord | None
 ) -> Terms:
@@ -60,10 +85,7 @@ def terms_for(
             if alone or not price_of(endpoint, {}):
                 terms.prices[endpoint.model] = settings.price[""]
         if terms.max_cost is not None and not price_of(endpoint, terms.prices):
-            raise UsageError(
-                f"--max-cost needs a price for {endpoint.model}. Give the dollars for a million "
-                f"input and output tokens: --price {endpoint.model}=IN,OUT."
-            )
+            raise UsageError(price_needed(endpoint.model))
     return terms
 
 

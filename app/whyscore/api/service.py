@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import ExitStack, asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -25,6 +25,8 @@ from whyscore.engine.job import Mode, open_job
 from whyscore.engine.tally import Tally
 from whyscore.errors import ApprovalError, BusyError, StoppedError, UsageError, WhyscoreError
 from whyscore.log import log
+from whyscore.method.texts import storable
+from whyscore.secrets import redact
 from whyscore.store import imports, queries, runs
 from whyscore.store.database import Database
 from whyscore.store.runs import RunRecord
@@ -86,6 +88,7 @@ class Service:
 
         def begin() -> tuple[str, RunRecord | None, Mode]:
             with plan(uploads, None, self._with(choices), uploaded=True) as planned:
+                self._lower_ceiling(planned)
                 _agree(planned, again=not uploads and not choices.get("retry_failed"))
                 mode = planned.mode
                 if not self.settings.queue:
@@ -115,6 +118,7 @@ class Service:
 
         def begin() -> tuple[RunRecord, str, list[int]]:
             with plan((), [row], self.settings.but(run=self._singles, queue=False)) as planned:
+                self._lower_ceiling(planned)
                 _agree(planned, again=False)
                 run, item = planned.apply(), next(planned.imports.stage.items())
             with self.database.read() as connection:
@@ -127,6 +131,18 @@ class Service:
         if halt.error:
             raise halt.error
         return (await self.read(lambda c: queries.find_explanations(c, item_id, run.name)))[0]
+
+    async def take_up(self, run: RunRecord) -> None:
+        """Go on with a run that an earlier server left at work."""
+        try:
+            if self._is_too_high(run.terms.max_cost):
+                await self.start([], run=run.name)
+            elif run.state == "served":
+                await self.launch(run, Mode(keep_going=self.settings.keep_going))
+        except WhyscoreError as error:
+            log.warning("not_resumed", message=str(error))
+            if not isinstance(error, BusyError):
+                await self._record_stop(run, error)
 
     async def launch(self, run: RunRecord, mode: Mode) -> None:
         held = ExitStack()
@@ -141,13 +157,30 @@ class Service:
             if not active.halt.is_set:
                 await self._session.write(runs.update_run, run.id, state=None)
         except Exception as error:  # One run's trouble must not end the others.
-            active.halt.set(StoppedError(repr(error)))
+            crash = _crash(error)
+            active.halt.set(crash)
+            await self._record_stop(run, crash)
         finally:
             held.close()
             del self.active[run.name]
             active.ended.set()
         if active.halt.error:
             log.error("stopped", message=f"{run.name} has stopped. {active.halt.error}")
+
+    async def _record_stop(self, run: RunRecord, error: WhyscoreError) -> None:
+        with suppress(StoppedError):  # The database may be what failed.
+            await self._session.write(runs.update_run, run.id, state=None, stop_message=str(error))
+
+    def _is_too_high(self, max_cost: float | None) -> bool:
+        ceiling = self.settings.max_cost
+        return ceiling is not None and (max_cost is None or max_cost > ceiling)
+
+    def _lower_ceiling(self, planned: Plan) -> None:
+        """It is stored, since workers know a run only from the database."""
+        if self._is_too_high(planned.terms.max_cost):
+            planned.terms.max_cost = ceiling = self.settings.max_cost
+            message = f"The --max-cost of {planned.name} is lowered to this server's, {ceiling:g}."
+            log.warning("ceiling_lowered", message=message)
 
     def _with(self, choices: dict[str, Any]) -> Settings:
         ceiling = self.settings.max_cost
@@ -159,6 +192,15 @@ class Service:
             if value is not None and value is not False
         }
         return self.settings.but(**given)
+
+
+def _crash(error: BaseException) -> StoppedError:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    if isinstance(error, WhyscoreError):
+        return StoppedError(str(error))
+    cause = storable(redact(f"{type(error).__name__}: {error}"))[:400]
+    return StoppedError(f"It met an unexpected error ({cause}). What was paid for is kept.")
 
 
 def _agree(planned: Plan, *, again: bool) -> None:
@@ -189,11 +231,12 @@ async def open_service(
         anyio.create_task_group() as tasks,
     ):
         service = Service(settings, database, session, hub, tasks)
-        for run in await session.read(runs.runs_in_state, "served"):
-            try:
-                await service.launch(run, Mode(keep_going=settings.keep_going))
-            except WhyscoreError as error:
-                log.warning("not_resumed", message=str(error))
+        left = await session.read(runs.runs_in_state, "served")
+        if settings.queue:  # Of the workers' runs, only those that a server agreed to are ours.
+            queued = await session.read(runs.runs_in_state, "queued")
+            left += [run for run in queued if run.terms.agreed]
+        for run in left:
+            await service.take_up(run)
         yield service
         for active in service.active.values():
             active.halt.set()

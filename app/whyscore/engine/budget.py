@@ -10,14 +10,20 @@ from whyscore.errors import StoppedError
 from whyscore.method.calls import Reply
 from whyscore.providers.prices import price_of
 from whyscore.store import spending
-from whyscore.store.runs import RunRecord
+from whyscore.wording import dollars
 
 _USUAL_CALL, _USUAL_CALLS = Reply("", input_tokens=100, output_tokens=25), 18  # for one item
 
 
-def ceiling_reached(run: RunRecord) -> StoppedError:
+async def ceiling_reached(context: Context, lease: float = 0.0) -> StoppedError:
+    """`lease` is this process's own money, which no call has used."""
+    run = context.run
+    aside = await context.session.read(spending.set_aside, run.id) - lease
+    why = ""
+    if aside > (run.terms.max_cost or 0.0) / 100 + 1e-9:
+        why = f"It has set aside {dollars(aside)} for calls that may have been billed. "
     return StoppedError(
-        f"The next call could take the run past --max-cost {run.terms.max_cost:g}. "
+        f"The next call could take the run past --max-cost {run.terms.max_cost:g}. {why}"
         "To go on, resume with a higher --max-cost."
     )
 
@@ -27,7 +33,10 @@ class Budget:
 
     def __init__(self, context: Context) -> None:
         self._run, self._session, self._halt = context.run, context.session, context.halt
+        self._context = context
         self._lease = self._reserved = 0.0
+        # The most by which a call has cost more than its bound, as when a server ignores the cap.
+        self._excess = 0.0
         self._calls = 0
         self._turn = anyio.Lock(fast_acquire=True)
         self._settled = asyncio.Event()
@@ -43,8 +52,10 @@ class Budget:
         each = self._costs / self._counted * (self._tally.replies_per_item or _USUAL_CALLS)
         return max(left // each, 1) if each else math.inf
 
-    async def reserve(self, most: float) -> None:
+    async def reserve(self, most: float) -> float:
+        """Gives what it has set aside for the call."""
         async with self._turn:
+            most += self._excess
             while (need := self._reserved + most - self._lease) > 0:
                 self._halt.check()
                 self._settled.clear()
@@ -55,21 +66,25 @@ class Budget:
                 )
                 self._lease += granted
                 if not granted and alone:
-                    raise ceiling_reached(self._run)
+                    raise await ceiling_reached(self._context, self._lease)
                 if granted < need:
                     await self._settled.wait()
             self._reserved += most
             self._calls += 1
+            return most
 
-    def settle(self, most: float, gone: float) -> None:
-        """`gone` was paid, or may have been."""
+    def settle(self, reserved: float, cost: float, unproven: float, *, excess: float) -> None:
+        """`cost` was paid, and `unproven` may have been."""
         self._calls -= 1
-        self._reserved = self._reserved - most if self._calls else 0.0
-        self._lease -= gone
-        self._costs, self._counted = self._costs + gone, self._counted + 1
+        self._reserved = self._reserved - reserved if self._calls else 0.0
+        self._lease -= cost + unproven
+        self._excess = max(self._excess, excess)
+        if cost:
+            self._costs, self._counted = self._costs + cost + unproven, self._counted + 1
         self._settled.set()
 
     async def give_back(self) -> None:
+        """Where calls cost more than the lease, this makes up the difference."""
         unused, self._lease = self._lease - self._reserved, self._reserved
-        if unused > 0:
+        if unused:
             await self._session.write(spending.hold, self._run.id, -unused)

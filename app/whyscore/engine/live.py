@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from time import monotonic
 
 from whyscore.engine.asking import Wanted
+from whyscore.engine.billing import Billing
 from whyscore.engine.budget import Budget
 from whyscore.engine.context import Context
 from whyscore.engine.grouping import Grouper
 from whyscore.engine.health import MOST_STRIKES, backoff
 from whyscore.engine.lanes import Lane
 from whyscore.engine.pacing import Sent
+from whyscore.errors import StoppedError
 from whyscore.log import Seldom, log
-from whyscore.method.calls import Failed, Reply
-from whyscore.method.design import Endpoint
-from whyscore.providers.base import Transient
-from whyscore.providers.prices import Price, cost_of, price_of
-from whyscore.store import calls
+from whyscore.method.calls import Deferred, Failed, Reply
+from whyscore.providers.base import BilledFailure, CutThought, Transient, thought_key
+from whyscore.store import calls, spending
 
 
 class Live:
@@ -23,7 +23,11 @@ class Live:
         self._run, self._session, self._tally = context.run, context.session, context.tally
         self._hub, self._halt = hub, halt = context.hub, context.halt
         self.budget = None if context.run.terms.max_cost is None else Budget(context)
-        self._prices: dict[Endpoint, Price | None] = {}
+        self._billing = Billing(context, batch=False)
+        self._hold: Grouper[float, None] = Grouper(
+            context.tasks,
+            lambda amounts: self._session.write(spending.hold, self._run.id, sum(amounts)),
+        )
         self._warning = Seldom(30)
         # The more calls are in flight, the more a short wait adds to each commit.
         self._commit: Grouper[calls.Paid, Sequence[Reply]] = Grouper(
@@ -33,14 +37,14 @@ class Live:
 
     async def fetch(self, wanted: Wanted) -> Sequence[Reply]:
         lane = self._hub.lane(self._run.design, wanted.endpoint)
-        if wanted.endpoint not in self._prices:
-            self._prices[wanted.endpoint] = price_of(wanted.endpoint, self._run.terms.prices)
         priority, tries, strikes = wanted.priority, 0, 0
         faulted = False
         while True:
             call = await lane.enter(wanted.request, priority, self._halt)
             try:
-                return await self._try(wanted, lane, call)
+                if attempts := await self._try(wanted, lane, call):
+                    return attempts
+                continue  # The model was cut off while thinking, and is asked in another way.
             except Transient as error:
                 if error.kind == "adapted":
                     lane.refused(call)
@@ -62,32 +66,43 @@ class Live:
             await self._halt.sleep(wait)
 
     async def _try(self, wanted: Wanted, lane: Lane, call: Sent) -> Sequence[Reply]:
-        request, price = wanted.request, self._prices[wanted.endpoint]
-        most = price.at_most(request) if self.budget and price else 0.0
+        request = wanted.request
+        reserved = most = self._billing.at_most(request)
         if self.budget:
-            await self.budget.reserve(most)
-        gone = 0.0
+            reserved = await self.budget.reserve(most)
+        # All of it may be billed, until there is proof of less.
+        cost, unproven = 0.0, reserved
         try:
-            self._halt.check()
             try:
+                self._halt.check()
                 reply, headers = await lane.provider.send(request, wanted.attempt)
             except Transient as error:
-                gone = most if error.maybe_billed else 0.0
+                unproven = reserved if error.maybe_billed else 0.0
                 raise
-            except Failed:
+            except Failed as failure:
+                unproven = reserved if isinstance(failure, BilledFailure) else 0.0
                 lane.refused(call)
                 raise
+            except (StoppedError, Deferred):
+                unproven = 0.0
+                raise
             lane.answered(call, request, headers)
-            gone, metered = most, reply.input_tokens > 0
-            cost = cost_of(request, reply, price)
-            paid = calls.Paid(wanted.key, wanted.attempt, wanted.endpoint, request, reply, cost)
+            charge = self._billing.charge(request, reply)
+            key = thought_key(wanted.key) if isinstance(reply, CutThought) else wanted.key
+            paid = calls.Paid(key, wanted.attempt, wanted.endpoint, request, reply, charge.cost)
             attempts = await self._commit(paid)
-            gone = (cost or 0.0) if metered else most
-            self._tally.add_cost(cost)
-            return attempts
+            cost, unproven = charge.cost or 0.0, charge.unproven
+            self._tally.add_cost(charge.cost)
         finally:
             if self.budget:
-                self.budget.settle(most, gone)
+                self.budget.settle(reserved, cost, unproven, excess=cost - most)
+            elif unproven:  # A ceiling that is given later covers the run's whole life.
+                await self._hold(unproven)
+        if not isinstance(reply, CutThought):
+            return attempts
+        if reply.stop:
+            raise reply.stop
+        return ()
 
     async def _commit_all(self, paid: list[calls.Paid]) -> list[Sequence[Reply]]:
         release = sum(call.cost or 0.0 for call in paid) if self.budget else 0.0

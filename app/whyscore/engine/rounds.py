@@ -3,23 +3,20 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from more_itertools import chunked
-
 from whyscore.engine.asking import Wanted
-from whyscore.engine.batch_api import BatchApi
+from whyscore.engine.batch_api import BatchApi, with_way_out
+from whyscore.engine.billing import Billing
 from whyscore.engine.budget import ceiling_reached
+from whyscore.engine.collecting import Collector
 from whyscore.engine.context import Context
 from whyscore.engine.grouping import Grouper
 from whyscore.engine.submitting import Submitter
 from whyscore.errors import StoppedError
-from whyscore.log import log
-from whyscore.method.calls import Deferred, Failed, Reply
+from whyscore.method.calls import Deferred, Reply
 from whyscore.method.design import ROLES
-from whyscore.providers.openai_batch import ENDED, Counts, Remote
-from whyscore.providers.prices import cost_of
+from whyscore.providers.openai_batch import ENDED, BatchError, Unavailable
 from whyscore.store import batches
 from whyscore.store.batches import Batch, Miss
-from whyscore.store.calls import Paid
 
 _MOST_EMPTY_BATCHES = 4
 
@@ -28,7 +25,8 @@ class Rounds:
     def __init__(self, context: Context, poll_seconds: float) -> None:
         self._run, self._session = run, session = context.run, context.session
         self._context, self._poll_seconds = context, poll_seconds
-        self._submitter = Submitter(context)
+        self._billing = Billing(context, batch=True)
+        self._submitter = Submitter(context, self._billing)
         self._note: Grouper[Miss, None] = Grouper(
             context.tasks, lambda misses: session.write(batches.note_misses, run.id, misses)
         )
@@ -47,11 +45,10 @@ class Rounds:
                 unsent = await self._submitter.submit()
                 if not (waiting := await self._session.read(batches.open_batches, self._run.id)):
                     if unsent:
-                        raise ceiling_reached(self._run)
+                        raise await ceiling_reached(self._context)
                     break
                 worked = True
-                for batch in waiting:
-                    await self._poll(batch)
+                await self._poll_all(waiting)
                 if not any(batch.closed for batch in waiting):
                     done = sum(batch.completed for batch in waiting)
                     total = sum(batch.requests for batch in waiting)
@@ -60,46 +57,35 @@ class Rounds:
         tally.waiting = None
         return worked
 
+    async def _poll_all(self, waiting: list[Batch]) -> None:
+        """A batch that cannot be had stops the run, but only after the others are collected."""
+        stuck: list[tuple[Batch, BatchError]] = []
+        for batch in waiting:
+            try:
+                await self._poll(batch)
+            except BatchError as error:
+                if batch.closed:
+                    raise
+                stuck.append((batch, error))
+                if not isinstance(error, Unavailable):
+                    break  # The others would fail alike.
+        if stuck:
+            raise with_way_out(self._context, stuck[0][1], [batch for batch, _ in stuck])
+
     async def _poll(self, batch: Batch) -> None:
         if not batch.remote_id:
             await self._submitter.create(batch)
         api = BatchApi(self._context, batch.role)
         remote = await api.patiently(api.client.retrieve, batch.remote_id)
-        counts = remote.request_counts or Counts()
-        progress = {"status": remote.status, "completed": counts.completed, "failed": counts.failed}
+        completed, failed = remote.counts(batch.requests)
+        progress = {"status": remote.status, "completed": completed, "failed": failed}
         await self._session.write(batches.update_batch, batch, **progress)
-        if remote.status == "failed" and not remote.output_file_id:
+        if remote.status == "failed" and not remote.output_file_id and not completed:
             await self._submitter.refused(batch, remote)
         elif remote.status in ENDED:
-            self._stop_if_stuck(*await self._collect(api, batch, remote))
-
-    async def _collect(
-        self, api: BatchApi, batch: Batch, remote: Remote
-    ) -> tuple[int, Exception | None]:
-        """Store its answers. Gives how many there were, and the gravest error among the rest."""
-        read, answered = api.client.reader(), 0
-        trouble: Exception | None = None
-        for file_id in filter(None, (remote.output_file_id, remote.error_file_id)):
-            for rows in map(dict, chunked(await api.patiently(api.client.download, file_id), 500)):
-                paid, failures = [], []
-                for miss in await self._session.read(batches.misses_by_key, batch, rows):
-                    answer = read(rows[miss.key], miss.request.step)
-                    if isinstance(answer, Reply):
-                        cost = cost_of(miss.request, answer, api.price)
-                        asked = miss.key, miss.attempt, api.endpoint, miss.request
-                        paid.append(Paid(*asked, answer, cost, batch=True))
-                        self._context.tally.add_cost(cost)
-                    elif isinstance(answer, Failed):
-                        failures.append((miss.key, answer))
-                        self._context.memory.failures[miss.key] = answer.reason, answer.detail
-                    elif answer and not isinstance(trouble, StoppedError):
-                        trouble = answer
-                await self._session.write(batches.collect, batch, paid, failures)
-                answered += len(paid) + len(failures)
-        await self._session.write(batches.close, batch)
-        ended = f"{remote.id} is {remote.status}: {answered:,} of {batch.requests:,} answered."
-        log.info("batch_ended", message=ended)
-        return answered, trouble
+            collector = Collector(self._context, self._billing, batch)
+            await collector.collect(remote)
+            self._stop_if_stuck(collector.answered, collector.trouble)
 
     def _stop_if_stuck(self, answered: int, trouble: Exception | None) -> None:
         if isinstance(trouble, StoppedError):

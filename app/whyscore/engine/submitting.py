@@ -5,21 +5,23 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from typing import Any
 
-from whyscore.engine.batch_api import BatchApi
+from whyscore.engine.batch_api import BatchApi, with_way_out
+from whyscore.engine.billing import Billing
 from whyscore.engine.context import Context
 from whyscore.errors import StoppedError
 from whyscore.log import log
 from whyscore.method.calls import Deferred
 from whyscore.method.design import Role
 from whyscore.providers import openai_batch
-from whyscore.providers.openai_batch import Remote
+from whyscore.providers.openai_batch import BatchError, Remote
 from whyscore.providers.prices import prompt_tokens
 from whyscore.store import batches, spending
 from whyscore.store.batches import Batch, Miss
 
 
 class Submitter:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, billing: Billing) -> None:
+        self._billing = billing
         self._context, self._run, self._session = context, context.run, context.session
         # Input tokens that a model takes across unfinished batches, found by trial.
         self._room: dict[str, float] = {}
@@ -34,7 +36,12 @@ class Submitter:
                 if not (batch := await self._plan(role, noted)):
                     unsent = True
                     break
-                await self.create(batch)
+                try:
+                    await self.create(batch)
+                except BatchError as error:
+                    if batch.closed:
+                        raise
+                    raise with_way_out(self._context, error, [batch]) from None
         return unsent
 
     async def create(self, batch: Batch) -> None:
@@ -46,8 +53,12 @@ class Submitter:
             nonlocal may_exist
             if may_exist and (found := await api.client.find(file_id, batch.created_at)):
                 return found
-            may_exist = True
-            return await api.client.create(batch.tag, file_id)
+            tried_before, may_exist = may_exist, True
+            try:
+                return await api.client.create(batch.tag, file_id)
+            except BatchError:  # a refusal, so this try made no batch
+                may_exist = tried_before
+                raise
 
         try:
             remote = await api.patiently(
@@ -85,7 +96,7 @@ class Submitter:
         async with aclosing(self._misses(**noted)) as misses:
             async for miss in misses:
                 more = prompt_tokens(miss.request)
-                most = api.price.at_most(miss.request) if api.price else 0.0
+                most = self._billing.at_most(miss.request)
                 size += len(api.client.line(miss.key, miss.request))
                 if (
                     held + most > money

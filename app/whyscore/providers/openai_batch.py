@@ -1,13 +1,13 @@
 """OpenAI's Batch API: files up, batches made and found, answers down."""
 
 import io
-from collections.abc import Awaitable, Callable, Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Coroutine, Iterator
 from datetime import datetime
 from typing import Any, TypeVar
 
 import httpx2
 import msgspec
+import openai
 from msgspec import Struct
 
 from whyscore.errors import StoppedError
@@ -25,11 +25,29 @@ ENDED = ("completed", "expired", "cancelled", "failed")
 _PATH = "/v1/chat/completions"
 _TRANSFER_SECONDS = 900
 _CLOCK_SKEW = 86_400
+_NEVER_RUN = ("batch_expired", "batch_cancelled")
+_NO_API = "{url} has no Batch API. Run without --batch."
+_GONE = (
+    "{url} does not know {what}. Either it has been deleted, as a batch's output is after 30 "
+    "days, or the API key is not of the project that made the batch. In that case, resume with "
+    "that project's key."
+)
+
+Row = dict[str, Any]
+Rows = dict[bytes, Row]
+
+
+class BatchError(StoppedError):
+    """The provider stopped the work on a batch."""
+
+
+class Unavailable(BatchError):
+    """One batch, or its output, cannot be had."""
 
 
 class Counts(Struct):
-    completed: int = 0
-    failed: int = 0
+    completed: int | None = None
+    failed: int | None = None
 
 
 class Remote(Struct):
@@ -44,10 +62,27 @@ class Remote(Struct):
     request_counts: Counts | None = None
     errors: Any = None
 
+    @property
+    def file_ids(self) -> list[str]:
+        return [name for name in (self.output_file_id, self.error_file_id) if name]
+
+    def counts(self, requests: int) -> tuple[int, int]:
+        """How many of that many requests it calls completed, and failed."""
+        counts = self.request_counts or Counts()
+        completed = min(max(counts.completed or 0, 0), requests)
+        return completed, min(max(counts.failed or 0, 0), requests - completed)
+
+    def rows_expected(self, requests: int) -> int:
+        """In its two files together. Without counts, every row of a batch that has run."""
+        has_run = self.status == "completed" or self.file_ids
+        return sum(self.counts(requests)) or (requests if has_run else 0)
+
     def problem(self) -> tuple[str, str]:
         """Code and message of why it failed."""
-        first = ((self.errors or {}).get("data") or [{}])[0]
-        return str(first.get("code")), redact(str(first.get("message", "no reason given")))
+        match self.errors:
+            case {"data": [dict(first), *_]}:
+                return str(first.get("code")), redact(str(first.get("message", "no reason given")))
+        return "no code", "no reason given"
 
 
 class _File(Struct):
@@ -92,7 +127,7 @@ class BatchClient:
             call = self.provider.client.get(
                 "/batches", cast_to=httpx2.Response, options={"params": query}
             )
-            page = await self._json(call, _Page)
+            page = await self._json(call, _Page, "the list of batches")
             if found := [batch for batch in page.data if batch.input_file_id == file_id]:
                 return found[0]
             if not page.has_more or not page.data or 0 < page.data[-1].created_at < oldest:
@@ -100,50 +135,67 @@ class BatchClient:
             query["after"] = page.data[-1].id
 
     async def retrieve(self, remote_id: str) -> Remote:
-        return await self._json(self._raw.batches.retrieve(remote_id), Remote)
+        return await self._json(self._raw.batches.retrieve(remote_id), Remote, remote_id)
 
-    async def download(self, file_id: str) -> Iterator[tuple[bytes, dict[str, Any]]]:
-        """Each readable row, with the key that was given to `line`."""
-        content = await self._content(self._raw.files.content(file_id))
-        return _keyed(map(wire.loose_json, io.BytesIO(content)))
+    async def download(self, file_id: str) -> Iterator[tuple[bytes, Row] | None]:
+        """Each row with the key that was given to `line`, and None for a line that is no row."""
+        content = await self._content(self._raw.files.content(file_id), f"the output {file_id}")
+        return (_keyed(wire.loose_json(line)) for line in io.BytesIO(content) if line.strip())
 
-    def reader(self) -> Callable[[dict[str, Any], Step], Reply | Exception | None]:
+    def reader(self) -> Callable[[Row, Step], Reply | Exception | None]:
         """Reads the rows of one batch. None stands for a row that was never run."""
         sent = self.provider.dialect
 
-        def read(row: dict[str, Any], step: Step) -> Reply | Exception | None:
-            if not isinstance(response := row.get("response"), dict):
-                return None
-            status, body = response.get("status_code") or 500, response.get("body")
-            if status == 200 and (reply := wire.reply_from(body)):
-                return cleaned(reply)
-            return self.provider.outcome(status, body, {}, step, sent)
+        def read(row: Row, step: Step) -> Reply | Exception | None:
+            match row:
+                case {"response": {"status_code": int(status), "body": body}} if 99 < status < 600:
+                    if status == 200 and (reply := wire.reply_from(body)):
+                        return cleaned(reply)
+                    return self.provider.outcome(status, body, {}, step, sent)
+                case {"error": {"code": code}} if code in _NEVER_RUN:
+                    return None
+            said = redact(str(row.get("error") or "a row with no reply"))[:400]
+            return Transient("server error", said, maybe_billed=True)
 
         return read
 
-    async def _json(self, call: Awaitable[Any], kind: type[T]) -> T:
+    async def _json(self, call: Coroutine[Any, Any, Any], kind: type[T], what: str = "") -> T:
         try:
-            return msgspec.json.decode(await self._content(call), type=kind)
-        except msgspec.DecodeError as error:
+            return msgspec.json.decode(await self._content(call, what), type=kind)
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             raise Transient("server error", f"an unreadable reply: {error}") from None
 
-    async def _content(self, call: Awaitable[Any]) -> bytes:
+    async def _content(self, call: Coroutine[Any, Any, Any], what: str) -> bytes:
+        """`what` names the thing that is fetched, if it existed before."""
         provider = self.provider
+
+        async def fetch() -> Any:
+            try:
+                return await call
+            except openai.APIStatusError as error:
+                if error.status_code not in (404, 410):
+                    raise
+                message = _GONE if what else _NO_API
+                raise Unavailable(
+                    message.format(url=provider.endpoint.base_url, what=what)
+                ) from None
+
         try:
-            response = await provider.guarded(call, "extract", provider.dialect, _TRANSFER_SECONDS)
+            sent = provider.dialect
+            response = await provider.guarded(fetch(), "extract", sent, _TRANSFER_SECONDS)
         except Failed as failure:
-            raise StoppedError(f"The Batch API refused a request: {failure.detail}") from None
+            raise Unavailable(f"The Batch API refused a request: {failure.detail}") from None
+        except BatchError:
+            raise
         except StoppedError as error:
-            if not error.change:  # Only a 404 suggests another model, which here is no cure.
-                raise
-            raise StoppedError(
-                f"{provider.endpoint.base_url} has no Batch API, or the key is not of the project "
-                "that made the batch. Check the key, or run without --batch."
-            ) from None
+            raise BatchError(str(error), change=error.change) from None
+        finally:
+            call.close()  # It is never started where the key is missing.
         return bytes(response.content)
 
 
-def _keyed(rows: Iterable[Any]) -> Iterator[tuple[bytes, dict[str, Any]]]:
-    for row in rows:
-        with suppress(KeyError, TypeError, ValueError):
-            yield bytes.fromhex(row["custom_id"]), row
+def _keyed(row: Any) -> tuple[bytes, Row] | None:
+    try:
+        return bytes.fromhex(row["custom_id"]), row
+    except (KeyError, TypeError, ValueError):
+        return None

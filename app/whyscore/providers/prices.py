@@ -1,12 +1,19 @@
 """What calls cost."""
 
+import json
+import re
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from whyscore.method.calls import Reply, Request
 from whyscore.method.design import Endpoint
 
 _TEMPLATE_TOKENS = 64  # that a server may add around the messages
+# More than a proxy's own prompt or a model's hidden reasoning would add to a call.
+_MOST_EXTRA_INPUT, _MOST_EXTRA_OUTPUT = 16_000, 64_000
+_MOST_BYTES_A_TOKEN = 32  # on average over a prompt
+# Only their makers can run these, so any other server is a proxy and passes on the price.
+_CLOSED = re.compile(r"(?i)([\w-]+/)?(ft:|gpt-\d|chatgpt|o\d|claude-|gemini-|grok-[3-9])")
 
 
 class Price(NamedTuple):
@@ -16,6 +23,8 @@ class Price(NamedTuple):
     output: float
     cache_read: float
     cache_write: float
+    # How many times as much the provider may charge, where its sources disagree.
+    doubt: float = 1.0
 
     def of(self, reply: Reply) -> float:
         plain = reply.input_tokens - reply.cached_input_tokens - reply.cache_write_tokens
@@ -28,9 +37,18 @@ class Price(NamedTuple):
 
     def at_most(self, request: Request) -> float:
         """No tokenizer makes more than one token of a byte."""
-        read = len(request.prompt.encode()) + len((request.system or "").encode())
-        dearest = max(self.input, self.cache_write)
-        return (read + _TEMPLATE_TOKENS) * dearest + request.max_tokens * self.output
+        read = (_prompt_bytes(request) + _TEMPLATE_TOKENS) * max(self.input, self.cache_write)
+        return (read + request.max_tokens * self.output) * self.doubt
+
+
+class Charge(NamedTuple):
+    """The dollars for one reply."""
+
+    cost: float | None  # None without a price
+    # What it may have cost beyond that.
+    unproven: float
+    # The server's token counts were impossible, and have been replaced.
+    misreported: bool
 
 
 def prompt_tokens(request: Request) -> int:
@@ -38,37 +56,88 @@ def prompt_tokens(request: Request) -> int:
     return (len(request.prompt) + len(request.system or "")) // 4 + 1
 
 
-def cost_of(request: Request, reply: Reply, price: Price | None) -> float | None:
-    """Where a server reports no usage, the reply's counts are filled in from the texts."""
+def _prompt_bytes(request: Request) -> int:
+    return len(request.prompt.encode()) + len((request.system or "").encode())
+
+
+def charge_for(request: Request, reply: Reply, price: Price | None) -> Charge:
+    """Where the reply's token counts are absent or impossible, they are guessed from the texts."""
+    size, cached = _prompt_bytes(request), (reply.cached_input_tokens, reply.cache_write_tokens)
+    misreported = not (
+        0 <= reply.input_tokens <= size + _MOST_EXTRA_INPUT
+        and 0 <= reply.output_tokens <= request.max_tokens + _MOST_EXTRA_OUTPUT
+        and all(0 <= count <= reply.input_tokens for count in cached)
+    )
+    if misreported:
+        reply.input_tokens = reply.output_tokens = 0
+        reply.cached_input_tokens = reply.cache_write_tokens = 0
+    proven = reply.input_tokens * _MOST_BYTES_A_TOKEN > size and (
+        reply.output_tokens > 0 or not reply.text or request.decision
+    )
     if not reply.input_tokens:
         written = min(len(reply.text) // 4 + 1, request.max_tokens)
         reply.input_tokens = prompt_tokens(request)
         reply.output_tokens = reply.output_tokens or written
-    return price.of(reply) if price else None
+    if not price:
+        return Charge(None, 0.0, misreported)
+    cost = price.of(reply)
+    most = cost * price.doubt if proven else price.at_most(request)
+    return Charge(cost, max(most - cost, 0.0), misreported)
 
 
 def price_of(
-    endpoint: Endpoint, given: dict[str, tuple[float, float]], *, batch: bool = False
+    endpoint: Endpoint,
+    given: dict[str, tuple[float, float]],
+    *,
+    batch: bool = False,
+    decision: bool = False,
 ) -> Price | None:
-    """By the model's name, whatever the server. `given` holds the user's prices for a million."""
+    """`given` holds the user's prices for a million tokens. `decision` is for the Decisions API."""
+    batch = batch and not decision
     if endpoint.model in given:
         read, written = (rate / (2e6 if batch else 1e6) for rate in given[endpoint.model])
-        return Price(read, written, read, read)
+        return Price(read, 0.0 if decision else written, read, read)
     if endpoint.base_url is None:
         return Price(0.0, 0.0, 0.0, 0.0)
-    for provider in (None, "openai", "openrouter"):  # for `ft:...` and `vendor/model`
+    sellers: list[dict[str, Any]] = [{"provider_id": "openai-decisions"}] if decision else []
+    sellers.append({"provider_api_url": endpoint.base_url})
+    if _CLOSED.match(endpoint.model):
+        # By the name alone, then for `ft:...` and `vendor/model`.
+        makers = [{"provider_id": name} for name in (None, "openai", "openrouter")]
+        # Only the makers' entries have batch prices.
+        sellers = makers + sellers if batch else sellers + makers
+    # --extra-body can ask for a faster and dearer service.
+    tier = json.loads(endpoint.extra_body or "{}").get("service_tier")
+    context = {"service_tier": tier} if tier in ("priority", "fast", "flex") else None
+    for seller in sellers:
         with suppress(LookupError):
-            return _listed(endpoint.model, provider, batch)
+            if batch:
+                return _listed_for_batches(endpoint.model, seller)
+            return _listed(endpoint.model, seller, context)
     return None
 
 
-def _listed(model: str, provider: str | None, batch: bool) -> Price:
+def price_needed(model: str) -> str:
+    return (
+        f"--max-cost needs a price for {model}. Give the dollars for a million "
+        f"input and output tokens: --price {model}=IN,OUT."
+    )
+
+
+def _listed_for_batches(model: str, seller: dict[str, Any]) -> Price:
+    price = _listed(model, seller, {"processing": "batch"})
+    if not re.search(r"^ft:|\.ft-", model) or price != _listed(model, seller, None):
+        return price
+    # OpenAI's guide says half price, but its price list has shown more for a fine-tuned model.
+    halves = (rate / 2 for rate in (price.input, price.output, price.cache_read, price.cache_write))
+    return Price(*halves)._replace(doubt=2.0)
+
+
+def _listed(model: str, seller: dict[str, Any], context: dict[str, Any] | None) -> Price:
     from genai_prices import Usage, calc_price
 
     def rate(usage: Usage) -> float:
-        context = {"processing": "batch"} if batch else None
-        price = calc_price(usage, model, provider_id=provider, price_context=context)
-        return float(price.total_price / 1000)
+        return float(calc_price(usage, model, price_context=context, **seller).total_price / 1000)
 
     return Price(
         rate(Usage(input_tokens=1000)),

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, delete, insert, select, update
 
 from whyscore.method.calls import Failed, Request
 from whyscore.method.design import Role
-from whyscore.store import bulk, calls
+from whyscore.store import bulk, calls, spending
 from whyscore.store.schema import batch_requests, batches
 
 _read_request = json.Decoder(Request).decode
@@ -39,6 +39,11 @@ class Batch(Struct):
     closed: int
     held_usd: float
 
+    @property
+    def name(self) -> str:
+        """The provider's id, or our own until that is known."""
+        return self.remote_id or self.tag
+
 
 def note_misses(connection: Connection, run_id: int, misses: Sequence[Miss]) -> None:
     rows = [(run_id, m.key, m.attempt, m.role, json.encode(m.request).decode()) for m in misses]
@@ -62,6 +67,11 @@ def misses_by_key(connection: Connection, batch: Batch, keys: Iterable[bytes]) -
     return _misses(row for row in rows if row.batch_id == batch.id)
 
 
+def keys_left(connection: Connection, batch: Batch) -> set[bytes]:
+    """Of the batch's requests that have no stored answer."""
+    return set(connection.scalars(select(batch_requests.c.key).filter_by(batch_id=batch.id)))
+
+
 def _misses(rows: Iterable[Any]) -> list[Miss]:
     return [Miss(r.key, r.attempt, r.role, _read_request(r.request), r.id) for r in rows]
 
@@ -73,7 +83,8 @@ def record_intent(
     values = {"run_id": run_id, "role": role, "tag": uuid.uuid4().hex, "created_at": bulk.now()}
     counts = {"requests": len(ids), "completed": 0, "failed": 0, "tokens": tokens, "closed": 0}
     new = insert(batches).values(**values, **counts, status="submitting", held_usd=held)
-    batch = Batch(**connection.execute(new.returning(batches)).one()._asdict())
+    connection.execute(new)
+    (batch,) = batches_of(connection, run_id, tag=values["tag"])
     bulk.among(connection, "UPDATE batch_requests SET batch_id = ? WHERE id IN {}", ids, batch.id)
     return batch
 
@@ -98,8 +109,15 @@ def collect(
     batch: Batch,
     paid: Sequence[calls.Paid],
     failures: Sequence[tuple[bytes, Failed]],
+    settled: float,
+    unproven: float,
 ) -> None:
-    """Store answers and strike their requests together, so that a second reading adds nothing."""
+    """Store answers and strike their requests together, so that a second reading adds nothing.
+
+    `settled` is what the batch held for them, and `unproven` the part that stays set aside.
+    """
+    update_batch(connection, batch, held_usd=max(batch.held_usd - settled, 0.0))
+    spending.hold(connection, batch.run_id, unproven)
     calls.commit(connection, batch.run_id, paid)
     calls.save_failures(connection, batch.run_id, failures)
     keys = [call.key for call in paid] + [key for key, _ in failures]
@@ -107,11 +125,22 @@ def collect(
     bulk.among(connection, sql, keys, batch.run_id)
 
 
-def close(connection: Connection, batch: Batch, *, submit_again: bool = False) -> None:
-    """Free the batch's money. What it left unanswered waits for the next batch, or pass."""
+def close(
+    connection: Connection, batch: Batch, *, submit_again: bool = False, unproven: float = 0.0
+) -> None:
+    """Free its money, but for `unproven`. What is unanswered waits for the next batch, or pass."""
+    spending.hold(connection, batch.run_id, unproven)
     if submit_again:
         carried = update(batch_requests).filter_by(batch_id=batch.id)
         connection.execute(carried.values(batch_id=None))
     else:
         connection.execute(delete(batch_requests).filter_by(batch_id=batch.id))
     update_batch(connection, batch, closed=1)
+
+
+def give_up(connection: Connection, run_id: int, names: Sequence[str]) -> None:
+    """Stop waiting for these batches. They may have been billed, so their money stays set aside."""
+    for batch in open_batches(connection, run_id):
+        if batch.name in names:
+            update_batch(connection, batch, status="given up")
+            close(connection, batch, unproven=batch.held_usd)

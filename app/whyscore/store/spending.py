@@ -62,8 +62,7 @@ def count_reuses(connection: Connection, run_id: int, used: Mapping[str, Sequenc
     """Note the calls, by model, that another run paid for. Each counts once."""
     for model, call_ids in sorted(used.items()):
         rows = [(run_id, call_id) for call_id in sorted(set(call_ids))]
-        suffix = "ON CONFLICT DO NOTHING RETURNING call_id"
-        if new := len(bulk.insert(connection, "reuses (run_id, call_id)", rows, suffix)):
+        if new := bulk.insert_new(connection, "reuses (run_id, call_id)", rows):
             _add(connection, run_id, {model: _Total(cached_calls=new)})
 
 
