@@ -1,5 +1,6 @@
 import os
 import pty
+from dataclasses import replace
 
 import pytest
 
@@ -11,11 +12,15 @@ DEAR = "gpt-4o"  # $2.50 and $10.00 for a million tokens
 
 
 def billed(server):
-    return sum(
-        (call.usage["prompt_tokens"] * 2.5 + call.usage["completion_tokens"] * 10)
-        / (2e6 if call.batch else 1e6)
-        for call in server.paid
-    )
+    return server.stats()["bill"]
+
+
+def counted(study):
+    return study.value("SELECT held_usd + (SELECT coalesce(sum(cost_usd), 0) FROM costs) FROM runs")
+
+
+def dearest(call):
+    return Answer(usage={"completion_tokens": call.cap, "prompt_tokens": len(call.prompt)})
 
 
 @pytest.mark.parametrize("mode", [[], ["--batch", "--poll-seconds", 0.01]])
@@ -38,9 +43,7 @@ def test_five_cents(study, server, mode):
 
 def test_the_ceiling_holds_across_kills_when_every_reply_fills_its_cap(study, server):
     server.latency = 0.1
-    server.script = lambda call: Answer(
-        usage={"completion_tokens": call.cap, "prompt_tokens": len(call.prompt)}
-    )
+    server.script = dearest
     command = (
         "score",
         write(explained(100)),
@@ -55,6 +58,97 @@ def test_the_ceiling_holds_across_kills_when_every_reply_fills_its_cap(study, se
         study.kill_after(10, *command)
     assert study.cli(*command).code == 1
     assert 0.1 < billed(server) <= 0.3
+
+
+@pytest.fixture
+def no_backoff(monkeypatch):
+    monkeypatch.setattr("whyscore.engine.live.backoff", lambda tries, error: 0)
+
+
+LOST = {
+    **{str(code): faults.status(code) for code in (408, 500, 502, 504, 520, 524)},
+    "a proxy's 504": faults.html(504),
+    "a proxy's 503": faults.html(503),
+    "dropped": faults.dropped(),
+    "a 429 inside a 200": faults.error_in_200(429),
+    "a 400 inside a 200": faults.error_in_200(400),
+}
+
+
+@pytest.mark.usefixtures("no_backoff")
+@pytest.mark.parametrize("fault", LOST)
+def test_an_answer_that_is_lost_on_its_way_counts_against_the_ceiling(study, server, fault):
+    def script(call):
+        answer = dearest(call)
+        return replace(LOST[fault], after=answer) if len(server.requests) == 1 else answer
+
+    server.script = script
+    with pytest.raises(whyscore.StoppedError, match=r"set aside \$.* may have been billed"):
+        study.score(explained(5), model=DEAR, max_cost=0.012)
+    assert study.value("SELECT cost_usd FROM run_costs") < billed(server) <= counted(study) <= 0.012
+
+
+@pytest.mark.usefixtures("no_backoff")
+def test_answers_lost_before_there_was_a_ceiling_count_too(study, server):
+    server.script = lambda call: (
+        replace(faults.status(504), after=Answer()) if len(server.requests) == 2 else None
+    )
+    study.score(explained(1))
+    assert study.value("SELECT cost_usd FROM run_costs") < billed(server) <= counted(study)
+
+
+@pytest.mark.usefixtures("no_backoff")
+def test_an_outage_of_honest_503s_costs_nothing(study, server, monkeypatch):
+    monkeypatch.setattr("whyscore.engine.health.Health.probe_gap", 0)
+    server.script = lambda call: faults.overloaded() if 4 < len(server.requests) < 60 else None
+    # Fifty calls at their most would be five times the ceiling.
+    status = study.score(explained(2), model=DEAR, max_cost=0.02).status()
+    assert (status["scored"], counted(study)) == (2, pytest.approx(billed(server)))
+
+
+@pytest.mark.parametrize("batch", [False, True])
+@pytest.mark.parametrize(
+    "usage",
+    [
+        {"prompt_tokens": -(10**9)},
+        {"completion_tokens": -(10**9)},
+        {"prompt_tokens": 2**63},
+        {"completion_tokens": 2**31},
+        {"prompt_tokens": 10**6},
+        {"prompt_tokens_details": {"cached_tokens": -(10**9)}},
+        {"prompt_tokens_details": {"cache_write_tokens": 10**9}},
+    ],
+    ids=str,
+)
+def test_impossible_usage_is_not_believed(study, server, usage, batch):
+    server.script = Answer(misreported=usage)
+    mode = ["--batch", "--poll-seconds", 0.01] if batch else []
+    command = "score", write(explained(1, claims=1)), *study.flags, "--max-cost", 1, *mode
+    result = study.cli(*command, "--json")
+    assert (result.code, result.err.count("cannot be true")) == (0, 1)
+    assert billed(server) / 2 < result.json["cost_usd"] < billed(server) * 2
+    assert billed(server) <= counted(study)
+
+
+def test_a_server_that_ignores_the_cap_is_allowed_for(study, server):
+    server.script = Answer(usage={"completion_tokens": 3000})  # $0.03 a call
+    with pytest.raises(whyscore.StoppedError, match="--max-cost"):
+        study.score(explained(9), model=DEAR, max_cost=0.2, concurrency=1)
+    assert 0.15 < billed(server) <= 0.2
+    assert counted(study) == pytest.approx(billed(server))
+
+
+def test_decisions_are_refused_in_batches(study, server):
+    command = "score", write(explained(1)), *study.flags, "--judge", "decisions"
+    result = study.cli(*command, "--batch")
+    assert (result.code, "Batch API does not take" in result.err) == (2, True)
+    assert study.cli(*command, "--max-cost", 0).code == 1
+    result = study.cli("resume", "--batch")
+    assert (result.code, "Batch API does not take" in result.err) == (2, True)
+    assert (server.requests, server.files) == ([], {})
+    status = study.cli("resume", "--max-cost", 1, "--json").json
+    assert (status["scored"], status["cost_usd"]) == (1, pytest.approx(billed(server)))
+    assert counted(study) == pytest.approx(billed(server))
 
 
 def test_a_submitted_batch_counts_against_the_ceiling(study, server):
@@ -84,7 +178,10 @@ def test_a_ceiling_needs_a_price(study, server):
     assert study.score("set.jsonl", model="mine", limit=1).status()["cost_usd"] is None
     assert study.value("SELECT cost_usd FROM run_costs") is None
     status = study.score("set.jsonl", model="mine", max_cost=1, price="2.5,10").status()
-    assert status["cost_usd"] == pytest.approx(billed(server))
+    used = server.stats()
+    assert status["cost_usd"] * 1e6 == pytest.approx(
+        used["prompt_tokens"] * 2.5 + used["completion_tokens"] * 10
+    )
 
 
 def test_cached_input_is_priced_as_such(study, server):
