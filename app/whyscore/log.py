@@ -4,6 +4,7 @@ import math
 import re
 import sys
 from collections.abc import MutableMapping
+from contextlib import suppress
 from dataclasses import dataclass
 from time import monotonic
 from typing import Any
@@ -59,7 +60,9 @@ class Seldom:
 class _Stderr:
     def msg(self, line: str) -> None:
         # Looked up each time: a progress bar or a notebook replaces it.
-        print(line, file=sys.stderr, flush=True)
+        if sys.stderr:
+            with suppress(OSError, ValueError):  # Its reader may be gone, and the run goes on.
+                print(line, file=sys.stderr, flush=True)
 
     debug = info = warning = error = msg
 

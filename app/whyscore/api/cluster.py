@@ -1,6 +1,5 @@
 """Wiring for several machines: the shared limit, and a worker process."""
 
-import signal
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 
@@ -11,10 +10,14 @@ from whyscore.api.settings import Settings
 from whyscore.engine.hub import SharedBuckets, open_hub
 from whyscore.errors import UsageError, require
 from whyscore.log import log
+from whyscore.signals import FINISHING, Interrupts, heeded
 from whyscore.store.database import Database
+from whyscore.store.locks import ServerLocks
 from whyscore.store.session import open_session
 
 _MOST_JOBS = 64
+# A worker that is still connected keeps its jobs through this many heartbeats of standing still.
+_MOST_MISSED = 5
 
 
 @asynccontextmanager
@@ -31,7 +34,7 @@ async def shared_buckets(settings: Settings) -> AsyncIterator[SharedBuckets | No
 
 
 def work(settings: Settings) -> None:
-    """Take jobs until SIGINT or SIGTERM. Calls in flight are committed first."""
+    """Take jobs until a signal comes. Calls in flight are committed first."""
     if (database := Database(settings.db)).is_sqlite:
         raise UsageError("A worker needs PostgreSQL. Give --db postgresql://HOST/NAME.")
     if not settings.redis_url:
@@ -39,34 +42,45 @@ def work(settings: Settings) -> None:
             "no_redis",
             message="Without --redis-url, each worker takes the whole rate limit for its own.",
         )
-    anyio.run(_work, settings, database.open(create=True))
+    silence = max(settings.heartbeat * _MOST_MISSED, 2)
+    with database.open(create=True).server_locks(silence).kept() as locks:
+        anyio.run(_work, settings, database, locks, silence)
+    if database.waiting.is_abandoned:
+        raise KeyboardInterrupt
 
 
-async def _work(settings: Settings, database: Database) -> None:
-    # Loaded now: at the first call it would hold up the heartbeat, and others would take the jobs.
+async def _work(settings: Settings, database: Database, locks: ServerLocks, silence: float) -> None:
+    # Loaded now, since at the first call it would hold up the heartbeat.
     import whyscore.providers.openai_chat  # noqa: F401
     from whyscore.engine.queue import take_jobs
     from whyscore.engine.worker import Worker
 
-    async def stop_on_signal() -> None:
-        with anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals:
-            await anext(signals)
-        worker.stop()
+    async def stop_on_signals(signals: AsyncIterator[int]) -> None:
+        interrupts = Interrupts()
+        async for number in signals:
+            if interrupts.counts(number) and worker.stopping.is_set():
+                database.waiting.is_abandoned = True
+                tasks.cancel_scope.cancel()
+            elif not worker.stopping.is_set():
+                log.info("interrupted", message=FINISHING)
+                worker.stop()
 
     async with (
         shared_buckets(settings) as buckets,
-        open_session(database, settings.patience) as session,
+        open_session(database, settings.patience, silence) as session,
         open_hub(limits_of(settings), access_for(settings), buckets) as hub,
         anyio.create_task_group() as tasks,
     ):
-        worker = Worker(session, hub, tasks)
-        tasks.start_soon(stop_on_signal)
-        log.info("worker_ready", message=f"Taking jobs from {database.label}.")
-        at_once = min(max(settings.concurrency // 8, 2), _MOST_JOBS)
-        await take_jobs(
-            database,
-            worker.work,
-            at_once=at_once,
-            heartbeat=settings.heartbeat,
-            stopping=worker.stopping,
-        )
+        with anyio.open_signal_receiver(*heeded()) as signals:
+            async with anyio.create_task_group() as stays:
+                worker = Worker(session, hub, stays, locks)
+                tasks.start_soon(stop_on_signals, signals)
+                log.info("worker_ready", message=f"Taking jobs from {database.label}.")
+                await take_jobs(
+                    database,
+                    worker.work,
+                    at_once=min(max(settings.concurrency // 8, 2), _MOST_JOBS),
+                    heartbeat=settings.heartbeat,
+                    stopping=worker.stopping,
+                )
+        tasks.cancel_scope.cancel()

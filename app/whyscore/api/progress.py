@@ -1,6 +1,7 @@
 """A run that says what it is doing: a bar on a terminal, and a line now and then without one."""
 
 import sys
+from contextlib import suppress
 
 import anyio
 
@@ -26,16 +27,21 @@ def describe(tally: Tally) -> str:
 
 async def show_progress(tally: Tally) -> None:
     """Until it is cancelled."""
-    if style.quiet:
+    if style.quiet or not sys.stderr:
         return
-    if style.json or not (sys.stderr.isatty() or "ipykernel" in sys.modules):
-        while True:
-            await anyio.sleep(_LINE_SECONDS)
-            figures = {
-                name: getattr(tally, name) for name in ("scored", "failed", "pending", "calls")
-            }
-            log.info("progress", message=describe(tally), **figures)
+    with suppress(OSError, ValueError):  # The terminal may be closed, and the run goes on.
+        has_screen = sys.stderr.isatty() or "ipykernel" in sys.modules
+        await (_show_bar if has_screen and not style.json else _show_lines)(tally)
 
+
+async def _show_lines(tally: Tally) -> None:
+    while True:
+        await anyio.sleep(_LINE_SECONDS)
+        figures = {name: getattr(tally, name) for name in ("scored", "failed", "pending", "calls")}
+        log.info("progress", message=describe(tally), **figures)
+
+
+async def _show_bar(tally: Tally) -> None:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, SpinnerColumn
 

@@ -10,13 +10,15 @@ from anyio.from_thread import start_blocking_portal
 from whyscore.api.access import access_for, limits_of
 from whyscore.api.progress import show_progress
 from whyscore.api.settings import Settings
-from whyscore.engine.halting import Halt
+from whyscore.engine.halting import Halt, first_of
 from whyscore.engine.hub import open_hub
 from whyscore.engine.job import Job, Mode, open_job
 from whyscore.engine.tally import Tally
 from whyscore.errors import StoppedError
 from whyscore.log import log
+from whyscore.signals import FINISHING
 from whyscore.store.database import Database
+from whyscore.store.overlaps import warn_of_overlaps
 from whyscore.store.runs import RunRecord
 from whyscore.store.session import open_session
 
@@ -34,13 +36,15 @@ class Work:
         self._database, self._run, self._settings, self._mode = database, run, settings, mode
         self.tally, self._halt = Tally(), Halt()
         self.interrupted = False
+        if not mode.offline:
+            warn_of_overlaps(database, run)
 
     @property
     def error(self) -> StoppedError | None:
         """Why it stopped early, if it did."""
         if self._mode.offline and self.tally.pending and not self._halt.is_set:
             return StoppedError("The cache lacks some replies. Resume without --offline.")
-        return self._halt.error
+        return self._database.fault or self._halt.error
 
     def raise_if_cut_short(self) -> None:
         if self.interrupted:
@@ -57,6 +61,7 @@ class Work:
                     wait([work], timeout=0.2)  # a signal may reach another thread and wake no one
                 except KeyboardInterrupt:
                     if self.interrupted:
+                        self._database.waiting.is_abandoned = True
                         work.cancel()
                     portal.call(self._interrupt)
             if not work.cancelled():
@@ -75,12 +80,17 @@ class Work:
 
     def _interrupt(self) -> None:
         if not self.interrupted:
-            message = "Finishing the calls in flight. Interrupt again to abandon them."
-            log.info("interrupted", message=message)
+            log.info("interrupted", message=FINISHING)
         self.interrupted = True
         self._halt.set()
 
     async def _work(self) -> None:
+        try:
+            await self._work_in_session()
+        except* StoppedError as errors:  # the database failed before the job could begin
+            self._halt.set(first_of(errors))
+
+    async def _work_in_session(self) -> None:
         settings, halt = self._settings, self._halt
         async with (
             open_session(self._database, settings.patience) as session,

@@ -1,14 +1,13 @@
 """The command line. Commands import what they need when they run, so that --help is quick."""
 
-import io
-import signal
 import sys
 
 import click
 
-from whyscore.cli import analyses, reading, scoring, serving
+from whyscore.cli import analyses, reading, scoring, serving, streams
 from whyscore.errors import WhyscoreError
 from whyscore.log import log
+from whyscore.signals import interrupt_on_signals
 
 
 @click.group(
@@ -21,21 +20,32 @@ def whyscore() -> None:
 
     A setting comes from its flag, then WHYSCORE_*, then whyscore.toml.
     """
+    if click.get_current_context().invoked_subcommand in ("score", "resume", "serve", "worker"):
+        streams.do_without_reader()
 
 
 def main() -> None:
-    # A scheduler's SIGTERM is a Ctrl-C. So is SIGINT in a job that a shell started with &.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.default_int_handler)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    interrupt_on_signals()
+    with streams.guarded():
+        sys.exit(_exit_code())
+
+
+def _exit_code() -> int | None:
     try:
-        sys.exit(whyscore(prog_name="whyscore", standalone_mode=False))
+        code: int | None = whyscore(prog_name="whyscore", standalone_mode=False)
+        sys.stdout.flush()
     except click.ClickException as error:
         error.show()
-        sys.exit(error.exit_code)
+        return error.exit_code
+    except streams.ReaderGone:
+        return 1
     except WhyscoreError as error:
         log.error("error", message=str(error))
-        sys.exit(error.exit_code)
+        return error.exit_code
+    except OSError as error:  # a full disk, or a folder that is gone
+        where = f": {error.filename}" if error.filename else ""
+        log.error("error", message=f"{error.strerror or error}{where}.")
+        return 1
     except (click.Abort, KeyboardInterrupt):
-        sys.exit(scoring.INTERRUPTED)
+        return scoring.INTERRUPTED
+    return code

@@ -46,6 +46,7 @@ class Asker:
         run, session, tasks = context.run, context.session, context.tasks
         self._run, self._memory, self._flights = run, context.memory, context.hub.flights
         self._halt, self._tally = context.halt, context.tally
+        session.guard(run.name, context.halt)
         self._fetch, self._watch = fetch, watch
         self._warned: set[tuple[str, str]] = set()
         self._lookup: Grouper[bytes, Sequence[Reply]] = Grouper(

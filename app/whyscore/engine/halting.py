@@ -9,7 +9,10 @@ from whyscore.method.calls import Deferred
 
 
 class Halt:
-    def __init__(self) -> None:
+    """`may_go_on` is asked before each call, for a cause that cannot wait to be told."""
+
+    def __init__(self, may_go_on: Callable[[], bool] = lambda: True) -> None:
+        self._may_go_on = may_go_on
         self.is_set = False
         # None after an interruption or a pause.
         self.error: StoppedError | None = None
@@ -30,9 +33,17 @@ class Halt:
             listener()
 
     def check(self) -> None:
+        if not self._may_go_on():
+            self.set()
         if self.is_set:
             raise Deferred
 
     async def sleep(self, seconds: float) -> None:
         with anyio.move_on_after(seconds):
             await self._event.wait()
+
+
+def first_of(errors: ExceptionGroup[StoppedError]) -> StoppedError:
+    """Each task group that an error leaves wraps it once more."""
+    first = errors.exceptions[0]
+    return first if isinstance(first, StoppedError) else first_of(first)

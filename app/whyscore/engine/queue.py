@@ -5,22 +5,24 @@ import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from datetime import timedelta
+from typing import Any
 
 import anyio
-import asyncpg
 import msgspec
+import psycopg
 from more_itertools import chunked
-from pgqueuer import AsyncpgPoolDriver, Job, Queries, QueueManager, RetryRequested
+from pgqueuer import Job, PsycopgDriver, Queries, QueueManager, RetryRequested
 
 from whyscore.errors import StoppedError, UsageError
 from whyscore.log import log
 from whyscore.store import jobs
 from whyscore.store.database import Database
+from whyscore.store.overlaps import warn_of_overlaps
 from whyscore.store.runs import RunRecord
 
 ITEMS_PER_JOB = 4
 _ENTRYPOINT = "whyscore"
-_AWAY = (OSError, asyncpg.PostgresError, asyncpg.InterfaceError)
+_AWAY = (OSError, psycopg.Error)
 
 
 class Parcel(msgspec.Struct, frozen=True):
@@ -30,23 +32,51 @@ class Parcel(msgspec.Struct, frozen=True):
     items: tuple[int, ...]
 
 
+class _Driver(PsycopgDriver):
+    """psycopg, so that a URL means what it means to the rest of whyscore.
+
+    Listening takes up a connection for a second at a time, so queries have another.
+    """
+
+    def __init__(self, listener: psycopg.AsyncConnection, other: psycopg.AsyncConnection) -> None:
+        super().__init__(listener)
+        self._other = PsycopgDriver(other)
+
+    async def fetch(self, query: str, *args: object) -> list[dict[str, object]]:
+        return await self._other.fetch(query, *args)
+
+    async def execute(self, query: str, *args: object) -> str:
+        return await self._other.execute(query, *args)
+
+
+class _Queries(Queries):
+    async def log_jobs(self, job_status: list[Any]) -> None:
+        """pgqueuer would also delete a job that failed, or that an outage kept it from putting
+        back, and its run would never end. Left alone, it is taken again after the heartbeat.
+        """
+        await super().log_jobs([ended for ended in job_status if ended[1] == "successful"])
+
+
 @asynccontextmanager
 async def _queries(database: Database) -> AsyncIterator[Queries]:
-    dsn = database.url.set(drivername="postgresql").render_as_string(hide_password=False)
-    pool = await asyncpg.create_pool(dsn, min_size=1, max_size=4)
-    try:
-        yield Queries(AsyncpgPoolDriver(pool))
-    finally:
-        pool.terminate()
+    connect, arguments = psycopg.AsyncConnection.connect, database.driver_arguments()
+    async with (
+        await connect(**arguments, autocommit=True) as listener,
+        await connect(**arguments, autocommit=True) as other,
+    ):
+        yield _Queries(_Driver(listener, other))
 
 
 async def _install(database: Database, queries: Queries) -> None:
+    if await queries.schema_is_installed():
+        return
     with database.lock("\0queue", wait=60):
         if not await queries.schema_is_installed():
             await queries.install()
 
 
 async def hand_over(database: Database, run: RunRecord) -> None:
+    warn_of_overlaps(database, run)
     with database.read() as connection:
         pks = jobs.pending_ids(connection, run.id)
     parcels = (
@@ -58,7 +88,8 @@ async def hand_over(database: Database, run: RunRecord) -> None:
             for some in chunked(map(msgspec.json.encode, parcels), 1000):
                 await queries.enqueue([_ENTRYPOINT] * len(some), list(some), [0] * len(some))
     except _AWAY as error:
-        raise StoppedError(f"Could not queue the run: {error}. Run the command again.") from error
+        told = f"Could not queue the run: {_first_line(error)}. Run the command again."
+        raise StoppedError(told) from error
 
 
 async def take_jobs(
@@ -70,17 +101,21 @@ async def take_jobs(
     stopping: asyncio.Event,
 ) -> None:
     """Until `stopping` is set. `work` gives False for a job that should go back in the queue."""
-    logging.getLogger("pgqueuer").setLevel(logging.CRITICAL)  # an outage is told once, below
+    for library in ("pgqueuer", "psycopg", "sqlalchemy.pool"):
+        logging.getLogger(library).setLevel(logging.CRITICAL)  # an outage is told once, below
 
     async def handle(job: Job) -> None:
         if not await work(msgspec.json.decode(job.payload or b"", type=Parcel)):
-            raise RetryRequested
+            raise RetryRequested(timedelta(seconds=min(heartbeat, 1)))
 
     away = False
     while not stopping.is_set():
         try:
             async with _queries(database) as queries:
                 await _install(database, queries)
+                if away:
+                    log.info("database_back", message="PostgreSQL is back.")
+                    await anyio.sleep(1)  # so that other workers first take their locks again
                 away = False
                 manager = QueueManager(queries)
                 manager.shutdown = stopping
@@ -93,6 +128,12 @@ async def take_jobs(
                 )
         except (*_AWAY, StoppedError, UsageError) as error:
             if not away:
-                log.warning("database_away", message=f"Waiting for PostgreSQL: {error}")
+                log.warning(
+                    "database_away", message=f"Waiting for PostgreSQL: {_first_line(error)}"
+                )
             away = True
             await anyio.sleep(1)
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0].rstrip(".")

@@ -2,11 +2,15 @@
 
 import asyncio
 from dataclasses import dataclass, field
+from functools import partial
+from time import monotonic
 
 import anyio
 from anyio.abc import TaskGroup
+from anyio.to_thread import run_sync
+from sqlalchemy.exc import DBAPIError
 
-from whyscore.engine.halting import Halt
+from whyscore.engine.halting import Halt, first_of
 from whyscore.engine.hub import Hub
 from whyscore.engine.job import Job, Mode, open_job
 from whyscore.engine.queue import Parcel
@@ -14,6 +18,7 @@ from whyscore.engine.tally import Tally
 from whyscore.errors import StoppedError
 from whyscore.log import log
 from whyscore.store import jobs, runs
+from whyscore.store.locks import ServerLocks
 from whyscore.store.session import Session
 
 # A crash takes every item of a worker with it. After two, an item is tried apart from the
@@ -25,7 +30,7 @@ _SUSPECT, _MOST_CRASHES = 2, 5
 class _Stay:
     """This worker's stay in one run, from its first job until it has had none for a while."""
 
-    halt: Halt = field(default_factory=Halt)
+    halt: Halt
     ready: anyio.Event = field(default_factory=anyio.Event)
     job: Job | None = None
     working: int = 0
@@ -34,8 +39,8 @@ class _Stay:
 
 
 class Worker:
-    def __init__(self, session: Session, hub: Hub, tasks: TaskGroup) -> None:
-        self._session, self._hub, self._tasks = session, hub, tasks
+    def __init__(self, session: Session, hub: Hub, tasks: TaskGroup, locks: ServerLocks) -> None:
+        self._session, self._hub, self._tasks, self._locks = session, hub, tasks, locks
         self._stays: dict[tuple[int, str], _Stay] = {}
         self._alone = anyio.Lock()
         self.stopping = asyncio.Event()
@@ -47,12 +52,31 @@ class Worker:
         self._hub.halt_providers()
 
     async def work(self, parcel: Parcel) -> bool:
-        """False if the job should be taken again."""
+        """False if the job should be taken again.
+
+        After a missed heartbeat the queue gives a job to a second worker, while the first may be
+        only slow. Both would make every call of it, so a job also has a lock, which its worker
+        keeps for as long as it is connected.
+        """
+        name = f"\0job {parcel.ticket} {parcel.items[0]}"
+        try:
+            if self.stopping.is_set() or not await run_sync(self._locks.take, name):
+                return False
+        except DBAPIError:
+            return False
+        try:
+            return await self._work(parcel)
+        finally:
+            await run_sync(self._locks.release, name)
+
+    async def _work(self, parcel: Parcel) -> bool:
         if self.stopping.is_set():
             return False
         key = parcel.run_id, parcel.ticket
         if not (stay := self._stays.get(key)):
-            stay = self._stays[key] = _Stay()
+            # After a gap in its locks, others may have made the calls that wait here.
+            halt = Halt(partial(self._locks.held_since, monotonic()))
+            stay = self._stays[key] = _Stay(halt)
             self._tasks.start_soon(self._host, parcel, stay)
         await stay.ready.wait()
         if not (job := stay.job):
@@ -105,8 +129,9 @@ class Worker:
                 log.error("stopped", message=f"{run.name} has stopped. {halt.error}")
             made = f"Made {tally.calls:,} calls for {run.name}."
             log.info("left", message=made, calls=tally.calls)
-        except StoppedError as error:
-            halt.set(error)
+        except* StoppedError as errors:
+            halt.set(first_of(errors))
+            log.warning("left", message=f"{first_of(errors)} The jobs go back in the queue.")
         finally:
             del self._stays[key]
             stay.ready.set()  # Jobs that came while it was closing go back in the queue.

@@ -1,5 +1,6 @@
 """A whole database, cache included, copied from one snapshot."""
 
+import errno
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -18,10 +19,14 @@ def copy_to_file(source: Database, path: Path) -> None:
     if not source.is_sqlite:
         copy_rows(source, Database(path).open(create=True, journal="delete"))
         return
-    with source.read() as connection, closing(sqlite3.connect(path)) as copy:
+    with source.read() as connection:
         driver: Any = connection.connection.driver_connection
-        driver.backup(copy)
-        copy.execute("PRAGMA journal_mode = delete")
+        try:
+            with closing(sqlite3.connect(path)) as copy:
+                driver.backup(copy)
+                copy.execute("PRAGMA journal_mode = delete")
+        except sqlite3.OperationalError as error:  # Its disk is at fault, and not the source's.
+            raise OSError(errno.EIO, str(error)) from error
 
 
 def copy_rows(source: Database, target: Database) -> dict[str, int]:

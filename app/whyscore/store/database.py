@@ -1,36 +1,45 @@
 """Opening a database: a SQLite file or a PostgreSQL server, checked and migrated."""
 
+import math
 import sqlite3
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, make_url, text
-from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, ProgrammingError
+from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, text
+from sqlalchemy.exc import DBAPIError, IntegrityError, ProgrammingError
 from sqlalchemy.pool import NullPool
 
-from whyscore.errors import BusyError, StoppedError, UsageError, WhyscoreError, require
-from whyscore.secrets import remember
-from whyscore.store import locks
+from whyscore.errors import BusyError, StoppedError, UsageError, WhyscoreError
+from whyscore.store import addresses
+from whyscore.store.locks import FileLocks, Locks, ServerLocks
 from whyscore.store.schema import REVISION, VERSION_TABLE
+from whyscore.store.waiting import STEP_SECONDS, Waiting
 
 if TYPE_CHECKING:
     from sqlalchemy.ext.asyncio import AsyncEngine
 
-# A paid reply waits this long for another process's import or query to let go.
-_BUSY_SECONDS = 600
+_MIGRATION_SECONDS = 600  # how long another process may take over one
+# With a WAL this lets readers in. Without one it waits for them here, and not at the commit.
+_BEGIN_WRITE = "BEGIN EXCLUSIVE"
 
 
 class Database:
     """Nothing is touched until `open` is called."""
 
     def __init__(self, target: str | Path) -> None:
-        self.url = _parse(str(target))
+        self.move_to(target)
+        self.waiting = Waiting(self.label)
+        # Set once its file has been taken away during a run.
+        self.fault: StoppedError | None = None
+        self._run_locks: dict[str, Locks] = {}
+
+    def move_to(self, target: str | Path) -> None:
+        self.url = addresses.parse(str(target))
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         self.path = Path(self.url.database or "").expanduser().resolve() if self.is_sqlite else None
-        shown = self.url.set(drivername="postgresql", query={})._replace(password=None)
-        self.label = self.url.database or "" if self.is_sqlite else shown.render_as_string()
+        self.label = addresses.label_of(self.url)
         self._reader = self._engine(write=False)
         self._writer = self._engine(write=True)
 
@@ -47,6 +56,8 @@ class Database:
             )
         if revision != REVISION or journal:
             with self.explained(UsageError), self._migration_lock():
+                if self.path and revision is None:
+                    sqlite3.connect(self.path).close()  # Nothing else may create the file.
                 if self.path and (journal or revision is None):
                     self._set_journal(journal or "wal")
                 if self._revision() != REVISION:
@@ -56,7 +67,7 @@ class Database:
     @contextmanager
     def read(self) -> Iterator[Connection]:
         """One consistent snapshot, through a connection that cannot write."""
-        with self.explained(UsageError), self._reader.begin() as connection:
+        with self.explained(UsageError), self._transaction(self._reader) as connection:
             yield connection
 
     def read_if_present(self) -> AbstractContextManager[Connection | None]:
@@ -65,17 +76,37 @@ class Database:
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
-        with self.explained(StoppedError), self._writer.begin() as connection:
+        with self.explained(StoppedError), self._transaction(self._writer) as connection:
             yield connection
 
-    def async_engine(self, *, write: bool) -> "AsyncEngine":
+    def async_engine(self, *, write: bool, silence: float) -> "AsyncEngine":
+        """Its statements give up on a lock after a moment, and the caller tries them again."""
         from sqlalchemy.ext.asyncio import create_async_engine
 
-        url = self._address("aiosqlite", write=write)
+        def configure(driver: Any, _: object) -> None:
+            cursor = driver.cursor()
+            if self.is_sqlite:
+                driver.isolation_level = None
+                for pragma in _pragmas(write=write):
+                    cursor.execute(pragma)
+            else:
+                cursor.execute(f"SET lock_timeout = '{STEP_SECONDS}s'")
+                if silence:
+                    cursor.execute(f"SET idle_in_transaction_session_timeout = '{silence:.3f}s'")
+                driver.commit()
+            cursor.close()
+
         options = self._options() | ({} if write else {"isolation_level": "AUTOCOMMIT"})
-        engine = create_async_engine(url, **options)
-        self._prepare(engine.sync_engine, write=write, begin=write)
+        engine = create_async_engine(self._address("aiosqlite"), **options)
+        event.listen(engine.sync_engine, "connect", configure)
+        if write and self.is_sqlite:
+            event.listen(engine.sync_engine, "begin", lambda on: on.exec_driver_sql(_BEGIN_WRITE))
         return engine
+
+    def driver_arguments(self) -> dict[str, Any]:
+        """For a connection of psycopg's own."""
+        _, arguments = self._writer.dialect.create_connect_args(self.url)
+        return {**arguments, **self._options()["connect_args"], "context": None}
 
     @contextmanager
     def explained(self, kind: type[WhyscoreError]) -> Iterator[None]:
@@ -92,15 +123,11 @@ class Database:
 
     @contextmanager
     def lock(self, run: str, *, wait: float = 0.5) -> Iterator[None]:
-        """One process for each run. The short wait outlasts `is_running`, which takes it too."""
-        with ExitStack() as held:
+        """One process for each run. The short wait outlasts a process that has just been killed."""
+        with self._locks().kept() as locks:
             try:
                 with self.explained(UsageError):
-                    taken = held.enter_context(
-                        locks.on_file(self.path, run, wait)
-                        if self.path
-                        else locks.on_server(self.url, run, wait)
-                    )
+                    taken = locks.take(run, wait)
             except OSError as error:
                 raise UsageError(f"Cannot write beside {self.label}: {error.strerror}.") from error
             if not taken:
@@ -108,16 +135,34 @@ class Database:
                     f"Another process is working on the run {run!r} in {self.label}. "
                     "Wait for it or stop it. A run with another name can start now."
                 )
-            yield
+            self._run_locks[run] = locks
+            try:
+                yield
+            finally:
+                del self._run_locks[run]
+
+    def lock_fault(self, run: str) -> StoppedError | None:
+        if not (locks := self._run_locks.get(run)) or run not in locks.lost:
+            return None
+        cause = "its lock file was deleted" if self.path else "the connection to PostgreSQL was cut"
+        return StoppedError(f"Another process took over the run {run!r} after {cause}.")
 
     def is_running(self, run: str) -> bool:
-        if self.path and not locks.file_for(self.path, run).exists():
-            return False
-        try:
-            with self.lock(run, wait=0):
-                return False
-        except UsageError as error:
-            return isinstance(error, BusyError)
+        with self.explained(UsageError):
+            return self._locks().is_held(run)
+
+    def server_locks(self, silence: float = math.inf) -> ServerLocks:
+        return ServerLocks(self._writer.execution_options(isolation_level="AUTOCOMMIT"), silence)
+
+    def _locks(self) -> Locks:
+        return FileLocks(self.path) if self.path else self.server_locks()
+
+    @contextmanager
+    def _transaction(self, engine: Engine) -> Iterator[Connection]:
+        with engine.begin() as connection, ExitStack() as stack:
+            if not self.is_sqlite:
+                stack.enter_context(self.waiting.watched(connection, self._reader))
+            yield connection
 
     def _revision(self) -> str | None:
         if self.path and not self.path.exists():
@@ -145,7 +190,7 @@ class Database:
     def _migration_lock(self) -> Iterator[None]:
         if self.path and not self.path.parent.is_dir():
             raise UsageError(f"The folder for the database {self.label} does not exist.")
-        with self.lock("", wait=_BUSY_SECONDS):
+        with self.lock("", wait=_MIGRATION_SECONDS):
             yield
 
     def _migrate(self) -> None:
@@ -156,7 +201,7 @@ class Database:
         # In a checkout, the copy that an editable install made would go stale.
         folder = package / "migrations"
         folder = folder if (folder / "env.py").exists() else package.parents[1] / "migrations"
-        with self._writer.begin() as connection:
+        with self._transaction(self._writer) as connection:
             config = Config(attributes={"connection": connection})
             config.set_main_option("script_location", str(folder).replace("%", "%%"))
             command.upgrade(config, REVISION)
@@ -164,54 +209,44 @@ class Database:
     def _set_journal(self, mode: str) -> None:
         connection = self._writer.raw_connection()
         try:
-            connection.cursor().execute(f"PRAGMA journal_mode = {mode}")
+            self.waiting.execute(connection, f"PRAGMA journal_mode = {mode}")
         finally:
             connection.close()
 
-    def _address(self, driver: str, *, write: bool) -> URL:
+    def _address(self, driver: str) -> URL:
         if not self.path:
             return self.url
-        query = {"uri": "true", "mode": "rwc" if write else "rw"}
+        query = {"uri": "true", "mode": "rw"}
         return URL.create(f"sqlite+{driver}", database=self.path.as_uri(), query=query)
 
     def _options(self) -> dict[str, Any]:
         # A statement over many rows is large, and the next one has another number of them.
-        sqlite = {"timeout": _BUSY_SECONDS, "cached_statements": 16}
-        arguments = sqlite if self.is_sqlite else {"connect_timeout": 10}
+        sqlite = {"timeout": STEP_SECONDS, "cached_statements": 16}
+        server = {"connect_timeout": self.url.query.get("connect_timeout", 10)}
+        arguments = sqlite if self.is_sqlite else server
         return {"poolclass": NullPool, "connect_args": arguments, "hide_parameters": True}
 
     def _engine(self, *, write: bool) -> Engine:
-        engine = create_engine(self._address("pysqlite", write=write), **self._options())
-        self._prepare(engine, write=write, begin=True)
-        return engine
+        def configure(driver: Any, _: object) -> None:
+            driver.isolation_level = None  # so that the driver begins nothing by itself
+            self.waiting.execute(driver, *_pragmas(write=write))
 
-    def _prepare(self, engine: Engine, *, write: bool, begin: bool) -> None:
-        def configure(connection: Any, _: object) -> None:
-            connection.isolation_level = None  # so that the driver begins nothing by itself
-            cursor = connection.cursor()
-            for pragma in ("foreign_keys = ON", "synchronous = FULL", f"query_only = {not write}"):
-                cursor.execute(f"PRAGMA {pragma}")
-            cursor.close()
+        def begin(connection: Connection) -> None:
+            if self.is_sqlite:
+                # Each takes its lock at once, so that no later statement has to wait.
+                start = [_BEGIN_WRITE] if write else ["BEGIN", "PRAGMA schema_version"]
+                self.waiting.execute(connection.connection, *start)
+            elif not write:
+                start_reading = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY"
+                connection.exec_driver_sql(start_reading)
 
+        engine = create_engine(self._address("pysqlite"), **self._options())
         if self.is_sqlite:
             event.listen(engine, "connect", configure)
-            start = "BEGIN IMMEDIATE" if write else "BEGIN"
-        else:
-            start = "" if write else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY"
-        if begin and start:
-            event.listen(engine, "begin", lambda connection: connection.exec_driver_sql(start))
+        event.listen(engine, "begin", begin)
+        return engine
 
 
-def _parse(target: str) -> URL:
-    try:
-        url = make_url(target) if "://" in target else URL.create("sqlite", database=target)
-    except (ArgumentError, ValueError) as error:
-        # The text is not repeated, since it may hold a password.
-        raise UsageError("--db is neither a path nor a valid URL.") from error
-    if url.get_backend_name() in ("postgresql", "postgres"):
-        require("cluster")
-        remember(url.password)
-        return url.set(drivername="postgresql+psycopg")
-    if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
-        raise UsageError("--db takes the path of a SQLite file, or a postgresql:// URL.")
-    return url
+def _pragmas(*, write: bool) -> list[str]:
+    settings = "foreign_keys = ON", "synchronous = FULL", f"query_only = {not write}"
+    return [f"PRAGMA {setting}" for setting in settings]

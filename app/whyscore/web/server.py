@@ -1,11 +1,13 @@
 """The application, and the process that serves it."""
 
+import signal
 import socket
 import sys
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from importlib.metadata import version
 from pathlib import Path
+from types import FrameType
 from typing import Any
 
 import uvicorn
@@ -28,6 +30,7 @@ from whyscore.errors import ApprovalError, BusyError, NotFoundError, StoppedErro
 from whyscore.log import log
 from whyscore.method.texts import storable
 from whyscore.secrets import redact
+from whyscore.signals import Interrupts, heeded
 from whyscore.store.database import Database
 from whyscore.web import routes
 from whyscore.web.guard import Guard, is_loopback
@@ -99,6 +102,37 @@ async def _refuse(request: Request, error: Exception) -> Response:
     return JSONResponse({"detail": storable(redact(detail))}, code)
 
 
+class _Server(uvicorn.Server):
+    """Also ends on SIGHUP, and when its database is taken away."""
+
+    def __init__(self, config: uvicorn.Config, database: Database) -> None:
+        super().__init__(config)
+        self._database, self._interrupts = database, Interrupts()
+
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        before = {number: signal.signal(number, self.handle_exit) for number in heeded()}
+        try:
+            yield
+        finally:
+            for number, handler in before.items():
+                signal.signal(number, handler)
+
+    def run(self, sockets: list[socket.socket] | None = None) -> None:
+        super().run(sockets)
+        if self._interrupts.count:
+            raise KeyboardInterrupt
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        if self._interrupts.counts(sig) and self.should_exit:
+            self.force_exit = self._database.waiting.is_abandoned = True
+            raise KeyboardInterrupt
+        self.should_exit = True
+
+    async def on_tick(self, counter: int) -> bool:
+        return await super().on_tick(counter) or bool(self._database.fault)
+
+
 def serve(settings: Settings) -> None:
     if not is_loopback(settings.host) and not settings.token:
         raise UsageError(
@@ -116,10 +150,12 @@ def serve(settings: Settings) -> None:
             f"Cannot listen on {settings.host}, port {settings.port}: {error}"
         ) from error
     with listener:
-        app = create_app(settings, check_settings(settings))
+        app = create_app(settings, database := check_settings(settings))
         url = f"http://{f'[{settings.host}]' if six else settings.host}:{listener.getsockname()[1]}"
         log.info("serving", message=f"Serving at {url}", url=url)
         config = uvicorn.Config(
             app, log_level="warning", loop="asyncio", timeout_graceful_shutdown=2
         )
-        uvicorn.Server(config).run([listener])
+        _Server(config, database).run([listener])
+    if database.fault:
+        raise database.fault

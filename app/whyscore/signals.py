@@ -1,0 +1,41 @@
+"""Signals that end a command. The first lets the calls in flight finish, and a second does not."""
+
+import signal
+from time import monotonic
+
+FINISHING = "Finishing the calls in flight. Interrupt again to abandon them."
+
+_HANGUP = getattr(signal, "SIGHUP", None)
+
+
+def heeded() -> list[signal.Signals]:
+    """SIGINT even in a job that a shell started with &. SIGHUP unless `nohup` has turned it off."""
+    hangup = [_HANGUP] if _HANGUP and signal.getsignal(_HANGUP) != signal.SIG_IGN else []
+    return [signal.SIGINT, signal.SIGTERM, *hangup]
+
+
+class Interrupts:
+    def __init__(self) -> None:
+        self.count = 0
+        self._first_at = 0.0
+
+    def counts(self, number: int) -> bool:
+        """A closing terminal, a logout and `timeout` each send several signals for one event."""
+        if not self.count:
+            self._first_at = monotonic()
+        elif number == _HANGUP or (number != signal.SIGINT and monotonic() - self._first_at < 1):
+            return False
+        self.count += 1
+        return True
+
+
+def interrupt_on_signals() -> None:
+    """Each of them is then a Ctrl-C."""
+    interrupts = Interrupts()
+
+    def interrupt(number: int, _: object) -> None:
+        if interrupts.counts(number):
+            raise KeyboardInterrupt
+
+    for number in heeded():
+        signal.signal(number, interrupt)
