@@ -1,6 +1,7 @@
 """How much of a provider's limit is used, with no limit flags, when it polices each second.
 
 python scripts/bench_pacing.py              # one process
+python scripts/bench_pacing.py --low        # only the limits of an entry-level account
 python scripts/bench_pacing.py --cluster    # three workers on PostgreSQL and Redis, one killed
 """
 
@@ -9,10 +10,12 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from fake_openai import spawn
+from fake_openai import FakeOpenAI, spawn
 from fake_openai.process import Spawned
+from limit_use import share_allowed, share_used
 from measure import WHYSCORE, explanations, run, score
 
 CASES = {
@@ -20,6 +23,7 @@ CASES = {
     "tokens bind, sum": {"rpm": 10**6, "tpm": 1_200_000, "charge": "sum"},
     "tokens bind, larger": {"rpm": 10**6, "tpm": 1_200_000, "charge": "max"},
 }
+LOW = {30_000: 500, 90_000: 3500}  # from tokens a minute to requests
 RAMP = 10
 
 
@@ -41,6 +45,29 @@ def alone(path: Path, policing: str, seconds: int) -> None:
             command = score(path, path.with_name(f"{name} {policing}.db"), server.url, "--quiet")
             run(command, lambda _: len(server.stats()["seconds"]) > RAMP + seconds, every=0.5)
             report(f"{name} ({policing})", limits, server, seconds)
+
+
+def low_row(path: Path, tpm: int, policing: str, seconds: int) -> str:
+    with FakeOpenAI(latency=0.2, policing=policing, tpm=tpm, rpm=LOW[tpm]) as server:
+        command = score(path, path.with_name(f"{tpm} {policing}.db"), server.url, "--quiet")
+        run(command, lambda _: len(server.stats()["seconds"]) > RAMP + seconds, every=0.5)
+    ramped = server.requests[0].time + RAMP
+    calls = [(call.time, call.estimate + call.cap) for call in server.paid if call.time >= ramped]
+    calls.sort()
+    whole = "" if policing == "bucket" else f" (whole calls allow {share_allowed(calls, tpm):.1%})"
+    name, stats = f"{tpm:,} tokens ({policing})", server.stats()
+    return (
+        f"{name:<36}{share_used(calls, tpm):.1%} of the limit{whole}, "
+        f"{stats['rejected']} of {stats['received']} calls rejected"
+    )
+
+
+def low(path: Path, policings: list[str], seconds: int) -> None:
+    """These need longer, and take so little CPU that they run side by side."""
+    explanations(path, 20 * (RAMP + seconds))
+    cases = [(tpm, policing) for tpm in LOW for policing in policings]
+    with ThreadPoolExecutor(len(cases)) as threads:
+        print(*threads.map(lambda case: low_row(path, *case, seconds), cases), sep="\n")
 
 
 def cluster(path: Path, seconds: int) -> None:
@@ -68,18 +95,22 @@ def cluster(path: Path, seconds: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cluster", action="store_true")
+    parser.add_argument("--low", action="store_true")
     parser.add_argument(
         "--policing", nargs="+", default=["window", "bucket"], choices=["window", "fixed", "bucket"]
     )
     parser.add_argument("--seconds", type=int, default=20, help=f"measured, after {RAMP} to ramp")
+    parser.add_argument("--low-seconds", type=int, default=60, help="the same, for low limits")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         explanations(path := Path(scratch) / "set.jsonl", 1000 * (RAMP + options.seconds))
         if options.cluster:
             cluster(path, options.seconds)
-        else:
+            return
+        if not options.low:
             for policing in options.policing:
                 alone(path, policing, options.seconds)
+        low(path.with_name("low.jsonl"), options.policing, options.low_seconds)
 
 
 if __name__ == "__main__":

@@ -21,6 +21,8 @@ NONSENSE = {
     "x-ratelimit-remaining-tokens": "NaN",
     "x-ratelimit-reset-tokens": "",
 }
+# With `limit_headers="azure"`, a limit is given for this many seconds.
+AZURE_PERIODS = {"requests": 10, "tokens": 60}
 
 
 class Window:
@@ -138,11 +140,16 @@ class Limits:
         )
 
     def headers(self, style: str) -> dict[str, str]:
-        if style != "openai":
+        if style not in ("openai", "azure"):
             return {"none": {}, "nonsense": NONSENSE}[style]
         headers: dict[str, str] = {}
         for unit, policer in self.policers.items():
             headers |= policer.headers(unit)
+            if style == "azure":
+                period = AZURE_PERIODS[unit]
+                for name in (f"x-ratelimit-limit-{unit}", f"x-ratelimit-remaining-{unit}"):
+                    headers[name] = str(int(headers[name]) * period // 60)
+                headers[f"x-ratelimit-renewalperiod-{unit}"] = str(period)
         return headers
 
 

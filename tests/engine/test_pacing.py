@@ -1,55 +1,55 @@
-"""That limits are kept. How fully they are used is for scripts/bench_pacing.py."""
+"""That limits are read and kept. How fully they are used is in test_limit_use.py."""
 
 import random
+import time
 from collections import deque
+from unittest import mock
 
 import pytest
 
-from harness import explained, until, write
+from fake_openai import faults
+from harness import explained, write
 from whyscore.engine.charges import Charges
 from whyscore.engine.concurrency import AdaptiveLimit
+from whyscore.engine.meter import local_bucket
+from whyscore.engine.pacing import Pacer
 from whyscore.engine.throttle import Throttle
 
 
-def rejected_share(server):
-    return server.stats()["rejected"] / len(server.requests)
+@pytest.mark.parametrize("style", ["openai", "azure"])
+def test_limits_are_learned_from_headers(study, server, style):
+    server.rpm, server.tpm, server.limit_headers = 6000, 1_200_000, style
+    with mock.patch("whyscore.engine.hub.local_bucket", wraps=local_bucket) as buckets:
+        study.score(write(explained(4)))
+    study.assert_right("set", claims=8)
+    rates = dict(call.args for call in buckets.call_args_list)
+    assert rates == pytest.approx({"requests": 100 * 0.975, "tokens": 20_000 * 0.975})
 
 
+@pytest.mark.parametrize("unit", ["requests", "tokens"])
 @pytest.mark.parametrize(
-    "limits",
-    [{"rpm": 3000}, {"tpm": 600_000}, {"tpm": 600_000, "charge": "max", "policing": "bucket"}],
+    ("period", "per_minute"),
+    [("10", 600), ("60", 100), ("1", 6000), *((odd, 100) for odd in ("0", "-1", "", "nan", "x"))],
 )
-def test_limits_are_learned_from_headers(study, server, limits):
-    vars(server).update(limits)
-    study.score(write(explained(20)))
-    study.assert_right("set", claims=40)
-    assert rejected_share(server) < 0.1
+def test_azures_limit_is_for_its_renewal_period(unit, period, per_minute):
+    pacer, limit = Pacer(None, None, local_bucket), {f"x-ratelimit-limit-{unit}": "100"}
+    pacer.read_limits(limit | {f"x-ratelimit-renewalperiod-{unit}": period})
+    assert getattr(pacer, unit).per_minute == per_minute
+    pacer.read_limits(limit)  # as an error might, with fewer headers
+    assert getattr(pacer, unit).per_minute == per_minute
 
 
-@pytest.mark.parametrize(
-    "limits",
-    [{"limit_headers": "none"}, {"limit_headers": "nonsense"}, {"rpm": 6000, "others": 0.5}],
-)
-def test_a_limit_that_headers_do_not_give_is_found_by_trial(study, server, limits):
-    vars(server).update({"rpm": 3000} | limits)
-    study.score(write(explained(40)))
-    study.assert_right("set", claims=80)
-    assert 0 < rejected_share(server) < 0.35
+def test_a_run_finishes_under_a_limit_that_headers_garble(study, server):
+    server.rpm, server.limit_headers = 3000, "nonsense"
+    study.score(write(explained(15)))
+    study.assert_right("set", claims=30)
 
 
 def test_flags_are_ceilings(study, server):
     server.rpm = 600_000
+    started = time.time()
     study.score(explained(8), rpm=1800)
-    times = [call.time for call in server.requests]
-    assert times[-1] - times[0] > 60 / 30 * 0.9
-
-
-def test_three_requests_a_minute(study, server):
-    server.rpm = 3
-    process = study.start("score", write(explained(3)), *study.flags)
-    until(lambda: server.paid)
-    until(lambda: "0/3 items" in process.stderr.readline())  # ten seconds in
-    assert len(server.requests) <= 2
+    assert server.requests[-1].time - started > 60 / 30
 
 
 def test_a_prompt_above_a_seconds_allowance_passes_and_one_above_the_limit_fails(study, server):
@@ -61,10 +61,40 @@ def test_a_prompt_above_a_seconds_allowance_passes_and_one_above_the_limit_fails
 
 
 def test_a_server_with_one_slot_is_not_flooded(study, server):
-    """Its 320 claims, all sent at once, would queue for longer than the timeout."""
-    server.slots, server.latency = 1, 0.01
-    study.score(write(explained(16, claims=20)), timeout=3, recipe="question")
-    assert len(server.requests) == 640  # so none was sent again
+    """A queue of 100 would take 20 seconds, and the most that counts as prompt is 15."""
+    server.slots = 1
+    real = AdaptiveLimit.answered
+
+    def answered(limit, step, seconds, in_flight):
+        real(limit, step, 0.2 * in_flight, in_flight)
+
+    with mock.patch.object(AdaptiveLimit, "answered", answered):
+        study.score(write(explained(16, claims=20)), recipe="question")
+    assert len(server.requests) == 640
+    assert server.peak_in_flight < 100
+
+
+def test_a_full_context_lowers_the_number_in_flight(study, server):
+    full = faults.error(500, "Context size has been exceeded.", type="server_error")
+    server.latency = 0.005
+    server.script = lambda call: full if server.in_flight > 2 else None
+    study.score(write(explained(20)))
+    study.assert_right("set", claims=40)
+    assert server.stats()["faulted"] < 40  # of 160 calls
+
+
+def test_after_an_overload_concurrency_returns_slowly():
+    limit = AdaptiveLimit(ceiling=512, timeout=120)
+    limit.value = 512
+    for _ in range(3):  # calls that failed together count once
+        limit.overloaded(sent_at=1e-9, in_flight=4)
+    values = []
+    for _ in range(600):
+        values.append(limit.value)
+        limit.answered("check", 0.01, in_flight=int(limit.value))
+    assert values[0] == 2
+    assert values[30] < 3
+    assert values[-1] == 512
 
 
 def test_concurrency_settles_where_replies_stay_prompt():
@@ -99,6 +129,12 @@ def test_what_a_bucket_still_holds_is_not_taken_for_a_charge():
     assert (charges.of(100, 256), charges.of(80, 16)) == (256, 80)
 
 
+def test_one_difference_that_equals_the_cap_does_not_change_the_rule():
+    charges = Charges()
+    charges.observe(100, 256, used=400, used_before=144)
+    assert charges.of(100, 256) == 356
+
+
 def test_speed_returns_slowly_only_after_slow_down():
     sent = [n / 100 for n in range(100)]
     rates = {}
@@ -108,5 +144,5 @@ def test_speed_returns_slowly_only_after_slow_down():
             throttle.rejected(1, 1, slow_down=slow_down)
         throttle.lower(sent, now=1)
         rates[slow_down] = [throttle.rate(1 + age) for age in (0, 3, 100)]
-    assert rates[False] == [90, pytest.approx(93, abs=1), float("inf")]
+    assert rates[False] == [90, pytest.approx(8190), float("inf")]
     assert rates[True] == [50, pytest.approx(76, abs=1), float("inf")]

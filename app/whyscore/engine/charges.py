@@ -14,7 +14,12 @@ class Charges:
 
     def of(self, prompt: int, cap: int) -> float:
         scaled = prompt * self._scale
-        return max(scaled, cap) if self._lead_of_larger > 0 else scaled + cap
+        return max(scaled, cap) if self._counts_larger else scaled + cap
+
+    @property
+    def _counts_larger(self) -> bool:
+        """One difference may equal the cap by chance, and to count too little brings 429s."""
+        return self._lead_of_larger >= 2
 
     def observe(self, prompt: int, cap: int, used: float, used_before: float | None) -> None:
         """`used` is the limit less what remained after this call, and likewise after the last.
@@ -25,14 +30,17 @@ class Charges:
         """
         added = used - (used_before or used)
         if cap > prompt * 1.5:  # only then do the two rules differ clearly
-            if min(abs(used - cap), abs(added - cap)) <= 1:
+            if abs(used - cap) <= 1:
+                self._lead_of_larger = min(self._lead_of_larger + 2, 8)
+            elif abs(added - cap) <= 1:
                 self._lead_of_larger = min(self._lead_of_larger + 1, 8)
-            elif 0.7 < (added - cap) / prompt < 1.4:
+            elif 0.7 < (added - cap) / prompt < 1.4 or abs(used - cap - prompt * self._scale) <= 2:
                 self._lead_of_larger = max(self._lead_of_larger - 1, -8)
         for charge in (used, added):
-            for_prompt = charge if self._lead_of_larger > 0 else charge - cap
+            for_prompt = charge if self._counts_larger else charge - cap
             if charge > cap + 1 and 0.7 < for_prompt / prompt < 1.4:
                 self._ratios.append(round(for_prompt / prompt, 2))
                 commonest = mode(self._ratios)
                 if self._ratios.count(commonest) >= max(5, len(self._ratios) / 4):
-                    self._scale = commonest
+                    # Just under 1 is the rounding of short prompts, and too little for long ones.
+                    self._scale = 1.0 if 0.975 < commonest < 1 else commonest

@@ -13,7 +13,8 @@ from whyscore.engine.concurrency import AdaptiveLimit
 from whyscore.engine.halting import Halt
 from whyscore.engine.health import Health
 from whyscore.engine.lanes import Lane, Slots
-from whyscore.engine.pacing import Acquire, Pacer, local_bucket
+from whyscore.engine.meter import Acquire, local_bucket
+from whyscore.engine.pacing import Pacer
 from whyscore.log import log
 from whyscore.method.calls import Reply
 from whyscore.method.design import Design, Endpoint
@@ -33,7 +34,7 @@ class Limits:
 
 # For one of a run's endpoints: its URL with any credentials, and its key.
 Access = Callable[[Design, Endpoint], tuple[str, str | None]]
-# As pacing.Buckets, for a limit that other processes draw on too.
+# As meter.Buckets, for a limit that other processes draw on too.
 SharedBuckets = Callable[[Endpoint, str, float], Acquire]
 
 

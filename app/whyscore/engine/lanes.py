@@ -18,6 +18,8 @@ from whyscore.method.calls import Deferred, Failed, Request
 from whyscore.providers.base import Provider, Transient
 from whyscore.providers.prices import prompt_tokens
 
+_CHOICES = 16  # how far down the queue to look for a call that fills a second
+
 
 @dataclass
 class Slots:
@@ -88,6 +90,8 @@ class Lane:
             self._pacer.rate_limited(call, error)
         elif error.kind == "timeout":
             self.limit.timed_out(call.at)
+        elif error.kind == "overloaded":
+            self.limit.overloaded(call.at, self._in_flight)
         self.health.failed(call.at, error, first=first)
         if self.health.is_down:
             self._pacer.pause(self.health.probe_gap)
@@ -104,11 +108,16 @@ class Lane:
             elif not waiting or slots.in_flight >= slots.most or self._in_flight + 1 > limit:
                 self._wake.clear()
                 await self._wake.wait()
-            elif (delay := pacer.delay(waiting[0].call)) > 0:
+            elif (delay := pacer.delay((chosen := self._choose()).call)) > 0:
                 await anyio.sleep(min(delay, 0.1 if pacer.answered else 0.005))
             else:
-                *_, call, _, turn = heapq.heappop(waiting)
                 self._in_flight += 1
                 slots.in_flight += 1
-                pacer.send(call)
-                turn.set_result(call)
+                pacer.send(chosen.call)
+                chosen.turn.set_result(chosen.call)  # it is dropped on reaching the front
+
+    def _choose(self) -> _Waiting:
+        if not self._pacer.is_packing:
+            return self._waiting[0]
+        first = heapq.nsmallest(_CHOICES, (each for each in self._waiting if not each.turn.done()))
+        return first[self._pacer.choose([each.call for each in first])]

@@ -3,30 +3,20 @@
 import math
 import random
 from collections import deque
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from time import monotonic
 
-from aiolimiter import AsyncLimiter
-
 from whyscore.engine.charges import Charges
+from whyscore.engine.meter import Buckets, Meter, local_bucket
+from whyscore.engine.packing import best_fit
+from whyscore.engine.strictness import Strictness
 from whyscore.engine.throttle import Throttle
 from whyscore.providers.base import Transient
 
-# Providers police each second, so the rate and the burst together must fit in one.
-SHARE = 0.975
-BURST_SECONDS = 0.02
-_WINDOW_SECONDS = 1.01
-_FIRST_GAP = 0.1  # between calls, until a reply has told what the limits are
-
-Acquire = Callable[[float], Awaitable[None]]
-# From a limit's name and its rate a second, to a function that waits for an amount of it.
-Buckets = Callable[[str, float], Acquire]
-
-
-def local_bucket(name: str, rate: float) -> Acquire:
-    return AsyncLimiter(rate * BURST_SECONDS, BURST_SECONDS).acquire
+# Seconds after the first call, and between later ones, until a reply has told what the limits are.
+_FIRST_GAP, _EARLY_GAP = 0.5, 0.1
 
 
 @dataclass(slots=True)
@@ -36,64 +26,10 @@ class Sent:
     at: float = 0.0
     tokens: float = 0.0
     rejected: bool = False
+    early_by: float = 0.0  # seconds before a strict window had room for it
     used: float | None = None
     used_before: float | None = None
     next: "Sent | None" = None
-
-
-class Meter:
-    """One limit. A call is paid for after it leaves, in pieces, so that none is too large."""
-
-    def __init__(self, name: str, ceiling: float | None, buckets: Buckets) -> None:
-        self._name, self._buckets = name, buckets
-        self._ceiling = ceiling or math.inf
-        self.per_minute = math.inf
-        self.owed = 0.0
-        self._recent: deque[tuple[float, float]] = deque()
-        self._in_window = 0.0
-        self.learn(math.inf)
-
-    def learn(self, per_minute: float, already: float = 0.0, over: float = 0.0) -> None:
-        """`already` was sent in the last `over` seconds, before any limit was known."""
-        per_minute = min(per_minute, self._ceiling)
-        if math.isclose(per_minute, self.per_minute, rel_tol=0.005):
-            return
-        if math.isinf(self.per_minute):
-            self.owed = max(already - over * per_minute / 60, 0.0)
-        self.per_minute = per_minute
-        if math.isinf(per_minute):
-            self.owed = 0.0
-        else:
-            self._acquire = self._buckets(self._name, per_minute / 60 * SHARE)
-
-    def add(self, amount: float, now: float) -> None:
-        self._expire(now)
-        self._recent.append((now + _WINDOW_SECONDS, amount))
-        self._in_window += amount
-        if self.per_minute < math.inf:
-            self.owed += amount
-
-    async def pay_some(self) -> None:
-        if self.owed > 0:
-            # Half the burst, so that a late wake-up loses nothing.
-            piece = min(self.owed, self.per_minute / 60 * SHARE * BURST_SECONDS / 2)
-            self.owed -= piece
-            await self._acquire(piece)
-
-    def delay(self, amount: float, now: float, *, strict: bool) -> float:
-        """Seconds until the amount fits in the allowance of the second that it would end.
-
-        With few calls a second that wastes much, so it waits until a provider proves strict.
-        """
-        allowance = self.per_minute / 60
-        self._expire(now)
-        if not self._recent or self._in_window + amount <= allowance:
-            return 0.0
-        return self._recent[0][0] - now if strict or amount <= allowance / 10 else 0.0
-
-    def _expire(self, now: float) -> None:
-        while self._recent and self._recent[0][0] <= now:
-            self._in_window -= self._recent.popleft()[1]
 
 
 class Pacer:
@@ -103,10 +39,11 @@ class Pacer:
         self.requests = Meter("requests", rpm, buckets)
         self.tokens = Meter("tokens", tpm, buckets)
         self._throttled = Meter("throttle", None, local_bucket)
-        self._throttle, self._charges = Throttle(), Charges()
+        self._throttle, self._charges, self._strictness = Throttle(), Charges(), Strictness()
+        self._alone = buckets is local_bucket
         self._log: deque[Sent] = deque(maxlen=4096)
         self.answered = False
-        self._strict = False
+        self._periods = {"requests": 60.0, "tokens": 60.0}  # seconds that each limit is for
         self._resume_at = self._paused_at = 0.0
         self._pauses = 0  # since the last call that was accepted
 
@@ -119,6 +56,18 @@ class Pacer:
         for meter in (self.requests, self.tokens, self._throttled):
             await meter.pay_some()
 
+    @property
+    def is_packing(self) -> bool:
+        return self.tokens.packing
+
+    def choose(self, calls: Sequence[Sent]) -> int:
+        """The index of the call that should leave next, among the first of the queue."""
+        now, tokens = monotonic(), self.tokens
+        sizes = [self._charges.of(call.prompt, call.cap) for call in calls]
+        return best_fit(
+            sizes, tokens.room(now), lambda index: tokens.fits_before(sizes[index], sizes[0], now)
+        )
+
     def delay(self, call: Sent) -> float:
         now = monotonic()
         if now < self._resume_at:
@@ -126,17 +75,24 @@ class Pacer:
         if self._throttle.is_due:
             self._throttle.lower([sent.at for sent in self._log if not sent.rejected], now)
         self._throttled.learn(self._throttle.rate(now) * 60)
+        strict = self._strictness.holds(now)
+        small = self.requests.calls_are_small and self.tokens.calls_are_small
+        for meter in (self.requests, self.tokens):
+            # Workers that share a limit cannot fill its seconds: none sees the others' calls.
+            meter.strict, meter.packing = strict, strict and self._alone and not small
         call.tokens = self._charges.of(call.prompt, call.cap)
+        gap = _FIRST_GAP if len(self._log) == 1 else _EARLY_GAP
         return max(
-            self.requests.delay(1, now, strict=self._strict),
-            self.tokens.delay(call.tokens, now, strict=self._strict),
-            0.0 if self.answered or not self._log else self._log[-1].at + _FIRST_GAP - now,
+            self.requests.delay(1, now),
+            self.tokens.delay(call.tokens, now),
+            0.0 if self.answered or not self._log else self._log[-1].at + gap - now,
         )
 
     def send(self, call: Sent) -> None:
         call.at = monotonic()
-        self.requests.add(1, call.at)
-        self.tokens.add(call.tokens, call.at)
+        for meter, amount in ((self.requests, 1), (self.tokens, call.tokens)):
+            call.early_by = max(call.early_by, meter.wait_for_window(amount, call.at))
+            meter.add(amount, call.at)
         self._throttled.add(1, call.at)
         if self._log:
             self._log[-1].next, call.used_before = call, self._log[-1].used
@@ -144,7 +100,9 @@ class Pacer:
 
     def accepted(self, call: Sent, headers: Mapping[str, str]) -> None:
         self._pauses = 0
-        self._throttle.accepted()
+        self._throttle.accepted(call.at)
+        if call.early_by:
+            self._strictness.passed()
         self.read_limits(headers)
         limit = _number(headers, "x-ratelimit-limit-tokens")
         remaining = _number(headers, "x-ratelimit-remaining-tokens")
@@ -158,12 +116,15 @@ class Pacer:
         """The provider counted none of this call's tokens."""
         self.answered = call.rejected = True
         if call is self._log[-1]:
-            self.tokens.owed = 0.0
+            self.tokens.take_back_last(call.tokens)
 
     def rate_limited(self, call: Sent, error: Transient) -> None:
         now = monotonic()
         self.refused(call)
-        self._strict = True
+        if call.early_by and not self._strictness.holds(now):
+            self._strictness.rejected(now, call.early_by, error.wait)
+            if self._strictness.holds(now):
+                self.pause(1.03)  # an empty window packs best
         self._throttle.rejected(call.at, now, slow_down=error.kind == "slow down")
         if call.at >= self._paused_at:  # not one more of the burst that caused the last pause
             self._paused_at, self._pauses = now, self._pauses + 1
@@ -176,8 +137,10 @@ class Pacer:
     def read_limits(self, headers: Mapping[str, str]) -> None:
         self.answered = True
         for meter, unit in ((self.requests, "requests"), (self.tokens, "tokens")):
+            if (period := _number(headers, f"x-ratelimit-renewalperiod-{unit}")) < math.inf:
+                self._periods[unit] = period  # Azure's
             limit = min(
-                _number(headers, f"x-ratelimit-limit-{unit}"),
+                _number(headers, f"x-ratelimit-limit-{unit}") * 60 / self._periods[unit],
                 _number(headers, f"x-ratelimit-limit-project-{unit}"),
             )
             if limit < meter.per_minute == math.inf:

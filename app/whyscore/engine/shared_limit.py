@@ -10,7 +10,7 @@ from pyrate_limiter import GCRA, Rate, RedisStateStore
 from redis import RedisError
 from redis.asyncio import Redis
 
-from whyscore.engine.pacing import BURST_SECONDS, Acquire
+from whyscore.engine.meter import BURST_SECONDS, Acquire
 from whyscore.errors import UsageError
 from whyscore.log import Seldom, log
 from whyscore.method.design import Endpoint
