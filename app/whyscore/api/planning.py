@@ -14,7 +14,13 @@ import anyio
 from whyscore.api.access import limits_of
 from whyscore.api.approval import LARGE_RUN, approve
 from whyscore.api.importing import Import, Rows
-from whyscore.api.run_settings import design_of, introduce, refuse_conflicts, terms_for
+from whyscore.api.run_settings import (
+    check_batches,
+    design_of,
+    introduce,
+    refuse_conflicts,
+    terms_for,
+)
 from whyscore.api.running import Work
 from whyscore.api.settings import Settings
 from whyscore.engine.estimate import ROUGH_SAMPLE, SAMPLE, Estimate, estimate, sample_of
@@ -26,7 +32,7 @@ from whyscore.inputs.stage import Stage
 from whyscore.log import log, printable
 from whyscore.method.design import Design, differences
 from whyscore.method.texts import storable
-from whyscore.store import calls, runs, spending
+from whyscore.store import batches, calls, runs, spending
 from whyscore.store.database import Database
 from whyscore.store.imports import Changes
 from whyscore.store.runs import ANY_REASON, RunRecord, Terms
@@ -123,6 +129,7 @@ class Plan:
             if self._starts_over:
                 runs.start_over(connection, run.id)
             spending.price_unpriced(connection, run.id, self.terms.prices)
+            batches.give_up(connection, run.id, self.settings.give_up_batch)
             changes = self.imports.apply(connection, run)
             if self.like and self.settings.offline:
                 calls.copy_failures(connection, self.like.id, run.id)
@@ -164,6 +171,7 @@ def plan(
         existing = _find(database, name, must=not has_input and not like)
         design = design_of(database, settings, existing, like)
         terms = terms_for(settings, design, existing, like)
+        check_batches(database, settings, design, existing)
         if not imports.stage.sources:
             imports.read(inputs, rows, existing, like)
         terms.note_inputs(imports.joins)

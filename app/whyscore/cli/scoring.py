@@ -9,7 +9,7 @@ import click
 from whyscore.api.settings import Settings, load_settings
 from whyscore.cli import options
 from whyscore.cli.output import print_json
-from whyscore.errors import StoppedError
+from whyscore.errors import StoppedError, UsageError
 from whyscore.log import log
 from whyscore.wording import count, duration, flag_name
 
@@ -62,14 +62,19 @@ def _work(inputs: tuple[Path, ...], settings: Settings, as_json: bool) -> int:
             log.info("ended", message=made, calls=calls, seconds=seconds)
     if stop := work.error if work else None:
         log.error("stopped", message=str(stop))
-    status = statuses(planned.database, planned.name)[0]
+    try:
+        status = statuses(planned.database, planned.name)[0]
+    except UsageError:  # the database is still away
+        if not work or not (stop or work.interrupted):
+            raise
+        return StoppedError.exit_code if stop else INTERRUPTED
     if as_json:
         print_json(status)
     else:
         summary.print_status(status)
         again = [flag_name(name) for name in _NOT_STORED if getattr(settings, name)]
         summary.print_next(planned.database, status, stop, again)
-    if work and status.pending:
+    if work and (status.pending or planned.database.fault):
         return INTERRUPTED if work.interrupted and not stop else StoppedError.exit_code
     return SOME_FAILED if status.failed else 0
 
