@@ -1,13 +1,19 @@
 import json
 import re
+from collections import Counter
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from random import Random
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from explanation_forms import ASKED, FORMS
 from shared_data import shared
 from whyscore.method.calls import Failed
-from whyscore.method.splitting import split
+from whyscore.method.splitting import split_explanation
 
 A, B = "Bonds of 2.78 Å suit Fe(III) in Pm-3m.", "Mn2+ fits site No. 2. It is 3. 5 more."
 TITLED = [
@@ -40,6 +46,24 @@ FRAMES = [
     "{}\n\nIn summary, it is stable.",
     "{}\n\n---\n\n### Conclusion\nIt is stable.",
 ]
+
+
+CASES = json.loads(Path(__file__).with_name("explanations.json").read_text("utf-8"))
+
+
+def split(text):
+    return split_explanation(text).claims
+
+
+def words_of(text):
+    return Counter(re.findall(r"[^\W\d_]+", text))
+
+
+def kept_words(text):
+    """The words of every keyword, claim and part that was left out."""
+    claims, left_out = split_explanation(text)
+    parts = [f"{claim.keyword or ''} {claim.text}" for claim in claims]
+    return words_of(" ".join(parts + [part.text for part in left_out]))
 
 
 def laid_out(form, texts, between="\n"):
@@ -116,6 +140,65 @@ def test_no_reason_is_lost(form, frame, reasons):
     assert [claim.text for claim in split(frame.format(laid_out(form, reasons)))] == reasons
 
 
+@pytest.mark.parametrize(
+    ("text", "claims"),
+    [pytest.param(case["explanation"], case["claims"], id=case["case"]) for case in CASES]
+    + [pytest.param(*form, id=name) for name, form in FORMS.items() if form[1]],
+)
+def test_forms_give_their_claims(text, claims):
+    assert [claim.text.split() for claim in split(text)] == [claim.split() for claim in claims]
+
+
+@pytest.mark.parametrize("name", [name for name, form in FORMS.items() if not form[1]])
+def test_forms_with_no_clear_reason_give_no_claim(name):
+    text = FORMS[name][0]
+    if name in ("only a verdict", "a refusal"):
+        assert split_explanation(text) == ([], [("remark", text)])
+    elif name == "an empty list":
+        assert split(text) == []
+    else:
+        with pytest.raises(Failed, match=r"unclear structure|unfinished thinking"):
+            split(text)
+
+
+def test_what_is_left_out_is_listed_in_order():
+    text = f"<think>Hm.</think># SrTiO3\n\nHere is why:\n\n{ASKED}\n\nHope this helps!<|im_end|>"
+    result = split_explanation(text)
+    assert result.left_out == [
+        ("thinking", "<think>Hm.</think>"),
+        ("heading", "SrTiO3"),
+        ("remark", "Here is why:"),
+        ("remark", "Hope this helps!"),
+        ("thinking", "<|im_end|>"),
+    ]
+    assert result.left_out_share == 6 / (6 + 22)
+    assert split_explanation(ASKED).left_out_share == 0
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["an HTML table", "tags in tags", "fenced JSON objects", "JSON by keyword", "YAML objects"],
+)
+def test_a_field_gives_the_keyword(name):
+    assert [claim.keyword for claim in split(FORMS[name][0])] == ["Charge", "Cell", "Melt"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "It is stable.",
+        "The compound is FCC.",
+        "Its two melting points are low.",
+        "Two factors favour it: its charges and its radii.",
+        "Several factors, such as the small cation, favour it.",
+        "It is synthesizable since Ti is tetravalent, and for these reasons:",
+        "Note: Pm has no stable isotope.",
+    ],
+)
+def test_substance_that_sounds_like_a_remark_is_a_claim(text):
+    assert split(f"{text}\n\n{ASKED}")[0].text == text
+
+
 @given(
     st.lists(st.sampled_from([*TITLED, *PLAIN, "{text}"]), min_size=1, max_size=6),
     st.sampled_from(["\n", "\n\n"]),
@@ -125,29 +208,82 @@ def test_no_reason_is_lost_among_mixed_formats(forms, between):
         form.format(n=n, key="Key", text=f"Zq{n} holds.") for n, form in enumerate(forms, 1)
     )
     found = " ".join(f"{claim.keyword} {claim.text}" for claim in split(text))
-    # A bare paragraph at either end is a preamble or a closing remark.
-    assert all(f"Zq{n} holds" in found for n, form in enumerate(forms, 1) if form != "{text}"), text
+    assert all(f"Zq{n} holds" in found for n in range(1, len(forms) + 1)), text
+
+
+# Each @ becomes a word of its own.
+PIECES = [
+    *(form.format(n=2, key="@", text="It has @ @.") for form in TITLED + PLAIN),
+    *("It has @.", "@", "@:", "It gives @:", "- @", "  - @", "1. @", "1. **@**", "**@**", "> @"),
+    *("# @", "## @", "#### @", "---", "***", "@\n===", "a) @\nb) @", "Step 1: @\nStep 2: @"),
+    *("$$\n@\n- @\n$$", "$$", "\\[ @", "\\]", "```", "```c", "```c\n# @\n```", "where @ is."),
+    *("Sure! Here is @:", "Overall, @.", "In summary:", "## Conclusion", "**Note:** @", "Pros:"),
+    *("| @ | @ |\n|-|-|\n| @ | It has @ @. |", "| @ | @ |\n|-|-|\n| 1 | @ |", "Prediction: P"),
+    *("<think>@</think>", "<ul><li>@</li></ul>", '<reason id="@">It has @.</reason>'),
+]
+SCALARS = ["@", "It has @ @.", "1. It has @.\n", "Overall, @.", "", 1, None]
+NAMES = ["@", "reasons", "reason", "keyword", "text", "label", "summary", "role", ""]
+
+
+def some_value(random, depth):
+    if not depth or random.random() < 0.3:
+        return random.choice(SCALARS)
+    values = [some_value(random, depth - 1) for _ in range(random.randrange(4))]
+    return values if random.random() < 0.4 else {random.choice(NAMES): v for v in values}
+
+
+def some_explanation(random):
+    parts = [
+        random.choice(PIECES) if random.random() < 0.9 else json.dumps(some_value(random, 3))
+        for _ in range(random.randint(1, 8))
+    ]
+    text, numbers = "".join(part + random.choice(["\n", "\n\n", " "]) for part in parts), count()
+    return re.sub("@", lambda _: f"Zq{next(numbers)}x", text)
+
+
+def test_every_word_is_in_one_claim_or_is_listed_as_left_out():
+    random, failed = Random(0), 0
+    for _ in range(1000):
+        text = some_explanation(random)
+        try:
+            result = split_explanation(text)
+        except Failed:
+            failed += 1
+            continue
+        assert set(re.findall(r"Zq\d+x", repr(result))) == set(re.findall(r"Zq\d+x", text)), text
+        in_claims = re.findall(r"Zq\d+x", " ".join(claim.text for claim in result.claims))
+        assert len(in_claims) == len(set(in_claims)), text
+    assert failed < 100
 
 
 @given(
-    st.lists(st.sampled_from([*"#*-1.) \n`[]:_a\\", "Reason 1", "**", "\n\n", "1. "])).map("".join)
+    st.lists(st.sampled_from([*"#*-1.) \n`[]:_a\\|$>", "Reason 1", "**", "\n\n", "1. "])).map(
+        "".join
+    )
 )
 def test_any_text_splits(text):
-    assert all(claim.text.strip() for claim in split(text))
+    with suppress(Failed):
+        assert all(claim.text.strip() for claim in split(text))
 
 
-def test_real_answers_keep_every_top_level_list_item():
-    checked = 0
-    for path in sorted(shared("lists").iterdir()):
-        for line in path.read_text("utf-8").splitlines():
-            text = json.loads(line)["text"]
-            found = " ".join(f"{claim.keyword} {claim.text}" for claim in split(text))
-            for item in re.findall(r"^(?:\d+\.|[-*•]) +(.+)", text, re.MULTILINE):
-                assert set(re.findall(r"[A-Za-z]+", item)) <= set(
-                    re.findall(r"[A-Za-z]+", found)
-                ), text
-                checked += 1
-    assert checked > 300
+def test_real_answers_lose_no_word():
+    texts = [
+        json.loads(line)["text"]
+        for path in sorted(shared("lists").iterdir())
+        for line in path.read_text("utf-8").splitlines()
+    ]
+    assert len(texts) > 150
+    for text in texts:
+        assert not words_of(text) - kept_words(text), text
+        claimed = words_of(" ".join(f"{claim.keyword} {claim.text}" for claim in split(text)))
+        for item in re.findall(r"^(?:\d+\.|[-*•]) +(.+)", text, re.MULTILINE):
+            assert words_of(item).keys() <= claimed.keys(), text
+
+
+def test_the_posts_examples_keep_their_text():
+    for example in json.loads(shared("method/two_explanation_examples.json").read_text("utf-8")):
+        text = example["Explanation"]
+        assert split_explanation(text) == (re.findall(r"\*\*(.+)\*\*\n(.+)", text), [])
 
 
 def test_limits():

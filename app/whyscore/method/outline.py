@@ -1,55 +1,83 @@
-"""An explanation's top-level Markdown blocks, after mending what models write instead of it."""
+"""An explanation's top-level blocks. Every line that has a word is in exactly one."""
 
 import re
 import textwrap
+from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
+from whyscore.method import remarks
+from whyscore.method.claims import has_words
+from whyscore.method.lines import Lines, Marker
+from whyscore.method.mending import PLAIN_FENCE, fences
+
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
-BOLD = re.compile(r"(\*\*|__)(\S.{0,200}?)\1")
-_BOLD_LEVEL = 7  # below every real heading
-_LEAD_IN = re.compile(r"(\*\*|__)\S.{0,200}?(?:[:.]\1|\1 *(?:[:–—-]|$))")
-_MARKER = re.compile(r" *(?:[-*+]|\d+[.)]) *")
-_MENDS = [
-    (re.compile(pattern, re.MULTILINE), instead)
-    for pattern, instead in (
-        (r"\r\n?", "\n"),
-        (r"[\u00a0\u202f]", " "),  # as in text that was copied from a web page
-        (r"\\n(?![a-z])", "\n"),  # the prompt's line break, copied as two characters
-        (r"(?<=[^\s#]) +(?=#{2,6} *\**Reason \d)", "\n"),
-        (r"^ *(?:```+|~~~+) *(?:markdown|md|text|plaintext)? *$", ""),
-        (r"^ +(?=#{1,6} *\**Reason \d)", ""),
-        (r"^( *)[•●▪‣·–—] +", r"\1- "),
-        (r"^( *)[◦○] +", r"\1  - "),
-        (r"^\((\d{1,2})\) +", r"\1. "),
-        # In Markdown, only a list that starts at 1 can interrupt a paragraph.
-        (r"(?<=[.:!?])\n(?=\d{1,2}[.)] +[A-Z*])", "\n\n"),
-        (r"^(\d{1,2}\.)(?=\*\*|[A-Z][a-z])", r"\1 "),
-    )
-]
+BOLD_LEVEL = 7  # below every real heading
+_LEAD_IN = re.compile(r"(\*\*|__)\S.{0,200}?(?:[:.]\1|\1 *+(?:[:–—-]|$))")
+_ORDINAL = re.compile(r"(?:(?:First|Second|Third|Fourth|Fifth|Sixth)(?:ly)?|Finally|Lastly)[,:] ")
 
 
 class Block(NamedTuple):
     source: str
     text: str  # without its list marker or hashes
-    marker: str | None  # "1" for an item of a numbered list, "-" for a bullet
-    level: int  # of a heading or a bold lead-in, else 0
     spaced: bool  # whether a blank line comes before it
+    marker: str | None = None  # "1" for a numbered item, "-" for a bullet, or another style
+    first: bool = False  # whether its marker is the first of its style: 1, a or i
+    level: int = 0  # of a heading or a bold lead-in
+    display: bool = False  # whether it starts with an equation, code or a table
+    table: bool = False
 
 
-def tidy(explanation: str) -> str:
-    text = explanation.expandtabs(4)
-    for pattern, instead in _MENDS:
-        text = pattern.sub(instead, text)
-    text = textwrap.dedent(text).strip()
-    if text.startswith("1. ") and "\n" not in text:  # a whole list on one line
-        number = 2
-        while found := re.search(rf"(?<=[.!?]) +(?={number}\. +[A-Z*])", text):
-            text, number = f"{text[: found.start()]}\n{text[found.end() :]}", number + 1
-    return text
+def blocks(text: str) -> list[Block]:
+    written = text.split("\n")
+    lines = Lines(written)
+    # A fence that names no language is markup. One that does is kept with its code.
+    if all(PLAIN_FENCE.match(written[first]) for first, _ in fences(written)):
+        written = [PLAIN_FENCE.sub("", line) for line in written]
+    starts = _starts(lines)
+    found = []
+    for start, end in pairwise(sorted({*starts, len(written)})):
+        marker, level = starts[start]
+        source = "\n".join(written[start:end]).rstrip()
+        if not has_words(source):
+            continue
+        spaced = not written[start - 1].strip() or source.startswith("\n")
+        source = source.lstrip("\n")
+        inner = source.strip().lstrip("#").strip() if level else source.strip()
+        if marker:
+            head, _, rest = source[marker.width :].partition("\n")
+            inner = f"{head}\n{textwrap.dedent(rest)}".strip()
+        style, first, _ = marker or (None, False, 0)
+        display, table = start in lines.displays, start in lines.tables
+        found.append(Block(source, inner, spaced, style, first, level, display or table, table))
+    return found
+
+
+def _starts(lines: Lines) -> dict[int, tuple[Marker | None, int]]:
+    """The line on which each block starts, with its marker and its level."""
+    starts: dict[int, tuple[Marker | None, int]] = {0: (None, 0)}
+    for token in _parser().parse("\n".join(lines.plain)):
+        if not token.map or token.type.endswith("list_open"):
+            continue
+        start, end = token.map
+        if token.type == "list_item_open" and token.level == 1:
+            starts[start] = lines.markers.get(start), 0
+            starts |= dict.fromkeys(_after_item(lines.plain, start, end), (None, 0))
+        elif token.level == 0 and token.type == "paragraph_open":
+            for number in range(start, end):
+                line = lines.plain[number].strip()
+                if _LEAD_IN.match(line):
+                    starts[number] = None, BOLD_LEVEL
+                elif number == start or number in lines.tables or _ORDINAL.match(line):
+                    starts[number] = None, 0
+                if number in lines.tables:
+                    starts[lines.tables[number] + 1] = None, 0
+        elif token.level == 0:
+            starts[start] = None, len(token.markup) if token.type == "heading_open" else 0
+    return starts
 
 
 @cache
@@ -57,32 +85,19 @@ def _parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
     # Only blocks matter. Text in brackets or angle brackets, and indented text, is just text.
-    return MarkdownIt().disable(["inline", "reference", "html_block", "code", "lheading"])
+    # Quotations can take the parser quadratic time.
+    off = ["inline", "reference", "html_block", "code", "lheading", "fence", "blockquote"]
+    return MarkdownIt().disable(off)
 
 
-def blocks(text: str) -> list[Block]:
-    lines = text.split("\n")
-    found = []
-
-    def add(start: int, end: int, marker: str | None = None, level: int = 0) -> None:
-        source = "\n".join(lines[start:end]).rstrip()
-        inner = source.strip().lstrip("#").strip() if level else source.strip()
-        if marker and (prefix := _MARKER.match(source)):
-            first, _, rest = source[prefix.end() :].partition("\n")
-            inner = f"{first}\n{textwrap.dedent(rest)}".strip()
-        found.append(Block(source, inner, marker, level, not lines[start - 1].strip()))
-
-    for token in _parser().parse(text):
-        if not token.map or token.type in ("hr", "bullet_list_open", "ordered_list_open"):
-            continue
-        start, end = token.map
-        if token.type == "list_item_open" and token.level == 1:
-            add(start, end, marker="1" if token.markup in ".)" else "-")
-        elif token.level == 0 and token.type == "heading_open":
-            add(start, end, level=len(token.markup))
-        elif token.level == 0:
-            leads = [n for n in range(start, end) if _LEAD_IN.match(lines[n].strip())]
-            cuts = sorted({start, *leads, end})
-            for first, last in pairwise(cuts):
-                add(first, last, level=_BOLD_LEVEL if first in leads else 0)
-    return found
+def _after_item(plain: list[str], start: int, end: int) -> Iterator[int]:
+    """Where a label or a closing remark follows an item with no blank line between."""
+    for number in range(start + 1, end):
+        line, ended = plain[number], plain[number - 1].rstrip().endswith(".")
+        title = line.strip("*") if line.endswith((":", "**")) else ""
+        if (
+            ended
+            and line[:1] != " "
+            and (remarks.is_closing(line) or remarks.is_group_title(title))
+        ):
+            yield number
