@@ -19,7 +19,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, StoppingCriteriaLi
 
 from whyscore.method.calls import Reply, Request, Token
 from whyscore.method.recipe import load_recipe
-from whyscore.method.texts import statement_end
+from whyscore.method.statements import statement_end
 from whyscore.method.tokens import read_belief
 from whyscore.providers.embedded import EmbeddedProvider, full_name, provider_name
 from whyscore.providers.embedded.prompts import Prompter
@@ -54,7 +54,11 @@ def one_at_a_time(
 
         def is_done(tokens: torch.Tensor, *_: object, **__: object) -> torch.Tensor:
             text = prompter.decode(tokens[0, prompt.shape[1] :].tolist())
-            ended = statement_end(text) if request.first_paragraph else any(map(str.isalnum, text))
+            ended = (
+                statement_end(text, request.prompt)
+                if request.first_paragraph
+                else any(map(str.isalnum, text))
+            )
             return torch.tensor([bool(ended)])
 
         output = model.generate(

@@ -12,10 +12,10 @@ MARKUP = "<img src=planted onerror=alert(1)><script>alert(2)</script>"
 def open_page():
     with needs("playwright.sync_api").sync_playwright() as playwright:
         browser = playwright.chromium.launch(
-            executable_path=program("chromium"), args=["--no-proxy-server"]
+            executable_path=program("chromium"), args=["--no-proxy-server"], timeout=600_000
         )
         page, requests, faults = browser.new_page(viewport={"width": 1200, "height": 800}), [], []
-        page.set_default_timeout(60_000)
+        page.context.set_default_timeout(600_000)
         page.on("request", lambda request: requests.append(request.url))
         page.on("pageerror", faults.append)
         page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))

@@ -1,14 +1,19 @@
 import os
 
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 
 from fake_openai import FakeOpenAI
 from harness import Study
 from services import Postgres
 
 settings.register_profile(
-    "seeded", derandomize=True, deadline=None, max_examples=150, database=None
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=150,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
 

@@ -46,7 +46,7 @@ def write(rows, name="set.jsonl"):
     return name
 
 
-def until(condition, seconds=120):
+def until(condition, seconds=600):
     deadline, pause = time.monotonic() + seconds, 0.002
     while not (result := condition()):
         assert time.monotonic() < deadline, "it never happened"

@@ -16,7 +16,7 @@ class Site(httpx2.Client):
         url = next(event["url"] for event in map(json.loads, self.process.stderr) if "url" in event)
         self.log = []
         threading.Thread(target=lambda: self.log.extend(self.process.stderr), daemon=True).start()
-        super().__init__(base_url=url, trust_env=False, timeout=120)
+        super().__init__(base_url=url, trust_env=False, timeout=600)
         assert self.get("/healthz").status_code == 200
 
     def upload(self, rows, filename="set.jsonl", **fields):

@@ -43,3 +43,11 @@ def between(span: tuple[float, float], show: Callable[[float], str] = "{:,.0f}".
 
 def hours(span: tuple[float, float]) -> str:
     return between(span, lambda value: duration(value * 3600))
+
+
+def mostly_bounds(one_sided: int, scores: int) -> str:
+    return (
+        f"{one_sided:,} of {count(scores, 'score')} are one-sided bounds, and not measurements: "
+        "the judge listed only one of the two labels. To measure them, judge a new run with "
+        "--judge decisions (on OpenAI), --judge sample, or a larger --top-logprobs."
+    )

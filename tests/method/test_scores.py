@@ -4,10 +4,8 @@ from hypothesis import strategies as st
 
 from shared_data import ROOT, shared
 from whyscore.errors import UsageError
-from whyscore.method.calls import Failed, Reply
 from whyscore.method.recipe import load_recipe, recipe_names
-from whyscore.method.scores import aggregate, consistency, copies, incoherence, is_hedged
-from whyscore.method.texts import read_explanation, read_statement, statement_end
+from whyscore.method.scores import aggregate, consistency, incoherence, is_hedged
 
 
 @pytest.mark.parametrize(
@@ -42,59 +40,6 @@ def test_aggregates_keep_their_order(beliefs):
 def test_flags():
     assert is_hedged("It May form.", ("may",))
     assert not is_hedged("Mayenite forms.", ("may",))
-    assert copies("If A, then B.", '"if A then B"')
-    assert not copies("If x > 1, then B.", "If x < 1, then B.")
-
-
-@pytest.mark.parametrize(
-    ("reply", "text"),
-    [
-        (Reply("If A, then B.\n\nThis works because", finish_reason="length"), "If A, then B."),
-        (Reply("Here is the rule:\n\nIf A, then B."), "If A, then B."),
-        (Reply('The "if-then" rule is: If A, then B.'), "If A, then B."),
-        (Reply('**If-then rule:** "If A, then B."'), "If A, then B."),
-        (Reply("Here is the rewritten sentence:\nIf A, then C."), "If A, then C."),
-        (Reply("A version of the sentence that would be false is: “A is C.”"), "A is C."),
-        (Reply("<think>Hm.</think>\nIf A, then B."), "If A, then B."),
-    ],
-)
-def test_statements(reply, text):
-    assert read_statement(reply) == text
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "Pauling's second rule is: bond strengths sum to the anion's charge.",
-        'The "if-then" rule is incorrect: If A, then B.',
-        "This statement is false: A is B.",
-        "If this if-then rule is: A, then B.",
-        "The negative charge of this version is 1:2.",
-    ],
-)
-def test_a_colon_inside_a_statement_cuts_nothing(text):
-    assert read_statement(Reply(text)) == text
-
-
-@pytest.mark.parametrize("lead_in", ["", "Sure!\n\n", "### Rule\n\n", "Here is one:\n\n"])
-def test_a_model_may_stop_only_once_the_statement_is_written(lead_in):
-    text = f"{lead_in}If A, then B.\n\nThis works because"
-    assert statement_end(lead_in) is None
-    assert read_statement(Reply(text[: statement_end(text)])) == "If A, then B."
-
-
-@pytest.mark.parametrize("read", [read_statement, read_explanation])
-@pytest.mark.parametrize(
-    ("reply", "reason"),
-    [
-        (Reply("If A, then", finish_reason="length"), "cut off"),
-        (Reply(" \n"), "empty text"),
-        (Reply("I'm sorry, but I can't help with that."), "refusal"),
-    ],
-)
-def test_unusable_text(read, reply, reason):
-    with pytest.raises(Failed, match=reason):
-        read(reply)
 
 
 def test_the_default_prompts_are_the_methods():
@@ -113,14 +58,38 @@ def test_the_default_prompts_are_the_methods():
 
 def test_each_recipe_changes_something():
     names = [*recipe_names(), str(ROOT / "examples" / "drugs.toml")]
-    assert len({repr(load_recipe(name)) for name in names}) == len(names) == 6
+    assert len({repr(load_recipe(name)) for name in names}) == len(names) == 7
 
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("[extract]\nprompt = 'no slot'", "must hold {}"), ("[extrakt]", "extrakt"), ("=", "line 1")],
+    [
+        ("[extract]\nprompt = 'no slot'", "must hold {}"),
+        ("[extrakt]", "extrakt"),
+        ("=", "line 1"),
+        ("[check]\nprompt = 'For {formula}: {}'", "check.prompt holds {formula}"),
+        ("[check]\nsystem = 'Judge {}'", "check.system holds {}"),
+        ("[explain]\nprompt_u = 'Why not {{ formula }}? {}'", "prompt_u holds {{ formula }}"),
+        ("[extract]\nprompt = 'From {0}: {}'", "holds {0}"),
+        ("[applies]\nprompt = '{compound} {rule} {negation}'", "holds {negation}"),
+    ],
 )
 def test_a_bad_recipe_names_its_fault(tmp_path, text, cause):
     (tmp_path / "mine.toml").write_text(text)
     with pytest.raises(UsageError, match=cause):
         load_recipe("mine.toml")
+
+
+def test_a_json_example_in_a_prompt_is_no_placeholder(tmp_path):
+    prompt = 'Answer as {"rule": "..."}: {}'
+    (tmp_path / "mine.toml").write_text(f"[extract]\nprompt = '{prompt}'")
+    assert load_recipe("mine.toml").extract.prompt == prompt
+
+
+def test_a_recipe_tells_the_form_of_its_rules():
+    forms = {name: load_recipe(name).extract.expected_form for name in recipe_names()}
+    assert forms == {
+        **dict.fromkeys(("post", "outcome", "small-model"), "if-then"),
+        **dict.fromkeys(("principle", "indicates"), "sentence"),
+        "question": "question",
+    }

@@ -1,16 +1,28 @@
 import csv
+import threading
 from pathlib import Path
 
 from browser import MARKUP, open_page
+from fake_openai import Fault
 from harness import explained, write
 from serving import Site
+
+BUSY = Fault(429, {"error": {"message": "Busy."}}, {"retry-after-ms": "200"})
 
 
 def test_from_a_file_to_a_download(study, server, monkeypatch):
     monkeypatch.setenv("WHYSCORE_TOKEN", "open-sesame")
-    server.latency = 0.05
-    site = Site(study, "--concurrency", 4)
-    rows = [{"id": "../a?b", "formula": MARKUP[:34], "why": f"It holds {MARKUP}."}]
+    paused = threading.Event()
+    # Only a few calls are answered before the pause, so that the run cannot end first.
+    server.script = lambda call: None if paused.is_set() or len(server.paid) < 8 else BUSY
+    site = Site(study, "--concurrency", 4, "--sql-seconds", 600, "--patience", 3600)
+    rows = [
+        {
+            "id": "../a?b",
+            "formula": MARKUP[:34],
+            "why": f"<think>{MARKUP}</think>It holds {MARKUP}.",
+        }
+    ]
     rows += [
         {"id": row["id"], "formula": row["formula"], "why": row["explanation"]}
         for row in explained(30)
@@ -33,6 +45,8 @@ def test_from_a_file_to_a_download(study, server, monkeypatch):
         assert not server.requests
         page.get_by_role("button", name="Start scoring").click()
         page.get_by_role("button", name="Pause").click()
+        page.get_by_role("button", name="Resume").wait_for()
+        paused.set()
         page.get_by_role("button", name="Resume").click()
         page.get_by_text("finished", exact=True).wait_for()
 
@@ -46,8 +60,10 @@ def test_from_a_file_to_a_download(study, server, monkeypatch):
         page.get_by_text("1 to 1", exact=True).wait_for()
         page.locator("tbody button").press("Enter")
         page.get_by_text("Raw tokens").click()
+        page.get_by_text("Thinking", exact=True).click()
         shown = page.locator("dialog").inner_text()
         assert all(words in shown for words in (MARKUP, "If a new compound", '" False"'))
+        assert f"Left out\nThinking\n\n<think>{MARKUP}</think>" in shown
         page.keyboard.press("Escape")
         page.locator("tbody button:focus").wait_for()
 

@@ -94,11 +94,12 @@ class Settings(BaseSettings):
         "models", None, "JSON", "The same for the judge, in place of --extra-body."
     )
 
-    recipe: Text = _setting(
+    recipe: Text | None = _setting(
         "method",
-        "post",
+        None,
         "NAME|FILE",
-        "The prompts: post, principle, indicates, question, small-model, or a TOML file.",
+        "The prompts: post, outcome, principle, indicates, question, small-model, or a TOML file. "
+        "Default: post, or outcome for the embedded model.",
     )
     temperature: float = _setting(
         "method", 1.0, "T", "For the steps that write text. Checks always use 1.", ge=0, le=2

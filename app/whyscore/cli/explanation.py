@@ -8,6 +8,13 @@ from whyscore.wording import BELIEF, probability
 
 Row = dict[str, Any]
 
+_INVALID = {
+    "copy": "the negation copies the rule",
+    "changed_condition": "the negation changes the condition",
+    "same_condition": "the negation does not contradict the rule",
+    None: "the negation is not known to be valid",
+}
+
 
 def print_explanations(explanations: list[Row]) -> None:
     for explanation in explanations:
@@ -27,13 +34,18 @@ def _print_explanation(item: Row) -> None:
     paragraph(", ".join(facts), dim=True)
     _print_outcome(item, "")
     if item["mean_p"] is not None:
-        figures = (
-            f"{name} {probability(item[f'{name}_p'])}" for name in ("mean", "min", "product")
-        )
+        mark = "~" * any(claim["one_sided"] for claim in claims)
+        names = ("mean", "min", "product")
+        figures = (f"{name} {mark}{probability(item[f'{name}_p'])}" for name in names)
         say(f"{item['n_claims']} claims: {', '.join(figures)}")
     for claim in claims:
         is_least = claim["p_true"] is not None and claim["p_true"] == item["min_p"]
         _print_claim(claim, weakest=is_least and len(claims) > 1)
+    if item["left_out"]:
+        share = item["left_out_share"]
+        say(f"\nLeft out{f' ({share:.0%} of the words are remarks)' * bool(share)}", bold=True)
+    for part in item["left_out"]:
+        paragraph(part["text"].strip(), f"   {part['kind']:<19}", dim=True)
     say()
 
 
@@ -55,10 +67,10 @@ def _print_claim(claim: Row, *, weakest: bool) -> None:
 def _notes(claim: Row) -> Iterator[str]:
     if claim["consistency"]:
         yield claim["consistency"]
+    elif claim["p_true"] is not None and claim["p_negation_true"] is not None:
+        yield f"consistency untested: {_INVALID[claim['negation_form']]}"
     if claim["hedged"]:
         yield "hedged"
-    if claim["negation_copies_rule"]:
-        yield "the negation copies the rule"
     if claim["n_samples"]:
         yield f"from {claim['n_samples']} sampled verdicts"
     for name in ("applies", "contradicts", "calibrated"):

@@ -5,7 +5,7 @@ import shlex
 from typing import TYPE_CHECKING, Any
 
 from whyscore import wording
-from whyscore.cli.output import command, say
+from whyscore.cli.output import command, paragraph, say
 from whyscore.errors import StoppedError
 from whyscore.store.database import Database
 from whyscore.store.items import first_scored
@@ -30,12 +30,16 @@ def print_status(status: RunStatus) -> None:
     spent = f"  {count(status.calls, 'call')} paid for, {dollars(status.cost_usd)}"
     if status.max_cost is not None:
         spent += f" of at most {dollars(status.max_cost)}"
+    if status.set_aside_usd:
+        spent += f". {dollars(status.set_aside_usd)} more is set aside for calls that may be billed"
     if status.cached_calls:
         spent += f". {status.cached_calls:,} more came from other runs"
     say(f"{spent}.")
     for batch in status.batches:
         done = f"{batch.completed:,} of {batch.requests:,} requests done"
         say(f"  {batch.id or 'A batch'}: {batch.status}, {done}{', collected' * batch.collected}")
+    for warning in status.warnings:
+        paragraph(warning, "  ", fg="yellow")
 
 
 def print_next(
@@ -88,3 +92,5 @@ def print_estimate(estimate: "Estimate", ceiling: float | None) -> None:
         say(f"{name:<16}{value}")
     if ceiling is not None and estimate.cost_usd and ceiling < estimate.cost_usd.high:
         say(f"The ceiling of {dollars(ceiling)} may stop a live run before its end.")
+    for warning in estimate.warnings:
+        paragraph(warning, fg="yellow")

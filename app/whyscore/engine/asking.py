@@ -79,13 +79,13 @@ class Asker:
             reply, failure = await self._answer(visit, endpoint, request, read)
         except Failed as refusal:
             if watch:
-                watch.failed(request.step, visit.item, refusal)
+                watch.failed(request, visit.item, refusal)
             raise
         if watch and not failure:
-            watch.answered(request.step)
+            watch.answered(request, reply, read)
         # An unusable reply from an earlier pass says nothing of the server today.
         elif watch and failure and reply.call_id > self._memory.last_call_id:
-            watch.failed(request.step, visit.item, failure)
+            watch.failed(request, visit.item, failure)
         return reply
 
     async def _answer(

@@ -2,6 +2,7 @@
 
 import math
 import random
+import re
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -48,6 +49,7 @@ class Estimate(Struct, kw_only=True):
     batch_cost_usd: Range | None
     hours: Range
     assumes: str | None
+    warnings: list[str] = []
 
     def as_dict(self) -> dict[str, Any]:
         fields = structs.asdict(self).items()
@@ -69,7 +71,8 @@ class _Rehearsal:
     design: Design
     memory: Memory
     connection: Connection | None
-    usage: dict[Endpoint, _Usage] = field(default_factory=dict)
+    # By endpoint, and by whether the calls go to its Decisions API.
+    usage: dict[tuple[Endpoint, bool], _Usage] = field(default_factory=dict)
     seen: dict[bytes, Reply] = field(default_factory=dict)
     cached: int = 0
     # Calls about claims that no model has written yet.
@@ -92,7 +95,7 @@ class _Rehearsal:
                 raise Failed(*self.memory.failures[key])
             else:
                 reply = self._make_up(request, key)
-                usage = self.usage.setdefault(endpoint, _Usage())
+                usage = self.usage.setdefault((endpoint, request.decision), _Usage())
                 usage.calls += 1
                 usage.input += prompt_tokens(request) + 8
                 usage.output += len(reply.text) / 4.3 + 1
@@ -111,10 +114,16 @@ class _Rehearsal:
             numbers = range(1, _CLAIMS[key[0] % len(_CLAIMS)] + 1)
             reasons = (f"### Reason {n}. **Keyword**\n{text(_CLAIM, n)}" for n in numbers)
             return Reply("\n".join(reasons))
-        if request.step in ("extract", "negate"):
-            return Reply(text(_RULE))
+        if request.step == "extract":
+            return Reply(f"If {text(_RULE // 2)[:-1]} holds, then it is {text(_RULE // 2, 1)}")
+        if request.step == "negate":  # A negation resembles what it was asked of.
+            given = re.findall(f"(?:If {_MADE_UP}.*?|It is {_MADE_UP}\\w+)\\.", request.prompt)
+            return Reply(given[-1].replace(" is ", " is not ") if given else text(_RULE))
+        if request.decision:
+            return Reply("1")
         recipe = self.design.method.recipe
-        label = (recipe.predict if request.step == "predict" else recipe.check).labels[0]
+        name = request.subject if request.subject in ("applies", "contradicts") else request.step
+        label = getattr(recipe, name).labels[0]
         return Reply(label, tokens=[Token(label, 0.0, [(label, 0.0)])])
 
 
@@ -153,8 +162,9 @@ async def estimate(
 
     def dollars(batch: bool) -> Range | None:
         cost = 0.0
-        for endpoint, used in usage.items():
-            if not (price := price_of(endpoint, prices, batch=batch)):
+        for (endpoint, decision), used in usage.items():
+            price = price_of(endpoint, prices, batch=batch, decision=decision)
+            if not price or (batch and decision):
                 return None
             cost += used.input * price.input + used.output * price.output
         return spread(cost)
@@ -179,11 +189,13 @@ async def estimate(
     )
 
 
-def _duration(usage: dict[Endpoint, _Usage], limits: Limits) -> tuple[float, str | None]:
+def _duration(
+    usage: dict[tuple[Endpoint, bool], _Usage], limits: Limits
+) -> tuple[float, str | None]:
     """Seconds that the slowest model needs, and what that rests on."""
     rpm, tpm = limits.rpm or ASSUMED_RPM, limits.tpm or ASSUMED_TPM
     needs: list[tuple[float, str | None]] = [(0.0, None)]
-    for endpoint, used in usage.items():
+    for (endpoint, _), used in usage.items():
         if endpoint.base_url is None:
             pace = f"{_EMBEDDED_CALL_SECONDS:g} s a call, as on two cores"
             needs.append((used.calls * _EMBEDDED_CALL_SECONDS, pace))

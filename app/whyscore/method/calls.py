@@ -26,6 +26,8 @@ class Request(Struct, frozen=True, gc=False):
     # For the Decisions API: `prompt` is the input, `system` is the predicate, and the reply's text
     # is the predicate's probability.
     decision: bool = False
+    # What a check judges: "rule", "negation", "applies" or "contradicts".
+    subject: str | None = None
 
 
 class Token(Struct, frozen=True, gc=False):

@@ -12,9 +12,10 @@ import anyio
 
 from whyscore.method.calls import Deferred, Failed
 from whyscore.method.items import Item
+from whyscore.method.negations import negation_form
 from whyscore.method.results import ClaimResult, ItemResult, Outcome, Text
 from whyscore.method.scores import is_hedged
-from whyscore.method.splitting import split
+from whyscore.method.splitting import split_explanation
 from whyscore.method.steps import Steps
 
 
@@ -38,7 +39,9 @@ async def score_item(item: Item, steps: Steps) -> ItemResult:
         return result
 
     with _attempt(result, "split"):
-        for position, claim in enumerate(split(result.explanation.text), start=1):
+        split = split_explanation(result.explanation.text)
+        result.left_out, result.left_out_share = split.left_out, split.left_out_share
+        for position, claim in enumerate(split.claims, start=1):
             result.claims.append(ClaimResult(position, claim.keyword, claim.text))
         if not result.claims:
             raise Failed("no claims")
@@ -71,8 +74,9 @@ async def _score_negation(rule: str, claim: ClaimResult, steps: Steps) -> None:
         claim.negation = await steps.negate(rule)
     if not claim.negation:
         return
+    claim.negation_form = negation_form(rule, claim.negation.text)
     with _attempt(claim, "check of negation"):
-        claim.beliefs["negation"] = await steps.check(claim.negation.text)
+        claim.beliefs["negation"] = await steps.check(claim.negation.text, "negation")
     if steps.method.check_contradicts:
         with _attempt(claim, "contradicts"):
             claim.beliefs["contradicts"] = await steps.contradicts(rule, claim.negation.text)

@@ -70,3 +70,6 @@ def _model_settings(stored: Design, new: Design) -> Iterator[tuple[str, tuple[ob
             yield name, (old.provider, now.provider)
         if old.reasoning_effort != now.reasoning_effort:
             yield "reasoning_effort", (old.reasoning_effort, now.reasoning_effort)
+        if old.extra_body != now.extra_body:
+            is_own = role == "judge_model" and "judge_extra_body" in new.given
+            yield "judge_extra_body" if is_own else "extra_body", (old.extra_body, now.extra_body)

@@ -1,5 +1,6 @@
 """Recipes: the method's prompts, output caps and labels, as TOML."""
 
+import re
 import tomllib
 from importlib.resources import files
 from pathlib import Path
@@ -9,9 +10,14 @@ import msgspec
 from msgspec import Meta, Struct
 
 from whyscore.errors import UsageError
+from whyscore.method.statements import Form
 from whyscore.method.tokens import normalize
 
 DEFAULT_RECIPE = "post"
+# A small model often negates a rule's condition, if it is shown the whole rule.
+EMBEDDED_RECIPE = "outcome"
+# Not the braces of a JSON example, such as {"rule": "..."}.
+_PLACEHOLDER = re.compile(r"\{\{? *[\w .:!-]* *\}\}?")
 _SHIPPED = files(__package__) / "recipes"
 
 
@@ -22,6 +28,20 @@ class _Step(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 class Writing(_Step, frozen=True, kw_only=True):
     prompt: str
+
+
+class Extract(Writing, frozen=True, kw_only=True):
+    form: Form | None = None
+
+    @property
+    def expected_form(self) -> Form:
+        """As the recipe states it, or else as its prompt asks."""
+        asked = f"{self.system} {self.prompt}".lower()
+        if self.form:
+            return self.form
+        if re.search(r"true(?:/| or )false question", asked):
+            return "question"
+        return "if-then" if re.search(r"\bif\W{1,5}then\b", asked) else "sentence"
 
 
 class Negate(Writing, frozen=True, kw_only=True):
@@ -38,6 +58,8 @@ class Question(Writing, frozen=True, kw_only=True):
     """A step answered by one of two labels. Its score is the probability of the first."""
 
     labels: tuple[str, str]
+    # What the Decisions API is asked of the prompt, in place of `system`.
+    predicate: str | None = None
 
     def __post_init__(self) -> None:
         if len({normalize(label) for label in self.labels} - {""}) != 2:
@@ -49,26 +71,32 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     formula_wording: dict[str, str]
     predict: Question
     explain: Explain
-    extract: Writing
+    extract: Extract
     negate: Negate
     check: Question
     applies: Question
     contradicts: Question
+    # Asked of a rule's outcome alone. A rule whose outcome cannot be told goes to `negate`.
+    negate_outcome: Writing | None = None
 
-    def __post_init__(self) -> None:
-        for where, prompt, slots in (
-            ("predict.prompt", self.predict.prompt, ["{}"]),
-            ("explain.prompt_p", self.explain.prompt_p, ["{}"]),
-            ("explain.prompt_u", self.explain.prompt_u, ["{}"]),
-            ("extract.prompt", self.extract.prompt, ["{}"]),
-            ("negate.prompt", self.negate.prompt, ["{}"]),
-            ("check.prompt", self.check.prompt, ["{}"]),
-            ("applies.prompt", self.applies.prompt, ["{compound}", "{rule}"]),
-            ("contradicts.prompt", self.contradicts.prompt, ["{rule}", "{negation}"]),
-        ):
-            for slot in slots:
-                if prompt.count(slot) != 1:
-                    raise ValueError(f"{where} must hold {slot} once, where the text goes")
+
+def _check_placeholders(recipe: Recipe) -> None:
+    """Only for a recipe that is being loaded: one that a run has stored must always open."""
+    named = {"applies": ["{compound}", "{rule}"], "contradicts": ["{rule}", "{negation}"]}
+    for name, step in msgspec.structs.asdict(recipe).items():
+        for part in ("system", "predicate", "prompt", "prompt_p", "prompt_u"):
+            if (text := getattr(step, part, None)) is None:
+                continue
+            slots = named.get(name, ["{}"]) if part.startswith("prompt") else []
+            if unknown := [found for found in _PLACEHOLDER.findall(text) if found not in slots]:
+                raise msgspec.ValidationError(
+                    f"{name}.{part} holds {unknown[0]}, which would be sent as it stands. "
+                    f"It takes {' and '.join(slots) or 'no placeholder'}"
+                )
+            if missing := [slot for slot in slots if text.count(slot) != 1]:
+                raise msgspec.ValidationError(
+                    f"{name}.{part} must hold {missing[0]} once, where the text goes"
+                )
 
 
 def recipe_names() -> list[str]:
@@ -83,7 +111,8 @@ def load_recipe(name: str) -> Recipe:
         for key, value in tomllib.loads(source.read_text("utf-8-sig")).items():
             both_tables = isinstance(value, dict) and isinstance(merged.get(key), dict)
             merged[key] = merged[key] | value if both_tables else value
-        return msgspec.convert(merged, Recipe)
+        _check_placeholders(recipe := msgspec.convert(merged, Recipe))
+        return recipe
     except OSError as error:
         raise UsageError(
             f"--recipe {name}: {error.strerror}. Give a TOML file, "

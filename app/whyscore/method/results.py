@@ -5,7 +5,9 @@ from typing import Literal
 
 from msgspec import Struct, field
 
+from whyscore.method.negations import Form, is_valid
 from whyscore.method.scores import Aggregates, aggregate
+from whyscore.method.splitting import LeftOut
 from whyscore.method.tokens import Belief
 
 Status = Literal["pending", "scored", "failed"]
@@ -50,7 +52,17 @@ class ClaimResult(Outcome):
     rule: Text | None = None
     hedged: bool = False
     negation: Text | None = None
+    negation_form: Form | None = None
     beliefs: dict[Subject, Belief] = field(default_factory=dict)
+
+    def pair(self) -> tuple[float, float] | None:
+        """Belief in the rule and in its negation, once both are known."""
+        rule, negation = self.beliefs.get("rule"), self.beliefs.get("negation")
+        return (rule.p, negation.p) if rule and negation else None
+
+    def has_valid_negation(self) -> bool:
+        contradicts = self.beliefs.get("contradicts")
+        return is_valid(self.negation_form, contradicts.p if contradicts else None)
 
 
 class ItemResult(Outcome):
@@ -59,6 +71,8 @@ class ItemResult(Outcome):
     prediction_belief: Belief | None = None
     explanation: Text | None = None
     claims: list[ClaimResult] = field(default_factory=list)
+    left_out: list[LeftOut] = field(default_factory=list)
+    left_out_share: float | None = None
 
     def rule_beliefs(self) -> list[float]:
         return [claim.beliefs["rule"].p for claim in self.claims if "rule" in claim.beliefs]

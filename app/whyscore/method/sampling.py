@@ -8,17 +8,18 @@ from whyscore.method.calls import Failed, Reply
 from whyscore.method.texts import visible_text
 from whyscore.method.tokens import NEITHER_LABEL, Belief, normalize
 
-_WORD = re.compile(r"\w[\w/-]*")
+# Not the start of a sentence, such as "True or false? Let me see".
+_WORD = re.compile(r"\W*(\w[\w/-]*+)(?! +\w|\?)")
 _Z = 1.959964
 
 
 def read_verdict(reply: Reply, labels: tuple[str, str]) -> bool:
-    """Whether the reply's first word is the first label."""
-    word = _WORD.search(visible_text(reply))
+    """Whether the reply's first word, standing by itself, is the first label."""
+    word = _WORD.match(visible_text(reply))
     spellings = [normalize(label) for label in labels]
-    if word is None or word[0].casefold() not in spellings:
+    if word is None or word[1].casefold() not in spellings:
         raise Failed(NEITHER_LABEL, f"the reply was {reply.text[:60]!r}")
-    return word[0].casefold() == spellings[0]
+    return word[1].casefold() == spellings[0]
 
 
 def sampled_belief(verdicts: Sequence[bool], call_id: int) -> Belief:

@@ -38,15 +38,6 @@ def is_hedged(rule: str, hedges: tuple[str, ...]) -> bool:
     return bool(hedges) and _any_word(hedges).search(rule.lower()) is not None
 
 
-def copies(rule: str, negation: str) -> bool:
-    """Whether a negation only repeats its rule. Signs and comparisons are part of the meaning."""
-    return _bare(rule) == _bare(negation)
-
-
 @lru_cache
 def _any_word(words: tuple[str, ...]) -> re.Pattern[str]:
     return re.compile(rf"\b(?:{'|'.join(re.escape(word.lower()) for word in words)})\b")
-
-
-def _bare(statement: str) -> list[str]:
-    return statement.replace("*", "").replace(",", "").strip("\"'“”. ").casefold().split()

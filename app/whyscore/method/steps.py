@@ -6,16 +6,25 @@ from functools import partial
 
 import anyio
 from msgspec import Struct
+from msgspec.structs import replace
 
 from whyscore.method.calls import Ask, Deferred, Failed, Reply, Request, Step
+from whyscore.method.clauses import clauses_of
 from whyscore.method.items import Item
 from whyscore.method.recipe import Question, Recipe, Writing
-from whyscore.method.results import Text
+from whyscore.method.results import Subject, Text
 from whyscore.method.sampling import read_verdict, sampled_belief
-from whyscore.method.texts import read_explanation, read_statement
-from whyscore.method.tokens import Belief, read_belief
+from whyscore.method.statements import read_negation, read_outcome, read_rule
+from whyscore.method.texts import read_explanation
+from whyscore.method.tokens import Belief, read_belief, read_decision
 
 _CONDITION = re.compile(r"\W*(If\b.*?,\s*then)\b", re.IGNORECASE)
+_PREDICATES: dict[Subject, str] = {
+    "rule": "The statement is true.",
+    "negation": "The statement is true.",
+    "applies": "The compound meets the condition of the rule.",
+    "contradicts": "The two statements contradict each other.",
+}
 _SLOT = re.compile(r"\{(\w+)\}")
 
 
@@ -48,7 +57,9 @@ class Steps:
 
     async def predict(self, item: Item) -> Belief:
         step = self._recipe.predict
-        return await self._weigh("predict", step, self._about(item, step.prompt), draw=0)
+        prompt = self._about(item, step.prompt)
+        request = Request("predict", prompt, step.system or None, 1.0, step.max_tokens)
+        return await self._weigh(request, step)
 
     async def explain(self, item: Item, prediction: str) -> Text:
         step = self._recipe.explain
@@ -60,24 +71,32 @@ class Steps:
         return Text(read_explanation(reply), reply.call_id)
 
     async def extract(self, claim: str) -> Text:
-        return await self._write("extract", self._recipe.extract, claim)
+        step = self._recipe.extract
+        read = partial(read_rule, claim=claim, form=step.expected_form)
+        return await self._write("extract", step, claim, read)
 
     async def negate(self, rule: str) -> Text:
+        if (of_outcome := self._recipe.negate_outcome) and (clauses := clauses_of(rule)):
+            outcome = f"{clauses.outcome[0].upper()}{clauses.outcome[1:]}."
+            read = partial(read_outcome, rule=clauses)
+            return await self._write("negate", of_outcome, outcome, read)
         step = self._recipe.negate
         condition = _CONDITION.match(rule) if step.keep_condition else None
-        return await self._write("negate", step, rule, condition[1] if condition else None)
+        read = partial(read_negation, rule=rule)
+        return await self._write("negate", step, rule, read, condition[1] if condition else None)
 
-    async def check(self, statement: str) -> Belief:
+    async def check(self, statement: str, subject: Subject = "rule") -> Belief:
         step = self._recipe.check
-        return await self._judge(step, step.prompt.replace("{}", statement))
+        return await self._judge(subject, step, step.prompt.replace("{}", statement))
 
     async def applies(self, rule: str, compound: str) -> Belief:
         step = self._recipe.applies
-        return await self._judge(step, _fill(step.prompt, rule=rule, compound=compound))
+        return await self._judge("applies", step, _fill(step.prompt, rule=rule, compound=compound))
 
     async def contradicts(self, rule: str, negation: str) -> Belief:
         step = self._recipe.contradicts
-        return await self._judge(step, _fill(step.prompt, rule=rule, negation=negation))
+        prompt = _fill(step.prompt, rule=rule, negation=negation)
+        return await self._judge("contradicts", step, prompt)
 
     def _about(self, item: Item, prompt: str) -> str:
         """The label is never used here, so it cannot leak into a prompt."""
@@ -87,7 +106,12 @@ class Steps:
         return prompt.replace("{}", item.description or item.formula or "")
 
     async def _write(
-        self, name: Step, step: Writing, text: str, prefill: str | None = None
+        self,
+        name: Step,
+        step: Writing,
+        text: str,
+        read: Callable[[Reply], str],
+        prefill: str | None = None,
     ) -> Text:
         request = Request(
             name,
@@ -99,30 +123,33 @@ class Steps:
             first_paragraph=True,
             draw=self.method.draw,
         )
-        reply = await self._ask(request, read_statement)
-        return Text(read_statement(reply), reply.call_id)
+        reply = await self._ask(request, read)
+        return Text(read(reply), reply.call_id)
 
-    async def _judge(self, step: Question, prompt: str) -> Belief:
-        if self.method.samples:
-            return await self._sample(step, prompt, self.method.samples)
-        return await self._weigh("check", step, prompt, self.method.draw)
+    async def _judge(self, subject: Subject, step: Question, prompt: str) -> Belief:
+        method, system = self.method, step.system or None
+        request = Request(
+            "check", prompt, system, 1.0, step.max_tokens, draw=method.draw, subject=subject
+        )
+        if method.samples:
+            return await self._sample(request, step, method.samples)
+        if method.decisions:
+            request = replace(request, system=step.predicate or _PREDICATES[subject], decision=True)
+            return read_decision(await self._ask(request, read_decision))
+        return await self._weigh(request, step)
 
-    async def _weigh(self, name: Step, step: Question, prompt: str, draw: int) -> Belief:
-        top = self.method.top_logprobs
-        request = Request(name, prompt, step.system or None, 1.0, step.max_tokens, top, draw=draw)
+    async def _weigh(self, request: Request, step: Question) -> Belief:
         read = partial(read_belief, labels=step.labels)
-        return read(await self._ask(request, read))
+        return read(await self._ask(replace(request, top_logprobs=self.method.top_logprobs), read))
 
-    async def _sample(self, step: Question, prompt: str, samples: int) -> Belief:
+    async def _sample(self, request: Request, step: Question, samples: int) -> Belief:
         read: Callable[[Reply], bool] = partial(read_verdict, labels=step.labels)
         verdicts: dict[int, tuple[bool, int]] = {}
         errors: dict[int, Failed | Deferred] = {}
-        system, draw = step.system or None, self.method.draw
 
         async def one(n: int) -> None:
-            request = Request("check", prompt, system, 1.0, step.max_tokens, draw=draw, sample=n)
             try:
-                reply = await self._ask(request, read)
+                reply = await self._ask(replace(request, sample=n), read)
                 verdicts[n] = read(reply), reply.call_id
             except (Failed, Deferred) as error:
                 errors[n] = error

@@ -36,6 +36,7 @@ _MARK = re.compile(
     + "|(?P<details></details>)",
     re.IGNORECASE | re.MULTILINE,
 )
+_HINT = re.compile(r"[<\[◁]|Here (?:is|are) my|assistantfinal|\Aanalysis|hinking\.")
 
 
 class Parts(NamedTuple):
@@ -50,6 +51,8 @@ class Parts(NamedTuple):
 
 def separate_thinking(text: str) -> Parts:
     """A chat template may supply the opening mark, so a closing mark alone ends thinking too."""
+    if not _HINT.search(text):  # most replies, and far quicker to tell
+        return Parts(text, [], 0)
     answer: list[str] = []
     thinking: list[str] = []
     position, start, opened = 0, 0, ""

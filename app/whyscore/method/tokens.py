@@ -8,7 +8,8 @@ from functools import lru_cache
 from msgspec import Struct
 
 from whyscore.method.calls import Failed, Reply, Token
-from whyscore.method.texts import reject_refusal
+from whyscore.method.texts import reject_refusal, still_thinking
+from whyscore.method.thinking import separate_thinking
 
 # Providers send this for a token whose logprob they did not measure.
 PLACEHOLDER = -9999.0
@@ -47,6 +48,9 @@ def normalize(token: str) -> str:
 def read_belief(reply: Reply, labels: tuple[str, str]) -> Belief:
     """Read the top list at the answer's position, never the word that was sampled."""
     reject_refusal(reply)
+    # A server may report the thinking in the text, and leave its marks out of the tokens.
+    if separate_thinking(reply.text).start is None:
+        raise still_thinking()
     if not reply.tokens:
         if not reply.text.strip():
             raise Failed("empty text")
@@ -80,14 +84,24 @@ def read_belief(reply: Reply, labels: tuple[str, str]) -> Belief:
     )
 
 
+def read_decision(reply: Reply) -> Belief:
+    """The Decisions API gives the probability itself."""
+    reject_refusal(reply)
+    try:
+        p = float(reply.text)
+    except ValueError:
+        p = math.nan
+    if not 0 <= p <= 1:
+        raise Failed("no probability", f"the reply was {reply.text[:60]!r}")
+    return Belief(p, reply.call_id, math.log(p / (1 - p)) if 0 < p < 1 else None)
+
+
 def _answer_index(tokens: Sequence[Token]) -> int:
     """The first token that is not white space or markup, after any thinking."""
     text = "".join([token.text for token in tokens])
     # The tag can be spread over several tokens, so it is found in their joined text.
-    thought, tag, _ = text.rpartition("</think>")
-    if not tag and "<think>" in text:
-        raise Failed("cut off", "the model was still thinking")
-    skip = len(thought) + len(tag)
+    if (skip := separate_thinking(text).start) is None:
+        raise still_thinking()
     for index, token in enumerate(tokens):
         if any(map(str.isalnum, normalize(token.text[max(skip, 0) :]))):
             return index

@@ -38,7 +38,7 @@ def dicts(connection: Connection, query: str, **values: Any) -> list[dict[str, A
 
 
 def find_explanations(connection: Connection, name: str, run: str | None) -> list[dict[str, Any]]:
-    """By id, else by formula. Each has its `claims`, and each claim its `tokens`."""
+    """By id, else by formula. Each has `claims` with their `tokens`, and what was `left_out`."""
     for column in ("item_id", "formula"):
         where = f"{column} = :name" + (" AND run = :run" if run else "")
         query = f"SELECT * FROM explanation_scores WHERE {where} ORDER BY run, item_id"
@@ -59,4 +59,5 @@ def _with_claims(connection: Connection, explanation: dict[str, Any]) -> dict[st
     )
     for claim in claims:
         claim["tokens"] = [token for token in tokens if token["position"] == claim["position"]]
-    return explanation | {"claims": claims}
+    left_out = dicts(connection, f"SELECT kind, text FROM left_out {where}", **same)
+    return explanation | {"claims": claims, "left_out": left_out}

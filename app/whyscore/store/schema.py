@@ -16,7 +16,7 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-REVISION = "0001"
+REVISION = "0002"
 VERSION_TABLE = "whyscore_version"
 # A claim's id is its item's id times this, plus its position: no round trip is needed to get it.
 CLAIMS_PER_ITEM = 1000
@@ -71,6 +71,7 @@ runs = Table(
     Column("held_usd", Double, nullable=False, server_default="0"),
     # Who should be working on it: "served", "queued", or nobody unless asked.
     *_maybe(Text, "state", "stop_message"),
+    Column("judge", Text, nullable=False, server_default="logprobs"),
 )
 
 sources = Table(
@@ -169,8 +170,29 @@ explanations = Table(
     *_maybe(Double, "mean_p", "min_p", "product_p", "geomean_p", "all_true_low"),
     *_maybe(Text, "model"),
     _need("text"),
+    *_maybe(Double, "left_out_share"),
     # For sorting a page without reading the texts.
     Index("ix_explanations_scores", "item_id", "n_claims", "mean_p", "min_p"),
+)
+
+# The parts of an explanation that are in no claim.
+left_out_parts = Table(
+    "left_out_parts",
+    metadata,
+    _part_of("explanation_id", "explanations.item_id", primary_key=True),
+    Column("position", Integer, primary_key=True),
+    _need("kind"),  # thinking, heading or remark
+    _need("text"),
+)
+
+# What a run's summary warns of, counted for each explanation, so that `status` reads no claim.
+explanation_counts = Table(
+    "explanation_counts",
+    metadata,
+    _part_of("explanation_id", "explanations.item_id", primary_key=True),
+    _need("run_id", Id),
+    *(_need(name, Integer) for name in ("much_left_out", "scores", "one_sided")),
+    *(_need(name, Integer) for name in ("negations", "invalid_negations")),
 )
 
 claims = Table(
@@ -202,6 +224,7 @@ negations = Table(
     *_maybe(Text, "consistency"),
     *_maybe(Double, "incoherence"),
     _need("text"),
+    *_maybe(Text, "form"),  # see method.negations
 )
 
 checks = Table(

@@ -1,14 +1,18 @@
 """Where a run stands. Read from counters and an index, so that it is quick at any size."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
 from typing import Literal
 
 from sqlalchemy import Connection, func, select
 
+from whyscore.defaults import LARGE_LEFT_OUT, NEARLY_ALL
 from whyscore.store.batches import Batch, batches_of
 from whyscore.store.database import Database
 from whyscore.store.runs import RunRecord, all_runs, get_run, runs_with_items
-from whyscore.store.schema import costs, items
+from whyscore.store.schema import costs, explanation_counts, items
+from whyscore.store.spending import set_aside
+from whyscore.wording import count, mostly_bounds
 
 State = Literal["running", "queued", "paused", "stopped", "finished"]
 
@@ -22,6 +26,20 @@ class BatchStatus:
     completed: int
     failed: int
     created_at: str
+
+
+@dataclass(kw_only=True)
+class Counts:
+    """How much of a run its scores leave out, or only bound."""
+
+    # Explanations with a large share of their words in no claim.
+    much_left_out: int
+    # Of rules and negations, and those of them that are only bounds.
+    scores: int
+    one_sided: int
+    # Those that are scored along with their rule, and those of them that test no consistency.
+    negations: int
+    invalid_negations: int
 
 
 @dataclass(kw_only=True)
@@ -48,6 +66,10 @@ class RunStatus:
     created_at: str
     stop_message: str | None
     batches: list[BatchStatus]
+    # Counts against the ceiling beside `cost_usd`, since it may yet be billed.
+    set_aside_usd: float
+    counts: Counts
+    warnings: list[str]
 
 
 def statuses(database: Database, name: str | None = None) -> list[RunStatus]:
@@ -77,6 +99,11 @@ def run_status(connection: Connection, run: RunRecord, *, running: bool = False)
     reasons = in_run.add_columns(items.c.reason).filter_by(status="failed").group_by(items.c.reason)
     paid = connection.execute(select(costs).filter_by(run_id=run.id)).all()
     state = _state(run, counts["pending"], running)
+    sums = (
+        func.coalesce(func.sum(explanation_counts.c[f.name]), 0).label(f.name)
+        for f in fields(Counts)
+    )
+    found = Counts(**connection.execute(select(*sums).filter_by(run_id=run.id)).one()._asdict())
     return RunStatus(
         run=run.name,
         state=state,
@@ -96,7 +123,26 @@ def run_status(connection: Connection, run: RunRecord, *, running: bool = False)
         created_at=run.created_at,
         stop_message=run.stop_message if state == "stopped" else None,
         batches=[_batch_status(batch) for batch in batches_of(connection, run.id)],
+        set_aside_usd=set_aside(connection, run.id),
+        counts=found,
+        warnings=[*run.terms.warnings, *_warnings(found)],
     )
+
+
+def _warnings(counts: Counts) -> Iterator[str]:
+    if counts.scores and counts.one_sided >= NEARLY_ALL * counts.scores:
+        yield mostly_bounds(counts.one_sided, counts.scores)
+    if invalid := counts.invalid_negations:
+        yield (
+            f"{invalid:,} of {count(counts.negations, 'negation')} "
+            f"({invalid / counts.negations:.0%}) are not known to be valid, so they test no "
+            "consistency. A valid one keeps its rule's condition and contradicts the outcome."
+        )
+    if counts.much_left_out:
+        yield (
+            f"In {count(counts.much_left_out, 'explanation')}, {LARGE_LEFT_OUT:.0%} or more of the "
+            "words were left out as remarks, and not scored. The view left_out lists them."
+        )
 
 
 def _state(run: RunRecord, pending: int, running: bool) -> State:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from whyscore.method.calls import Failed, Reply, Request, Token
-from whyscore.method.texts import statement_end
+from whyscore.method.statements import statement_end
 
 
 class Row:
@@ -43,7 +43,7 @@ class Row:
             self.finish_reason = "stop"
             return token
         self._text = (self.request.prefill or "") + self._decode(self.tokens[self.prompt_length :])
-        if self.request.first_paragraph and (end := statement_end(self._text)):
+        if self.request.first_paragraph and (end := statement_end(self._text, self.request.prompt)):
             self._text, self.finish_reason = self._text[:end], "stop"
         elif self._listed and any(character.isalnum() for character in self._listed[-1].text):
             self.finish_reason = "stop"  # Only the first word's logprobs are read.

@@ -6,6 +6,21 @@ const statement = (name, text, score) =>
 const problem = (row) => row.reason && h("p", { class: "error" }, [row.reason, row.detail].filter(Boolean).join(": "));
 const folded = (title, content) => content && h("details", {}, h("summary", {}, title), content);
 
+const INVALID = {
+  copy: "The negation copies the rule",
+  changed_condition: "The negation changes the rule's condition",
+  same_condition: "The negation does not contradict the rule",
+  null: "The negation is not known to be valid",
+};
+const untested = (claim) => !claim.consistency && claim.p_true != null && claim.p_negation_true != null &&
+  h("p", { class: "note" }, `${INVALID[claim.negation_form]}, so it does not test consistency.`);
+
+function leftOut({ left_out: parts, left_out_share: share }) {
+  return parts.length > 0 && h("section", { class: "card" },
+    h("h3", {}, share ? `Left out (${Math.round(share * 100)}% of the words are remarks)` : "Left out"),
+    parts.map((part) => (part.kind === "thinking" ? folded("Thinking", h("p", {}, part.text)) : statement(part.kind, part.text))));
+}
+
 function claimCard(claim, weakest) {
   const marks = [claim.consistency, weakest && "weakest", claim.hedged === 1 && "hedged", claim.sampled === 1 && "sampled", claim.status === "pending" && "pending"];
   const tokens = claim.tokens.map((t) => [t.statement, t.rank, h("code", {}, JSON.stringify(t.token)), t.verdict, t.logprob.toFixed(4)]);
@@ -14,22 +29,25 @@ function claimCard(claim, weakest) {
     statement("Claim", claim.claim),
     statement("Rule", claim.rule, belief(claim.p_true, claim.one_sided)),
     statement("Negation", claim.negation, belief(claim.p_negation_true, claim.negation_one_sided)),
+    untested(claim),
     problem(claim),
     folded("Raw tokens", tokens.length > 0 && table(["Statement", "Rank", "Token", "Counts as", "Logprob"], tokens)));
 }
 
 export async function openExplanation(path, id) {
   const item = await api(`${path}/item?${new URLSearchParams({ id })}`);
+  const isBound = item.claims.some((claim) => claim.one_sided);
   const dialog = h("dialog", { "aria-labelledby": "explained", onclose: () => {
     dialog.remove();
     document.getElementById(`item-${id}`)?.focus();
   } },
     h("div", { class: "stack" },
       h("div", { class: "row" }, h("h2", { id: "explained" }, item.formula ?? item.item_id), h("span", { class: "quiet grow" }, item.source), h("button", { onclick: () => dialog.close() }, "Close")),
-      figures({ Predicted: item.prediction ?? "–", Label: item.label ?? "–", "Mean belief": belief(item.mean_p), "Weakest claim": belief(item.min_p) }),
+      figures({ Predicted: item.prediction ?? "–", Label: item.label ?? "–", "Mean belief": belief(item.mean_p, isBound), "Weakest claim": belief(item.min_p, isBound) }),
       problem(item),
       item.status === "pending" && h("p", { class: "quiet" }, "This item is still pending."),
       item.claims.map((claim) => claimCard(claim, item.claims.length > 1 && claim.p_true != null && claim.p_true === item.min_p)),
+      leftOut(item),
       folded("Description", item.description && h("p", {}, item.description)),
       folded("The explanation as written", item.explanation && h("p", {}, item.explanation)),
       h("p", { class: "quiet" }, "A score is the model's belief, not the truth. ~ marks a bound.")));

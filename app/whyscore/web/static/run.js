@@ -90,8 +90,9 @@ export async function run(name, signal) {
     fill(progress,
       h("progress", { value: done, max: now.items, "aria-label": "Items done" }),
       figures({ Scored: whole(now.scored), Failed: whole(now.failed), Pending: whole(now.pending), Calls: whole(now.calls),
-        Spent: dollars(now.cost_usd) + (now.max_cost == null ? "" : ` of ${dollars(now.max_cost)}`), ...(left && { "Time left": left }) }),
+        Spent: dollars(now.cost_usd) + (now.max_cost == null ? "" : ` of ${dollars(now.max_cost)}`), ...(now.set_aside_usd > 0 && { "Set aside": dollars(now.set_aside_usd) }), ...(left && { "Time left": left }) }),
       Object.entries(now.failures).map(([reason, n]) => h("p", { class: "note" }, `${whole(n)} failed: ${reason}`)),
+      now.warnings.map((warning) => h("p", { class: "note" }, warning)),
       now.stop_message && h("p", { class: "error" }, now.stop_message),
       h("p", { class: "quiet" }, `Rules by ${now.model}, judged by ${now.judge_model}. Started ${now.created_at.slice(0, 10)}.`));
     if (!isLive(now)) events?.close();

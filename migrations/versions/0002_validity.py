@@ -1,0 +1,98 @@
+"""The form of each negation, text that is in no claim, and the kind of judge.
+
+Stored claims, rules and scores stay as they are. An invalid negation loses its consistency.
+"""
+
+import json
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+from alembic import op
+
+from whyscore.method.negations import is_valid, negation_form
+
+revision = "0002"
+down_revision = "0001"
+
+ID = sa.BigInteger().with_variant(sa.Integer, "sqlite")
+
+
+def upgrade() -> None:
+    for view in ("explanation_scores", "claim_scores"):
+        op.execute(f"DROP VIEW {view}")
+    op.add_column("runs", sa.Column("judge", sa.Text, nullable=False, server_default="logprobs"))
+    op.add_column("explanations", sa.Column("left_out_share", sa.Double))
+    op.add_column("negations", sa.Column("form", sa.Text))
+    _create_part_of_explanation(
+        "left_out_parts",
+        ["explanation_id", "position"],
+        position=sa.Integer,
+        kind=sa.Text,
+        text=sa.Text,
+    )
+    counts = ("much_left_out", "scores", "one_sided", "negations", "invalid_negations")
+    _create_part_of_explanation(
+        "explanation_counts", ["explanation_id"], run_id=ID, **dict.fromkeys(counts, sa.Integer)
+    )
+    _name_judges(op.get_bind())
+    _correct_negations(op.get_bind())
+    op.execute(_COUNT)
+    for view in Path(__file__).with_name("0002_views.sql").read_text("utf-8").split(";")[:-1]:
+        op.execute(view)
+
+
+def _create_part_of_explanation(table: str, key: list[str], **columns: Any) -> None:
+    op.create_table(
+        table,
+        sa.Column("explanation_id", ID, autoincrement=False, nullable=False),
+        *(sa.Column(name, kind, nullable=False) for name, kind in columns.items()),
+        sa.ForeignKeyConstraint(
+            ["explanation_id"],
+            ["explanations.item_id"],
+            name=f"fk_{table}_explanation_id",
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint(*key, name=f"pk_{table}"),
+    )
+
+
+def _name_judges(connection: sa.Connection) -> None:
+    for run_id, design in connection.execute(sa.text("SELECT id, design FROM runs")).all():
+        if json.loads(design)["method"]["samples"]:
+            update = sa.text("UPDATE runs SET judge = 'sample' WHERE id = :id")
+            connection.execute(update, {"id": run_id})
+
+
+def _correct_negations(connection: sa.Connection) -> None:
+    page = sa.text("""
+        SELECT negations.claim_id, rules.text, negations.text, checks.p
+        FROM negations JOIN rules ON rules.claim_id = negations.claim_id
+        LEFT JOIN checks ON checks.claim_id = negations.claim_id AND checks.subject = 'contradicts'
+        WHERE negations.claim_id > :after ORDER BY negations.claim_id LIMIT 5000""")
+    after = 0
+    while rows := connection.execute(page, {"after": after}).all():
+        alike = defaultdict(list)
+        for after, rule, negation, p_contradicts in rows:
+            form = negation_form(rule, negation)
+            alike[form, is_valid(form, p_contradicts)].append(after)
+        for (form, valid), ids in alike.items():
+            cleared = "" if valid else ", consistency = NULL, incoherence = NULL"
+            update = sa.text(f"UPDATE negations SET form = :form{cleared} WHERE claim_id IN :ids")
+            expanded = update.bindparams(sa.bindparam("ids", expanding=True))
+            connection.execute(expanded, {"form": form, "ids": ids})
+
+
+_COUNT = """
+INSERT INTO explanation_counts
+    (explanation_id, run_id, much_left_out, scores, one_sided, negations, invalid_negations)
+SELECT items.id, items.run_id, 0, count(a.p) + count(b.p),
+    COALESCE(sum(a.one_sided), 0) + COALESCE(sum(b.one_sided), 0),
+    count(a.p + b.p), count(a.p + b.p) - count(negations.consistency)
+FROM items
+JOIN claims ON claims.explanation_id = items.id
+LEFT JOIN negations ON negations.claim_id = claims.id
+LEFT JOIN checks AS a ON a.claim_id = claims.id AND a.subject = 'rule'
+LEFT JOIN checks AS b ON b.claim_id = claims.id AND b.subject = 'negation'
+GROUP BY items.id, items.run_id"""
