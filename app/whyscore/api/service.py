@@ -29,6 +29,7 @@ from whyscore.method.texts import storable
 from whyscore.secrets import redact
 from whyscore.store import imports, queries, runs
 from whyscore.store.database import Database
+from whyscore.store.overlaps import warn_of_overlaps
 from whyscore.store.runs import RunRecord
 from whyscore.store.session import Session, open_session
 from whyscore.store.status import RunStatus, statuses
@@ -145,6 +146,7 @@ class Service:
                 await self._record_stop(run, error)
 
     async def launch(self, run: RunRecord, mode: Mode) -> None:
+        await run_sync(warn_of_overlaps, self.database, run, list(self.active))
         held = ExitStack()
         await run_sync(held.enter_context, self.database.lock(run.name))
         self.active[run.name] = active = Active()
