@@ -7,7 +7,7 @@ _EXTRAS = {
     "cif": ("Reading CIF structures", ("loky", "pymatgen", "robocrys")),
     "analysis": ("Analysis", ("jinja2", "matplotlib", "onnxruntime", "sklearn", "statsmodels")),
     "server": ("The server", ("fastapi", "prometheus_client", "python_multipart", "uvicorn")),
-    "cluster": ("PostgreSQL", ("asyncpg", "pgqueuer", "psycopg", "pyrate_limiter", "redis")),
+    "cluster": ("PostgreSQL", ("pgqueuer", "psycopg", "pyrate_limiter", "redis")),
 }
 
 

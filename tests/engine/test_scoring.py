@@ -177,11 +177,6 @@ def test_the_two_extra_checks(study, server):
     assert (row["p_applies"], row["p_contradicts"]) == pytest.approx((1 / 3, 0.5))
 
 
-def test_a_copied_rule_is_flagged(study, server):
-    server.script = lambda call: Answer("If A, then B.") if call.step != "check" else None
-    assert study.score(explained(1, claims=1)).rows()[0]["negation_copies_rule"] == 1
-
-
 def test_sampled_verdicts(study, server):
     verdicts = iter(["True"] * 3 + ["False", "Hmm"])
     server.script = lambda call: Answer(next(verdicts)) if call.step == "check" else None

@@ -36,7 +36,8 @@ _MARK = re.compile(
     + "|(?P<details></details>)",
     re.IGNORECASE | re.MULTILINE,
 )
-_HINT = re.compile(r"[<\[◁]|Here (?:is|are) my|assistantfinal|\Aanalysis|hinking\.")
+# Every mark has one of these, and looking for them is far quicker than the pattern.
+_SIGNS = ("<", "◁", "[think", "[/think", "final", "thinking", "here is my", "here are my")
 
 
 class Parts(NamedTuple):
@@ -51,7 +52,8 @@ class Parts(NamedTuple):
 
 def separate_thinking(text: str) -> Parts:
     """A chat template may supply the opening mark, so a closing mark alone ends thinking too."""
-    if not _HINT.search(text):  # most replies, and far quicker to tell
+    lower = text.lower()
+    if not lower.startswith("analysis") and not any(sign in lower for sign in _SIGNS):
         return Parts(text, [], 0)
     answer: list[str] = []
     thinking: list[str] = []
