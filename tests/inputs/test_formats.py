@@ -142,7 +142,7 @@ BROKEN = {
     "cut.jsonl": ('{"explanation": "A."}\n{"explanation": ', "line 2: the file is cut off"),
     "twice.json": ('[{"explanation": "A.", "explanation": "B."}]', "comes twice"),
     "strings.json": ('["A."]', "expected an object"),
-    "listed.json": ('[{"explanation": ["A."]}]', "is a list"),
+    "listed.json": ('[{"explanation": [{"a": "A."}]}]', "is a list"),
     "ids.csv": (
         "id,explanation\n1,A.\n1,B.\n",
         "line 3: the id '1' is also that of a different row (ids.csv, line 2)",

@@ -6,6 +6,7 @@ from pathlib import Path
 import openpyxl
 import pandas
 import pytest
+from pyarrow import parquet
 
 from fake_openai import faults
 from harness import explained, run_cli, write
@@ -96,3 +97,42 @@ def test_an_export_never_replaces_an_input(study, name):
     assert (result.code, "is an input of 'set'" in result.err) == (2, True)
     assert Path(name).read_bytes() == before
     assert [study.cli("export", "rows.csv").code for _ in range(2)] == [0, 0]
+
+
+def read_as_written(suffix):
+    if suffix == "jsonl":
+        lines = Path("out.jsonl").read_text().splitlines()
+        return [json.loads(line, parse_int=str, parse_float=str) for line in lines]
+    options = {"dtype": object} if suffix != "parquet" else {}
+    reader = pandas.read_csv if suffix == "csv" else READERS[suffix]
+    return cells(reader(f"out.{suffix}", **options))
+
+
+@pytest.mark.parametrize("suffix", READERS)
+def test_a_user_s_values_keep_their_spelling(study, suffix):
+    long, digits = "9" * 5000, "0.12345678901234567890123"
+    Path("a.jsonl").write_text(
+        f'{{"id": "a", "explanation": "Ionic.", "text": "1.10", "number": 1.10, "long": {long}, '
+        f'"digits": {digits}, "huge": 1.5e999, "nested": [2.50]}}\n'
+    )
+    Path("b.jsonl").write_text(f'{{"id": "a", "joined": 3.10, "joined_long": {long}}}')
+    study.score("a.jsonl", join="b.jsonl")
+    assert study.cli("export", f"out.{suffix}").code == 0
+    (row,) = read_as_written(suffix)
+    expected = {"text": "1.10", "number": "1.10", "long": long, "digits": digits}
+    expected |= {"huge": "1.5e999", "nested": "[2.50]", "joined": "3.10", "joined_long": long}
+    assert {name: row[name] for name in expected} == expected
+
+
+def test_columns_are_typed_by_what_they_hold(study, db):
+    study.db = db
+    own = {"n_sites": "many", "p_value": "<0.05", "gap": "5.6e-4", "z": 3, "big": 10**5000}
+    run = study.score([explained(1)[0] | own])
+    for level in ("claims", "explanations"):
+        run.export("out.parquet", level)
+        assert parquet.read_table("out.parquet").to_pylist() == [
+            row | own | {"gap": 0.00056, "big": "1" + "0" * 5000} for row in run.rows(level)
+        ]
+    types = {field.name: str(field.type) for field in parquet.read_schema("out.parquet")}
+    names = "prediction_score", "n_claims", "prediction", "z", "gap"
+    assert [types[name] for name in names] == ["double", "int64", "string", "int64", "double"]

@@ -1,4 +1,4 @@
-"""The question before a large run."""
+"""The questions before a run: is it too large, and does it pass over the user's explanations?"""
 
 import sys
 
@@ -23,9 +23,23 @@ def approve(estimate: Estimate, *, approved: bool, batch: bool = False) -> None:
     line = estimate_line(estimate, batch=batch)
     if approved:
         log.info("estimate", message=line)
-    elif not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+    elif not _has_terminal():
         raise ApprovalError(f"{line} To go ahead, add --yes, or a ceiling with --max-cost USD.")
     else:
-        print(f"{line}\nGo ahead? [y/N] ", end="", file=sys.stderr, flush=True)
-        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-            raise ApprovalError("Nothing was imported or sent.")
+        _ask(line)
+
+
+def confirm(warnings: list[str]) -> None:
+    """Where nobody can be asked, the warning has to do."""
+    if warnings and _has_terminal():
+        _ask("A model will write the explanations, and those will be scored.")
+
+
+def _has_terminal() -> bool:
+    return bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
+
+
+def _ask(line: str) -> None:
+    print(f"{line}\nGo ahead? [y/N] ", end="", file=sys.stderr, flush=True)
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise ApprovalError("Nothing was imported or sent.")

@@ -1,25 +1,33 @@
 """Staged structures get their descriptions: from the database, or made and then kept there."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 from whyscore.api.settings import Settings
 from whyscore.errors import require
 from whyscore.inputs.stage import Stage
-from whyscore.inputs.structures import Described, describe_all
+from whyscore.inputs.structures import Described, describe_all, with_plain_numbers
 from whyscore.log import Seldom, log
 from whyscore.store.database import Database
+from whyscore.store.items import numpy_descriptions
 from whyscore.store.structures import known_structure, save_structure, structure_key
 
 
-def describe_structures(stage: Stage, database: Database, settings: Settings) -> None:
+def describe_structures(
+    stage: Stage, database: Database, settings: Settings, run_ids: Sequence[int]
+) -> None:
+    """Descriptions that the runs in `run_ids` have stay as they are: a change is paid for."""
     if not (numbers := stage.structures()):
         return
     waiting: dict[str, list[int]] = defaultdict(list)
     with database.read_if_present() as connection:
+        in_use = numpy_descriptions(connection, run_ids) if connection else set()
         for n in numbers:
             key = structure_key(stage.structure(n)[0])
             if connection and (known := known_structure(connection, key)):
-                _fill(stage, n, Described(*known))
+                formula, text = known
+                text = text if text in in_use else with_plain_numbers(text)
+                _fill(stage, n, Described(formula, text))
             else:
                 waiting[key].append(n)
     if not waiting:

@@ -2,19 +2,21 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import Connection
 
-from whyscore.api.describing import describe_structures
 from whyscore.api.settings import Settings
 from whyscore.api.sources import Comparison
 from whyscore.errors import UsageError
 from whyscore.inputs import files
 from whyscore.inputs.columns import Columns
+from whyscore.inputs.folders import without_side_files
 from whyscore.inputs.reading import ROWS_KEY, Reading
 from whyscore.inputs.stage import Stage
+from whyscore.inputs.text import codec_named
 from whyscore.log import log
 from whyscore.method.items import Item, Source
 from whyscore.method.texts import storable
@@ -40,6 +42,8 @@ class Import:
     roles: list[tuple[list[str], dict[str, str]]] = field(default_factory=list)
     joins: list[Path] = field(default_factory=list)
     _moved: dict[int, Source] = field(default_factory=dict)
+    # The run's sources that are being read again.
+    _replaced: list[int] = field(default_factory=list)
 
     def read(
         self,
@@ -50,10 +54,14 @@ class Import:
     ) -> None:
         settings = self.settings
         paths, joins = (files.expand(given, self._note) for given in (inputs, settings.join))
-        self.joins = joins
+        self.joins, encoding = joins, codec_named(settings.encoding)
+        paths = without_side_files(
+            paths, inputs, settings.column, encoding, self._note, joined=bool(joins)
+        )
         if not paths and rows is None and (settings.is_flag("join") or settings.is_flag("column")):
             raise UsageError("--join and --column need an input.")
         flags = tuple(getattr(settings, name) for name in _IMPORT_FLAGS)
+        flags += (encoding,) if encoding else ()  # so that stored digests hold without it
         digest = files.digest_of([*paths, *joins], (flags, len(paths)))
         given = {path: self._source(path, digest) for path in paths}
 
@@ -65,11 +73,20 @@ class Import:
             if connection and run and (keys or copied):
                 replaced = keys | {source.key for source in copied.values()}
                 self.stage.reserve(imports.taken_ids(connection, run.id, replaced, self._moved))
+                stored = items.sources_of(connection, run.id).items()
+                self._replaced = [n for n, old in stored if old.key in keys or n in self._moved]
             for source_id, source in copied.items():
                 if connection and source.key not in keys:
                     self._copy(source, items.items_from(connection, source_id))
 
-        reading = Reading(self.stage, Columns(settings.column), settings.threshold, self._note)
+        reading = Reading(
+            self.stage,
+            Columns(settings.column),
+            settings.threshold,
+            self._note,
+            encoding,
+            lambda item_id: item_id in self._stored_ids,
+        )
         if rows is not None:
             reading.rows(rows, joins)
         elif given:
@@ -77,7 +94,11 @@ class Import:
         self.roles = [(names, dict(roles)) for roles, names in reading.roles.items()]
         self._tell_roles()
         self.stage.keep(settings.limit, settings.sample)
-        describe_structures(self.stage, self.database, settings)
+
+    @cached_property
+    def _stored_ids(self) -> set[str]:
+        with self.database.read_if_present() as connection:
+            return items.ids_from(connection, self._replaced) if connection else set()
 
     def _source(self, path: Path, digest: str) -> Source:
         key = f"upload:{path.name}" if self.uploaded else str(path.resolve())

@@ -12,8 +12,10 @@ from typing import TypeVar
 import anyio
 
 from whyscore.api.access import limits_of
-from whyscore.api.approval import LARGE_RUN, approve
+from whyscore.api.approval import LARGE_RUN, approve, confirm
+from whyscore.api.describing import describe_structures
 from whyscore.api.importing import Import, Rows
+from whyscore.api.prose_warnings import is_about_prose, prose_warnings
 from whyscore.api.run_settings import (
     check_batches,
     design_of,
@@ -64,7 +66,9 @@ class Plan:
 
     @cached_property
     def estimate(self) -> Estimate:
-        return _in_own_loop(self._estimate)
+        found = _in_own_loop(self._estimate)
+        found.warnings += filter(is_about_prose, self.terms.warnings)
+        return found
 
     async def _estimate(self) -> Estimate:
         settings, run = self.settings, self.existing
@@ -106,6 +110,11 @@ class Plan:
 
     def begin(self) -> Work | None:
         """Ask, import, and give the work to wait for. None if it was handed to workers."""
+        if not (self.settings.yes or self.settings.offline):
+            told = [
+                text for run in (self.existing, self.like) if run for text in run.terms.warnings
+            ]
+            confirm([text for text in self.terms.warnings if text not in told])
         if self.is_large:
             approve(self.estimate, approved=self.is_approved, batch=self.settings.batch)
         mode = self.mode
@@ -174,7 +183,13 @@ def plan(
         check_batches(database, settings, design, existing)
         if not imports.stage.sources:
             imports.read(inputs, rows, existing, like)
+        paid = [run.id for run in (existing, like) if run]
+        describe_structures(imports.stage, database, settings, paid)
         terms.note_inputs(imports.joins)
+        prose = prose_warnings(database, imports.stage, existing)
+        terms.warnings = [text for text in terms.warnings if not is_about_prose(text)] + prose
+        for message in prose:
+            log.warning("unused_prose", message=message)
         introduce(settings, design, is_new=not existing and not like)
         yield Plan(database, settings, name, design, terms, existing, like, imports)
 

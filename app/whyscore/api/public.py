@@ -15,6 +15,7 @@ from whyscore.api.planning import plan
 from whyscore.api.running import Work
 from whyscore.api.settings import load_settings
 from whyscore.errors import UsageError
+from whyscore.inputs.records import MOST_COLUMNS, TOO_WIDE, bad, with_index
 from whyscore.store import exports, queries
 from whyscore.store.database import Database
 from whyscore.store.queries import Level
@@ -128,9 +129,13 @@ def _split(source: Any) -> tuple[list[Path], Rows | None]:
 
 
 def _frame_rows(frame: "DataFrame") -> Iterator[dict[Any, Any]]:
+    if len(frame.columns) > MOST_COLUMNS:
+        raise bad("rows", None, TOO_WIDE)
     if any(frame.index.names):  # a named index is a column, often the id
         frame = frame.reset_index(allow_duplicates=True)
     if frame.columns.has_duplicates:
         raise UsageError(f"Two columns are named {frame.columns[frame.columns.duplicated()][0]!r}.")
-    for row in frame.itertuples(index=False, name=None):
-        yield dict(zip(frame.columns, row, strict=True))
+    has_ids = frame.index.inferred_type == "string"
+    for label, *row in frame.itertuples(name=None):
+        cells = dict(zip(frame.columns, row, strict=True))
+        yield with_index(cells, label, is_id=True) if has_ids else cells

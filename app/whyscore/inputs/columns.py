@@ -4,9 +4,11 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from difflib import get_close_matches
 from functools import lru_cache
+from itertools import islice
 from typing import Any
 
 from whyscore.errors import UsageError
+from whyscore.inputs.records import MOST_COLUMNS, TOO_WIDE
 
 # Each role's own name comes first.
 NAMES = {
@@ -20,6 +22,14 @@ NAMES = {
     "cif": ("cif",),
     "model": ("model",),
 }
+TEXT_ROLES = {"explanation", "description", "formula", "cif"}
+# As in Reasoning, llm_rationale, "Explanation text" and "Justification (GPT-4o)".
+_MEANS_EXPLANATION = re.compile(
+    r"(?!(?:has|is|n|num|no|use|with)[\s_-])(?:[\w.]+[\s-]){0,2}[\w.]*"
+    r"(?:explanations?|reasoning|rationales?|justifications?)(?:[\s_-]?text)?(?: ?\(.*\))?:?"
+    r"|reasons?|chain[\s_-]?of[\s_-]?thought",
+    re.IGNORECASE,
+)
 
 
 class ColumnError(ValueError):
@@ -45,25 +55,39 @@ class Columns:
         self.unused = dict(chosen)
         self._chosen = {bare(name): role for role, name in chosen.items()}
         self._names = names
+        self._headers: set[str] = set()
         self._roles: dict[tuple[str, ...], dict[str, str]] = {}
 
-    def known(self, headers: Iterable[Any]) -> int:
-        names = [bare(name) for name in headers if isinstance(name, str) and len(name) < 200]
+    def known(self, headers: Iterable[Any]) -> float:
+        """Names that only may be a column's, such as Reasoning, count one half together."""
+        cells = islice(headers, MOST_COLUMNS)
+        names = [bare(name) for name in cells if isinstance(name, str) and len(name) < 200]
         also = ("prompt", "customid")
-        return sum(name in self._chosen or name in self._names or name in also for name in names)
+        sure = sum(name in self._chosen or name in self._names or name in also for name in names)
+        return sure + any(name == "messages" or means_explanation(name) for name in names) / 2
+
+    def is_chosen(self, header: str) -> bool:
+        return bare(header) in self._chosen
 
     def roles(self, headers: tuple[str, ...]) -> dict[str, str]:
         """The header for each role that has one."""
         if (roles := self._roles.get(headers)) is None:
+            self._headers.update(name for name in headers if not name.startswith("\0"))
+            if len(self._headers) > MOST_COLUMNS:
+                raise ColumnError(TOO_WIDE)
             roles = self._roles[headers] = self._match(headers)
         return roles
 
     def _match(self, headers: tuple[str, ...]) -> dict[str, str]:
         roles: dict[str, str] = {}
+        # The Materials Project gives both, and its composition is no formula as people write one.
+        has_pretty = not {"formulapretty", "prettyformula"}.isdisjoint(map(bare, headers))
         for table in (self._chosen, self._names):
             found: dict[str, str] = {}
             for header in headers:
                 role = table.get(bare(header))
+                if has_pretty and table is self._names and bare(header) == "composition":
+                    continue
                 if role and role not in roles and header not in roles.values():
                     if role in found:
                         raise ColumnError(
@@ -75,6 +99,19 @@ class Columns:
                         self.unused.pop(role, None)
             roles |= found
         return roles
+
+
+def means_explanation(header: str) -> bool:
+    return len(header) < 60 and bool(_MEANS_EXPLANATION.fullmatch(header.strip()))
+
+
+@lru_cache(maxsize=64)
+def explanation_among(headers: tuple[str, ...]) -> str | None:
+    """The one header that plainly means an explanation, under another name."""
+    found = [header for header in headers if means_explanation(header)]
+    if "status" in map(bare, headers):  # Beside a status, a reason is why the row failed.
+        found = [header for header in found if bare(header) != "reason"]
+    return found[0] if len(found) == 1 else None
 
 
 def near_misses(

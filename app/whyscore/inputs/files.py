@@ -4,11 +4,14 @@ import hashlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TextIO
 
 from whyscore.inputs import tables
+from whyscore.inputs.garbled import without_garbled
 from whyscore.inputs.json_files import read_json
-from whyscore.inputs.records import MOST_CELL_CHARACTERS, Record, bad
-from whyscore.inputs.text import open_text
+from whyscore.inputs.records import MOST_CELL_CHARACTERS, Known, Record, bad
+from whyscore.inputs.text import WESTERN, open_text
+from whyscore.inputs.workbooks import read_workbook
 
 _TEXT = ("csv", "tsv", "txt", "json", "jsonl", "ndjson", "cif")
 _KINDS = (*_TEXT, "xlsx", "parquet")
@@ -62,21 +65,42 @@ def digest_of(paths: Iterable[Path], flags: object) -> str:
     return digest.hexdigest()[:32]
 
 
-def read_file(path: Path, known: tables.Known, note: Callable[[str], None]) -> Iterator[Record]:
+def read_file(
+    path: Path, known: Known, note: Callable[[str], None], encoding: str | None = None
+) -> Iterator[Record]:
     with readable(path):
         match kind_of(path):
             case "xlsx":
-                yield from tables.read_workbook(path, known, note)
+                yield from read_workbook(path, known, note)
             case "parquet":
                 yield from tables.read_parquet(path)
-            case "json" | "jsonl" | "ndjson":
-                yield from read_json(path, known)
-            case "cif":
-                with open_text(path) as file:
-                    text = file.read(MOST_CELL_CHARACTERS + 1)
-                yield Record(1, {"id": stem_of(path), "cif": text})
             case _:
-                yield from tables.read_delimited(path, known)
+                with open_text(path, encoding) as file:
+                    records = _read_text(path, file, known)
+                    if not encoding and file.encoding == WESTERN:
+                        records = without_garbled(path, records)
+                    yield from records
+                    if told := _about_encoding(file.encoding, encoding):
+                        note(f"{path.name}: {told}")
+
+
+def _read_text(path: Path, file: TextIO, known: Known) -> Iterator[Record]:
+    match kind_of(path):
+        case "json" | "jsonl" | "ndjson":
+            yield from read_json(path, file, known)
+        case "cif":
+            yield Record(1, {"id": stem_of(path), "cif": file.read(MOST_CELL_CHARACTERS + 1)})
+        case _:
+            yield from tables.read_delimited(path, file, known)
+
+
+def _about_encoding(used: str, given: str | None) -> str | None:
+    if given:
+        is_kept = used[:3] == given[:3]
+        return None if is_kept else f"it is {used} text, so --encoding does not apply to it."
+    if used.startswith("utf"):
+        return None
+    return f"read as {used}. If it is in another encoding, name that with --encoding."
 
 
 @contextmanager

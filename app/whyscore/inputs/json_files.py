@@ -6,27 +6,36 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TextIO
 
-from whyscore.inputs.records import MOST_NESTING, MOST_RECORD_CHARACTERS, Number, Record, bad
-from whyscore.inputs.tables import Known
-from whyscore.inputs.text import open_text
+from whyscore.inputs.layouts import is_conversation
+from whyscore.inputs.records import (
+    INDEX,
+    MOST_NESTING,
+    MOST_RECORD_CHARACTERS,
+    Known,
+    NoRecordsError,
+    Number,
+    Record,
+    bad,
+    with_index,
+)
 
 _SPACE = re.compile(r"[\s\ufeff]*")
+_PLACE = re.compile(r"0|[1-9]\d*")
 _BLOCK = 1 << 18
 # An array under one of these is the file's only one. Any other key is kept, as `split`.
 _PLAIN_KEYS = ("results", "data", "rows", "items", "records")
 
 
-def read_json(path: Path, known: Known) -> Iterator[Record]:
+def read_json(path: Path, file: TextIO, known: Known) -> Iterator[Record]:
     """An array of objects, an object of such arrays, one object, or several in a row."""
-    with open_text(path) as file:
-        cursor = _Cursor(path, file)
-        while opening := cursor.peek():
-            if opening == "[":
-                yield from (cursor.record(*found) for found in cursor.array())
-            elif opening == "{" and not path.name.lower().endswith(("l", "l.gz")):
-                yield from _object(cursor, known)
-            else:
-                yield cursor.record(cursor.line, cursor.value())
+    cursor = _Cursor(path, file)
+    while opening := cursor.peek():
+        if opening == "[":
+            yield from (cursor.record(*found) for found in cursor.array())
+        elif opening == "{" and not path.name.lower().endswith(("l", "l.gz")):
+            yield from _object(cursor, known)
+        else:
+            yield cursor.record(cursor.line, cursor.value())
 
 
 def _object(cursor: "_Cursor", known: Known) -> Iterator[Record]:
@@ -44,13 +53,15 @@ def _object(cursor: "_Cursor", known: Known) -> Iterator[Record]:
         are_records = False
         for at, value in cursor.array():
             are_records |= not rows and isinstance(value, dict) and known(value) > 0
-            if are_records and not known([key]):
+            if are_records and known([key]) < 1:
                 streamed = True
                 record = cursor.record(at, value)
                 if model := _model(rest):
                     record.cells.setdefault("Model", model)
                 if key not in _PLAIN_KEYS:
                     record.cells.setdefault("split", key)
+                if (index := _index_column(rest)) and _are_ids([record.cells.get(index)]):
+                    record.cells[INDEX] = index
                 yield record
             else:
                 rows.append(value)
@@ -65,20 +76,44 @@ def _model(rest: dict[str, Any]) -> str | None:
     return model if isinstance(model, str) else None
 
 
+def _index_column(rest: dict[str, Any]) -> str | None:
+    """Of a table that pandas wrote with its schema."""
+    match rest.get("schema"):
+        case {"primaryKey": [str(name)]}:
+            return name
+    return None
+
+
 def _unfolded(whole: dict[str, Any], known: Known) -> list[dict[str, Any]]:
     """One record, unless it is a table by column or by id, as pandas also writes them."""
     values = list(whole.values())
     if values and all(isinstance(value, list) for value in values):
         if {"columns", "data"} <= whole.keys():
+            names = list(map(str, whole["columns"]))
             rows = [row for row in whole["data"] if isinstance(row, list)]
-            return [dict(zip(map(str, whole["columns"]), row, strict=False)) for row in rows]
-        if len({len(value) for value in values}) == 1:
+            records = [dict(zip(names, row, strict=False)) for row in rows]
+            return _indexed(records, whole.get("index", []))
+        if len({len(value) for value in values}) == 1 and not is_conversation(whole):
             return [dict(zip(whole, row, strict=True)) for row in zip(*values, strict=True)]
     if values and all(isinstance(value, dict) for value in values):
         if known(whole):
-            return [{name: column.get(n) for name, column in whole.items()} for n in values[0]]
-        return [{"key": key} | cells for key, cells in whole.items()]
+            index = list(values[0])
+            return _indexed([{name: whole[name].get(n) for name in whole} for n in index], index)
+        mark = {INDEX: "key"} if _are_ids(list(whole)) else {}
+        return [{"key": key} | cells | mark for key, cells in whole.items()]
     return [whole]
+
+
+def _indexed(records: list[dict[str, Any]], index: list[Any]) -> list[dict[str, Any]]:
+    if len(index) != len(records) or index == [str(n) for n in range(len(index))]:
+        return records
+    is_id = _are_ids(index)
+    return [with_index(*pair, is_id=is_id) for pair in zip(records, index, strict=True)]
+
+
+def _are_ids(index: list[Any]) -> bool:
+    """Whole numbers are the places that rows once had, which is no lasting name for them."""
+    return all(isinstance(label, str) for label in index) and not all(map(_PLACE.fullmatch, index))
 
 
 class _Cursor:
@@ -147,7 +182,8 @@ class _Cursor:
 
     def record(self, line: int, value: Any) -> Record:
         if value is not None and not isinstance(value, dict):
-            raise bad(self.path, line, "expected an object with keys such as 'explanation'.")
+            cause = "expected an object with keys such as 'explanation'."
+            raise NoRecordsError(*bad(self.path, line, cause).args)
         return Record(line, value or {})
 
     def _object(self, pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -1,11 +1,11 @@
-"""The layouts of the method's authors and of OpenAI's Batch files, as ordinary columns."""
+"""The layouts of the method's authors, of Batch files and of fine-tuning files, as columns."""
 
 import math
 import re
 from contextlib import suppress
 from typing import Any
 
-from whyscore.inputs.columns import ColumnError, bare
+from whyscore.inputs.columns import NAMES, TEXT_ROLES, ColumnError, bare
 from whyscore.method.calls import Failed, Reply, Token
 from whyscore.method.texts import read_explanation
 from whyscore.method.tokens import normalize, read_belief
@@ -19,7 +19,10 @@ PROBLEM, DETAIL = "\0problem", "\0detail"
 _EXPLAIN = re.compile(r"\bis (not )?synthesizable\s*:\s*(.*)", re.DOTALL)
 _PREDICT = re.compile(r'"U" \(for unknown or unlikely\)\s*:\s*(.*)', re.DOTALL)
 _FORMULA = re.compile(r"(?:[A-Z][a-z]?|[\d₀-₉.()\[\]])+(?=$| is | crystallizes )")
+_WORDS = ("It", "He")  # which also stand before "is"
 _VOTES = {"ppp": "P", "nnn": "U"}
+_TEXT_HEADERS = {bare(name) for role in TEXT_ROLES for name in NAMES[role]}
+_ONE_WORD = re.compile(r"\W*(\w+)\W*")
 
 
 def from_authors(cells: Cells) -> Cells:
@@ -48,6 +51,45 @@ def from_authors(cells: Cells) -> Cells:
     return {name: value for name, value in found.items() if bare(name) not in keys} | cells
 
 
+def is_conversation(cells: Cells) -> bool:
+    messages = cells.get("messages")
+    return isinstance(messages, list) and any(isinstance(m, dict) and "role" in m for m in messages)
+
+
+def from_conversation(cells: Cells) -> Cells:
+    """A fine-tuning example. Its answer is a label if it is one word, else the explanation."""
+    keys = set(map(bare, cells))
+    if "explanation" in keys:
+        return cells
+    messages = [message for message in cells["messages"] if isinstance(message, dict)]
+    asked = _last_message(messages).strip()
+    answer = _last_message(messages[-1:], "assistant").strip()
+    # The instruction may be in the system message, with the compound alone in the user's.
+    instruction = _last_message(messages, "system").rstrip(" .:\n")
+    found = _about(asked) or _about(f"{instruction}: {asked}") or _compound_in(asked)
+    if keys & _TEXT_HEADERS:
+        found = {}
+    if (word := _ONE_WORD.fullmatch(answer)) and word[1].isascii():
+        if not found and not keys & _TEXT_HEADERS:
+            raise ColumnError(
+                "its messages name no compound that whyscore can find. Add a formula or a "
+                "description beside them."
+            )
+        found |= {"label": word[1]} if found and keys.isdisjoint(map(bare, NAMES["label"])) else {}
+    elif answer:
+        found["explanation"] = answer
+    rest = {name: value for name, value in cells.items() if name != "messages" or not found}
+    return {name: value for name, value in found.items() if bare(name) not in keys} | rest
+
+
+def _compound_in(prompt: str) -> Cells:
+    """A prompt in other words: a formula or its description, alone or after the question."""
+    for text in (prompt, re.split(r"[:?]\s+", prompt, maxsplit=1)[-1]):
+        if (formula := _FORMULA.match(text)) and formula[0] not in _WORDS:
+            return {"formula": formula[0]} | ({} if formula[0] == text else {"description": text})
+    return {}
+
+
 def is_batch_request(cells: Cells) -> bool:
     return "custom_id" in cells and isinstance(cells.get("body"), dict)
 
@@ -74,9 +116,9 @@ def from_batch(request: Cells, answer: Cells | None) -> Cells:
         return cells | {PROBLEM: f"batch reply: {failure.reason}", DETAIL: failure.detail}
 
 
-def _last_message(prompt: Any) -> str:
+def _last_message(prompt: Any, role: str = "user") -> str:
     if isinstance(prompt, list):
-        said = [m.get("content") for m in prompt if isinstance(m, dict) and m.get("role") == "user"]
+        said = [m.get("content") for m in prompt if isinstance(m, dict) and m.get("role") == role]
         prompt = said[-1] if said else ""
     if isinstance(prompt, list):  # content in parts
         prompt = "".join(str(part.get("text", "")) for part in prompt if isinstance(part, dict))

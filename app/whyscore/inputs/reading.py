@@ -12,9 +12,10 @@ from typing import Any
 
 from whyscore.errors import InputError
 from whyscore.inputs import layouts, values
-from whyscore.inputs.columns import ColumnError, Columns, near_misses
+from whyscore.inputs.columns import TEXT_ROLES, ColumnError, Columns, near_misses
 from whyscore.inputs.files import kind_of, read_file
-from whyscore.inputs.records import Record, bad
+from whyscore.inputs.formulas import Formulas
+from whyscore.inputs.records import Number, Record, bad
 from whyscore.inputs.rows import Row, RowReader
 from whyscore.inputs.stage import Stage
 from whyscore.method.items import Source
@@ -22,7 +23,6 @@ from whyscore.method.texts import storable
 
 ROWS_KEY = "rows"  # of the one source that all rows given in Python share
 _ANSWERS = "batch output"
-_TEXT_ROLES = {"explanation", "description", "formula", "cif"}
 
 
 @dataclass
@@ -31,6 +31,9 @@ class Reading:
     columns: Columns
     threshold: float
     note: Callable[[str], None]
+    encoding: str | None = None
+    # Whether the run has a row of these inputs under an id.
+    is_stored: Callable[[str], bool] = lambda _: False
     # For each set of roles, with its columns: the files that have it.
     roles: dict[tuple[tuple[str, str], ...], list[str]] = field(
         default_factory=lambda: defaultdict(list)
@@ -82,7 +85,7 @@ class Reading:
             self.roles[tuple(reader.roles.items())].append(f"{path.name} (joined)")
 
     def _read(self, path: Path) -> Iterator[Record]:
-        return read_file(path, self.columns.known, self.note)
+        return read_file(path, self.columns.known, self.note, self.encoding)
 
     def _is_batch_output(self, path: Path) -> bool:
         if kind_of(path) not in ("jsonl", "ndjson", "json"):
@@ -100,7 +103,9 @@ class Reading:
                 raise bad(path, line, f"the custom_id {key!r} has two different replies.")
 
     def _add(self, path: Path | str, records: Iterable[Record]) -> None:
-        reader, count = RowReader(self.columns), 0
+        reader, formulas, count = RowReader(self.columns), Formulas(), 0
+        other_name = None  # of the explanations' column
+        readers = (reader, *self._joins.values())
         for line, cells in records:
             with _at(path, line):
                 if layouts.is_batch_request(cells):
@@ -111,15 +116,27 @@ class Reading:
                 if not (row := reader.read(cells)):
                     continue
                 self._join(row)
+                if not any("explanation" in each.roles for each in readers):
+                    other_name = row.take_explanation() or other_name
+                formulas.add(row.roles)
+                # Rows that were imported without their index keep the ids that they have.
+                if row.is_indexed and self.is_stored(row.default_id()):
+                    row.roles.pop("id", None)
+                named = "id" in row.roles and not row.is_indexed
                 cif = None if "description" in row.roles else row.roles.get("cif")
-                self.stage.add(row.item(line, self.threshold), cif, named="id" in row.roles)
+                self.stage.add(row.item(line, self.threshold), cif, named=named)
                 count += 1
         if not count:
             raise bad(path, None, "it has no rows.")
-        offered = {role for each in (reader, *self._joins.values()) for role in each.roles}
-        if not offered & _TEXT_ROLES and not self._has_answers:
+        if other_name:
+            reader.roles.setdefault("explanation", other_name)
+        header = next((each.roles["formula"] for each in readers if "formula" in each.roles), "")
+        if not self.columns.is_chosen(header) and (cause := formulas.objection(header)):
+            raise bad(path, None, cause)
+        offered = {role for each in readers for role in each.roles}
+        if not offered & TEXT_ROLES and not self._has_answers:
             unused = self.columns.unused
-            wanted = [repr(unused[role]) for role in unused if role in _TEXT_ROLES]
+            wanted = [repr(unused[role]) for role in unused if role in TEXT_ROLES]
             lack = "explanation column, and no description, formula or cif to explain"
             raise bad(
                 path,
@@ -140,7 +157,9 @@ class Reading:
             found = [value for key in _ids(row) if (value := self.stage.partner(file, key))]
             if found:
                 roles, extra = json.loads(found[0])
-                row.join(Row(roles, json.loads(extra or "{}")))
+                row.join(
+                    Row(roles, json.loads(extra or "{}", parse_float=Number, parse_int=Number))
+                )
             else:
                 self._alone[file].append(row.roles["id"])
 

@@ -1,18 +1,27 @@
 """From one record to one item."""
 
 import hashlib
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
 
 from whyscore.inputs import values
-from whyscore.inputs.columns import ColumnError, Columns
-from whyscore.inputs.layouts import DETAIL, PROBLEM, from_authors
+from whyscore.inputs.columns import NAMES, TEXT_ROLES, ColumnError, Columns, explanation_among
+from whyscore.inputs.layouts import (
+    DETAIL,
+    PROBLEM,
+    from_authors,
+    from_conversation,
+    is_conversation,
+)
+from whyscore.inputs.records import INDEX
 from whyscore.method.items import Item
 
 NOTHING_TO_SCORE = "nothing to score"
 _TEXTS = ("id", "formula", "description", "explanation", "cif", "model")
+_SETTING = re.compile(r"[\w/#-]+|[\d.,e+-]+", re.ASCII)
 
 
 class Row(msgspec.Struct, gc=False):
@@ -20,6 +29,8 @@ class Row(msgspec.Struct, gc=False):
 
     roles: dict[str, Any]
     extra: dict[str, Any]
+    # Whether its id is its label in pandas' index, which need not be unique.
+    is_indexed: bool = False
 
     def join(self, other: "Row") -> None:
         for role, value in other.roles.items():
@@ -31,15 +42,33 @@ class Row(msgspec.Struct, gc=False):
                 )
         self.extra = other.extra | self.extra
 
-    def item(self, line: int, threshold: float) -> Item:
+    def take_explanation(self) -> str | None:
+        """From a column that means it under another name. Gives that column."""
+        header = explanation_among(tuple(self.extra))
+        value = self.extra.get(header or "")
+        parts = value if isinstance(value, list) else [value]
+        # `reasoning` also names a model's setting, with values such as true and "high".
+        if not (header and all(isinstance(part, str) for part in parts)):
+            return None
+        if not (text := values.text_of(value, "explanation")) or _SETTING.fullmatch(text):
+            return None
+        self.roles["explanation"] = text
+        del self.extra[header]
+        return header
+
+    def default_id(self) -> str:
         get = self.roles.get
         supplied = [get(role) for role in ("formula", "description", "explanation", "prediction")]
         supplied += [get("cif")] if get("cif") else []
+        return hashlib.sha256(msgspec.json.encode(supplied)).hexdigest()[:16]
+
+    def item(self, line: int, threshold: float) -> Item:
+        get = self.roles.get
         prediction, score = get("prediction"), get("prediction_score")
         if prediction is None and score is not None:
             prediction = "P" if score >= threshold else "U"
         item = Item(
-            id=get("id") or hashlib.sha256(msgspec.json.encode(supplied)).hexdigest()[:16],
+            id=get("id") or self.default_id(),
             formula=get("formula"),
             description=get("description"),
             explanation=get("explanation"),
@@ -55,7 +84,7 @@ class Row(msgspec.Struct, gc=False):
         )
         unused = get("model") and not (item.explanation_model or item.prediction_model)
         item.extra = values.extra_of(self.extra | ({"model": get("model")} if unused else {}))
-        if not item.problem and not any(supplied[:3]) and not get("cif"):
+        if not item.problem and not any(map(get, TEXT_ROLES)):
             item.problem = NOTHING_TO_SCORE
             item.problem_detail = f"Line {line} has no explanation, description or formula."
         return item
@@ -72,11 +101,15 @@ class RowReader:
     def read(self, cells: dict[str, Any]) -> Row | None:
         """None for an empty row."""
         given = cells
-        cells = from_authors(cells)
-        roles = self.columns.roles(tuple(cells))
+        cells = from_authors(from_conversation(cells) if is_conversation(cells) else cells)
+        roles = self.columns.roles(_headers(cells))
+        index = cells.get(INDEX)
+        if is_indexed := bool(index) and "id" not in roles and index not in roles.values():
+            roles = roles | {"id": str(index)}
+        layout = "messages" if "messages" in given else "Prompt"
         found = {role: cells.get(role) for role in (PROBLEM, DETAIL)}
         for role, header in roles.items():
-            self.roles.setdefault(role, header if header in given else "Prompt")
+            self.roles.setdefault(role, header if header in given else layout)
             if role in _TEXTS:
                 found[role] = values.text_of(cells[header], role)
             elif role == "prediction_score":
@@ -84,10 +117,22 @@ class RowReader:
             else:
                 found[role] = values.class_of(cells[header], role)
         if len(self.headers) < 20:
-            self.headers |= dict.fromkeys(given)
-        taken = {*roles.values(), PROBLEM, DETAIL}
+            self.headers |= dict.fromkeys(name for name in given if name != INDEX)
+        taken = {*roles.values(), PROBLEM, DETAIL, INDEX}
         row = Row(
             {role: value for role, value in found.items() if value is not None},
             {name: value for name, value in cells.items() if name not in taken},
+            is_indexed,
         )
-        return row if row.roles or values.extra_of(row.extra) else None
+        has_values = len(row.roles) > (is_indexed and "id" in row.roles)
+        return row if has_values or values.extra_of(row.extra) else None
+
+
+def _headers(cells: dict[str, Any]) -> tuple[str, ...]:
+    """Less the object of elements and amounts that a database gives beside a formula."""
+    for name in ("composition", "formula"):
+        if isinstance(cells.get(name), dict | list) and any(
+            isinstance(cells.get(other), str) for other in NAMES["formula"]
+        ):
+            cells = {key: value for key, value in cells.items() if key != name}
+    return tuple(cells)

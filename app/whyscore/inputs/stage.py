@@ -3,10 +3,12 @@
 import hashlib
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import msgspec
 
+from whyscore.errors import StoppedError
 from whyscore.inputs.records import bad
 from whyscore.method.items import Item, Source
 
@@ -33,7 +35,8 @@ class Stage:
 
     def reserve(self, taken: Iterable[tuple[str, str, str]]) -> None:
         """Ids that the run's other files use, each with its fingerprint and file name."""
-        self._db.executemany("INSERT OR IGNORE INTO ids VALUES (?, ?, ?, 1)", taken)
+        for row in taken:
+            self._change("INSERT OR IGNORE INTO ids VALUES (?, ?, ?, 1)", row)
 
     def add(self, item: Item, cif: str | None = None, *, named: bool = True) -> None:
         """To the latest source. `named` says that the id came from the input."""
@@ -41,9 +44,9 @@ class Stage:
         mark, place, base = item.fingerprint(), f"{name}, line {item.line}", item.id
         mark += hashlib.sha256(cif.encode()).hexdigest()[:16] if cif else ""
         insert = "INSERT OR IGNORE INTO ids VALUES (?, ?, ?, 1)"
-        while not self._db.execute(insert, (item.id, mark, place)).rowcount:
-            repeat = "UPDATE ids SET repeats = repeats + 1 WHERE id = ? RETURNING *"
-            _, other, where, count = self._db.execute(repeat, (base,)).fetchall()[0]
+        while not self._change(insert, (item.id, mark, place)):
+            self._change("UPDATE ids SET repeats = repeats + 1 WHERE id = ?", (base,))
+            ((_, other, where, count),) = self._rows("SELECT * FROM ids WHERE id = ?", base)
             if named and other != mark:
                 cause = f"the id {base!r} is also that of a different row ({where})."
                 raise bad(name, item.line, cause)
@@ -52,19 +55,19 @@ class Stage:
         # By id and not by position, so that a larger sample holds the smaller in any order.
         lot = hashlib.sha256(b"sample 0 " + item.id.encode()).digest()[:8]
         row = len(self.sources) - 1, cell, lot, cif, _encode(item)
-        self._db.execute("INSERT INTO items VALUES (NULL, ?, ?, ?, ?, ?)", row)
+        self._change("INSERT INTO items VALUES (NULL, ?, ?, ?, ?, ?)", row)
 
     def keep(self, limit: int | None, sample: int | None) -> None:
         """Apply --sample, then --limit. Neither removes a row that the run already has."""
         if sample:
             cells: dict[int, dict[str, int]] = defaultdict(dict)
-            for index, cell, count in self._db.execute(
+            for index, cell, count in self._rows(
                 "SELECT source, cell, count(*) FROM items GROUP BY source, cell"
             ):
                 cells[index][cell] = count
             for index, source in enumerate(self.sources):
                 source.cells = source.cells or cells[index]
-            self._db.execute(
+            self._change(
                 """DELETE FROM items WHERE n IN (SELECT n FROM (
                     SELECT n, row_number() OVER (PARTITION BY cell ORDER BY lot) AS place FROM items
                 ) WHERE place > ?)""",
@@ -72,38 +75,59 @@ class Stage:
             )
         if limit:
             beyond = "SELECT n FROM items ORDER BY n LIMIT -1 OFFSET ?"
-            self._db.execute(f"DELETE FROM items WHERE n IN ({beyond})", (limit,))
+            self._change(f"DELETE FROM items WHERE n IN ({beyond})", (limit,))
         for source in self.sources:
             source.complete &= not (limit or sample)
 
     def items(self, source: int | None = None) -> Iterator[Item]:
         where = "" if source is None else f"WHERE source = {source:d}"
-        rows = self._db.execute(f"SELECT item FROM items {where} ORDER BY n")
+        rows = self._rows(f"SELECT item FROM items {where} ORDER BY n")
         return (_decode(item) for (item,) in rows)
 
     def has(self, item_id: str) -> bool:
-        return bool(self._db.execute("SELECT 1 FROM ids WHERE id = ?", (item_id,)).fetchone())
+        return bool(list(self._rows("SELECT 1 FROM ids WHERE id = ?", item_id)))
 
     def structures(self) -> list[int]:
-        return [n for (n,) in self._db.execute("SELECT n FROM items WHERE cif IS NOT NULL")]
+        return [n for (n,) in self._rows("SELECT n FROM items WHERE cif IS NOT NULL")]
 
     def structure(self, n: int) -> tuple[str, Item]:
-        cif, item = self._db.execute("SELECT cif, item FROM items WHERE n = ?", (n,)).fetchone()
+        ((cif, item),) = self._rows("SELECT cif, item FROM items WHERE n = ?", n)
         return cif, _decode(item)
 
     def replace(self, n: int, item: Item) -> None:
-        self._db.execute("UPDATE items SET cif = NULL, item = ? WHERE n = ?", (_encode(item), n))
+        self._change("UPDATE items SET cif = NULL, item = ? WHERE n = ?", (_encode(item), n))
 
     def offer(self, file: str, key: str, value: bytes) -> bool:
         """Keep a row of another file, to be joined by id. False if a different one has that id."""
-        self._db.execute("INSERT OR IGNORE INTO partners VALUES (?, ?, 0, ?)", (file, key, value))
+        self._change("INSERT OR IGNORE INTO partners VALUES (?, ?, 0, ?)", (file, key, value))
         query = "SELECT value FROM partners WHERE file = ? AND id = ?"
-        return bool(self._db.execute(query, (file, key)).fetchone()[0] == value)
+        return list(self._rows(query, file, key)) == [(value,)]
 
     def partner(self, file: str, key: str) -> bytes | None:
-        query = "UPDATE partners SET used = 1 WHERE file = ? AND id = ? RETURNING value"
-        return next((value for (value,) in self._db.execute(query, (file, key)).fetchall()), None)
+        self._change("UPDATE partners SET used = 1 WHERE file = ? AND id = ?", (file, key))
+        rows = list(self._rows("SELECT value FROM partners WHERE file = ? AND id = ?", file, key))
+        return rows[0][0] if rows else None
 
     def unclaimed(self, file: str) -> list[str]:
         query = "SELECT id FROM partners WHERE file = ? AND NOT used"
-        return [key for (key,) in self._db.execute(query, (file,))]
+        return [key for (key,) in self._rows(query, file)]
+
+    def _change(self, statement: str, values: Sequence[Any]) -> int:
+        try:
+            return self._db.execute(statement, values).rowcount
+        except sqlite3.OperationalError as error:
+            raise no_room(error) from error
+
+    def _rows(self, query: str, *values: Any) -> Iterator[Any]:
+        try:  # A query may write too, to make room in memory.
+            for row in self._db.execute(query, values):  # noqa: UP028  `yield from` would close it
+                yield row
+        except sqlite3.OperationalError as error:
+            raise no_room(error) from error
+
+
+def no_room(cause: object) -> StoppedError:
+    return StoppedError(
+        f"Could not keep the input in the folder for temporary files: {cause}. Nothing was "
+        "imported or sent. Free some space there, or name another folder in TMPDIR."
+    )

@@ -7,12 +7,15 @@ from whyscore.inputs import values
 from whyscore.inputs.columns import ColumnError, Columns
 from whyscore.inputs.files import expand, read_file
 from whyscore.inputs.records import bad
+from whyscore.inputs.text import codec_named
 from whyscore.log import log
 
 _NAMES = {"statement": "statement", "rule": "statement", "label": "label"}
 
 
-def read_statements(given: Path, chosen: Mapping[str, str]) -> list[tuple[str, bool]]:
+def read_statements(
+    given: Path, chosen: Mapping[str, str], encoding: str | None = None
+) -> list[tuple[str, bool]]:
     """Rows without a label are skipped, since an expert may leave some open."""
     columns, found = Columns(chosen, _NAMES), []
 
@@ -20,7 +23,7 @@ def read_statements(given: Path, chosen: Mapping[str, str]) -> list[tuple[str, b
         log.warning("input", message=message)
 
     for path in expand([given], note):
-        for line, cells in read_file(path, columns.known, note):
+        for line, cells in read_file(path, columns.known, note, codec_named(encoding)):
             try:
                 roles = columns.roles(tuple(cells))
                 if cells and len(roles) < 2:

@@ -1,6 +1,7 @@
 """From CIF text to a formula and a description, in worker processes with a time limit."""
 
 import os
+import re
 import signal
 import threading
 import time
@@ -12,12 +13,18 @@ from typing import Any, NamedTuple
 from whyscore.errors import UsageError
 
 _MOST_WORKERS = 8  # each holds about half a gigabyte
+_NUMPY_NUMBER = re.compile(r"\bnp\.(?:u?int|float)\d+\(([^()]*)\)")
 
 
 class Described(NamedTuple):
     formula: str | None = None
     description: str | None = None
     error: str | None = None
+
+
+def with_plain_numbers(description: str) -> str:
+    """Under NumPy 2, robocrys writes the direction (0, 0, 1) as (np.int64(0), ...)."""
+    return _NUMPY_NUMBER.sub(r"\1", description)
 
 
 def describe_all(cifs: Iterable[str], seconds: float) -> Iterator[Described]:
@@ -81,6 +88,6 @@ def _describe(cif: str) -> Described:
         if more:
             return Described(error=f"It holds {1 + len(more)} structures. Give each its own file.")
         description = describer.describe(condenser.condense_structure(structure))
-        return Described(structure.composition.reduced_formula, description)
+        return Described(structure.composition.reduced_formula, with_plain_numbers(description))
     except Exception as error:  # Both libraries raise all kinds on an odd structure.
         return Described(error=f"{type(error).__name__}: {error}"[:300])

@@ -1,54 +1,73 @@
 """A file's text, whether or not it is gzipped, in the encodings that people save."""
 
+import codecs
 import gzip
 import io
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, TextIO
+from typing import IO
 
-import chardet
+from chardet import MINIMUM_THRESHOLD, detect
 
-from whyscore.inputs.records import bad, refuse_bomb
+from whyscore.errors import UsageError
+from whyscore.inputs.records import bad, most_unpacked, refuse_bomb
 
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
-_BLOCK, _EVIDENCE = 16_384, 150_000
+NAME_IT = "Name its encoding, as in --encoding gbk or --encoding cp949, or save it as UTF-8."
+WESTERN = "cp1252"
+_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+# The alphabets of one byte are left out: a few symbols in English text cannot tell them apart.
+_ENCODINGS = (*_UNICODE, WESTERN, "gb18030", "cp949", "cp932", "euc-jp", "big5")
+_EXAMINED = 200_000_000  # bytes, since the first Å may come late
+
+
+def codec_named(name: str | None) -> str | None:
+    """Python's name for what --encoding says."""
+    if name is None:
+        return None
+    try:
+        "a".encode(name)  # `lookup` alone would take base64
+    except (LookupError, UnicodeError):
+        raise UsageError(
+            f"--encoding: {name!r} is not an encoding. Some are utf-8, cp1252, gbk and cp949."
+        ) from None
+    codec = codecs.lookup(name).name
+    return "utf-8-sig" if codec == "utf-8" else codec
 
 
 @contextmanager
-def open_text(path: Path) -> Iterator[TextIO]:
-    """Line breaks come as LF."""
+def open_text(path: Path, given: str | None) -> Iterator[io.TextIOWrapper]:
+    """Line breaks come as LF. `given` is for a file that is not plainly Unicode."""
     try:
-        found = chardet.detect(_evidence(path), include_encodings=_ENCODINGS)["encoding"]
-        if found is None:
-            raise bad(path, None, "it is not a text file. Check its extension.")
+        _refuse_packed_bomb(path)
         with _open(path) as raw:
-            yield io.TextIOWrapper(raw, found)
-    except UnicodeDecodeError as error:
-        line = None if "16" in error.encoding else _line_of(path, error)
-        cause = f"it is not all {error.encoding} text. It is cut off, or mixes two encodings."
-        raise bad(path, line, cause) from error
+            yield io.TextIOWrapper(raw, _encoding_of(path, given))
+    except UnicodeError as error:
+        cause = f"it is cut off, or not all {getattr(error, 'encoding', given)} text. {NAME_IT}"
+        raise bad(path, None, cause.replace("charmap", given or WESTERN)) from error
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise bad(path, None, f"the gzip file is cut off or damaged ({error}).") from error
+
+
+def _encoding_of(path: Path, given: str | None) -> str:
+    with _open(path) as raw:
+        start = raw.read(_EXAMINED)
+    found = detect(start, max_bytes=_EXAMINED, include_encodings=_ENCODINGS, compat_names=False)
+    name = found["encoding"]
+    if given and not (name or "").startswith("utf"):
+        return given
+    if not name or (name not in (*_UNICODE, WESTERN) and found["confidence"] < MINIMUM_THRESHOLD):
+        raise bad(path, None, f"it is not text, or its encoding cannot be told. {NAME_IT}")
+    return "utf-8" if name == "ascii" else name
 
 
 def _open(path: Path) -> IO[bytes]:
     return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")  # type: ignore[return-value]
 
 
-def _evidence(path: Path) -> bytes:
-    """The start, and the blocks that are not plain ASCII: the first Å may come late."""
-    kept, size = b"", 0
+def _refuse_packed_bomb(path: Path) -> None:
     with _open(path) as raw:
-        while block := raw.read(_BLOCK) + raw.readline(_BLOCK):
-            refuse_bomb(path, size := size + len(block))
-            if not kept or (len(kept) < _EVIDENCE and not block.isascii()):
-                kept += block
-    return kept
-
-
-def _line_of(path: Path, error: UnicodeDecodeError) -> int | None:
-    around = error.object[max(error.start - 8, 0) : error.end].rpartition(b"\n")[2]
-    with _open(path) as raw:
-        return next((number for number, line in enumerate(raw, 1) if around in line), None)
+        refuse_bomb(
+            path, raw.seek(most_unpacked(path) + 1) if isinstance(raw, gzip.GzipFile) else 0
+        )

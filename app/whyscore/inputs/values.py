@@ -2,6 +2,7 @@
 
 import math
 from datetime import date
+from decimal import Decimal
 from typing import Any
 
 import msgspec
@@ -21,6 +22,8 @@ _MISSING = ("na", "n/a", "#n/a", "nan", "null", "none")
 def text_of(value: Any, role: str) -> str | None:
     if isinstance(value, list) and role == "id":  # several database entries of one material
         value = ",".join(text_of(part, "part of an id") or "" for part in value)
+    if isinstance(value, list) and role == "explanation" and all(isinstance(v, str) for v in value):
+        value = "\n\n".join(value)
     if isinstance(value, list | dict):
         raise ColumnError(f"the {role} is a list or an object, where text is expected.")
     if not isinstance(value, str):
@@ -83,6 +86,8 @@ def plain(value: Any, depth: int = 0) -> Any:
         # A spreadsheet holds every number as a float.
         whole = value.is_integer() and abs(value) < 1e15
         return int(value) if whole else value if math.isfinite(value) else None
+    if isinstance(value, int) and value.bit_length() > 10_000:  # too long for `str`
+        return plain(format(Decimal(value), "f"))
     if value is None or isinstance(value, int):
         return value
     if type(value).__name__ in ("NAType", "NaTType"):  # pandas' missing values

@@ -1,31 +1,24 @@
 """A run's rows in a file, with the user's own columns beside them."""
 
-import json
-import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, func, inspect, select, text
+from sqlalchemy.types import NullType
 
 from whyscore.errors import UsageError
-from whyscore.store import formats
+from whyscore.store import formats, own_columns
 from whyscore.store.copying import copy_to_file
 from whyscore.store.database import Database
 from whyscore.store.items import sources_of
-from whyscore.store.queries import Table, run_rows
+from whyscore.store.queries import VIEWS, Table, run_rows
 from whyscore.store.runs import RunRecord, all_runs, get_run
 from whyscore.store.schema import claims, items
 
 FORMATS = (".csv", ".jsonl", ".parquet", ".xlsx")
-_INTEGERS = re.compile(
-    r"position|n_\w+|\w*(one_sided|_call_id|n_samples)|hedged|sampled|\w+_copies_rule"
-)
-_FLOATS = re.compile(r"p_\w+|\w+_p|\w*log_odds|incoherence|prediction_score|all_true_low")
-# A number as a program would write it. 007 and 1e5 may be names.
-_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})(\.\d+(?:[eE][+-]?\d{1,2})?|[eE]-\d{1,2})?")
 
 
 def is_copy(path: Path) -> bool:
@@ -57,9 +50,9 @@ def export(database: Database, path: Path, run: str | None, level: str) -> int |
                 f"That is {count:,} rows, and Excel holds {formats.EXCEL_ROWS - 1:,}. "
                 "Export to .parquet or .csv instead."
             )
-        table, kinds = _table(connection, runs, level, typed=suffix != ".csv")
+        table, kinds = _table(connection, runs, level, suffix)
         if suffix == ".parquet":
-            formats.write_parquet(draft, table, kinds)
+            formats.write_parquet(draft, table, _view_kinds(connection, level) + kinds)
         elif suffix == ".xlsx":
             formats.write_xlsx(draft, table)
         elif suffix == ".csv":
@@ -99,47 +92,41 @@ def _count(connection: Connection, runs: Sequence[RunRecord], level: str) -> int
 
 
 def _table(
-    connection: Connection, runs: Sequence[RunRecord], level: str, *, typed: bool
+    connection: Connection, runs: Sequence[RunRecord], level: str, suffix: str
 ) -> tuple[Table, list[type]]:
-    own = _own_columns(connection, runs)
-    columns = run_rows(connection, level, "").columns
-    kinds: list[type] = [
-        int if _INTEGERS.fullmatch(name) else float if _FLOATS.fullmatch(name) else str
-        for name in columns
-    ]
+    """The rows, and the kinds of the user's own columns, which come last."""
+    query = select(items.c.extra).where(items.c.run_id.in_([run.id for run in runs]))
+    query = query.order_by(items.c.id).execution_options(yield_per=1000)
+    own = own_columns.kinds_of(connection.scalars(query))
+    columns = dict.fromkeys(run_rows(connection, level, "").columns)
     for name in own:
         while name in columns:
             name = f"extra_{name}"
-        columns.append(name)
-
-    def convert(value: Any, kind: type) -> Any:
-        if value is None or (isinstance(value, str) and not typed):
-            return value
-        return kind(value) if kind is not str or isinstance(value, str) else formats.as_json(value)
+        columns[name] = None
 
     def rows() -> Iterator[Sequence[Any]]:
         for run in runs:
             for *row, extra in run_rows(connection, level, run.name, with_extra=True).rows:
-                cells = json.loads(extra or "{}")
-                yield row + [convert(cells.get(name), kind) for name, kind in own.items()]
+                cells = own_columns.cells_of(extra)
+                yield row + [
+                    own_columns.for_format(cells.get(name), kind, suffix)
+                    for name, kind in own.items()
+                ]
 
-    return Table(columns, rows()), kinds + list(own.values())
-
-
-def _own_columns(connection: Connection, runs: Sequence[RunRecord]) -> dict[str, type]:
-    seen: dict[str, set[type]] = {}
-    query = select(items.c.extra).where(items.c.run_id.in_([run.id for run in runs]))
-    for extra in connection.scalars(query.order_by(items.c.id).execution_options(yield_per=1000)):
-        for name, value in json.loads(extra or "{}").items():
-            seen.setdefault(name, set()).add(_kind(value))
-    return {
-        name: float if kinds == {int, float} else kinds.pop() if len(kinds) == 1 else str
-        for name, kinds in seen.items()
-    }
+    return Table(list(columns), rows()), list(own.values())
 
 
-def _kind(value: Any) -> type:
-    if isinstance(value, bool):
-        return bool
-    number = _NUMBER.fullmatch(str(value))
-    return str if not number else float if number[1] else int
+def _view_kinds(connection: Connection, level: str) -> list[type]:
+    """As the database declares them. SQLite declares none for a computed column."""
+    view, kinds = VIEWS[level], list[type]()
+    for column in inspect(connection).get_columns(view):
+        name, declared = column["name"], column["type"]
+        if isinstance(declared, NullType):
+            declared = items.c[name].type if name in items.c else declared  # passed through
+        if isinstance(declared, NullType):
+            found = set(connection.scalars(text(f'SELECT DISTINCT typeof("{name}") FROM {view}')))
+            is_text = "text" in found or found <= {"null"}
+            kinds.append(str if is_text else float if "real" in found else int)
+        else:
+            kinds.append(declared.python_type)
+    return kinds

@@ -108,8 +108,6 @@ def _save_source(connection: Connection, run_id: int, source: Source) -> int:
     if source.cells or source.complete:
         values["cells"] = json.encode(source.cells).decode() if source.cells else None
     same = {"run_id": run_id, "key": source.key}
-    known = connection.scalar(
-        update(sources).filter_by(**same).values(values).returning(sources.c.id)
-    )
-    new = insert(sources).values(same | values).returning(sources.c.id)
-    return int(known or connection.execute(new).scalar_one())
+    if not connection.execute(update(sources).filter_by(**same).values(values)).rowcount:
+        connection.execute(insert(sources).values(same | values))
+    return int(connection.execute(select(sources.c.id).filter_by(**same)).scalar_one())

@@ -1,6 +1,6 @@
 """A run's items and their sources, read back."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from msgspec import Struct, json
 from sqlalchemy import ColumnElement, Connection, select
@@ -60,6 +60,17 @@ def sources_of(connection: Connection, run_id: int) -> dict[int, Source]:
         )
         for row in rows
     }
+
+
+def ids_from(connection: Connection, source_ids: Collection[int]) -> set[str]:
+    query = select(items.c.item_id)
+    return {each for n in source_ids for each in connection.scalars(query.filter_by(source_id=n))}
+
+
+def numpy_descriptions(connection: Connection, run_ids: Sequence[int]) -> set[str]:
+    """Those that spell a number as np.int64(0)."""
+    where = items.c.run_id.in_(run_ids), items.c.description.like("%np.%(%")
+    return set(connection.scalars(select(items.c.description).where(*where)))
 
 
 def first_scored(connection: Connection, run: str) -> str | None:

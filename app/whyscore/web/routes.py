@@ -15,6 +15,7 @@ from msgspec.structs import asdict
 from whyscore.api.service import Service
 from whyscore.api.side_work import SideWork
 from whyscore.errors import UsageError
+from whyscore.inputs.stage import no_room
 from whyscore.store import browsing, queries, runs
 from whyscore.store.formats import as_json
 from whyscore.store.status import RunStatus, status_page
@@ -57,7 +58,11 @@ async def _side_work(request: Request) -> Any:
 
 
 def _scratch() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="whyscore-") as folder:
+    try:
+        scratch = tempfile.TemporaryDirectory(prefix="whyscore-")
+    except OSError as error:
+        raise no_room(error.strerror) from error
+    with scratch as folder:
         yield Path(folder)
 
 
@@ -88,9 +93,14 @@ async def start_run(
     name = (form.file.filename or "").replace("\\", "/").rpartition("/")[2]
     if not name.isprintable() or name.startswith(".") or not 0 < len(name.encode()) <= 200:
         raise UsageError("The file needs a plain name with an extension, such as results.csv.")
-    with (path := folder / name).open("wb") as saved:
-        await run_sync(shutil.copyfileobj, form.file.file, saved)
-    choices = form.model_dump(include={"yes", "max_cost", "limit", "sample"}) | {"run": form.name}
+    try:
+        with (path := folder / name).open("wb") as saved:
+            await run_sync(shutil.copyfileobj, form.file.file, saved)
+    except OSError as error:
+        raise no_room(error.strerror) from error
+    choices = form.model_dump(include={"yes", "max_cost", "limit", "sample", "encoding"}) | {
+        "run": form.name
+    }
     choices["column"] = dict(pair.split("=", 1) for pair in form.column) or None
     try:
         if form.dry_run:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from fastapi import UploadFile
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from whyscore.api.setting_types import RunName
+from whyscore.api.setting_types import Name, RunName
 from whyscore.method.results import Status
 from whyscore.method.splitting import MOST_CHARACTERS
 from whyscore.method.texts import storable
@@ -41,6 +41,7 @@ class Upload(Consent):
     column: list[Annotated[Text, Field(pattern="^[a-z_]+=.+$")]] = Field(
         default=[], description="ROLE=NAME"
     )
+    encoding: Name | None = Field(default=None, description="Such as gbk, where it cannot be told.")
 
 
 class Resume(Consent):

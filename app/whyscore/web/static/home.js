@@ -28,14 +28,14 @@ function upload() {
       const seen = await send({ dry_run: "true" });
       if (mine !== latest) return;
       const range = (span, show) => (span ? [...new Set([show(span.low), show(span.high)])].join(" to ") : "unknown");
-      const { items, calls, cached_calls, cost_usd, hours } = seen.estimate;
+      const { items, calls, cached_calls, cost_usd, hours, warnings } = seen.estimate;
       fill(found,
         h("h2", {}, file.name),
         Object.keys(seen.columns).length > 0 && table(Object.keys(seen.columns), [Object.values(seen.columns)]),
         figures({ "Items to score": whole(items), "New calls": range(calls, whole), "Already cached": whole(cached_calls), Cost: range(cost_usd, dollars), Time: range(hours, (x) => duration(x * 3600)) }),
         h("p", { class: "quiet" }, `${seen.model} writes the rules, and ${seen.judge_model} judges them.`),
         seen.exists && h("p", { class: "note" }, `The run ${seen.run} exists. Starting brings it in line with this file.`),
-        seen.notes.map((note) => h("p", { class: "note" }, note)));
+        [...warnings, ...seen.notes].map((note) => h("p", { class: "note" }, note)));
       form.elements.name.placeholder = seen.run;
       start.hidden = false;
     } catch (failure) {
@@ -59,6 +59,7 @@ function upload() {
     h("div", { class: "row fields" },
       field("Run name", h("input", { name: "name", onchange: preview }), { class: "grow" }),
       field("Pilot: items of each kind", h("input", { name: "sample", type: "number", min: 1, placeholder: "all", onchange: preview })),
+      field("Encoding", h("input", { name: "encoding", size: 10, placeholder: "automatic", onchange: preview })),
       field("Spend at most ($)", h("input", { name: "max_cost", type: "number", min: 0, step: "any", placeholder: "no ceiling" })),
       start),
     h("details", {}, h("summary", {}, "Choose a column yourself"),
@@ -67,6 +68,7 @@ function upload() {
   const picker = h("input", { type: "file", "aria-label": "File to score", onchange: () => {
     if (!picker.files[0]) return;
     [file, chosen, form.hidden] = [picker.files[0], {}, false];
+    form.elements.encoding.value = "";
     picker.value = ""; // so that the same file can be dropped again once it is mended
     preview();
   } });

@@ -1,0 +1,80 @@
+"""Files that lie in a folder of inputs and are none: a summary, settings, a README."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from whyscore.errors import InputError
+from whyscore.inputs import layouts
+from whyscore.inputs.columns import TEXT_ROLES, ColumnError, Columns, explanation_among
+from whyscore.inputs.files import kind_of, read_file, stem_of
+from whyscore.inputs.records import INDEX, NoRecordsError, Record
+
+_SIDE_NAME = re.compile(
+    r"(?:.*[_.-])?(?:summary|metrics|stats|config|settings|args|params|meta(?:data)?|manifest|info)",
+    re.IGNORECASE,
+)
+_NOTES = re.compile(r"readme|licen[cs]e|notes|requirements|.*log", re.IGNORECASE)
+
+
+def without_side_files(
+    paths: Sequence[Path],
+    named: Sequence[Path],
+    chosen: Mapping[str, str],
+    encoding: str | None,
+    note: Callable[[str], None],
+    *,
+    joined: bool,
+) -> list[Path]:
+    """A file that is named itself, or is broken, stays, to be read or refused with its cause."""
+    explicit, skipped = {path.resolve() for path in named}, []
+    for path in paths:
+        if kind_of(path) == "cif" or path.resolve() in explicit:
+            continue
+        columns = Columns(chosen)
+        records = read_file(path, columns.known, lambda _: None, encoding)
+        try:
+            is_input = _is_input(path, records, columns, joined)
+        except NoRecordsError:
+            is_input = False
+        except (InputError, ColumnError):
+            is_input = not (kind_of(path) == "txt" and _NOTES.fullmatch(stem_of(path)))
+        if not is_input:
+            skipped.append(path)
+    if len(skipped) == len(paths):
+        return list(paths)
+    if skipped:
+        more = f" and {len(skipped) - 10:,} more" if len(skipped) > 10 else ""
+        names = ", ".join(map(str, skipped[:10])) + more
+        note(f"Skipped {names}: no rows with an explanation, description, formula or cif.")
+    left_out = set(skipped)
+    return [path for path in paths if path not in left_out]
+
+
+def _is_input(path: Path, records: Iterator[Record], columns: Columns, joined: bool) -> bool:
+    is_suspect = bool(_SIDE_NAME.fullmatch(stem_of(path)))
+    rows, with_text, has_scores = 0, False, False
+    for _, cells in records:
+        rows += 1
+        if "custom_id" in cells or layouts.is_conversation(cells):
+            return True
+        roles = _roles_of(layouts.from_authors(cells), columns)
+        with_text |= bool(roles & TEXT_ROLES)
+        has_scores |= "id" in roles and (joined or bool(roles - {"id", "model"}))
+        # A summary may have a `description` or a `target` of its own, in its one record.
+        if not is_suspect or roles & {"explanation", "cif"} or {"id", "formula"} <= roles:
+            if with_text or has_scores:
+                return True
+        elif rows > 1 and (with_text or has_scores):
+            return True
+    return not rows and not is_suspect
+
+
+def _roles_of(cells: dict[str, Any], columns: Columns) -> set[str]:
+    """The roles that a record has columns for."""
+    names = tuple(name for name, value in cells.items() if not isinstance(value, dict))
+    roles = set(columns.roles(names))
+    if INDEX in cells and roles - {"model"}:
+        roles.add("id")
+    return roles | ({"explanation"} if explanation_among(names) else set())

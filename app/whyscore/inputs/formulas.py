@@ -1,0 +1,53 @@
+"""Formulas that are really labels: in an evaluation log, `target` is the right answer."""
+
+import re
+import shlex
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+from whyscore.inputs.columns import bare
+
+_LABEL = re.compile(
+    r"\W*(?:[a-z]|[01](?:[.,]0)?|true|false|yes|no|pos(?:itive|sible)?|neg(?:ative)?|unknown"
+    r"|unlabell?ed|(?:(?:not|non|un|in)[ _-]?)?(?:likely|stable|made|correct|synthesi[sz]\w+))\W*",
+    re.IGNORECASE,
+)
+_NUMBER = re.compile(r"[+-]?\d+(?:[.,]\d*)?(?:[eE][+-]?\d+)?")
+# Labels that are formulas too.
+_SUBSTANCES = {*"BCFHIKNOPSUVWY", "NO", "No"}
+
+
+class Formulas:
+    """Counts the formulas of one file."""
+
+    def __init__(self) -> None:
+        self._all = 0
+        self._labels: Counter[str] = Counter()
+
+    def add(self, roles: Mapping[str, Any]) -> None:
+        if formula := roles.get("formula"):
+            self._all += 1
+            # Beside its explanation, a number may be the name that a paper gave the compound.
+            is_figure = "explanation" not in roles and _NUMBER.fullmatch(formula)
+            if is_figure or (len(formula) < 40 and _LABEL.fullmatch(formula)):
+                self._labels[formula] += 1
+
+    def objection(self, header: str) -> str | None:
+        labels = self._labels
+        if labels.total() <= 0.8 * self._all:
+            return None
+        if labels.keys() <= _SUBSTANCES:  # It may be a file about elements.
+            each_once = labels.total() == len(labels)
+            if bare(header) != "target":
+                if each_once or len(labels) == 1:
+                    return None
+            elif each_once and not labels.keys() <= {"P", "U"}:
+                return None
+        some = ", ".join(repr(text[:20]) for text, _ in labels.most_common(3))
+        as_label, as_formula = (shlex.quote(f"{role}={header}") for role in ("label", "formula"))
+        return (
+            f"the column {header!r} holds labels ({some}), and not formulas. Add --column "
+            f"{as_label}, and name the formulas with --column formula=NAME. If these are "
+            f"formulas after all, add --column {as_formula}."
+        )
