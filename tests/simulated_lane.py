@@ -27,10 +27,12 @@ SIZES = {
 
 
 class Clock(selectors.SelectSelector):
-    now = START
+    def __init__(self, lateness):
+        super().__init__()
+        self.now, self._lateness = START, lateness
 
     def select(self, timeout=None):
-        self.now += max(timeout, 1e-6)
+        self.now += timeout + self._lateness() if timeout else 1e-6
         return []
 
 
@@ -44,6 +46,7 @@ class Simulation:
     others: float = 0.0
     latency: float = 0.2
     jitter: float = 0.01  # the most seconds that a call takes to arrive
+    lateness: float = 0.0  # the most seconds by which a busy machine oversleeps
     explain: bool = False
     items: int = 30  # in the chain at once
     trouble: object = lambda seconds: None  # from the seconds since the start, to a `Transient`
@@ -53,7 +56,8 @@ class Simulation:
     finished: list = field(default_factory=list)  # the items' numbers
 
     def run(self, seconds):
-        self._clock, self._rng = Clock(), random.Random(self.seed)
+        self._rng = random.Random(self.seed)
+        self._clock = Clock(lambda: self._rng.uniform(0, self.lateness))
         self._limits = Limits(self.rpm, self.tpm, self.policing, self.others)
         loop = asyncio.SelectorEventLoop(self._clock)
         loop.time = lambda: self._clock.now

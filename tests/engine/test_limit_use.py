@@ -36,6 +36,19 @@ def test_whole_calls_fill_a_strict_window(tpm, rpm, seconds, work):
     assert set(range(5)) <= set(run.finished)  # no call is passed over for long
 
 
+@pytest.mark.parametrize(("tpm", "rpm", "seconds"), LOW)
+def test_a_machine_that_oversleeps_makes_up_for_it(tpm, rpm, seconds):
+    run = Simulation(rpm, tpm, "bucket", lateness=0.05).run(seconds)
+    assert share_used(run.between(RAMP), tpm) > 0.95
+    assert not run.rejected
+
+
+def test_calls_that_arrive_unevenly_get_a_wider_margin():
+    run = Simulation(500, 30_000, "window", jitter=0.1).run(200)
+    assert len(run.rejected) < len(run.served) * 0.02
+    assert share_used(run.between(RAMP), 30_000) > 0.75
+
+
 @pytest.mark.parametrize("policing", ["window", "bucket"])
 def test_high_limits_are_used_with_no_rejection(policing):
     run = Simulation(tpm=1_200_000, policing=policing, items=60).run(12)

@@ -16,7 +16,9 @@ SHARE = 0.975
 BURST_SECONDS = 0.02
 # Seconds by which a call may reach the provider later than its neighbour.
 _JITTER, _JITTER_OF_SMALL_CALLS = 0.025, 0.01
-_TOGETHER = 0.005
+_MOST_JITTER = 0.15
+_TOGETHER = 0.005  # seconds within which calls count as having left at once
+_MOST_LATENESS = 0.5  # seconds that a busy machine may lose, and make up for
 
 Acquire = Callable[[float], Awaitable[None]]
 # From a limit's name and its rate a second, to a function that waits for an amount of it.
@@ -28,10 +30,15 @@ def local_bucket(name: str, rate: float) -> Acquire:
 
 
 class Meter:
-    """A call is paid for after it leaves, in pieces, so that none is too large for the bucket."""
+    """A call is paid for after it leaves, so that none is too large for the bucket.
+
+    Small calls, and those of workers, owe it to a bucket and pay in pieces. Large calls wait out
+    their time in one sleep, since each piece would lose a little on a busy machine.
+    """
 
     def __init__(self, name: str, ceiling: float | None, buckets: Buckets) -> None:
         self._name, self._buckets = name, buckets
+        self.is_local = buckets is local_bucket
         self._ceiling = ceiling or math.inf
         self.per_minute = self._allowance = math.inf  # the allowance is for one second
         self.owed = 0.0
@@ -41,6 +48,8 @@ class Meter:
         self._in_window = 0.0
         self._largest = 0.0  # of the recent calls
         self._drained_at = 0.0  # when the provider's bucket will be empty
+        self._due_at = 0.0  # when the next large call is due, at even spacing
+        self._jitter = _JITTER
         self.learn(math.inf)
 
     def learn(self, per_minute: float, already: float = 0.0, over: float = 0.0) -> None:
@@ -51,7 +60,7 @@ class Meter:
         if math.isinf(self.per_minute):
             self.owed = max(already - over * per_minute / 60, 0.0)
         self.per_minute, self._allowance = per_minute, per_minute / 60
-        self._drained_at = 0.0
+        self._drained_at = self._due_at = 0.0
         if math.isinf(per_minute):
             self.owed = 0.0
         else:
@@ -65,7 +74,8 @@ class Meter:
     def add(self, amount: float, now: float) -> None:
         self._expire(now)
         self._largest = max(amount, self._largest * 0.99)
-        jitter = _JITTER_OF_SMALL_CALLS if self.calls_are_small else _JITTER
+        self._jitter = max(self._jitter * 0.997, _JITTER)
+        jitter = _JITTER_OF_SMALL_CALLS if self.calls_are_small else self._jitter
         expiry = now + 1 + jitter
         if self.packing and self._window and expiry - self._window[-1][0] < _TOGETHER:
             expiry = self._window[-1][0]  # so that their room comes free in one piece
@@ -74,6 +84,9 @@ class Meter:
         seconds = amount / self._allowance
         if self.packing:
             seconds /= SHARE
+        elif self.is_local and not self.calls_are_small:
+            start = self._due_at if now - self._due_at < _MOST_LATENESS else now
+            self._due_at = start + seconds / SHARE
         elif self.per_minute < math.inf:
             self.owed += amount
         self._drained_at = max(self._drained_at, now) + seconds
@@ -81,8 +94,12 @@ class Meter:
     def take_back_last(self, amount: float) -> None:
         self.owed = max(self.owed - amount, 0.0)
         self._drained_at -= amount / self._allowance
+        self._due_at -= amount / self._allowance
         if self._window:
             self._in_window -= self._window.pop()[1]
+
+    def allow_more_jitter(self) -> None:
+        self._jitter = min(self._jitter * 1.7, _MOST_JITTER)
 
     async def pay_some(self) -> None:
         if self.owed > 0:
@@ -99,9 +116,9 @@ class Meter:
             # A call above the allowance fills only one second, but the minute's limit holds too.
             ahead = (2 if self._largest > self._allowance else 1) / SHARE
         else:
-            ahead = max(1 - amount / self._allowance, 0) - _JITTER
+            ahead = max(1 - amount / self._allowance, 0) - self._jitter
         in_window = self.wait_for_window(amount, now) if self.strict else 0.0
-        return max(self._drained_at - ahead - now, in_window)
+        return max(self._drained_at - ahead - now, self._due_at - now, in_window)
 
     def room(self, now: float) -> float:
         """What a strict window would take now."""

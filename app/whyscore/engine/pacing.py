@@ -40,7 +40,6 @@ class Pacer:
         self.tokens = Meter("tokens", tpm, buckets)
         self._throttled = Meter("throttle", None, local_bucket)
         self._throttle, self._charges, self._strictness = Throttle(), Charges(), Strictness()
-        self._alone = buckets is local_bucket
         self._log: deque[Sent] = deque(maxlen=4096)
         self.answered = False
         self._periods = {"requests": 60.0, "tokens": 60.0}  # seconds that each limit is for
@@ -79,7 +78,7 @@ class Pacer:
         small = self.requests.calls_are_small and self.tokens.calls_are_small
         for meter in (self.requests, self.tokens):
             # Workers that share a limit cannot fill its seconds: none sees the others' calls.
-            meter.strict, meter.packing = strict, strict and self._alone and not small
+            meter.strict, meter.packing = strict, strict and meter.is_local and not small
         call.tokens = self._charges.of(call.prompt, call.cap)
         gap = _FIRST_GAP if len(self._log) == 1 else _EARLY_GAP
         return max(
@@ -121,7 +120,11 @@ class Pacer:
     def rate_limited(self, call: Sent, error: Transient) -> None:
         now = monotonic()
         self.refused(call)
-        if call.early_by and not self._strictness.holds(now):
+        if self._strictness.holds(now):
+            if not call.early_by and call.at >= self._paused_at:  # an earlier call arrived late
+                self.requests.allow_more_jitter()
+                self.tokens.allow_more_jitter()
+        elif call.early_by:
             self._strictness.rejected(now, call.early_by, error.wait)
             if self._strictness.holds(now):
                 self.pause(1.03)  # an empty window packs best
