@@ -105,6 +105,7 @@ def get_run(connection: Connection, name: str | None) -> RunRecord:
 def save_run(connection: Connection, name: str, design: Design, terms: Terms) -> RunRecord:
     values = {
         "design": json.encode(design).decode(),
+        "judge": design.method.judge,
         "judge_model": design.endpoint("check").model,
         "terms": json.encode(terms).decode(),
         "stop_message": None,
