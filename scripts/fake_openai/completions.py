@@ -3,6 +3,7 @@
 import math
 import random
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 from msgspec import UNSET
 
@@ -19,6 +20,13 @@ JUDGES = {
     "predict": (replies.prediction_for, "P", "U"),
 }
 OTHER_TOKENS = ["The", "Yes", "No", "It", "This", "**", "Un", "Pu", "Pr", "Y", "I", "In", "A", "As"]
+
+
+@dataclass(frozen=True)
+class ParsedAnswer(Answer):
+    """From a server that moves thinking out of the text, into other fields of the message."""
+
+    fields: Json | None = None
 
 
 def complete(call: Call, answer: Answer, number: int, *, vary: bool) -> Json:
@@ -46,6 +54,9 @@ def complete(call: Call, answer: Answer, number: int, *, vary: bool) -> Json:
     if tokens is not None and call.body.get("logprobs"):
         content = tokens if isinstance(tokens, list) else [_position(text, tokens)]
         logprobs = {"content": content, "refusal": None}
+    message = {"role": "assistant", "content": text, "refusal": answer.refusal}
+    if isinstance(answer, ParsedAnswer):
+        message |= answer.fields or {}
     return {
         "id": f"chatcmpl-{number}",
         "object": "chat.completion",
@@ -54,7 +65,7 @@ def complete(call: Call, answer: Answer, number: int, *, vary: bool) -> Json:
         "choices": [
             {
                 "index": 0,
-                "message": {"role": "assistant", "content": text, "refusal": answer.refusal},
+                "message": message,
                 "logprobs": logprobs,
                 "finish_reason": finish_reason,
             }

@@ -1,14 +1,13 @@
 """Every failure has one of three outcomes: retry, fail the row, or stop the run."""
 
 import json
-import threading
 from pathlib import Path
 
 import pytest
 
 import whyscore
 from fake_openai import Answer, FakeOpenAI, Fault, faults
-from harness import MODEL, explained, until, write
+from harness import MODEL, explained, write
 
 
 def once(fault):
@@ -24,7 +23,6 @@ def on(step, fault):
     "fault",
     [
         faults.dropped(),
-        faults.hang(),
         faults.status(408),
         faults.status(409),
         faults.status(500),
@@ -38,23 +36,33 @@ def on(step, fault):
         faults.rate_limit(0.05, "ms"),
         faults.rate_limit(form="none"),
         faults.daily_limit(0),
+        faults.in_flight_budget(),
+        faults.in_flight_budget(None),
+        faults.gemini_quota("Minute"),
+        faults.context_full(),
     ],
 )
 def test_passing_faults_are_retried(study, server, fault):
     server.script = once(fault)
-    study.score(write(explained(1, claims=1)), timeout=1)
+    study.score(write(explained(1, claims=1)))
     study.assert_right("set", claims=1)
     assert len(server.paid) == 4 < len(server.requests)
 
 
+def test_a_call_that_hangs_is_sent_again(study, server):
+    server.script = once(faults.hang())
+    study.score(write(explained(1, claims=1)), timeout=1)
+    study.assert_right("set", claims=1)
+    assert server.requests[0].prompt == server.paid[0].prompt
+
+
 @pytest.mark.parametrize("form", ["seconds", "ms", "date", "epoch"])
-def test_all_workers_wait_for_retry_after(study, server, form):
+def test_all_calls_wait_for_retry_after(study, server, form):
+    """With one slot, no other call can be on its way when the 429 is sent."""
     server.script = lambda call: faults.rate_limit(1, form) if len(server.requests) == 10 else None
-    study.score(explained(20), concurrency=4)
-    rejected = server.requests[9].time
-    # Only the other three slots' calls can have been on their way.
-    assert sum(rejected < call.time < rejected + 0.99 for call in server.requests) <= 6
-    assert len(server.paid) == 160
+    study.score(explained(5), concurrency=1)
+    assert server.requests[10].time > server.requests[9].time + 0.99
+    assert len(server.paid) == 40
 
 
 @pytest.mark.parametrize(
@@ -66,6 +74,7 @@ def test_all_workers_wait_for_retry_after(study, server, form):
         ),
         *((faults.content_filter(status), "content filter") for status in (200, 400, 403)),
         (faults.error_in_200(400, "maximum context length is 4096 tokens"), "context too long"),
+        (faults.passed_on(faults.context_too_long()), "context too long"),
         (faults.request_too_large(), "request too large"),
         (faults.status(400), "bad request"),
         (Answer(refusal="I cannot."), "refusal"),
@@ -118,6 +127,8 @@ def test_a_request_that_always_errs_fails_alone(study, server, monkeypatch):
         (faults.retired_model(), "does not serve the model"),
         (faults.daily_limit(), "daily limit"),
         (faults.daily_limit(None), "daily limit"),
+        (faults.gemini_quota("Day"), "daily limit"),
+        (faults.budget_spent(), "budget at"),
         (faults.no_logprobs(), "gives no logprobs"),
         (faults.logprobs_unknown_field(), "gives no logprobs"),
         (faults.status(400), "failed alike: bad request"),
@@ -139,10 +150,21 @@ def test_a_fault_of_the_run_stops_it_and_resume_finishes(study, server, fault, a
     study.assert_right("set", claims=400)
 
 
-def test_the_printed_like_command_mends_a_judge_without_logprobs(study, server):
-    server.script = faults.no_logprobs()
+@pytest.mark.parametrize(
+    "fault",
+    [
+        faults.no_logprobs(),
+        faults.logprobs_unknown_field(),
+        faults.unrecognized("top_logprobs"),
+        faults.too_many_top_logprobs(0),
+        faults.passed_on(faults.error(400, "logprobs is not supported")),
+        faults.error(500, "top_logprobs: unsupported"),
+    ],
+)
+def test_the_printed_like_command_mends_a_judge_without_logprobs(study, server, fault):
+    server.script = lambda call: fault if "logprobs" in call.body else None
     result = study.cli("score", write(explained(3)), *study.flags)
-    assert study.cli(*result.suggested("--like")).code == 0
+    assert study.cli(*result.suggested("--judge sample")).code == 0
     assert study.value("SELECT sum(sampled) FROM claim_scores WHERE run = 'set-2'") == 6
     assert sum(call.step == "extract" for call in server.paid) == 6
 
@@ -162,22 +184,21 @@ def test_keep_going(study, server):
     assert study.score(explained(30), keep_going=True).status()["failed"] == 30
 
 
-@pytest.mark.parametrize("kind", ["unreachable", "503"])
+@pytest.mark.parametrize("kind", ["unreachable", "dropped", "503"])
 def test_a_long_outage_leaves_rows_pending(study, server, kind):
-    def cut():
-        until(lambda: len(server.paid) > 30)
-        server.stop() if kind == "unreachable" else setattr(server, "script", faults.overloaded())
+    def script(call):
+        if len(server.paid) > 30:
+            return faults.overloaded() if kind == "503" else faults.dropped()
 
-    server.latency = 0.01
-    thread = threading.Thread(target=cut)
-    thread.start()
+    if kind == "unreachable":
+        server.stop()
+    server.script = script
     with pytest.raises(whyscore.StoppedError, match="has worked for 2 seconds"):
         study.score(write(explained(100)), concurrency=4, patience=2)
-    thread.join()
     assert sum(call.status == 503 for call in server.requests) < 60
     assert study.value("SELECT count(*) FROM explanation_scores WHERE status = 'failed'") == 0
     server.stop()
-    server.script, server.latency = None, 0
+    server.script = None
     server.start()
     study.score(run="set")
     study.assert_right("set", claims=200)

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness import write
+from provider_commands import documented
 from services import Service, program
 from shared_data import needs
 from whyscore import StoppedError
@@ -116,9 +117,31 @@ def test_each_family_computes_what_transformers_does(family):
     torch.testing.assert_close([first[0], second[0]], expected, atol=1e-3, rtol=1e-3)
 
 
+# SmolLM2 was not trained to think. So this template starts a thought that it never ends. It
+# spares rules and negations, whose cap of 256 tokens would take long to reach.
+THINKING_TEMPLATE = """
+{%- for message in messages -%}
+{{ '<|im_start|>' + message.role + '\\n' }}
+{%- if message.reasoning_content -%}
+{{ '<think>\\n' + message.reasoning_content + '\\n</think>\\n' }}
+{%- endif -%}
+{{ message.content + '<|im_end|>\\n' }}
+{%- endfor -%}
+{%- if add_generation_prompt -%}
+{{ '<|im_start|>assistant\\n' }}
+{%- set writes = 'sentence' in messages[-1].content -%}
+{%- if not writes and (enable_thinking is not defined or enable_thinking) -%}
+{{ '<think>\\nFirst I count to 900: 1, 2, 3, 4, 5, 6, 7, 8, 9,' }}
+{%- endif -%}
+{%- endif -%}
+"""
+
+
 class Llama(Service):
     def start(self):
         flags = f"-m model.gguf --host 127.0.0.1 --port {self.port} -c 2048 -np 2 -t 1"
+        flags += " --jinja --chat-template-file thinking.jinja"
+        Path("thinking.jinja").write_text(THINKING_TEMPLATE)
         self.launch(program("llama-server"), *flags.split())
 
     def is_ready(self):
@@ -129,18 +152,21 @@ class Llama(Service):
             return False
 
 
-def test_llama_server(study):
+def test_the_documented_command_on_llama_server_with_a_template_that_thinks(study, monkeypatch):
     program("llama-server"), needs("gguf"), needs("torch")
     from make_gguf import make_gguf
 
     make_gguf(Path("model.gguf"))
+    monkeypatch.setenv("WHYSCORE_TEMPERATURE", "0")
+    monkeypatch.setenv("WHYSCORE_TIMEOUT", "3600")
     with Llama() as llama:
         rows = [*ROWS, {"explanation": "It is very long. " * 500}]
-        run = study.score(
-            rows, model="smollm2", base_url=f"http://127.0.0.1:{llama.port}/v1", temperature=0
-        )
+        result = study.cli(*documented("llama.cpp", f"http://127.0.0.1:{llama.port}/v1", rows))
     Path("model.gguf").unlink()
-    assert [(row["status"], row["reason"]) for row in run.rows("explanations")] == [
+    assert result.err.count('"enable_thinking": false') == 1, result.err
+    assert study.value("SELECT count(*) FROM call_log WHERE reply LIKE '<think>%'") > 0
+    rows = study.rows("set")
+    assert [(row["status"], row["reason"]) for row in rows["explanation_scores"]] == [
         ("scored", None), ("failed", "extract: context too long"),
     ]  # fmt: skip
-    assert all(0 < row["p_true"] < 1 and not row["one_sided"] for row in run.rows()[:2])
+    assert all(0 < row["p_true"] < 1 and not row["one_sided"] for row in rows["claim_scores"][:2])

@@ -89,7 +89,8 @@ def read_fault(status: object, body: Any, *, passed_on: bool = False) -> Fault:
         labels += [metadata.get(name) for name in ("reason", "error_type", "provider_code")]
         if (raw := metadata.get("raw")) and not passed_on:
             inner = (loose_json(raw.encode()) or raw) if isinstance(raw, str) else raw
-            host = read_fault(400, {"error": inner} if inner is raw else inner, passed_on=True)
+            inner = inner if isinstance(inner, dict | list) else {"error": inner}
+            host = read_fault(400, inner, passed_on=True)
             said, labels = f"{said}: {host.message}", [*labels, host.words]
     # Gemini names the quota that is spent only here.
     labels += re.findall(r"'quotaId': '([^']*)", str(error.get("details")))

@@ -8,7 +8,7 @@ import json
 import re
 from typing import Any
 
-from msgspec.structs import astuple
+from msgspec.structs import asdict
 
 from whyscore.errors import StoppedError
 from whyscore.log import log
@@ -80,9 +80,9 @@ class ThinkingSwitch:
         self._untried = list(self._switches)
         # The switches under which a reply has come with no thinking.
         self._proven: list[Switch] = []
-        # Those under which one has come with a closing tag alone, so that the template opens it.
-        self._opened: list[Switch] = []
-        self._tags_seen = self._told = False
+        # Whether thoughts have come with tags, and whether without an opening one.
+        self._tags_seen = self._template_opens = False
+        self._told = False
         self._answered: set[Step] = set()
 
     def read(self, step: Step, reply: Reply, sent: Switch) -> Reply:
@@ -92,17 +92,19 @@ class ThinkingSwitch:
             if sent not in self._proven and reply.text.strip():
                 self._note_whole(reply, sent)
             return reply
-        self._tags_seen |= _thinks(reply)
-        mark_untagged_thought(reply, certain=sent in self._opened and sent not in self._proven)
-        if not (thinks := _thinks(reply)) and self._only_ran_on(step, reply, sent):
+        self._tags_seen |= (tagged := _thinks(reply))
+        mark_untagged_thought(reply, certain=self._template_opens and sent not in self._proven)
+        thinks = _thinks(reply)
+        self._template_opens |= thinks and not tagged
+        if not thinks and self._only_ran_on(step, reply, sent):
             self._answered.add(step)
             if sent:
                 self._prove(sent)
             return reply
         if sent != self.current or self._next():
-            return CutThought(*astuple(reply))
+            return CutThought(**asdict(reply))
         if thinks and step not in self._answered and not separate_thinking(reply.text).answer:
-            return CutThought(*astuple(reply), stop=self._stop(step))
+            return CutThought(**asdict(reply), stop=self._stop(step))
         return reply
 
     def refused(self, sent: Switch) -> bool:
@@ -121,8 +123,8 @@ class ThinkingSwitch:
     def _note_whole(self, reply: Reply, sent: Switch) -> None:
         if not _thinks(reply):
             self._prove(sent)
-        elif sent not in self._opened and _has_closing_tag_alone(reply.text):
-            self._opened.append(sent)
+        elif _has_closing_tag_alone(reply.text):
+            self._template_opens = True
 
     def _prove(self, sent: Switch) -> None:
         if sent not in self._proven:
@@ -138,9 +140,8 @@ class ThinkingSwitch:
     def _next(self) -> bool:
         """Move to the next switch, or at last back to the best so far. False if nothing changed."""
         before = self.current
-        self.current = (
-            self._untried.pop(0) if self._untried else [{}, *filter(None, self._proven)][-1]
-        )
+        best = next(filter(None, reversed(self._proven)), {})
+        self.current = self._untried.pop(0) if self._untried else best
         return self.current != before
 
     def _stop(self, step: Step) -> StoppedError:
