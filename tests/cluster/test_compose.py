@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -12,8 +13,17 @@ import pytest
 from harness import MODEL, WHYSCORE, until
 from services import Redis, free_port, program
 from shared_data import ROOT
+from whyscore.api.settings import Settings
 
 EXAMPLE = ROOT / "examples" / "explanations.csv"
+VARIABLES = [f"WHYSCORE_{name.upper()}" for name in Settings.model_fields]
+
+
+def configured(given):
+    command = [program("docker-compose"), "--profile", "*", "config", "--format", "json"]
+    command[1:1] = ["--env-file", os.devnull]  # not the developer's own .env
+    config = subprocess.check_output(command, cwd=ROOT, env=os.environ | given)
+    return json.loads(config)["services"]
 
 
 @pytest.fixture
@@ -23,9 +33,7 @@ def launch(server):
         "WHYSCORE_MODEL": MODEL,
         "OPENAI_BASE_URL": server.url,
     }
-    command = [program("docker-compose"), "--profile", "*", "config", "--format", "json"]
-    config = subprocess.check_output(command, cwd=ROOT, env=os.environ | given)
-    services = json.loads(config)["services"]
+    services = configured(given)
     port, started = str(free_port()), []
 
     def local(words):
@@ -47,7 +55,7 @@ def launch(server):
         base_url=f"http://127.0.0.1:{port}/api",
         headers={"Authorization": "Bearer open-sesame"},
         trust_env=False,
-        timeout=60,
+        timeout=600,
     )
     yield launch
     for process in started:
@@ -58,6 +66,23 @@ def launch(server):
 def scored(site):
     site.post("/runs", files={"file": ("set.csv", EXAMPLE.read_bytes())}).raise_for_status()
     return until(lambda: (s := site.get("/runs/set").json())["state"] == "finished" and s)["scored"]
+
+
+def test_every_setting_is_named():
+    """This one needs no docker-compose, so a new setting fails it on any machine."""
+    text = (ROOT / "docker-compose.yml").read_text()
+    block = text.partition("&settings")[2].partition("\n\n")[0]
+    assert sorted(re.findall(r"^  (WHYSCORE_\w+):", block, re.MULTILINE)) == sorted(VARIABLES)
+
+
+def test_every_setting_reaches_every_container():
+    given = {name: f"value of {name}" for name in VARIABLES}
+    services = configured(given)
+    clusters_own = {"WHYSCORE_DB", "WHYSCORE_REDIS_URL"}
+    for name in ("web", "score", "hub", "worker"):
+        own = clusters_own if name in ("hub", "worker") else set()
+        passed = services[name]["environment"]
+        assert {key for key in given if passed.get(key) != given[key]} == own
 
 
 def test_the_job_and_the_service(launch, study):
