@@ -253,5 +253,14 @@ FORMS = {
     "an object's repr": (f"Explanation(reasons={ABC!r}, label='P')", None),
     "bytes": (repr(ASKED.encode()), None),
     "a list after a label": ("Reasons: " + each("{n}. {text}"), ABC),
+    "code inside a Markdown fence": (
+        f"```markdown\n1. It fits:\n```\nt = 1\n```\n2. {B}\n```",
+        ["It fits:\nt = 1", B],
+    ),
+    "an equation after a reason's first line": (
+        f"Reason 1: Its energy is low:\n$$E = -1$$\nReason 2: {B}",
+        ["Its energy is low:\n$$E = -1$$", B],
+    ),
+    "a short sentence with a sign": (f"{A}\n\nIt is at t = 1.", [A, "It is at t = 1."]),
     "an empty list": ("[]", None),
 }

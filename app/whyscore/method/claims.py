@@ -43,7 +43,9 @@ class Reason(NamedTuple):
             if bold[2].rstrip().endswith((":", ".")) or not re.match(r" *[a-z,'’]", rest):
                 keyword, head = bold[2], re.sub(r"^ *(?:[:.]|[-–—](?!\d))? *", "", rest)
         elif self.titled and body and len(head.split()) <= 10 and not head.endswith("."):
-            keyword, head = head, ""
+            # "Its energy is low:" before an equation is the claim, and no title.
+            states = head.endswith(":") and body.startswith(("$$", "\\[", "\\begin"))
+            keyword, head = (None, head) if states else (head, "")
         if keyword:
             keyword = _unbracketed(keyword.strip().rstrip(": ")).rstrip(": ")
         text = _unbracketed(f"{head}\n{body}".strip())

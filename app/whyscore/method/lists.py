@@ -90,7 +90,9 @@ def is_bare_title(block: Block) -> bool:
 
 def _is_equation(text: str) -> bool:
     """An equation or a reaction with no markup around it."""
-    return bool(re.search("[=→⇌≈]|->", text)) and not re.search(r"(?<![\\a-z{])[a-z]{3}", text)
+    return bool(re.search("[=→⇌≈]|->", text)) and not re.search(
+        r"(?:^|\s)[a-z]{2}|[A-Z][a-z]{2}", text
+    )
 
 
 def _is_title(block: Block) -> bool:

@@ -75,6 +75,11 @@ def _mended(text: str, mends: list[tuple[re.Pattern[str], re.Pattern[str], str]]
 
 def _unwrapped(text: str) -> str:
     lines = text.split("\n")
+    # Models put code fences inside a Markdown fence, which then ends at the last one.
+    marks = [number for number, line in enumerate(lines) if _FENCE.match(line)]
+    if len(marks) > 2 and lines[marks[0]].strip(" `~") in ("markdown", "md"):
+        lines[marks[0]] = ""
+        lines[marks[-1]] = lines[marks[-1]] if len(marks) % 2 else ""
     kept = set()
     for first, last in fences(lines):
         whole = first < 3 and last - first == text.strip().count("\n")

@@ -52,10 +52,6 @@ def split_explanation(explanation: str) -> Split:
     return split
 
 
-def split(explanation: str) -> list[Claim]:
-    return split_explanation(explanation).claims
-
-
 def _add_text(split: Split, text: str, layer: int = 0) -> None:
     if layer > _MOST_LAYERS:
         raise Failed("unclear structure", "It has structured output in too many layers.")
