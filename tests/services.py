@@ -1,10 +1,11 @@
-"""Real PostgreSQL and Redis servers, each started on loopback for the tests that need it."""
+"""Real PostgreSQL and Redis servers, each started on loopback, and ways to watch a process."""
 
 import os
 import shutil
 import socket
 import subprocess
 import tempfile
+import threading
 import uuid
 from pathlib import Path
 
@@ -25,6 +26,41 @@ def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
+
+
+class Hold:
+    """Makes the fake provider stand still at a call, so that a test can act in mid-run.
+
+    The block begins once that call has come, and the provider goes on when the block ends.
+    """
+
+    def __init__(self, server, calls):
+        self._left, self._script = calls, server.script
+        self._reached, self._released = threading.Event(), threading.Event()
+        server.script = self._count
+
+    def _count(self, call):
+        self._left -= 1
+        if not self._left:
+            self._reached.set()
+            self._released.wait(600)
+        return self._script(call) if self._script else None
+
+    def __enter__(self):
+        until(self._reached.is_set)
+
+    def __exit__(self, *exception):
+        self._released.set()
+
+
+def says(process, words):
+    """Read its standard error up to the line with these words."""
+    said = ""
+    while words not in said:
+        said += (line := process.stderr.readline())
+        assert line, f"it ended without saying {words!r}: {said}"
+    assert "Traceback" not in said, said
+    return said
 
 
 class Service:

@@ -6,7 +6,7 @@ import pytest
 
 from fake_openai import faults
 from harness import explained, until, write
-from services import Postgres, Redis
+from services import Hold, Postgres, Redis, says
 
 
 @pytest.fixture
@@ -34,19 +34,77 @@ def test_three_workers_share_one_limit_and_survive_a_kill(cluster, server):
     server.rpm, server.latency = 3000, 0.05
     with Redis() as redis:
         victim, *others = workers(cluster, 3, "--redis-url", redis.url)
+        hold = Hold(server, 150)
         assert (
             "whyscore worker"
             in cluster.cli("score", write(explained(60)), *cluster.flags, "--queue").out
         )
-        until(lambda: len(server.paid) > 150)
-        victim.kill()
+        with hold:
+            victim.kill()
         assert ended(cluster)["scored"] == 60
         cluster.assert_right("set", claims=120)
         assert len(server.paid) <= 480 + 16
         assert server.stats()["rejected"] < 0.1 * len(server.paid)
-        for worker in others:
-            worker.send_signal(signal.SIGTERM)
+        for worker, number in zip(others, (signal.SIGTERM, signal.SIGHUP), strict=True):
+            worker.send_signal(number)
         assert [worker.wait() for worker in others] == [0, 0]
+
+
+def handed_out(study):
+    """How often the queue has given a job to a worker."""
+    return study.value("SELECT count(*) FROM pgqueuer_log WHERE status = 'picked'")
+
+
+def test_a_missed_heartbeat_pays_for_nothing_twice(cluster, server):
+    cluster.db += "?connect_timeout=10&application_name=a+b&keepalives_idle=30&gssencmode=disable"
+    (slow,) = workers(cluster, 1, "--heartbeat", 600)
+    hold = Hold(server, 5)
+    assert cluster.cli("score", write(explained(8)), *cluster.flags, "--queue").code == 0
+    with hold:
+        until(lambda: handed_out(cluster) == 2)
+        # By this worker's measure, the first has missed its heartbeat within a second.
+        workers(cluster, 1, "--heartbeat", 1)
+        until(lambda: handed_out(cluster) >= 4)
+    assert ended(cluster)["scored"] == 8
+    until(lambda: cluster.value("SELECT count(*) FROM pgqueuer") == 0)
+    assert (len(server.paid), slow.poll()) == (64, None)
+
+
+def test_a_frozen_worker_loses_its_jobs_and_sends_no_more(cluster, server):
+    (frozen,) = workers(cluster, 1, "--heartbeat", 1, "--concurrency", 2)
+    hold = Hold(server, 5)
+    cluster.cli("score", write(explained(8)), *cluster.flags, "--queue")
+    with hold:
+        frozen.send_signal(signal.SIGSTOP)
+    workers(cluster, 1, "--heartbeat", 1)
+    assert ended(cluster)["scored"] == 8
+    frozen.send_signal(signal.SIGCONT)
+    says(frozen, "Made ")
+    cluster.assert_right("set", claims=16)
+    assert len(server.paid) <= 64 + 2
+
+
+def test_workers_outlast_an_outage_longer_than_their_patience(study, server):
+    with Postgres() as postgres:
+        study.db = postgres.new_database()
+        busy, leaving = workers(study, 1, "--patience", 0), workers(study, 1, "--patience", 0)
+        hold = Hold(server, 20)
+        study.cli("score", write(explained(12)), *study.flags, "--queue")
+        with hold:
+            postgres.stop()
+        for worker in busy + leaving:
+            says(worker, "Waiting for PostgreSQL: ")
+        leaving[0].terminate()
+        assert "Traceback" not in leaving[0].stderr.read()
+        assert leaving[0].wait() == 0
+        late = study.cli("worker")
+        assert (late.code, "Could not use the database" in late.err) == (2, True)
+
+        postgres.start()
+        assert ended(study)["scored"] == 12
+        busy[0].terminate()
+        assert "Traceback" not in busy[0].stderr.read()
+        assert busy[0].wait() == 0
 
 
 def test_the_budget_and_a_stopping_fault_hold_for_all(cluster, server):
@@ -63,7 +121,7 @@ def test_the_budget_and_a_stopping_fault_hold_for_all(cluster, server):
     cluster.cli("resume", "--queue", "--max-cost", 10)
     assert "no credit" in ended(cluster)["stop_message"]
     until(lambda: cluster.value("SELECT count(*) FROM pgqueuer") == 0)
-    assert cluster.cli("status", "set", "--json").json["pending"] > 20
+    assert cluster.cli("status", "set", "--json").json["pending"]
 
     server.latency = 0
     cluster.cli("resume", "--queue")

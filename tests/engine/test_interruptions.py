@@ -1,9 +1,13 @@
 """Real processes, really killed."""
 
 import asyncio
+import fcntl
+import os
 import resource
 import signal
 import subprocess
+import termios
+from contextlib import closing, redirect_stdout
 from pathlib import Path
 
 import pytest
@@ -11,6 +15,19 @@ import pytest
 import whyscore
 from fake_openai import faults
 from harness import MODEL, explained, until, write
+from services import Hold, says
+from serving import Site
+from shared_data import unavailable
+from whyscore import cli
+
+
+def kill_at(study, calls, *command):
+    hold = Hold(study.server, calls)
+    process = study.start(*command)
+    with hold:
+        process.kill()
+        assert process.wait() == -9
+    study.server.wait_idle()
 
 
 def test_kills_lose_at_most_the_calls_in_flight(study, server):
@@ -18,7 +35,7 @@ def test_kills_lose_at_most_the_calls_in_flight(study, server):
     command = "score", write(explained(40)), "--concurrency", 8, *study.flags
     lost = 0
     for calls in (1, 30, 90, 100):
-        study.kill_after(calls, *command)
+        kill_at(study, calls, *command)
         before, lost = lost, len(server.paid) - study.value("SELECT count(*) FROM call_log")
         assert lost - before <= 8
     assert study.cli(*command).code == 0
@@ -33,7 +50,7 @@ def test_faults_and_kills_change_no_row(study, server):
     server.script = faults.flaky(0.2, seed=1)
     command = "score", write(explained(40)), *study.flags
     for calls in (40, 100):
-        study.kill_after(calls, *command)
+        kill_at(study, calls, *command)
     assert study.cli("resume").code == 0
     assert len(server.requests) > 1.15 * 320
     study.assert_right("set", claims=80)
@@ -43,18 +60,107 @@ def test_faults_and_kills_change_no_row(study, server):
     assert after_faults == study.rows("set")
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def stored(study):
+    return study.value("SELECT count(*) FROM call_log")
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_commits_what_is_in_flight(study, server, number):
-    server.latency = 0.3
-    process = study.start("score", write(explained(200)), "--concurrency", 16, *study.flags)
-    until(lambda: len(server.paid) > 20)
-    process.send_signal(number)
+    hold = Hold(server, 20)
+    process = study.start("score", write(explained(40)), "--concurrency", 8, *study.flags)
+    with hold:
+        process.send_signal(number)
+        says(process, "Finishing the calls in flight")
+        process.send_signal(signal.SIGHUP)  # a terminal that closes abandons nothing
     out, err = process.communicate()
     assert process.returncode == 130
     assert "whyscore resume set" in out
     assert "Traceback" not in err
-    server.wait_idle()
-    assert study.value("SELECT count(*) FROM call_log") == len(server.paid) < 1600
+    assert stored(study) == len(server.paid) <= 28
+
+
+def test_a_closed_terminal_commits_what_is_in_flight(study, server):
+    keyboard, screen = os.openpty()
+    hold = Hold(server, 20)
+    process = study.start(
+        *("score", write(explained(40)), *study.flags),
+        stdout=screen,
+        stderr=screen,
+        start_new_session=True,
+        preexec_fn=lambda: fcntl.ioctl(1, termios.TIOCSCTTY, 0),
+    )
+    os.close(screen)
+    server.latency = 0.3  # so that the hangup finds calls in flight
+    with hold:
+        os.close(keyboard)
+    assert process.wait() == 130
+    assert stored(study) == len(server.paid)
+
+
+def test_under_nohup_and_with_no_reader_the_run_goes_on(study, server):
+    hold = Hold(server, 5)
+    process = study.start(
+        *("score", write(explained(4)), *study.flags),
+        stderr=subprocess.STDOUT,
+        preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN),
+    )
+    process.stdout.close()
+    with hold:
+        process.send_signal(signal.SIGHUP)
+    assert process.wait() == 0
+    assert stored(study) == len(server.paid) == 32
+
+
+def test_python_scores_without_a_standard_error(study, monkeypatch):
+    with open(os.devnull, "w") as closed:  # noqa: PTH123
+        monkeypatch.setattr("sys.stderr", closed)
+    assert study.score(explained(1), quiet=False).status()["scored"] == 1
+
+
+def test_a_hangup_ends_the_server_and_commits_what_is_in_flight(study, server):
+    hold = Hold(server, 20)
+    with closing(Site(study)) as site:
+        site.upload(explained(40))
+        with hold:
+            site.process.send_signal(signal.SIGHUP)
+            site.process.send_signal(signal.SIGHUP)
+        assert site.process.wait() == 130
+    assert stored(study) == len(server.paid)
+    assert "Traceback" not in "".join(site.log)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["sql", "SELECT 1"],
+        ["sql", "SELECT * FROM token_scores", "--format", "csv"],
+        ["sql", "SELECT 1", "--format", "json"],
+        ["show", "i0"],
+        ["status", "--json"],
+        ["resume"],
+        ["status", "--help"],
+    ],
+)
+def test_output_that_cannot_be_written(study, command, monkeypatch, capsys):
+    if not (full := Path("/dev/full")).exists():
+        unavailable("there is no /dev/full")
+    study.score(explained(1))
+    monkeypatch.setattr("sys.argv", ["whyscore", *command])
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    monkeypatch.setattr("whyscore.cli.scoring.spare_the_collector", lambda: None)
+    with full.open("w") as out, redirect_stdout(out), pytest.raises(SystemExit) as ended:
+        cli.main()
+    assert ended.value.code == 1
+    assert "Could not write to standard output: No space left" in capsys.readouterr().err
+
+
+def test_a_query_whose_reader_leaves_ends_quietly(study):
+    study.score(explained(1))
+    endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT i FROM n"
+    process = study.start("sql", endless, "--format", "csv")
+    assert process.stdout.readline() == "i\n"
+    process.stdout.close()
+    assert (process.wait(), process.stderr.read()) == (1, "")
 
 
 def test_a_second_signal_abandons_a_call_that_hangs(study, server):
@@ -62,19 +168,21 @@ def test_a_second_signal_abandons_a_call_that_hangs(study, server):
     process = study.start("score", write(explained(1)), *study.flags)
     until(lambda: server.requests)
     process.send_signal(signal.SIGINT)
-    until(lambda: "Interrupt again" in process.stderr.readline())
+    says(process, "Interrupt again")
     process.send_signal(signal.SIGINT)
-    assert process.wait(60) == 130
+    assert process.wait() == 130
     assert "Traceback" not in process.stderr.read()
 
 
 async def test_cancelling_ascore_commits_what_is_in_flight(study, server):
-    server.latency = 0.2
+    hold = Hold(server, 10)
     task = asyncio.create_task(
         whyscore.ascore(explained(100), model=MODEL, base_url=server.url, concurrency=8)
     )
-    await asyncio.to_thread(until, lambda: server.paid)
+    await asyncio.to_thread(hold.__enter__)
     task.cancel()
+    await asyncio.sleep(0)
+    hold.__exit__()
     with pytest.raises(asyncio.CancelledError):
         await task
     assert study.value("SELECT count(*) FROM call_log") == len(server.requests) < 800

@@ -111,6 +111,22 @@ def test_an_unusable_db_flag(db):
     assert (result.code, "secret" in result.err, list(Path().iterdir())) == (2, False, [])
 
 
+@pytest.mark.parametrize(
+    ("query", "named"), [("timeout=3", "timeout"), ("connect_timeout=soon", "connect_timeout")]
+)
+def test_a_url_parameter_that_libpq_would_refuse(postgres, query, named):
+    result = run_cli("status", "--db", f"{postgres.url('postgres')}?{query}")
+    assert (result.code, named in result.err) == (2, True)
+
+
+def test_a_suggested_command_keeps_url_parameters_but_no_password(study, postgres):
+    url = postgres.new_database()
+    study.db = f"{url}?password=hunter2hunter2&sslmode=disable"
+    result = study.cli("score", write(explained(1)), *study.flags)
+    assert f"{url}?sslmode=disable" in result.suggested("Read one")
+    assert "hunter2" not in result.out + result.err
+
+
 def test_the_journal_stays_as_set(study):
     def mode():
         with closing(sqlite3.connect(study.db)) as connection:

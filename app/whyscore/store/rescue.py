@@ -7,6 +7,7 @@ the WAL, which stays under the old name. Only an open connection can still bring
 import os
 import sqlite3
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
@@ -58,6 +59,7 @@ class OpenFiles:
                 event = "was moved" if found else gone
             if found and is_whole:
                 return found, event
+        time.sleep(0.3)  # `rm -r` may still be emptying the folder
         for folder in _folders(self._path):
             with suppress(OSError, sqlite3.Error):
                 return self._copy(cursor, folder), event
