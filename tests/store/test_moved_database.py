@@ -69,7 +69,8 @@ def test_the_run_stops_and_says_where_its_replies_are(study, server, mishap, jou
 
     assert (result.code, f"a.db {event}" in result.err) == (1, True), result
     assert len(server.paid) <= 20 + 2 * 4
-    assert (saved := saved_file(result.err)).match(where)
+    saved = saved_file(result.err)
+    assert saved.match(where)
     assert_whole(study, saved)
     assert study.cli(*result.suggested("Resume with")).code == 0
     study.assert_right("set", claims=12)

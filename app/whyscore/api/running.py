@@ -56,14 +56,17 @@ class Work:
         """The loop gets a thread of its own, so that Ctrl-C and notebooks work alike."""
         with start_blocking_portal() as portal:
             work = portal.start_task_soon(self._work)
+            interrupts = 0
             while not work.done():
-                try:
-                    wait([work], timeout=0.2)  # a signal may reach another thread and wake no one
-                except KeyboardInterrupt:
-                    if self.interrupted:
+                try:  # All of it, since the next Ctrl-C may come while the last is passed on.
+                    if interrupts > 1:
                         self._database.waiting.is_abandoned = True
                         work.cancel()
-                    portal.call(self._interrupt)
+                    if interrupts:
+                        portal.call(self._interrupt)
+                    wait([work], timeout=0.2)  # a signal may reach another thread and wake no one
+                except KeyboardInterrupt:
+                    interrupts += 1
             if not work.cancelled():
                 work.result()
 
