@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from itertools import chain
 from typing import Any
 
-from more_itertools import chunked
+from more_itertools import chunked, consume
 from sqlalchemy import Connection, CursorResult
 
 _MOST_VALUES = 30_000  # SQLite binds 32,766
@@ -22,10 +22,9 @@ def now() -> str:
 
 def insert(
     connection: Connection, target: str, rows: Sequence[Sequence[Any]], suffix: str = ""
-) -> list[Any]:
+) -> None:
     """`target` is a table with its columns in brackets."""
-    results = _inserts(connection, target, rows, suffix)
-    return [row for _, result in results if result.returns_rows for row in result]
+    consume(_inserts(connection, target, rows, suffix))
 
 
 def insert_new(connection: Connection, target: str, rows: Sequence[Sequence[Any]]) -> int:
