@@ -11,6 +11,8 @@ from fake_openai import faults
 from harness import explained, explanation, until
 from serving import Site
 
+ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT {} FROM n"
+
 
 def test_a_run_from_upload_to_export(study, server, db):
     study.db, server.latency = db, 0.02
@@ -63,12 +65,13 @@ def test_a_run_from_upload_to_export(study, server, db):
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
 def test_a_run_goes_on_after_a_restart_and_a_paused_one_does_not(study, server, number):
-    server.latency = 0.05
+    server.latency = 2  # so that the first run is far from its end when it is paused
     site = Site(study, "--concurrency", 8)
     site.upload(explained(50, start=100), name="paused")
     assert site.post("/api/runs/paused/pause").json()["state"] == "paused"
     before = study.value("SELECT count(*) FROM call_log")
     assert before == len(server.requests)
+    server.latency = 0.02
     site.upload(explained(50))
     until(lambda: len(server.paid) > before + 100)
     site.process.send_signal(number)
@@ -85,11 +88,18 @@ def test_a_run_goes_on_after_a_restart_and_a_paused_one_does_not(study, server, 
 def test_runs_share_the_limit_fairly(study, server):
     server.rpm = 6000
     site = Site(study)
+    both_began = threading.Event()
+    server.script = lambda call: both_began.wait(600) and None
     site.upload(explained(200), name="long")
     site.upload(explained(20, start=200), name="short")
+    both_began.set()
     assert site.ended("short")["scored"] == 20
-    assert 10 < site.get("/api/runs/long").json()["scored"] < 120
-    assert server.stats()["rejected"] < 0.1 * len(server.requests)
+    payers = "SELECT name FROM calls JOIN runs ON runs.id = run_id ORDER BY calls.id"
+    order = [row["name"] for row in study.sql(payers)]
+    last = max(n for n, run in enumerate(order) if run == "short")
+    assert 80 < order[:last].count("long") < 960  # beside the short run's 160
+    # Two runs that each took the whole limit would have half of their calls rejected.
+    assert server.stats()["rejected"] < 0.3 * len(server.requests)
 
 
 def test_spending_needs_consent_and_a_stop_is_told(study, server):
@@ -160,9 +170,11 @@ def test_another_address_needs_a_token(study, monkeypatch):
 
 
 def test_sql_is_confined_by_the_database(study, server, db):
-    study.db, server.latency = db, 0.05
-    site, here = Site(study, "--sql-seconds", 3, "--concurrency", 4), Path.cwd()
-    site.upload(explained(200))
+    study.db = db
+    # No query here may be refused for its time alone.
+    site, here = Site(study, "--sql-seconds", 600), Path.cwd()
+    site.upload(explained(2))
+    site.ended()
     if db.startswith("postgresql"):
         forbidden = [
             "SELECT pg_read_file('PG_VERSION')",
@@ -185,20 +197,23 @@ def test_sql_is_confined_by_the_database(study, server, db):
         ]
     for query in ["DELETE FROM items", "COMMIT; DELETE FROM items", *forbidden]:
         assert site.sql(query).status_code == 400, query
-    assert (study.value("SELECT count(*) FROM items"), Path("x.db").exists()) == (200, False)
+    assert (study.value("SELECT count(*) FROM items"), Path("x.db").exists()) == (2, False)
 
-    endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT {} FROM n"
-    result = site.sql(endless.format("i")).json()
+    result = site.sql(ENDLESS.format("i")).json()
     assert (len(result["rows"]), result["truncated"]) == (10_000, True)
 
-    answers = []
-    runaway = threading.Thread(target=lambda: answers.append(site.sql(endless.format("count(*)"))))
-    site.upload(explained(200, start=200), name="more")
-    runaway.start()
-    before = study.value("SELECT count(*) FROM call_log")
-    runaway.join()
-    assert study.value("SELECT count(*) FROM call_log") > before + 20
-    assert answers[0].status_code == 400
+
+def test_a_runaway_query_is_ended_and_scoring_goes_on_beside_it(study, server, db):
+    study.db, server.latency = db, 0.25
+    site = Site(study, "--sql-seconds", 1, "--concurrency", 4)
+    site.upload(explained(250))
+
+    def calls_during_a_runaway():
+        before = len(server.paid)
+        assert site.sql(ENDLESS.format("count(*)")).status_code == 400
+        return len(server.paid) - before
+
+    until(lambda: calls_during_a_runaway() > 4)  # more than were already in flight
 
 
 def test_schemathesis_finds_no_server_error(study):
@@ -221,6 +236,8 @@ def test_schemathesis_finds_no_server_error(study):
         "--seed",
         "0",
     ]
+    # Its defaults give up on a reply after 10 s, and on a machine that makes examples slowly.
+    options += ["--request-timeout", "3600", "--suppress-health-check", "too_slow"]
     done = subprocess.run(
         [*command, *options, "--phases", "coverage,fuzzing"], capture_output=True, text=True
     )
