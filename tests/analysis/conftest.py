@@ -26,7 +26,7 @@ def plant(study, server):
             row = {"id": f"i{n}", "formula": f"K{n}F"} | row
             beliefs = row.pop("beliefs")
             rules = row.pop("rules", None) or [
-                f"Rule {k} of {n} holds." for k in range(len(beliefs))
+                f"If it has trait {k} of {n}, then it is stable." for k in range(len(beliefs))
             ]
             held.update(zip(rules, beliefs, strict=True))
             given.append(row | {"explanation": "\n\n".join(rules)})

@@ -138,7 +138,10 @@ def test_a_tiny_sample_gets_no_interval(study, plant, labelled, sample, has_inte
     plant(labelled, sample=sample)
     figures = study.cli("summary", "--json").json["by_prediction"]["all"]
     assert (figures["mean_belief"]["low"] is not None) == has_interval
-    assert figures["hedged"] == {"value": 0, "low": None, "high": None}
+    assert (figures["hedged"]["value"], figures["hedged"]["low"]) == (
+        0,
+        0 if has_interval else None,
+    )
 
 
 def test_intervals_resample_explanations_and_not_claims(study, plant):

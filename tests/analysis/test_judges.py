@@ -57,6 +57,7 @@ def test_a_map_is_fitted_on_labelled_rules_only_and_stands_beside_the_raw_score(
     assert [row | {"p_calibrated": None} for row in after] == raw
     assert all(row["p_calibrated"] < 0.3 for row in after if row["p_true"] < 0.65)
     assert len(server.paid) == paid
+    study.cli("calibrate", trivia)  # p_calibrated stays, and so does the account of its map
     study.cli("report", "--output", "out.html")
     assert "cross-validated" in Path("out.html").read_text()
 

@@ -6,7 +6,7 @@ from browser import MARKUP, open_page
 def test_the_report_opens_offline_and_runs_no_planted_markup(study, plant, labelled, monkeypatch):
     labelled[0] |= {
         "formula": MARKUP,
-        "rules": [f"If {MARKUP} then $x^$."],
+        "rules": [f"If it is {MARKUP}, then it is $x^$."],
         "beliefs": [0.01],
         "model": MARKUP,
     }
@@ -24,7 +24,7 @@ def test_the_report_opens_offline_and_runs_no_planted_markup(study, plant, label
         page.goto(Path("report.html").resolve().as_uri())
         text = page.inner_text("body")
         for words in (
-            f"If {MARKUP} then",
+            f"If it is {MARKUP}, then",
             "had weaker reasons",
             "sample of 119 of the 120",
             "whyscore themes",

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
@@ -8,6 +10,7 @@ pytestmark = pytest.mark.model
 
 def test_planted_topics_are_recovered(study, plant, monkeypatch):
     topics = paraphrases.rules()
+    Path("any-form.toml").write_text('[extract]\nform = "sentence"')
     plant(
         [
             {
@@ -16,8 +19,9 @@ def test_planted_topics_are_recovered(study, plant, monkeypatch):
                 "beliefs": [0.2 if topics.get(rule) == "symmetry" else 0.9],
             }
             for n, rule in enumerate([*topics, *paraphrases.STRAYS])
-            for side in ["PU"[n % 2]]
-        ]
+            for side in "PUPU"[: 4 if topics.get(rule) == "symmetry" else 1]
+        ],
+        recipe="any-form.toml",
     )
     result = study.cli("themes", "--json").json
     rows = study.sql(

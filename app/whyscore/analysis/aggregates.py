@@ -3,11 +3,22 @@
 import numpy as np
 import pandas as pd
 
-from whyscore.analysis.layout import Grid, Layout, Result, fixed, interval, number, provisional
+from whyscore.analysis import intervals
+from whyscore.analysis.layout import (
+    Grid,
+    Layout,
+    Result,
+    interval,
+    marked,
+    notices,
+    number,
+    unweighted,
+)
 from whyscore.analysis.matching import FEWEST, matched
-from whyscore.analysis.resampling import figure, resampled_sums
 from whyscore.analysis.study import AGGREGATES, Study
 from whyscore.defaults import ALPHA
+
+_FACTORS = (0.5, 1, 1.5)  # of the share of hidden positives, which is only an estimate
 
 
 def compare_aggregates(study: Study, alpha: float = ALPHA) -> Result:
@@ -16,14 +27,20 @@ def compare_aggregates(study: Study, alpha: float = ALPHA) -> Result:
     by_count = scored.groupby(scored.n_claims.clip(upper=10))
     return study.heading() | {
         "explanations": len(scored),
+        "one_sided": int(scored.one_sided.sum()),
         "alpha": alpha,
         "with_claim_count": {name: number(ranks.n_claims[name]) for name in AGGREGATES},
         "by_claim_count": [
-            {"claims": int(n), "explanations": len(group)}
+            {"claims": int(n), "explanations": len(group), "one_sided": int(group.one_sided.sum())}
             | {a: float(group[a].mean()) for a in AGGREGATES}
+            | {"intervals": {a: intervals.mean(group[a]) for a in AGGREGATES}}
             for n, group in by_count
         ],
         "rank_agreement": {a: {b: number(ranks[a][b]) for b in AGGREGATES} for a in AGGREGATES},
+        "rank_intervals": {
+            a: {b: intervals.rank_correlation(ranks[a][b], len(scored)) for b in AGGREGATES}
+            for a in ranks
+        },
         "separation": {name: _separation(study, name, alpha) for name in "UP"},
     }
 
@@ -40,65 +57,87 @@ def _separation(study: Study, prediction: str, alpha: float) -> Result | None:
     if min(made.sum(), (~made).sum()) < FEWEST:
         return None
     share = hidden_share(study.cell_sizes(), prediction, alpha)
-    pairs, rng = matched(items), np.random.default_rng(0)
-    # Each item's share of the other label that it beats. Resampling these resamples the AUROC.
-    wins = _wins(items.assign(stratum=0)).to_numpy()
-    of_made, of_unmade = (resampled_sums(wins[side], rng) / side.sum() for side in (made, ~made))
-    aurocs = of_made - (of_unmade - of_unmade[0])
-    within = _wins(pairs)[pairs.label == "P"].mean() if pairs.made.sum() >= FEWEST else {}
-    return {"n_p": int(made.sum()), "n_u": int((~made).sum()), "hidden_share": share} | {
-        name: {
-            "auroc": figure(aurocs[:, index], len(items)),
-            "matched_auroc": number(within.get(name)),
-            "corrected": [_corrected(aurocs[0, index], share * factor) for factor in (0.5, 1, 1.5)],
-        }
-        for index, name in enumerate(AGGREGATES)
+    pairs = matched(items[items.score.notna()])
+    matches = [int((pairs.label == label).sum()) for label in "PU"]
+    result: Result = {
+        "n_p": int(made.sum()),
+        "n_u": int((~made).sum()),
+        "matched_p": matches[0],
+        "matched_u": matches[1],
+        "one_sided": int(items.one_sided.sum()),
+        "hidden_share": share,
     }
+    for name in AGGREGATES:
+        overall = intervals.auroc(items[name], made)
+        within = _within(pairs, name) if min(matches) >= FEWEST else None
+        result[name] = {
+            "auroc": overall,
+            "matched_auroc": within and within["value"],
+            "matched_interval": within,
+            "corrected": [_corrected(overall["value"], share * factor) for factor in _FACTORS],
+            "corrected_interval": _corrected_figure(overall, share),
+        }
+    return result
 
 
-def _wins(items: pd.DataFrame) -> pd.DataFrame:
-    values = items[list(AGGREGATES)]
-    both, own = values.groupby(items.stratum), values.groupby([items.stratum, items.label])
-    beaten = both.rank() - own.rank()
-    others = both.transform("size") - own.transform("size")
-    return beaten.div(others, axis=0)
+def _within(pairs: pd.DataFrame, name: str) -> Result:
+    return intervals.auroc(pairs[name], pairs.label == "P", pairs.stratum)
 
 
 def _corrected(auroc: float, share: float) -> float | None:
     return float(np.clip((auroc - share / 2) / (1 - share), 0, 1)) if share < 1 else None
 
 
+def _corrected_figure(auroc: Result, share: float) -> Result:
+    """Its interval covers both the sampling error and the doubt about `share`."""
+    ends = [_corrected(auroc[end], share * f) for end in ("low", "high") for f in _FACTORS]
+    known = [end for end in ends if end is not None]
+    span = (min(known), max(known)) if known == ends else (0, 1)
+    return intervals.figure(_corrected(auroc["value"], share), span, auroc["n"])
+
+
 def headline(result: Result) -> str:
     said = "Rank explanations by mean belief, and show the claim count."
-    mean, product = (result["with_claim_count"][name] for name in ("mean_p", "product_p"))
-    if mean is None or product is None:
+    mean, product = (result["rank_intervals"]["n_claims"][a] for a in ("mean_p", "product_p"))
+    if mean["value"] is None or product["value"] is None:
         return (
             f"{said} This run has too few explanations, or claim counts, to compare the aggregates."
         )
     return (
-        f"{said} Its rank correlation with claim count is {mean:+.2f} here, and the product's is "
-        f"{product:+.2f}."
+        f"{said} Over {result['explanations']:,} explanations, its rank correlation with claim "
+        f"count is {_shown(mean, result, '+.2f')}, and the product's is "
+        f"{_shown(product, result, '+.2f')}."
     )
 
 
+def _shown(figure: Result | None, group: Result, form: str = ".3f") -> str:
+    return marked(interval(figure, form), group["one_sided"])
+
+
 def lay_out(result: Result) -> Layout:
-    layout = [*provisional(result), headline(result)]
+    layout = [*notices(result), headline(result)]
     if not result["explanations"]:
         return layout
     rows = [
         [
             f"{row['claims']}{'+' * (row['claims'] == 10)}",
             f"{row['explanations']:,}",
-            *(fixed(row[a]) for a in AGGREGATES),
+            *(_shown(row["intervals"][a], row, ".2f") for a in AGGREGATES),
         ]
         for row in result["by_claim_count"]
     ]
-    title = "Mean of each aggregate, by claim count"
-    layout.append(Grid(title, ["claims", "explanations", *AGGREGATES], rows))
+    title = "Mean of each aggregate, by claim count, with 95% intervals"
+    layout += [*unweighted(result), Grid(title, ["claims", "explanations", *AGGREGATES], rows)]
     if result["explanations"] >= FEWEST:
-        table = result["rank_agreement"] | {"claim count": result["with_claim_count"]}
-        rows = [[name, *(fixed(row[a], "+.2f") for a in AGGREGATES)] for name, row in table.items()]
-        layout.append(Grid("Agreement in rank (Spearman)", ["", *AGGREGATES], rows))
+        rows = [
+            [
+                name.replace("n_claims", "claim count"),
+                *("" if a == name else _shown(row[a], result, "+.2f") for a in AGGREGATES),
+            ]
+            for name, row in result["rank_intervals"].items()
+        ]
+        title = f"Agreement in rank (Spearman), over {result['explanations']:,} explanations"
+        layout.append(Grid(title, ["", *AGGREGATES], rows))
     for prediction, found in result["separation"].items():
         layout += _lay_out_separation(prediction, found, result["alpha"])
     return layout
@@ -108,18 +147,14 @@ def _lay_out_separation(prediction: str, found: Result | None, alpha: float) -> 
     among = f"predicted {prediction}"
     if not found:
         return [f"Among {among} there are too few labels to separate: it takes {FEWEST} of each."]
-    rows = [
-        [
-            name,
-            interval(found[name]["auroc"]),
-            fixed(found[name]["matched_auroc"]),
-            " / ".join(map(fixed, found[name]["corrected"])),
-        ]
-        for name in AGGREGATES
-    ]
+    figures = ("auroc", "matched_interval", "corrected_interval")
+    rows = [[name, *(_shown(found[name][key], found) for key in figures)] for name in AGGREGATES]
     title = f"Exploratory: label P ({found['n_p']:,}) against U ({found['n_u']:,}) among {among}"
     return [
         Grid(title, ["aggregate", "AUROC (95%)", "at equal score", "with hidden positives"], rows),
-        f"The last column takes {found['hidden_share']:.1%} of these U to be hidden positives "
-        f"(from {alpha:.1%} overall), between half and one and a half times as many.",
+        f"At equal prediction score, {found['matched_p']:,} labelled P and {found['matched_u']:,} "
+        f"labelled U have a match, and it takes {FEWEST} of each. An interval that holds 0.5 shows "
+        f"no separation. The last column takes {found['hidden_share']:.1%} of these U to be hidden "
+        f"positives (from {alpha:.1%} overall), and its interval allows for half to one and a half "
+        "times as many.",
     ]

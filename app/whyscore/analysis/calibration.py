@@ -1,44 +1,62 @@
 """Can the judge be trusted? Its beliefs against labelled statements, and a map between them."""
 
+import hashlib
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from msgspec import json
 from numpy.typing import NDArray
 from scipy.special import logit
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import brier_score_loss, roc_auc_score
-from sklearn.model_selection import StratifiedGroupKFold, cross_val_predict
 
-from whyscore.analysis.layout import Grid, Layout, Result, fixed, interval
+from whyscore.analysis import intervals
+from whyscore.analysis.layout import (
+    Grid,
+    Layout,
+    Result,
+    bounds_sentence,
+    fixed,
+    interval,
+    marked,
+)
 from whyscore.analysis.matching import FEWEST
-from whyscore.analysis.resampling import RESAMPLES, figure
 from whyscore.analysis.study import Study
 from whyscore.errors import UsageError
+from whyscore.method.design import Design
 
 _METRICS = ("auroc", "brier", "calibration_error")
 _BINS = 10
+_DRAWS = 2000
 _SATURATED = 1e-3  # Beyond it a belief is mostly a one-sided bound, and no measurement.
 
 Floats = NDArray[np.float64]
 
 
-def assess(truths: Sequence[bool], beliefs: Sequence[float]) -> Result:
+def judge_key(design: Design) -> str:
+    """Equal for two designs that give a statement the same score, wherever the server stands."""
+    at, method = design.endpoint("check"), design.method
+    reading = method.judge, method.samples or method.top_logprobs, method.recipe.check
+    parts = at.model, at.provider, at.reasoning_effort, at.extra_body, *reading
+    return hashlib.sha256(json.encode(parts)).hexdigest()[:16]
+
+
+def assess(truths: Sequence[bool], beliefs: Sequence[float], bounds: Sequence[bool] = ()) -> Result:
     truth, p = np.array(truths, float), np.array(beliefs, float)
     result: Result = {"n": len(p), "n_true": int(truth.sum()), "reason": None, "reliability": []}
     result |= dict.fromkeys((*_METRICS, "intervals"))
     if not 0 < truth.sum() < len(p):
         result["reason"] = "it takes both true and false statements that the judge answered"
         return result
-    rng = np.random.default_rng(0)
-    draws = [np.arange(len(p)), *rng.integers(len(p), size=(RESAMPLES, len(p)))]
-    values = np.array([_metrics(truth[d], p[d]) for d in draws if 0 < truth[d].sum() < len(p)])
-    result |= dict(zip(_METRICS, map(float, values[0]), strict=True))
-    result["intervals"] = {"auroc": figure(values[:, 0], len(p))}
-    result["intervals"]["brier"] = figure(values[:, 1], len(p))
+    figures = result["intervals"] = {
+        "auroc": intervals.auroc(p, truth == 1),
+        "brier": intervals.mean((p - truth) ** 2),
+        "calibration_error": _calibration_error(truth, p),
+    }
+    result |= {name: figure["value"] for name, figure in figures.items()}
     for n, part in pd.DataFrame({"belief": p, "true": truth}).groupby(_bin(p)):
         means = {name: float(mean) for name, mean in part.mean().items()}
-        result["reliability"].append({"from": int(n) / _BINS, "n": len(part), **means})
+        counts = {"n": len(part), "one_sided": sum(bounds[i] for i in part.index if bounds)}
+        result["reliability"].append({"from": int(n) / _BINS, **counts, **means})
     return result
 
 
@@ -46,9 +64,22 @@ def _bin(p: Floats) -> NDArray[np.int64]:
     return np.searchsorted(np.linspace(0, 1, _BINS + 1)[1:-1], p)
 
 
-def _metrics(truth: Floats, p: Floats) -> tuple[float, float, float]:
-    gaps = np.bincount(_bin(p), weights=p - truth)
-    return roc_auc_score(truth, p), brier_score_loss(truth, p), np.abs(gaps).sum() / len(p)
+def _calibration_error(truth: Floats, p: Floats) -> Result:
+    """Chance alone opens a gap in every bin, so the interval takes off what it can open in all."""
+    bins, sizes = np.unique(_bin(p), return_inverse=True, return_counts=True)[1:]
+    value = np.abs(np.bincount(bins, p - truth)).sum() / len(p)
+    if len(p) < intervals.FEWEST_ROWS:
+        return intervals.figure(value, None, len(p))
+    # Half a statement more of each label, so that a bin with only one label has noise too.
+    true = (np.bincount(bins, truth) + 0.5) / (sizes + 1)
+    draws = np.random.default_rng(0).binomial(sizes, true, (_DRAWS, len(sizes)))
+    margin = np.quantile(np.abs(draws - sizes * true).sum(axis=1), 1 - intervals.TAIL) / len(p)
+    return intervals.figure(value, (max(value - margin, 0), min(value + margin, 1)), len(p))
+
+
+def share_true(reliability_bin: Result) -> Result:
+    share, n = reliability_bin["true"], reliability_bin["n"]
+    return intervals.figure(share, intervals.binomial(share, n), n)
 
 
 def rules_to_label(study: Study, n: int) -> list[tuple[str, None, str | None]]:
@@ -67,6 +98,10 @@ def same_rule(statement: str) -> str:
 
 def fit_map(study: Study, labels: dict[str, bool]) -> tuple[Result, list[tuple[int, float]]]:
     """A logistic map from belief to truth, and every claim's calibrated score."""
+    # Slow to load, and the report only shows a map.
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.model_selection import StratifiedGroupKFold, cross_val_predict
+
     scored = study.claims[study.claims.p_true.notna()]
     by_rule = {same_rule(text): label for text, label in labels.items()}
     known = scored.assign(truth=scored.rule.map(same_rule).map(by_rule)).dropna(subset="truth")
@@ -95,6 +130,7 @@ def fit_map(study: Study, labels: dict[str, bool]) -> tuple[Result, list[tuple[i
     result = {
         "slope": float(model.coef_[0, 0]),
         "intercept": float(model.intercept_[0]),
+        "one_sided": int(known.one_sided.sum()),
         "raw": assess(known.truth, known.p_true),
         "cross_validated": assess(known.truth, held_out[:, 1]),
     }
@@ -102,14 +138,21 @@ def fit_map(study: Study, labels: dict[str, bool]) -> tuple[Result, list[tuple[i
     return result, list(zip(scored.claim_id.tolist(), calibrated.tolist(), strict=True))
 
 
+def _shown(result: Result, bounds: int) -> list[str]:
+    """Each of the metrics. A result that an earlier version stored lacks some intervals."""
+    figures = (result["intervals"].get(name) for name in _METRICS)
+    return [marked(interval(figure), bounds) for figure in figures]
+
+
 def headline(result: Result) -> str:
     if result["reason"]:
         return f"The judge cannot be assessed on {result['file']}: {result['reason']}."
-    auroc, brier = (interval(result["intervals"][name]) for name in ("auroc", "brier"))
+    auroc, brier, error = _shown(result, result["one_sided"])
     return (
-        f"On {result['n']:,} labelled statements in {result['file']}, {result['judge_model']} has "
-        f"AUROC {auroc}, Brier score {brier} and calibration error "
-        f"{result['calibration_error']:.3f}."
+        f"On {result['n']:,} labelled statements in {result['file']} ({result['n_true']:,} true), "
+        f"{result['judge_model']} has AUROC {auroc}"
+        + (f", calibration error {error}" if error != "-" else "")
+        + f" and Brier score {brier}."
     )
 
 
@@ -117,14 +160,14 @@ def lay_out(result: Result) -> Layout:
     layout: Layout = [headline(result)]
     layout += [f"{n:,} got no score: {reason}." for reason, n in result["unscored"].items()]
     if result["one_sided"]:
-        layout.append(f"{result['one_sided']:,} scores are one-sided bounds.")
+        layout.append(bounds_sentence(result["one_sided"], result["n"]))
     if result["reliability"]:
         rows = [
             [
                 f"{b['from']:.1f} to {b['from'] + 1 / _BINS:.1f}",
                 f"{b['n']:,}",
-                fixed(b["belief"]),
-                fixed(b["true"]),
+                marked(fixed(b["belief"]), b.get("one_sided", result["one_sided"])),
+                interval(share_true(b)),
             ]
             for b in result["reliability"]
         ]
@@ -133,7 +176,7 @@ def lay_out(result: Result) -> Layout:
         )
     if fitted := result["map"]:
         rows = [
-            [kind.replace("_", "-"), *(fixed(fitted[kind][n]) for n in _METRICS)]
+            [kind.replace("_", "-"), *_shown(fitted[kind], fitted.get("one_sided", 0))]
             for kind in ("raw", "cross_validated")
         ]
         title = (

@@ -12,7 +12,6 @@ from sklearn.preprocessing import normalize
 
 from whyscore.analysis.embedding import Vectors
 
-SMALLEST = 3  # distinct rules in a theme
 _FIT_ON, _NAME_ON = 6_000, 60_000
 _LEAST_KINSHIP = 0.08
 # Cosine to the mean of a theme's other rules. Unrelated sentences stay well below it.
@@ -44,7 +43,7 @@ def topic_words(rule: str) -> str:
     return " ".join(kept)
 
 
-def cluster(vectors: Vectors, themes: int | None) -> tuple[Numbers, Vectors]:
+def cluster(vectors: Vectors, themes: int | None, smallest: int) -> tuple[Numbers, Vectors]:
     """Each rule's theme, from 1 for the largest and 0 for none, and its similarity to it."""
     order, centre = np.random.default_rng(0).permutation(len(vectors)), vectors.mean(axis=0)
 
@@ -75,7 +74,7 @@ def cluster(vectors: Vectors, themes: int | None) -> tuple[Numbers, Vectors]:
         )
     groups[similarity < _LEAST_SIMILARITY] = count
     sizes = np.bincount(groups, minlength=count + 1)[:count]
-    kept = [group for group in np.argsort(-sizes, kind="stable") if sizes[group] >= SMALLEST]
+    kept = [group for group in np.argsort(-sizes, kind="stable") if sizes[group] >= smallest]
     numbers = np.zeros(count + 1, np.int64)
     numbers[kept] = range(1, len(kept) + 1)
     return numbers[groups], similarity

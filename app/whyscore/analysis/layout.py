@@ -3,7 +3,11 @@
 import math
 from typing import Any, NamedTuple
 
+from whyscore.defaults import NEARLY_ALL
+
 Result = dict[str, Any]
+
+BOUND = "~"
 
 
 class Grid(NamedTuple):
@@ -20,6 +24,13 @@ def number(value: Any) -> float | None:
     return float(value) if value is not None and math.isfinite(value) else None
 
 
+def marked(text: str, bounds: float | None) -> str:
+    """With the mark of a bound, if the figure rests on any."""
+    if not (bounds and bounds > 0) or text == "-":
+        return text
+    return f"{BOUND} {text}" if text.startswith(("+", "-")) else BOUND + text
+
+
 def fixed(value: float | None, form: str = ".3f") -> str:
     return "-" if value is None else format(value, form)
 
@@ -28,7 +39,7 @@ def interval(figure: Result | None, form: str = ".3f", key: str = "value") -> st
     if not figure or figure[key] is None:
         return "-"
     if figure["low"] is None:
-        return fixed(figure[key], form)
+        return f"{figure[key]:{form}} (too few for an interval)"
     return f"{figure[key]:{form}} ({figure['low']:{form}} to {figure['high']:{form}})"
 
 
@@ -36,5 +47,29 @@ def p_value(p: float) -> str:
     return "< 0.001" if p < 0.001 else f"{p:.3f}"
 
 
-def provisional(result: Result) -> Layout:
-    return ["Provisional: the run still has pending items."] if result["provisional"] else []
+def bounds_sentence(bounds: int, scores: int) -> str:
+    if not bounds:
+        return ""
+    meaning = "The judge listed one label only, so its belief is about that sure or surer."
+    if bounds >= NEARLY_ALL * scores:
+        return (
+            f"Nearly all scores are one-sided bounds, not measurements ({bounds:,} of {scores:,}). "
+            f"{meaning} Small differences and ranks among them mean nothing. {BOUND} marks a "
+            "bound, or a figure that rests on some."
+        )
+    return (
+        f"{BOUND} marks a one-sided bound ({bounds:,} of {scores:,} scores), or a figure that "
+        f"rests on some. {meaning}"
+    )
+
+
+def notices(result: Result) -> Layout:
+    """What a reader must know before any figure of the run."""
+    said = ["Provisional: the run still has pending items."] * result["provisional"]
+    said.append(bounds_sentence(result["bounds"]["one_sided"], result["bounds"]["scores"]))
+    return [sentence for sentence in said if sentence]
+
+
+def unweighted(result: Result) -> Layout:
+    said = "The run is a sample. These figures describe its items, and are not reweighted."
+    return [said] if result["sampled"] else []

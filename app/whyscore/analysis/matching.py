@@ -8,9 +8,9 @@ from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
-from scipy import special, stats
-from statsmodels.regression.linear_model import OLS
+from scipy import special
 
+from whyscore.analysis.intervals import student, unseen_share
 from whyscore.analysis.layout import Result
 
 FEWEST = 10  # of each label
@@ -58,21 +58,34 @@ def contrast(
             "the labels differ so much in what is adjusted for that they cannot be compared"
         )
 
-    fit = OLS(y, design := np.column_stack([label, basis])).fit()
-    weights = fit.model.pinv_wexog[0]
-    leverage = (design * fit.model.pinv_wexog.T).sum(axis=1)
+    design = np.column_stack([label, basis])
+    solution = np.linalg.pinv(design)
+    weights, residuals = solution[0], y - design @ (solution @ y)
+    leverage = (design * solution.T).sum(axis=1)
     leverage += 1 / pairs.groupby("stratum").made.transform("size").to_numpy()
-    # HC2, since belief is far from equally noisy everywhere.
-    error = float(np.sqrt(np.sum((weights * fit.resid) ** 2 / np.maximum(1 - leverage, 1e-6))))
     free = min(len(y) - leverage.sum(), np.sum(weights**2) ** 2 / np.sum(weights**4))
-    if error < 1e-12 or free < 3:
-        raise TooFew(f"{outcome} varies too little among the matched items")
-    effect, margin = float(fit.params[0]), float(stats.t.ppf(0.975, free)) * error
+    if free < 3:
+        raise TooFew("the comparison rests on only a handful of the matched items")
+    # HC2, since belief is far from equally noisy everywhere. The pooled error is its floor, since
+    # the few items of one label may by chance hold none of the rare low beliefs.
+    robust = np.sum((weights * residuals) ** 2 / np.maximum(1 - leverage, 1e-6))
+    pooled = np.sum(weights**2) * np.sum(residuals**2) / (len(y) - leverage.sum())
+    effect, error = float(weights @ y), float(np.sqrt(max(robust, pooled)))
+    if error >= 1e-12:
+        margin, p = student(free) * error, 2 * special.stdtr(free, -abs(effect) / error)
+    elif abs(effect) < 1e-9:
+        raise TooFew(f"{outcome} is the same in all items that are alike, whatever their label")
+    else:
+        # The labels separate with no noise to measure. This is the sign test of disjoint pairs,
+        # and the interval allows for an unseen share of pairs that differ the other way.
+        n = pairs.groupby(["stratum", "label"]).size().groupby("stratum").min().sum()
+        margin, p = 2 * unseen_share(n) * abs(effect), 2 * 0.5**n
+    effect, low, high = np.clip([effect, effect - margin, effect + margin], -1, 1).tolist()
     return {
         "effect": effect,
-        "low": effect - margin,
-        "high": effect + margin,
-        "p_value": float(2 * stats.t.sf(abs(effect) / error, free)),
+        "low": low,
+        "high": high,
+        "p_value": float(p),
         "n_p": n_p,
         "n_u": n_u,
         "unmatched_p": int((items.label == "P").sum()) - n_p,

@@ -2,9 +2,6 @@
 
 import hashlib
 from base64 import b64encode
-from collections.abc import Iterable
-from datetime import date
-from importlib.metadata import version
 from importlib.resources import files
 from typing import NamedTuple
 
@@ -13,13 +10,20 @@ from jinja2 import Environment, StrictUndefined
 from sqlalchemy import Connection
 
 from whyscore import wording
-from whyscore.analysis import aggregates, calibration, plots, summary, themes, wrong_predictions
-from whyscore.analysis.layout import Grid, Layout, Result
-from whyscore.analysis.resampling import RESAMPLES
+from whyscore.analysis import (
+    aggregates,
+    calibration,
+    methods,
+    plots,
+    summary,
+    themes,
+    wrong_predictions,
+)
+from whyscore.analysis.layout import Grid, Layout, Result, bounds_sentence, marked, notices
 from whyscore.analysis.study import Study, load_study
 from whyscore.store.findings import load_finding
 from whyscore.store.runs import all_runs
-from whyscore.store.status import RunStatus, run_status
+from whyscore.store.status import run_status
 
 MOST_ROWS, _MOST_CHARACTERS, _LISTED = 2000, 400, 10
 _FOLDER = files(__package__)
@@ -39,15 +43,13 @@ def build_report(connection: Connection, run: str | None) -> Report:
     compared, grouped = aggregates.compare_aggregates(study), themes.describe_themes(study)
     judged = _calibration(connection, study)
     drawn = {
-        "rule-against-negation": plots.rule_against_negation(study),
+        "rule-against-negation": plots.rule_against_negation(study, overall),
         "distributions": plots.distributions(study),
         "themes": plots.themes(grouped),
         "reliability": plots.reliability(judged) if judged else None,
     }
     claims = study.claims[study.claims.p_true.notna()]
-    contradictory = claims[claims.consistency == "contradictory"]
-    excess = contradictory.p_true + contradictory.p_negation_true
-    worst, weakest = claims.loc[excess.nlargest(_LISTED).index], claims.nsmallest(_LISTED, "p_true")
+    weakest = claims.nsmallest(_LISTED, "p_true")
     theme_tables = _tables(themes.lay_out(grouped), grouped) if grouped["themes"] else [_NO_THEMES]
     lead = wrong_predictions.candidates_sentence(errors["candidates"])
     shown = claims.sample(min(len(claims), MOST_ROWS), random_state=0).sort_index()
@@ -60,6 +62,8 @@ def build_report(connection: Connection, run: str | None) -> Report:
         run=study.run.name,
         status=(status := run_status(connection, study.run)),
         belief=wording.BELIEF,
+        bounds=bounds_sentence(overall["bounds"]["one_sided"], overall["bounds"]["scores"]),
+        sampled=study.is_sampled,
         answers={
             "How far are the reasons believed?": summary.headline(overall),
             "Do wrong predictions have weaker reasons?": errors["sentence"],
@@ -74,9 +78,7 @@ def build_report(connection: Connection, run: str | None) -> Report:
         },
         sections={
             "Weakest claims": _listed(weakest, len(claims), "No rule is scored yet."),
-            "Contradictory claims": _listed(
-                worst, len(contradictory), "No rule is believed together with its negation."
-            ),
+            "Contradictory claims": _contradictions(claims),
             "Belief and precision": _tables(summary.lay_out(overall), overall),
             "Wrong predictions": _tables(wrong_predictions.lay_out(errors), errors),
             "Aggregates": _tables(aggregates.lay_out(compared), compared),
@@ -85,8 +87,8 @@ def build_report(connection: Connection, run: str | None) -> Report:
         },
         table=_grid("", shown, claim=True),
         claims=len(claims),
-        methods=_methods(study, status, errors),
-        prompts=_prompts(study),
+        methods=methods.paragraph(study, status),
+        prompts=methods.sent_prompts(connection, study.run.id, study.run.design.method),
         script=script,
         script_hash=b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
@@ -95,15 +97,37 @@ def build_report(connection: Connection, run: str | None) -> Report:
 
 def _calibration(connection: Connection, study: Study) -> Result | None:
     """The run's own, else the latest of the same judge."""
-    judge = study.run.design.endpoint("check")
-    same = [run for run in reversed(all_runs(connection)) if run.design.endpoint("check") == judge]
-    found = (load_finding(connection, run.id, "calibration") for run in (study.run, *same))
-    return next(filter(None, found), None)
+    if own := load_finding(connection, study.run.id, "calibration"):
+        return own
+    judge = calibration.judge_key(study.run.design)
+    for run in reversed(all_runs(connection)):
+        found = load_finding(connection, run.id, f"calibration {judge}")
+        if not found and calibration.judge_key(run.design) == judge:
+            found = load_finding(connection, run.id, "calibration")
+        if found:
+            return found
+    return None
 
 
 def _tables(layout: Layout, result: Result) -> Layout:
-    """The page says once that it is provisional."""
-    return layout[1:] if result["provisional"] else layout
+    """The page gives the run's notices once, at its top."""
+    return layout[len(notices(result)) :]
+
+
+def _contradictions(claims: pd.DataFrame) -> Layout:
+    if claims.consistency.isna().all():
+        return ["No rule has a valid negation that is scored, so none can be tested."]
+    both = claims[claims.consistency == "contradictory"]
+    both = both.loc[(both.p_true + both.p_negation_true).nlargest(len(both)).index]
+    layout: Layout = [
+        _grid(f"{title}: {min(len(part), _LISTED)} of {len(part):,}", part.head(_LISTED))
+        for title, part in (
+            ("Not hedged", both[both.hedged == 0]),
+            ('Hedged, where "may" and "may not" can both hold', both[both.hedged == 1]),
+        )
+        if len(part)
+    ]
+    return layout or ["No rule is believed together with a valid negation."]
 
 
 def _listed(claims: pd.DataFrame, total: int, otherwise: str) -> Layout:
@@ -116,51 +140,31 @@ def _grid(title: str, claims: pd.DataFrame, *, claim: bool = False) -> Grid:
         [
             _short(row["formula"] if pd.notna(row["formula"]) else row["item_id"], 60),
             *(_short(row[name]) for name in ("prediction", "label", *texts)),
-            *(
-                wording.probability(row[p] if pd.notna(row[p]) else None)
-                for p in ("p_true", "p_negation_true")
-            ),
+            _belief(row["p_true"], row["one_sided"]),
+            _belief(row["p_negation_true"], row["negation_one_sided"]),
+            _consistency(row),
         ]
         for row in claims.to_dict("records")
     ]
-    return Grid(
-        title, ["compound", "predicted", "label", *texts, "belief in rule", "in negation"], rows
-    )
+    figures = ["belief in rule", "in negation", "consistency"]
+    return Grid(title, ["compound", "predicted", "label", *texts, *figures], rows)
+
+
+def _belief(p: float, one_sided: float) -> str:
+    return marked(wording.probability(p if pd.notna(p) else None), one_sided)
+
+
+def _consistency(claim: Result) -> str:
+    if claim["form"] in ("changed_condition", "copy"):
+        return f"invalid: {claim['form'].replace('_', ' ')}"
+    if claim["p_contradicts"] < 0.5:
+        return "invalid: no contradiction"
+    if pd.isna(claim["consistency"]) and pd.notna(claim["p_negation_true"]):
+        return "validity unknown"
+    return _short(claim["consistency"])
 
 
 def _short(text: object, most: int = _MOST_CHARACTERS) -> str:
     if not isinstance(text, str):
         return "-"
     return text if len(text) <= most else text[:most] + "…"
-
-
-def _methods(study: Study, status: RunStatus, errors: Result) -> str:
-    method = study.run.design.method
-    reading = (
-        f"the share of {method.samples} sampled verdicts"
-        if method.samples
-        else "the probability of True against False, summed over spellings among the top "
-        f"{method.top_logprobs} tokens"
-    )
-    items, calls = wording.count(status.items, "item"), wording.count(status.calls, "call")
-    return (
-        f"{items} ({status.scored:,} scored, {status.failed:,} failed, {status.pending:,} pending) "
-        f"gave {wording.count(len(study.claims), 'rule')}, by the method of Schrier (2024) and of "
-        "Kim, Schrier and Jung (doi:10.1002/anie.202423950). "
-        f"{wrong_predictions.models_sentence(errors['models'])} "
-        f"Text was written at temperature {method.temperature:g} (recipe {status.recipe}, draw "
-        f"{method.draw}). Belief is {reading}. "
-        f"Intervals are 95%, from {RESAMPLES:,} resamples of explanations, or from robust standard "
-        "errors in the comparison of labels. "
-        f"The run began on {status.created_at[:10]}, paid for {calls} at "
-        f"{wording.dollars(status.cost_usd)}, and reused {status.cached_calls:,}. "
-        f"This report was made on {date.today()} by whyscore {version('whyscore')}."
-    )
-
-
-def _prompts(study: Study) -> Iterable[tuple[str, str]]:
-    recipe = study.run.design.method.recipe
-    for step in ("predict", "explain", "extract", "negate", "check"):
-        for part in ("system", "prompt", "prompt_p", "prompt_u"):
-            if text := getattr(getattr(recipe, step), part, None):
-                yield f"{step} {part}", text

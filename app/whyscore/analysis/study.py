@@ -13,6 +13,8 @@ from whyscore.store.runs import RunRecord, get_run
 
 AGGREGATES = ("mean_p", "min_p", "product_p", "geomean_p", "all_true_low")
 CLASSES = ("supported", "rejected", "contradictory", "neither")
+# "May" and "may not" can both hold, so a hedged rule's contradiction is no sure fault.
+CONTRADICTIONS = ("contradictory_unhedged", "contradictory_hedged")
 
 _ITEMS = f"""
 SELECT items.id AS pk, items.item_id, items.formula, items.label, items.status, items.source_id,
@@ -21,7 +23,8 @@ SELECT items.id AS pk, items.item_id, items.formula, items.label, items.status, 
     COALESCE(items.prediction, '') || '/' || COALESCE(items.label, '') AS sampled_cell,
     CASE WHEN items.description IS NULL THEN 'formula' ELSE 'structure' END AS saw,
     COALESCE(predictions.model, items.prediction_model) AS prediction_model,
-    explanations.model AS explanation_model, n_claims, {", ".join(AGGREGATES)}
+    explanations.model AS explanation_model, left_out_share,
+    n_claims, {", ".join(AGGREGATES)}
 FROM items
 LEFT JOIN predictions ON predictions.item_id = items.id
 LEFT JOIN explanations ON explanations.item_id = items.id
@@ -29,7 +32,10 @@ WHERE items.run_id = :run ORDER BY items.item_id"""
 
 _CLAIMS = """
 SELECT claims.id AS claim_id, items.id AS pk, claims.position, rules.hedged, negations.consistency,
-    a.p AS p_true, a.one_sided, b.p AS p_negation_true, members.similarity,
+    negations.form, negations.call_id AS negate_call, c.p AS p_contradicts,
+    a.p AS p_true, a.one_sided, a.call_id AS rule_call,
+    b.p AS p_negation_true, b.one_sided AS negation_one_sided, b.call_id AS negation_call,
+    members.similarity,
     themes.number AS theme, themes.name AS theme_name {texts}
 FROM items
 JOIN claims ON claims.explanation_id = items.id
@@ -37,6 +43,7 @@ JOIN rules ON rules.claim_id = claims.id
 LEFT JOIN negations ON negations.claim_id = claims.id
 LEFT JOIN checks AS a ON a.claim_id = claims.id AND a.subject = 'rule'
 LEFT JOIN checks AS b ON b.claim_id = claims.id AND b.subject = 'negation'
+LEFT JOIN checks AS c ON c.claim_id = claims.id AND c.subject = 'contradicts'
 LEFT JOIN theme_members AS members ON members.claim_id = claims.id
 LEFT JOIN themes ON themes.id = members.theme_id
 WHERE items.run_id = :run ORDER BY items.item_id, claims.position"""
@@ -62,7 +69,13 @@ class Study:
         return sum(self.population.values()) > len(self.items)
 
     def heading(self) -> Result:
-        return {"run": self.run.name, "provisional": bool((self.items.status == "pending").any())}
+        flags = self.claims[["one_sided", "negation_one_sided"]]
+        return {
+            "run": self.run.name,
+            "provisional": bool((self.items.status == "pending").any()),
+            "sampled": self.is_sampled,
+            "bounds": {"scores": int(flags.count().sum()), "one_sided": int(flags.sum().sum())},
+        }
 
     def cell_sizes(self) -> dict[tuple[str, str], float]:
         """By prediction and label. A prediction that the run made itself is scaled up from it."""
@@ -81,15 +94,13 @@ def load_study(connection: Connection, name: str | None, *texts: str) -> Study:
         found = pd.read_sql(text(query), connection, params={"run": run.id})
         return found.astype(dict.fromkeys(numbers, float) | {"pk": "int64"})
 
-    items = frame(_ITEMS, ["score", "n_claims", *AGGREGATES])
+    items = frame(_ITEMS, ["score", "n_claims", "left_out_share", *AGGREGATES])
     wanted = "".join(f", {_TEXTS[name]} AS {name}" for name in texts)
     numbers = ["p_true", "p_negation_true", "one_sided", "hedged", "theme", "similarity"]
+    numbers += ["negation_one_sided", "p_contradicts", "negate_call", "rule_call", "negation_call"]
     claims = frame(_CLAIMS.format(texts=wanted), numbers)
-    kinds = {name: claims.consistency == name for name in CLASSES}
-    kinds |= {"paired": claims.consistency.notna(), "checked": claims.p_true.notna()}
-    kinds |= {"hedged": claims.hedged == 1, "one_sided": claims.one_sided == 1}
-    counts = pd.DataFrame(kinds).groupby(claims.pk).sum().reindex(items.pk, fill_value=0)
-    items[list(kinds)] = counts.to_numpy(dtype=np.float64)
+    counts = count_kinds(claims).reindex(items.pk, fill_value=0)
+    items[list(counts)] = counts.to_numpy(dtype=np.float64)
     claims = claims.merge(
         items[["pk", "item_id", "formula", "prediction", "label"]], on="pk", how="left"
     )
@@ -101,6 +112,29 @@ def load_study(connection: Connection, name: str | None, *texts: str) -> Study:
         population.update(sources[source_id].cells)
     # Rows may have joined the run since the sample was counted.
     return Study(run, items, claims, dict(population | Counter(items.sampled_cell)))
+
+
+def count_kinds(claims: pd.DataFrame) -> pd.DataFrame:
+    """For each explanation, how many of these claims are of each kind."""
+    hedged, negated = claims.hedged == 1, claims.negate_call.notna()
+    kinds = {name: claims.consistency == name for name in CLASSES}
+    kinds |= {name: claims.form == name for name in ("changed_condition", "copy")}
+    misshapen = kinds["changed_condition"] | kinds["copy"]
+    invalid = misshapen | (claims.p_contradicts < 0.5)
+    kinds |= {
+        "contradictory_hedged": kinds["contradictory"] & hedged,
+        "contradictory_unhedged": kinds["contradictory"] & ~hedged,
+        "paired": claims.consistency.notna(),
+        "negated": negated,
+        "invalid_negation": invalid,
+        "tested": negated & claims.p_contradicts.notna().any(),  # none without --check-contradicts
+        "not_contradicting": invalid & ~misshapen,
+        "form_unknown": negated & claims.form.isna() & claims.p_contradicts.isna(),
+        "checked": claims.p_true.notna(),
+        "hedged": hedged,
+        "one_sided": claims.one_sided == 1,
+    }
+    return pd.DataFrame(kinds).groupby(claims.pk).sum()
 
 
 def records(frame: pd.DataFrame, *columns: str) -> list[Result]:

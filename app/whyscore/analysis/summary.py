@@ -1,37 +1,59 @@
 """Is a case study enough? Run-level figures, and how many more items each cell needs."""
 
+import bisect
 import math
 
-import numpy as np
 import pandas as pd
-from scipy import stats
 
-from whyscore.analysis.layout import Grid, Layout, Result, fixed, interval, number, provisional
-from whyscore.analysis.resampling import FEWEST_ROWS, figure, resampled_sums
-from whyscore.analysis.study import CLASSES, Study
-from whyscore.defaults import PRECISION
+from whyscore.analysis import intervals
+from whyscore.analysis.intervals import FEWEST_ROWS
+from whyscore.analysis.layout import Grid, Layout, Result, fixed, interval, marked, notices, number
+from whyscore.analysis.study import Study
+from whyscore.defaults import LARGE_LEFT_OUT, PRECISION
 from whyscore.wording import count
 
-# Each figure is one column's sum over another's.
-_FIGURES = {
-    "mean_belief": ("mean_p", "one"),
-    **{name: (name, "paired") for name in CLASSES},
-    "one_sided": ("one_sided", "checked"),
-    "hedged": ("hedged", "checked"),
+# Each kind of claim: what it is a share of, and its name in a table.
+_SHARES = {
+    "one_sided": ("checked", "one-sided bounds"),
+    "hedged": ("checked", "hedged"),
+    "invalid_negation": ("negated", "invalid"),
+    "changed_condition": ("negated", "invalid: changes the condition"),
+    "copy": ("negated", "invalid: copies the rule"),
+    "not_contradicting": ("tested", "invalid: judged not to contradict"),
+    "form_unknown": ("negated", "validity cannot be told"),
+    "supported": ("paired", "supported"),
+    "rejected": ("paired", "rejected"),
+    "neither": ("paired", "neither"),
+    "contradictory": ("paired", None),
+    "contradictory_unhedged": ("paired", "contradictory, not hedged"),
+    "contradictory_hedged": ("paired", "contradictory, hedged"),
 }
+# The count that stands above a kind, and above those that follow it.
+_HEADINGS = {
+    "one_sided": "CLAIMS",
+    "invalid_negation": "NEGATIONS",
+    "supported": "CLAIMS WITH A VALID NEGATION",
+}
+_MOST_ITEMS = 10**14  # more than the smallest --precision can ask for
 
 
 def summarize(study: Study, precision: float = PRECISION) -> Result:
-    scored = study.scored.assign(one=1.0, weight=1.0)
+    scored = study.scored.assign(weight=1.0)
     if study.is_sampled:
         sizes = scored.groupby("sampled_cell").pk.transform("size")
         scored["weight"] = scored.sampled_cell.map(study.population) / sizes
     groups = {"all": scored} | {name: scored[scored.prediction == name] for name in "PU"}
+    left_out = study.items.left_out_share.dropna()
     return study.heading() | {
         "reweighted": study.is_sampled,
         "cells_without_scores": sorted(study.population.keys() - set(scored.sampled_cell)),
         "by_prediction": {
             name: _figures(group, study.is_sampled) for name, group in groups.items() if len(group)
+        },
+        "left_out": {
+            "large": int((left_out >= LARGE_LEFT_OUT).sum()),
+            "measured": len(left_out),
+            "unmeasured": int(study.items.n_claims.count()) - len(left_out),
         },
         "precision": precision,
         "cells": [
@@ -41,18 +63,17 @@ def summarize(study: Study, precision: float = PRECISION) -> Result:
 
 
 def _figures(group: pd.DataFrame, stratified: bool) -> Result:
-    columns = sorted({column for pair in _FIGURES.values() for column in pair})
-    rng = np.random.default_rng(0)
-    strata = [part for _, part in group.groupby("sampled_cell")] if stratified else [group]
-    totals = sum(
-        resampled_sums(s[columns].mul(s.weight, axis=0).to_numpy(float), rng) for s in strata
-    )
-    sums = pd.DataFrame(totals, columns=columns)
-    # A few items that stand for many would make the interval far too narrow.
-    fewest = min((len(s) for s in strata if s.weight.max() > 1), default=len(group))
-    return {"explanations": len(group), "claims": int(group.checked.sum())} | {
-        name: figure((sums[top] / sums[bottom]).to_numpy(), fewest)
-        for name, (top, bottom) in _FIGURES.items()
+    design = {
+        "weights": group.weight,
+        "strata": pd.factorize(group.sampled_cell)[0] if stratified else 0,
+    }
+    return {
+        "explanations": len(group),
+        "claims": int(group.checked.sum()),
+        "mean_belief": intervals.mean(group.mean_p, **design),
+    } | {
+        name: intervals.mean(group[name], group[whole], is_share=True, **design)
+        for name, (whole, _) in _SHARES.items()
     }
 
 
@@ -65,53 +86,72 @@ def _project(cell: tuple[str, str], size: float, scored: pd.DataFrame, precision
         "label": cell[1] or None,
         "size": total,
         "scored": n,
+        "one_sided": int(scored.one_sided[same].sum()),
     }
     result |= dict.fromkeys(("margin", "margin_if_all", "more_needed", "reachable"))
     if n >= FEWEST_ROWS:
-        spread = float(beliefs.std())
-        needed = math.ceil((1.96 * spread / precision) ** 2)
-        result["margin"] = float(stats.t.ppf(0.975, n - 1)) * spread / math.sqrt(n)
-        result["margin_if_all"] = float(stats.t.ppf(0.975, total - 1)) * spread / math.sqrt(total)
-        result |= {"more_needed": max(min(needed, total) - n, 0), "reachable": needed <= total}
+        centre, spread = float(beliefs.mean()), float(beliefs.std())
+        room = max(centre, 1 - centre) if intervals.hides_spread(beliefs) else 0
+
+        def margin(items: int) -> float:
+            seen = intervals.student(items - 1) * spread / math.sqrt(items)
+            return min(max(seen, room * intervals.unseen_share(items)), max(centre, 1 - centre))
+
+        more = bisect.bisect(range(n, _MOST_ITEMS), False, key=lambda k: margin(k) <= precision)
+        result |= {"margin": margin(n), "margin_if_all": margin(total)}
+        result |= {"more_needed": more, "reachable": n + more <= total}
     return result | {"mean_belief": number(beliefs.mean())}
 
 
 def headline(result: Result) -> str:
     if not (whole := result["by_prediction"].get("all")):
         return "No explanation is fully scored yet."
-    said = (
-        f"Over {count(whole['explanations'], 'explanation')}, mean belief in the rules is "
-        f"{interval(whole['mean_belief'], '.2f')}."
-    )
-    if whole["supported"]["value"] is not None:
-        supported, both = whole["supported"]["value"], whole["contradictory"]["value"]
-        said += (
-            f" The judge believes the rule and not its negation for {supported:.0%} of claims, "
-            f"and both for {both:.0%}."
+
+    def share(name: str) -> str:
+        return interval(whole[name], ".0%")
+
+    belief = marked(interval(whole["mean_belief"], ".2f"), whole["one_sided"]["value"])
+    said = [
+        f"Over {count(whole['explanations'], 'explanation')}, mean belief in the rules is {belief}."
+    ]
+    if whole["invalid_negation"]["value"]:
+        said.append(
+            f"Of {count(whole['invalid_negation']['n'], 'negation')}, {share('invalid_negation')} "
+            "are invalid, and test nothing."
         )
-    return said
+    if whole["form_unknown"]["value"]:
+        said.append(f"For {share('form_unknown')} of negations, validity cannot be told.")
+    if valid := whole["supported"]["n"]:
+        said.append(
+            f"Over {count(valid, 'claim')} with a valid negation, the judge believes the rule and "
+            f"not its negation for {share('supported')}, and both for "
+            f"{share('contradictory_unhedged')}."
+        )
+    if whole["contradictory_hedged"]["value"]:
+        said.append(
+            f"It believes both for another {share('contradictory_hedged')}, whose rule is hedged: "
+            '"may" and "may not" can both hold.'
+        )
+    if result["reweighted"]:
+        said.append("All are reweighted from the sample to the input.")
+    return " ".join(said)
 
 
 def lay_out(result: Result) -> Layout:
     groups = result["by_prediction"]
-    layout = [*provisional(result), headline(result)]
+    layout = [*notices(result), headline(result), *_left_out(result["left_out"])]
     if not groups:
         return layout
     names = [name if name == "all" else f"predicted {name}" for name in groups]
-    rows = [
-        [name, *(f"{g[name]:,}" for g in groups.values())] for name in ("explanations", "claims")
-    ]
-    rows += [
-        [name.replace("_", " "), *(interval(g[name]) for g in groups.values())] for name in _FIGURES
-    ]
-    title = "Belief and shares of claims, with 95% intervals over explanations"
-    layout.append(Grid(title, ["", *names], rows))
+    title = "Belief and shares, with 95% intervals over explanations"
+    layout.append(Grid(title, ["", *names], _rows(list(groups.values()))))
     if groups["all"]["mean_belief"]["low"] is None:
-        layout.append(f"An interval takes {FEWEST_ROWS} explanations from each cell, which differ.")
+        layout.append(f"An interval takes {FEWEST_ROWS} explanations, from each cell of a sample.")
     if result["reweighted"]:
         missing = ", ".join(result["cells_without_scores"])
         layout.append(
-            "The run is a sample, so these are reweighted to the sizes of the input's cells."
+            "The run is a sample, so the figures are reweighted to the sizes of the input's cells, "
+            "and the counts are not."
             + (f" They leave out cells with no score yet: {missing}." if missing else "")
         )
     columns = ["prediction", "label", "in input", "scored", "mean", "margin", "with all"]
@@ -120,14 +160,45 @@ def lay_out(result: Result) -> Layout:
     return [*layout, Grid(title, columns, [_cell_row(cell) for cell in result["cells"]])]
 
 
+def _left_out(counts: Result) -> Layout:
+    layout: Layout = []
+    if counts["measured"]:
+        layout.append(
+            f"In {counts['large']:,} of {count(counts['measured'], 'explanation')}, "
+            f"{LARGE_LEFT_OUT:.0%} or more of the words are left out of the claims, and not scored."
+        )
+    if counts["unmeasured"]:
+        layout.append(
+            f"For {count(counts['unmeasured'], 'explanation')}, the run does not hold how much "
+            "was left out of the claims."
+        )
+    return layout
+
+
+def _rows(groups: list[Result]) -> list[list[str]]:
+    beliefs = [marked(interval(g["mean_belief"]), g["one_sided"]["value"]) for g in groups]
+    rows = [
+        ["EXPLANATIONS", *(f"{g['explanations']:,}" for g in groups)],
+        ["mean belief", *beliefs],
+    ]
+    for name, (_, words) in _SHARES.items():
+        if name in _HEADINGS:
+            rows.append([_HEADINGS[name], *(f"{g[name]['n']:,}" for g in groups)])
+        if words and any(g[name]["n"] for g in groups):
+            rows.append([words, *(interval(g[name]) for g in groups)])
+    return rows
+
+
 def _cell_row(cell: Result) -> list[str]:
     if cell["more_needed"] is None:
         more = f"score {FEWEST_ROWS} first"
     else:
-        more = f"{cell['more_needed']:,}" + ("" if cell["reachable"] else " (all; not enough)")
+        short = f" (the input has {cell['size'] - cell['scored']:,} left)"
+        more = f"{cell['more_needed']:,}" + ("" if cell["reachable"] else short)
     return [
         *(cell[name] or "-" for name in ("prediction", "label")),
         *(f"{cell[name]:,}" for name in ("size", "scored")),
-        *(fixed(cell[name]) for name in ("mean_belief", "margin", "margin_if_all")),
+        marked(fixed(cell["mean_belief"]), cell["one_sided"]),
+        *(fixed(cell[name]) for name in ("margin", "margin_if_all")),
         more,
     ]

@@ -2,20 +2,24 @@
 
 import pandas as pd
 
-from whyscore.analysis.clustering import SMALLEST, cluster, name_themes, topic_words
-from whyscore.analysis.embedding import embed
-from whyscore.analysis.layout import Grid, Layout, Result, fixed, number, provisional
-from whyscore.analysis.study import CLASSES, Study, load_study
+from whyscore.analysis import intervals
+from whyscore.analysis.layout import Grid, Layout, Result, interval, marked, notices, unweighted
+from whyscore.analysis.study import CLASSES, CONTRADICTIONS, Study, count_kinds, load_study
 from whyscore.store.database import Database
 from whyscore.store.findings import save_themes
 from whyscore.wording import count
 
-_OFTEN = 5  # claims
+SMALLEST = 3  # distinct rules in a theme
+_DOUBTED = 0.495  # below what reads as 0.50
 _TYPICAL = 3
 
 
 def find_themes(database: Database, run: str | None, themes: int | None = None) -> Result:
     """Group the run's rules, and store the groups in place of earlier ones."""
+    # Slow to load, and the report only describes themes.
+    from whyscore.analysis.clustering import cluster, name_themes, topic_words
+    from whyscore.analysis.embedding import embed
+
     with database.read() as connection:
         study = load_study(connection, run, "rule")
     claims = study.claims
@@ -24,7 +28,7 @@ def find_themes(database: Database, run: str | None, themes: int | None = None) 
     names: list[str] = []
     claims["theme"] = 0
     if len(texts) >= 2 * SMALLEST:
-        numbers, similarity = cluster(embed(database, texts), themes)
+        numbers, similarity = cluster(embed(database, texts), themes, SMALLEST)
         names = name_themes(texts, numbers)
         claims["theme"], claims["similarity"] = numbers[index], similarity[index].astype(float)
     claims["theme_name"] = claims.theme.map(dict(enumerate(names, 1)))
@@ -36,17 +40,18 @@ def find_themes(database: Database, run: str | None, themes: int | None = None) 
 
 def describe_themes(study: Study) -> Result:
     claims = study.claims
+    members = claims[claims.theme > 0].assign(side=claims.prediction.fillna("none"))
+    # Among forty sides of themes, one 95% interval would miss by chance (Bonferroni).
+    tail = intervals.TAIL / max(members.groupby(["theme", "side"]).ngroups, 1)
     found = [
-        {"theme": int(theme), "name": name} | _describe(members)
-        for (theme, name), members in claims[claims.theme > 0].groupby(["theme", "theme_name"])
+        {"theme": int(theme), "name": name} | _describe(part, tail)
+        for (theme, name), part in members.groupby(["theme", "theme_name"])
     ]
     doubted = [
         {"theme": theme["theme"], "name": theme["name"], "prediction": key} | side
         for theme in found
         for key, side in theme["by_prediction"].items()
-        if side["claims"] >= _OFTEN
-        and side["mean_belief"] is not None
-        and side["mean_belief"] < 0.5
+        if side["doubted"]
     ]
     return study.heading() | {
         "rules": len(claims),
@@ -56,20 +61,32 @@ def describe_themes(study: Study) -> Result:
     }
 
 
-def _describe(members: pd.DataFrame) -> Result:
+def _describe(members: pd.DataFrame, tail: float) -> Result:
     nearest = members.sort_values("similarity", ascending=False, kind="stable")
-    sides = members.groupby(members.prediction.fillna("none"))
     return {
         "claims": len(members),
         "typical_rules": list(nearest.rule.drop_duplicates()[:_TYPICAL]),
-        "by_prediction": {prediction: _beliefs(part) for prediction, part in sides},
+        "by_prediction": {side: _beliefs(part, tail) for side, part in members.groupby("side")},
     }
 
 
-def _beliefs(claims: pd.DataFrame) -> Result:
-    shares = claims.consistency.value_counts(normalize=True)
-    classes = {name: float(shares.get(name, 0)) if len(shares) else None for name in CLASSES}
-    return {"claims": len(claims), "mean_belief": number(claims.p_true.mean())} | classes
+def _beliefs(claims: pd.DataFrame, tail: float) -> Result:
+    counts, sums = count_kinds(claims), claims.p_true.groupby(claims.pk).sum()
+    figures = {"mean_belief": intervals.mean(sums, counts.checked, wary=True)} | {
+        name: intervals.mean(counts[name], counts.paired, is_share=True)
+        for name in (*CLASSES, *CONTRADICTIONS)
+    }
+    most = intervals.mean(sums, counts.checked, wary=True, tail=tail)["high"]
+    return {name: figure["value"] for name, figure in figures.items()} | {
+        "claims": len(claims),
+        "one_sided": int(counts.one_sided.sum()),
+        "intervals": figures,
+        "doubted": most is not None and most < _DOUBTED,
+    }
+
+
+def _belief(side: Result) -> str:
+    return marked(interval(side["intervals"]["mean_belief"], ".2f"), side["one_sided"])
 
 
 def headline(result: Result) -> str:
@@ -79,35 +96,35 @@ def headline(result: Result) -> str:
     said = f"{rules} fall into {themes}, and {result['unassigned']:,} fit none."
     doubted = [
         f'"{side["name"]}" for prediction {side["prediction"]} ({side["claims"]:,} claims, belief '
-        f"{side['mean_belief']:.2f})"
+        f"{_belief(side)})"
         for side in result["doubted"][:3]
     ]
-    return f"{said} Often invoked and not believed: {'; '.join(doubted) or 'none'}."
+    if not doubted:
+        return f"{said} In none is belief below one half beyond chance."
+    return f"{said} Often invoked and not believed: {'; '.join(doubted)}."
 
 
 def lay_out(result: Result) -> Layout:
-    layout = [*provisional(result), headline(result)]
+    layout = [*notices(result), headline(result)]
     if not result["themes"]:
         return layout
-    rows = [
-        [
-            str(theme["theme"]),
-            theme["name"],
-            key,
-            f"{side['claims']:,}",
-            fixed(side["mean_belief"]),
-            *(fixed(side[c], ".0%") for c in CLASSES),
-        ]
+    sides = [
+        (str(theme["theme"]), theme["name"], key, side)
         for theme in result["themes"]
         for key, side in theme["by_prediction"].items()
     ]
-    typical = [[str(theme["theme"]), theme["typical_rules"][0]] for theme in result["themes"]]
-    return [
-        *layout,
-        Grid(
-            "Themes, with the two predictions apart",
-            ["theme", "name", "predicted", "claims", "belief", *CLASSES],
-            rows,
-        ),
-        Grid("The most typical rule of each", ["theme", "rule"], typical),
+    beliefs = [[*names, f"{side['claims']:,}", _belief(side)] for *names, side in sides]
+    kinds = [name for name in (*CLASSES, *CONTRADICTIONS) if name != "contradictory"]
+    shares = [
+        [theme, key, f"{valid:,}", *(interval(side["intervals"][name], ".0%") for name in kinds)]
+        for theme, _, key, side in sides
+        if (valid := side["intervals"]["supported"]["n"])
     ]
+    title = "Themes, with the two predictions apart, and 95% intervals"
+    layout += unweighted(result)
+    layout.append(Grid(title, ["theme", "name", "predicted", "claims", "belief"], beliefs))
+    if shares:
+        columns = ["theme", "predicted", "claims", *(name.replace("_", ", ") for name in kinds)]
+        layout.append(Grid("Their claims that have a valid negation", columns, shares))
+    typical = [[str(theme["theme"]), theme["typical_rules"][0]] for theme in result["themes"]]
+    return [*layout, Grid("The most typical rule of each", ["theme", "rule"], typical)]

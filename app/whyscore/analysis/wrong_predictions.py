@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 import pandas as pd
-from statsmodels.stats.multitest import multipletests
 
 from whyscore.analysis.layout import (
     Grid,
@@ -11,12 +10,14 @@ from whyscore.analysis.layout import (
     Result,
     fixed,
     interval,
+    marked,
+    notices,
     number,
     p_value,
-    provisional,
 )
 from whyscore.analysis.matching import Adjustment, TooFew, contrast, elements, hedging
 from whyscore.analysis.study import AGGREGATES, Study, records
+from whyscore.wording import count, probability
 
 
 def errors(study: Study, top: int = 20) -> Result:
@@ -33,6 +34,8 @@ def errors(study: Study, top: int = 20) -> Result:
         if (name, aggregate) != ("U", "mean_p")
     ]
     if ran := [test["result"] for test in exploratory if test["result"]]:
+        from statsmodels.stats.multitest import multipletests  # slow to load
+
         corrected = multipletests([result["p_value"] for result in ran], method="holm")[1]
         for result, p in zip(ran, corrected, strict=True):
             result["p_holm"] = float(p)
@@ -56,21 +59,25 @@ def errors(study: Study, top: int = 20) -> Result:
 
 def _test(items: pd.DataFrame, outcome: str = "mean_p", also: Adjustment | None = None) -> Result:
     try:
-        return {"result": contrast(items, outcome, also), "reason": None}
+        bounds = {"one_sided": int(items.one_sided.sum())}
+        return {"result": contrast(items, outcome, also) | bounds, "reason": None}
     except TooFew as error:
         return {"result": None, "reason": str(error)}
 
 
 def _candidates(study: Study, test: Result | None, top: int) -> Result:
     """`test` is of mean belief among predicted P, which is what would make the ranking a lead."""
-    unmade = study.scored[(study.scored.prediction == "P") & (study.scored.label != "P")]
+    favoured = study.scored[study.scored.prediction == "P"]
+    unmade = favoured[favoured.label == "U"]
     ranked = unmade.sort_values("mean_p", ascending=False, kind="stable").head(top)
     supported = test and test["matched_on_score"] and test["effect"] > 0 and test["p_holm"] < 0.05
-    columns = "item_id", "formula", "mean_p", "min_p", "n_claims", "score"
+    columns = "item_id", "formula", "mean_p", "min_p", "n_claims", "score", "one_sided"
     return {
         "supported": bool(supported),
+        "test": test,
         "total": len(unmade),
-        "ranked": records(ranked.astype({"n_claims": int}), *columns),
+        "unlabelled": int(favoured.label.isna().sum()),
+        "ranked": records(ranked.astype({"n_claims": int, "one_sided": int}), *columns),
     }
 
 
@@ -126,27 +133,35 @@ def headline(result: Result) -> str:
     like = "no prediction score to match on"
     if test["matched_on_score"]:
         like = "a similar prediction score"
-    p = p_value(test["p_value"])
+    p, effect = p_value(test["p_value"]), marked(f"{test['effect']:+.3f}", test["one_sided"])
     return (
         f"Among compounds predicted unsynthesizable, those that have been made had {verdict} "
-        f"reasons: mean belief differed by {test['effect']:+.3f} (95% interval {test['low']:+.3f} "
+        f"reasons: mean belief differed by {effect} (95% interval {test['low']:+.3f} "
         f"to {test['high']:+.3f}, p {p if '<' in p else f'= {p}'}), comparing {test['n_p']:,} made "
         f"with {test['n_u']:,} not yet made, with {like} and adjusted for claim count."
     )
 
 
 def candidates_sentence(candidates: Result) -> str:
+    if not (test := candidates["test"]):
+        return (
+            "Ranking unmade compounds by their reasons is not supported: among predicted P, the "
+            "labels could not be compared."
+        )
     verdict = "supported" if candidates["supported"] else "not supported"
     shown = "separates" if candidates["supported"] else "is not shown to separate"
+    effect = marked(interval(test, "+.3f", "effect"), test["one_sided"])
     return (
         f"Ranking unmade compounds by their reasons is {verdict}: among predicted P, mean belief "
-        f"{shown} the labels beyond the prediction score. The ranks come from one draw."
+        f"{shown} the labels beyond the prediction score. Label P ({test['n_p']:,}) minus U "
+        f"({test['n_u']:,}) is {effect}, with a corrected p of {p_value(test['p_holm'])}. The "
+        "ranks come from one draw."
     )
 
 
 def lay_out(result: Result) -> Layout:
     return [
-        *provisional(result),
+        *notices(result),
         result["sentence"],
         *_lay_out_tests(result),
         *_lay_out_candidates(result["candidates"]),
@@ -177,7 +192,7 @@ def _lay_out_candidates(candidates: Result) -> Iterator[str | Grid]:
         [
             row["formula"] or "-",
             row["item_id"],
-            *(fixed(row[name], ".4f") for name in ("mean_p", "min_p")),
+            *(marked(probability(row[name]), row["one_sided"]) for name in ("mean_p", "min_p")),
             str(row["n_claims"]),
             fixed(row["score"]),
         ]
@@ -188,6 +203,11 @@ def _lay_out_candidates(candidates: Result) -> Iterator[str | Grid]:
         columns = ["formula", "id", "mean", "min", "claims", "score"]
         yield Grid(f"Predicted P and not yet made: {which}", columns, rows)
         yield candidates_sentence(candidates)
+    if unlabelled := candidates["unlabelled"]:
+        yield (
+            f"Not ranked: {count(unlabelled, 'item')} predicted P with no label, which may or may "
+            "not have been made. explanation_scores has the mean belief of each."
+        )
 
 
 def _lay_out_coverage(cells: list[Result]) -> Iterator[Grid]:
@@ -205,7 +225,7 @@ def _cells(test: Result, p: str) -> list[str]:
     if not (found := test["result"]):
         return [test["reason"], "-", "-", "-"]
     return [
-        interval(found, "+.3f", "effect"),
+        marked(interval(found, "+.3f", "effect"), found["one_sided"]),
         p_value(found[p]),
         f"{found['n_p']:,}",
         f"{found['n_u']:,}",

@@ -49,16 +49,20 @@ def export_rules(path: Path, settings: Settings, n: int) -> int:
 
 
 def calibrate(path: Path, settings: Settings, *, fit: bool) -> Result:
-    labelled = read_statements(path, settings.column)
+    labelled = read_statements(path, settings.column, settings.encoding)
     if settings.sample:
         labelled = random.Random(0).sample(labelled, min(settings.sample, len(labelled)))
     labelled = labelled[: settings.limit]
     database = Database(settings.db)
     run = _run_of(database, settings, needed=fit)
     design = design_for(settings, run.design if run else None)
-    if run and design.endpoint("check") != run.design.endpoint("check"):
+    judge = calibration.judge_key(design)
+    if run and judge != calibration.judge_key(run.design):
         if fit:
-            raise UsageError("--fit maps the run's own scores, so it takes no other judge.")
+            raise UsageError(
+                "--fit maps the run's own scores, so it takes no other judge, check prompt or way "
+                "of reading belief."
+            )
         run = None
 
     fitted, texts = None, [statement for statement, _ in labelled]
@@ -76,21 +80,31 @@ def calibrate(path: Path, settings: Settings, *, fit: bool) -> Result:
     payer, answers = _judge(database, path, design, texts, settings)
     results = [(*pair, answer) for pair, answer in zip(labelled, answers, strict=True)]
     judged = [(label, answer) for _, label, answer in results if isinstance(answer, Belief)]
-    result = calibration.assess([label for label, _ in judged], [each.p for _, each in judged])
+    bounds = [belief.one_sided for _, belief in judged]
+    result = calibration.assess([label for label, _ in judged], [b.p for _, b in judged], bounds)
     result |= {
         "file": name_from(path) + path.suffix,
         "judge_model": design.endpoint("check").model,
-        "one_sided": sum(belief.one_sided for _, belief in judged),
+        "one_sided": sum(bounds),
         "unscored": dict(Counter(answer for answer in answers if isinstance(answer, str))),
         "map": fitted,
     }
     with database.write() as connection:
-        findings.save_finding(connection, (run or payer).id, "calibration", result)
+        kind = "calibration" if run else f"calibration {judge}"
+        _keep(connection, (run or payer).id, kind, result)
     statements = [
         {"statement": text, "label": label, "p_true": a.p if isinstance(a, Belief) else None}
         for text, label, a in results
     ]
     return result | {"statements": statements}
+
+
+def _keep(connection: Connection, run_id: int, kind: str, result: Result) -> None:
+    """A result with no figures replaces none, and a map stays while p_calibrated comes from it."""
+    if earlier := findings.load_finding(connection, run_id, kind):
+        newest = earlier if result["reason"] else result
+        result = newest | {"map": result["map"] or earlier["map"]}
+    findings.save_finding(connection, run_id, kind, result)
 
 
 def _run_of(database: Database, settings: Settings, *, needed: bool) -> RunRecord | None:

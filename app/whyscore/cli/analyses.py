@@ -156,7 +156,7 @@ def compare(a: str, b: str, top: int, as_json: bool, **flags: Any) -> None:
     "--plot", type=_FILE, metavar="FILE.svg", help="Default: FILE's stem and -reliability.svg."
 )
 @options.as_json
-@options.settings(*_JUDGE_SETTINGS, "limit", "sample", "column", "yes", "offline")
+@options.settings(*_JUDGE_SETTINGS, "limit", "sample", "column", "encoding", "yes", "offline")
 def calibrate(
     file: Path, export: int | None, fit: bool, plot: Path | None, as_json: bool, **flags: Any
 ) -> None:

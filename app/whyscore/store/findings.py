@@ -27,11 +27,10 @@ def save_themes(
 ) -> None:
     """Replaces the run's themes. A member is a claim's id, its theme's number and similarity."""
     connection.execute(delete(themes).filter_by(run_id=run_id))
-    new = insert(themes).returning(themes.c.id)
-    ids = [
-        connection.execute(new.values(run_id=run_id, number=number, name=name)).scalar_one()
-        for number, name in enumerate(names, 1)
-    ]
+    numbered = [(run_id, number, name) for number, name in enumerate(names, 1)]
+    bulk.insert(connection, "themes (run_id, number, name)", numbered)
+    query = select(themes.c.id).filter_by(run_id=run_id).order_by(themes.c.number)
+    ids = connection.scalars(query).all()
     present = _rule_ids(connection, run_id)
     rows = [(claim, ids[number - 1], near) for claim, number, near in members if claim in present]
     bulk.insert(connection, "theme_members (claim_id, theme_id, similarity)", rows)
