@@ -126,7 +126,15 @@ def test_a_missing_batch_reply_changes_no_other_item(load, refusal):
             "custom_id": n,
             "response": {
                 "status_code": 200,
-                "body": {"choices": [{"index": 0, "message": {"content": explanation(n)}}]},
+                "body": {
+                    "choices": [
+                        {
+                            "index": 0,
+                            "finish_reason": "stop",
+                            "message": {"content": explanation(n)},
+                        }
+                    ]
+                },
             },
         }
         for n in reversed(names)

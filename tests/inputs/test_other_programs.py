@@ -95,6 +95,16 @@ def test_a_conversation_about_nothing_known(refusal):
     assert "name no compound" in refusal(write([chat("Will it rain?", "Yes")]))
 
 
+@pytest.mark.parametrize("answer", ["Not synthesizable", "The answer is P.", '{"label": "U"}'])
+def test_a_verdict_is_never_scored_as_an_explanation(refusal, answer):
+    assert "is not a label" in refusal(write([chat("Can it be made? KF", answer)]))
+
+
+def test_messages_beside_named_columns_are_only_kept(load):
+    rows = write([chat("Will it rain?", "Yes") | {"Why": "It is ionic."}])
+    assert load(rows, "--column", "explanation=Why")[0]["explanation"] == "It is ionic."
+
+
 SIDE_FILES = {
     "summary.json": '{"model": "m", "accuracy": 0.86, "n": {"P": 1}}',
     "run_summary.json": '{"description": "The second try", "target": "synthesizability"}',

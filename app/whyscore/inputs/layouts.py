@@ -22,7 +22,8 @@ _FORMULA = re.compile(r"(?:[A-Z][a-z]?|[\d₀-₉.()\[\]])+(?=$| is | crystalliz
 _WORDS = ("It", "He")  # which also stand before "is"
 _VOTES = {"ppp": "P", "nnn": "U"}
 _TEXT_HEADERS = {bare(name) for role in TEXT_ROLES for name in NAMES[role]}
-_ONE_WORD = re.compile(r"\W*(\w+)\W*")
+# One or two words, or a few that end in P or U. It is too short to be an explanation.
+_VERDICT = re.compile(r"\W*\w+(?:\W+\w+)?\W*|.{0,30}\b[PU]\W*")
 
 
 def from_authors(cells: Cells) -> Cells:
@@ -57,7 +58,7 @@ def is_conversation(cells: Cells) -> bool:
 
 
 def from_conversation(cells: Cells) -> Cells:
-    """A fine-tuning example. Its answer is a label if it is one word, else the explanation."""
+    """A fine-tuning example. Its answer is a label if it is a verdict, else the explanation."""
     keys = set(map(bare, cells))
     if "explanation" in keys:
         return cells
@@ -69,13 +70,15 @@ def from_conversation(cells: Cells) -> Cells:
     found = _about(asked) or _about(f"{instruction}: {asked}") or _compound_in(asked)
     if keys & _TEXT_HEADERS:
         found = {}
-    if (word := _ONE_WORD.fullmatch(answer)) and word[1].isascii():
-        if not found and not keys & _TEXT_HEADERS:
+    is_short = len(answer) < 60 and answer.isascii() and _VERDICT.fullmatch(answer)
+    if answer and (is_short or _PREDICT.search(f"{instruction}: {asked}")):
+        if not found and len(cells) == 1:
             raise ColumnError(
                 "its messages name no compound that whyscore can find. Add a formula or a "
                 "description beside them."
             )
-        found |= {"label": word[1]} if found and keys.isdisjoint(map(bare, NAMES["label"])) else {}
+        if found and keys.isdisjoint(map(bare, NAMES["label"])):
+            found["label"] = answer.strip(" .*")
     elif answer:
         found["explanation"] = answer
     rest = {name: value for name, value in cells.items() if name != "messages" or not found}
