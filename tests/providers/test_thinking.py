@@ -32,6 +32,7 @@ def assert_right(study, claims):
         ("llama.cpp", cut_thought()),
         ("llama.cpp", parsed_thought()),
         ("llama.cpp", cut_thought("")),
+        ("llama.cpp", ParsedAnswer("", fields={"reasoning_content": THOUGHT})),
         ("llama.cpp", cut_thought("", "The task is about a lattice.\n\nIts ions are")),
         ("llama.cpp", cut_thought("[THINK]", "A lattice.\n\nIts ions")),
         ("ollama", parsed_thought("reasoning")),

@@ -87,7 +87,9 @@ class ThinkingSwitch:
 
     def read(self, step: Step, reply: Reply, sent: Switch) -> Reply:
         """The reply, or a `CutThought` if it was lost to thinking that may yet be turned off."""
-        if reply.finish_reason != "length":
+        # A model can also stop by itself in the middle of a thought.
+        unended = reply.text.startswith("<think>") and separate_thinking(reply.text).start is None
+        if reply.finish_reason != "length" and not unended:
             self._answered.add(step)
             if sent not in self._proven and reply.text.strip():
                 self._note_whole(reply, sent)

@@ -193,7 +193,7 @@ def _reply(completion: _Completion) -> Reply | None:
     text = "".join(part.text for part in content) if isinstance(content, list) else content or ""
     thought = str(message.reasoning_content or message.reasoning or "").strip()
     reasoned = thought or token_count(usage, "completion_tokens_details", "reasoning_tokens") > 0
-    if thought and choice.finish_reason == "length" and not text.strip():
+    if thought and choice.finish_reason in ("length", "stop") and not text.strip():
         text = f"<think>{thought}"  # as the model wrote it, before the server took it apart
     return (Reasoned if reasoned else Reply)(
         text,
