@@ -1,7 +1,9 @@
 """Signals that end a command. The first lets the calls in flight finish, and a second does not."""
 
+import os
 import signal
 from time import monotonic
+from typing import NoReturn
 
 FINISHING = "Finishing the calls in flight. Interrupt again to abandon them."
 
@@ -27,6 +29,11 @@ class Interrupts:
             return False
         self.count += 1
         return True
+
+
+def abandon() -> NoReturn:
+    """End a server or a worker as a kill would, which loses only the calls in flight."""
+    os._exit(130)
 
 
 def interrupt_on_signals() -> None:

@@ -174,6 +174,27 @@ def test_a_second_signal_abandons_a_call_that_hangs(study, server):
     assert "Traceback" not in process.stderr.read()
 
 
+@pytest.mark.parametrize("command", ["serve", "worker"])
+def test_a_second_signal_ends_a_server_or_a_worker(study, server, request, command):
+    server.script = faults.hang()
+    if command == "worker":
+        study.db = request.getfixturevalue("postgres").new_database()
+        study.cli("score", write(explained(1)), *study.flags, "--queue")
+        process = study.start("worker")
+    else:
+        with closing(Site(study)) as site:
+            site.upload(explained(1))
+        process = site.process
+    until(lambda: server.requests)
+    process.send_signal(signal.SIGINT)
+    if command == "worker":
+        says(process, "Interrupt again")
+    else:
+        until(lambda: "Interrupt again" in "".join(site.log))
+    process.send_signal(signal.SIGINT)
+    assert process.wait() == 130
+
+
 async def test_cancelling_ascore_commits_what_is_in_flight(study, server):
     hold = Hold(server, 10)
     task = asyncio.create_task(

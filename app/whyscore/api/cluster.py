@@ -10,7 +10,7 @@ from whyscore.api.settings import Settings
 from whyscore.engine.hub import SharedBuckets, open_hub
 from whyscore.errors import UsageError, require
 from whyscore.log import log
-from whyscore.signals import FINISHING, Interrupts, heeded
+from whyscore.signals import FINISHING, Interrupts, abandon, heeded
 from whyscore.store.database import Database
 from whyscore.store.locks import ServerLocks
 from whyscore.store.session import open_session
@@ -45,8 +45,6 @@ def work(settings: Settings) -> None:
     silence = max(settings.heartbeat * _MOST_MISSED, 2)
     with database.open(create=True).server_locks(silence).kept() as locks:
         anyio.run(_work, settings, database, locks, silence)
-    if database.waiting.is_abandoned:
-        raise KeyboardInterrupt
 
 
 async def _work(settings: Settings, database: Database, locks: ServerLocks, silence: float) -> None:
@@ -59,9 +57,8 @@ async def _work(settings: Settings, database: Database, locks: ServerLocks, sile
         interrupts = Interrupts()
         async for number in signals:
             if interrupts.counts(number) and worker.stopping.is_set():
-                database.waiting.is_abandoned = True
-                tasks.cancel_scope.cancel()
-            elif not worker.stopping.is_set():
+                abandon()
+            if not worker.stopping.is_set():
                 log.info("interrupted", message=FINISHING)
                 worker.stop()
 

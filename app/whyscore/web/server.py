@@ -30,7 +30,7 @@ from whyscore.errors import ApprovalError, BusyError, NotFoundError, StoppedErro
 from whyscore.log import log
 from whyscore.method.texts import storable
 from whyscore.secrets import redact
-from whyscore.signals import Interrupts, heeded
+from whyscore.signals import FINISHING, Interrupts, abandon, heeded
 from whyscore.store.database import Database
 from whyscore.web import routes
 from whyscore.web.guard import Guard, is_loopback
@@ -125,9 +125,12 @@ class _Server(uvicorn.Server):
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         if self._interrupts.counts(sig) and self.should_exit:
-            self.force_exit = self._database.waiting.is_abandoned = True
-            raise KeyboardInterrupt
+            abandon()
         self.should_exit = True
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        log.info("interrupted", message=FINISHING)
+        await super().shutdown(sockets)
 
     async def on_tick(self, counter: int) -> bool:
         return await super().on_tick(counter) or bool(self._database.fault)
