@@ -134,7 +134,7 @@ class FakeOpenAI:
 
     async def _chat(self, request: web.Request) -> web.Response:
         try:
-            kind = DecisionCall if request.path.endswith("/decisions") else Call
+            kind: type[Call] = DecisionCall if request.path.endswith("/decisions") else Call
             call = kind(msgspec.json.decode(await request.read()), request.headers)
         except ConnectionError:
             return web.Response(status=400)
