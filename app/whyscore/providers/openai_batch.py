@@ -1,7 +1,7 @@
 """OpenAI's Batch API: files up, batches made and found, answers down."""
 
 import io
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from datetime import datetime
 from typing import Any, TypeVar
 
@@ -159,13 +159,13 @@ class BatchClient:
 
         return read
 
-    async def _json(self, call: Coroutine[Any, Any, Any], kind: type[T], what: str = "") -> T:
+    async def _json(self, call: Awaitable[Any], kind: type[T], what: str = "") -> T:
         try:
             return msgspec.json.decode(await self._content(call, what), type=kind)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             raise Transient("server error", f"an unreadable reply: {error}") from None
 
-    async def _content(self, call: Coroutine[Any, Any, Any], what: str) -> bytes:
+    async def _content(self, call: Awaitable[Any], what: str) -> bytes:
         """`what` names the thing that is fetched, if it existed before."""
         provider = self.provider
 
@@ -190,7 +190,8 @@ class BatchClient:
         except StoppedError as error:
             raise BatchError(str(error), change=error.change) from None
         finally:
-            call.close()  # It is never started where the key is missing.
+            # It is never started where the key is missing.
+            call.close()  # type: ignore[attr-defined]
         return bytes(response.content)
 
 
