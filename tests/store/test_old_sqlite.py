@@ -1,8 +1,10 @@
 """SQLite 3.34, which RHEL 9 has. `.ci/run` installs the real one."""
 
 import os
+import re
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 from harness import run_cli
@@ -25,25 +27,30 @@ def test_on_sqlite_3_34():
     if not LIBRARY.exists():
         unavailable("SQLite 3.34 is not installed in .venv-sqlite")
 
+    # Python's own comes second, for two functions that it links to and whyscore never calls.
+    own = re.findall(r"/\S*libsqlite3\.so\S*", Path("/proc/self/maps").read_text())
+    if not own:
+        unavailable("this Python has SQLite built in, and cannot load another")
+
     def python(*arguments):
-        environment = os.environ | {"LD_PRELOAD": str(LIBRARY)}
+        environment = os.environ | {"LD_PRELOAD": f"{LIBRARY} {own[0]}"}
         command = [sys.executable, *arguments]
         return subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
 
-    version = python("-c", "import sqlite3; print(sqlite3.sqlite_version)").stdout
-    if not version.startswith("3.34."):
-        unavailable("this Python has SQLite built in, and cannot load another")
+    query = "sqlite3.connect(':memory:').execute('SELECT sqlite_version()').fetchone()[0]"
+    version = python("-c", f"import sqlite3; print({query})")
+    assert version.stdout.startswith("3.34."), version
     tests = [f"{ROOT}/tests/{test}" for test in TESTS]
     done = python("-m", "pytest", "-q", "-p", "no:cacheprovider", "--basetemp", "inner", *tests)
     assert done.returncode == 0, done.stdout
 
 
 def test_a_study_from_start_to_export(study):
-    Path("set.csv").write_text("formula,explanation\n" + "KF,It is ionic.\n" * 2 + "NaCl,\n")
-    Path("labels.csv").write_text("formula,label\nKF,P\nNaCl,U\n")
-    assert (
-        study.cli("score", "set.csv", "--join", "labels.csv", *study.flags, "--offline").code == 1
-    )
+    Path("set.csv").write_text("id,formula,explanation\na,KF,It is ionic.\nb,NaCl,\n")
+    Path("labels.csv").write_text("id,label\na,P\nb,U\n")
+    Path("twice.csv").write_text("explanation\n" + "It is dense.\n" * 2)
+    for given in (["set.csv", "--join", "labels.csv"], ["twice.csv", "--run", "set"]):
+        assert study.cli("score", *given, *study.flags, "--offline").code == 1
     assert study.cli("resume").code == 0
     assert study.cli("score", "--like", "set", "--run", "again", "--draw", 1).code == 0
     for file in ("a.csv", "a.jsonl", "a.xlsx", "a.db"):
@@ -51,7 +58,8 @@ def test_a_study_from_start_to_export(study):
     assert study.cli("show", "KF").code == 0
 
     study.db = "a.db"
-    assert [row["label"] for row in study.rows("again")["explanation_scores"]].count("P") == 2
+    rows = study.rows("again")["explanation_scores"]
+    assert Counter(row["label"] for row in rows) == {"P": 1, "U": 1, None: 2}
     for view in study.sql("SELECT name FROM sqlite_master WHERE type = 'view'"):
         assert study.cli("sql", f"SELECT * FROM {view['name']}").code == 0
 
