@@ -13,7 +13,8 @@ class Charges:
         self._scale = 1.0
 
     def of(self, prompt: int, cap: int) -> float:
-        scaled = prompt * self._scale
+        # A scale just under 1 is a provider that rounds down, which is one token at any length.
+        scaled = prompt - 1 if 0.975 < self._scale < 1 else prompt * self._scale
         return max(scaled, cap) if self._counts_larger else scaled + cap
 
     @property
@@ -42,5 +43,4 @@ class Charges:
                 self._ratios.append(round(for_prompt / prompt, 2))
                 commonest = mode(self._ratios)
                 if self._ratios.count(commonest) >= max(5, len(self._ratios) / 4):
-                    # Just under 1 is the rounding of short prompts, and too little for long ones.
-                    self._scale = 1.0 if 0.975 < commonest < 1 else commonest
+                    self._scale = commonest
