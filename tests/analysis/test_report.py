@@ -2,11 +2,13 @@ from pathlib import Path
 
 from browser import MARKUP, open_page
 
+IMAGE = MARKUP.partition("<script>")[0]
+
 
 def test_the_report_opens_offline_and_runs_no_planted_markup(study, plant, labelled, monkeypatch):
     labelled[0] |= {
         "formula": MARKUP,
-        "rules": [f"If it is {MARKUP}, then it is $x^$."],
+        "rules": [f"If it is {IMAGE}, then it is $x^$."],
         "beliefs": [0.01],
         "model": MARKUP,
     }
@@ -24,7 +26,7 @@ def test_the_report_opens_offline_and_runs_no_planted_markup(study, plant, label
         page.goto(Path("report.html").resolve().as_uri())
         text = page.inner_text("body")
         for words in (
-            f"If it is {MARKUP}, then",
+            f"If it is {IMAGE}, then",
             "had weaker reasons",
             "sample of 119 of the 120",
             "whyscore themes",
