@@ -74,10 +74,11 @@ def read_outcome(reply: Reply, rule: Clauses) -> str:
     def fits(statement: str) -> bool:
         if statement.endswith("?") or CONDITION_WORD.match(statement):
             return False
-        # A short outcome may share only its subject with its opposite: "it forms", "it decays".
+        # An outcome may share little but its subject with its opposite: "it forms", "it decays".
+        if statement.split()[0].casefold() != subject.casefold():
+            return _resembles(statement, rule.outcome, 0.35)
         is_short = max(len(statement.split()), len(rule.outcome.split())) <= 8
-        same_subject = statement.split()[0].casefold() == subject.casefold()
-        return (is_short and same_subject) or _resembles(statement, rule.outcome, 0.35)
+        return is_short or _resembles(statement, rule.outcome, 0.2)
 
     outcome = _read(reply, rule.outcome, fits).rstrip(".!")
     # "It" loses its capital inside the rule, and "NaCl" or "Pauling" keeps it.
