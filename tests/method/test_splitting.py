@@ -292,3 +292,8 @@ def test_limits():
         split("- A reason.\n" * 101)
     with pytest.raises(Failed, match="too long"):
         split("a" * 100_001)
+
+
+def test_tags_inside_a_sentence_are_part_of_it():
+    text = "If it is <phase>cubic</phase>, then it holds <img src=a><script>b</script> too."
+    assert [claim.text for claim in split_explanation(text).claims] == [text]

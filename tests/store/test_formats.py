@@ -31,4 +31,9 @@ def test_it_opens_whole_and_is_not_paid_for_again(study, server, dump):
         assert all(any(row.items() <= each.items() for each in now) for row in rows)
 
     study.score(like="old", run="new", base_url=server.url)
-    assert (study.rows("new"), server.requests) == (study.rows("old"), [])
+    old, new = study.rows("old"), study.rows("new")
+    if dump.stem == "0001":  # It did not keep what splitting left out.
+        new["explanation_scores"] = [
+            r | {"left_out_share": None} for r in new["explanation_scores"]
+        ]
+    assert (new, server.requests) == (old, [])

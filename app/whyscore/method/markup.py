@@ -87,6 +87,10 @@ def tagged_fields(text: str) -> Fields | None:
         return None
     if "</" not in text and not re.match("reason|explanation", first[2], re.IGNORECASE):
         return None
+    if re.search(
+        r"[^\s.:!?`][ \t]*\Z", text[max(first.start() - 80, 0) : first.start()].replace("?>", "")
+    ):
+        return None  # Inside a sentence, a tag is part of what the sentence says.
     pieces = _TAG.split(_WRAPPING.sub("", text))
     names: list[str] = []
     levels: list[list[tuple[str, Value]]] = [[("", pieces[0])]]

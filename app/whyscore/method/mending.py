@@ -80,7 +80,7 @@ def _unwrapped(text: str) -> str:
     if len(marks) > 2 and lines[marks[0]].strip(" `~") in ("markdown", "md"):
         lines[marks[0]] = ""
         lines[marks[-1]] = lines[marks[-1]] if len(marks) % 2 else ""
-    kept = set()
+    kept: set[int] = set()
     for first, last in fences(lines):
         whole = first < 3 and last - first == text.strip().count("\n")
         wraps = whole or "m" in lines[first] or _PROSE.search("\n".join(lines[first:last]))
