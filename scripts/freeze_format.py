@@ -1,6 +1,6 @@
 """Write tests/store/formats/REVISION.sql, a small database in today's format.
 
-    python scripts/freeze_format.py
+    PYTHONPATH=tests python scripts/freeze_format.py
 
 Run it once for each new format. A test opens every such file with today's code, so one that is
 released must never be written again.

@@ -10,6 +10,7 @@ from types import SimpleNamespace
 from unittest.mock import patch
 
 from fake_openai.limits import Limits
+
 from whyscore.engine import concurrency, health, lanes, pacing
 from whyscore.engine.halting import Halt
 from whyscore.engine.meter import local_bucket

@@ -1,5 +1,6 @@
 """The benchmarks still run, and their check of the rows can fail. No figure is judged here."""
 
+import os
 import subprocess
 import sys
 from collections import Counter
@@ -35,5 +36,8 @@ def test_the_full_sets_check_finds_one_wrong_item(study, damage):
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 def test_the_side_by_side_benchmark_runs():
     words = ["whyscore", "aiohttp", "--calls=300", "--repeats=1"]
-    out = subprocess.check_output([sys.executable, ROOT / "scripts/bench_peers.py", *words])
+    env = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    out = subprocess.check_output(
+        [sys.executable, ROOT / "benchmarks/bench_peers.py", *words], env=env
+    )
     assert b"whyscore against aiohttp" in out

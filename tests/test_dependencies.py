@@ -63,7 +63,7 @@ def test_the_product_declares_its_imports_in_the_extra_that_needs_them(undeclare
 
 
 def test_the_tests_and_scripts_declare_theirs(undeclared):
-    paths = [*(ROOT / "tests").rglob("*.py"), *(ROOT / "scripts").rglob("*.py")]
+    paths = [p for name in ("tests", "scripts", "benchmarks") for p in (ROOT / name).rglob("*.py")]
     own = {path.stem for path in paths} | {path.parent.name for path in paths}
     assert not set().union(*(undeclared(path, EXTRAS) for path in paths)) - own - PEERS
 

@@ -13,7 +13,7 @@ from whyscore.analysis.matching import TooFew, contrast, elements, hedging, matc
 
 @pytest.fixture(scope="module")
 def real():
-    """A tenth of the unmade compounds, to be quick. scripts/simulate_errors.py takes all."""
+    """A tenth of the unmade compounds, to be quick. benchmarks/simulate_errors.py takes all."""
     items = predicted_u(shared("predictions"))
     return items[(items.label == "P") | (np.arange(len(items)) % 10 == 0)]
 

@@ -1,20 +1,20 @@
 """How much of a provider's limit is used, with no limit flags, when it polices each second.
 
-python scripts/bench_pacing.py              # one process
-python scripts/bench_pacing.py --low        # only the limits of an entry-level account
-python scripts/bench_pacing.py --cluster    # three workers on PostgreSQL and Redis, one killed
+PYTHONPATH=tests python benchmarks/bench_pacing.py              # one process
+PYTHONPATH=tests python benchmarks/bench_pacing.py --low        # only the limits of an entry-level account
+PYTHONPATH=tests python benchmarks/bench_pacing.py --cluster    # three workers on PostgreSQL and Redis, one killed
 """
 
 import argparse
 import subprocess
-import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from fake_openai import FakeOpenAI, spawn
 from fake_openai.process import Spawned
+
+from fake_openai import FakeOpenAI, spawn
 from limit_use import share_allowed, share_used
 from measure import WHYSCORE, explanations, run, score
 
@@ -71,7 +71,6 @@ def low(path: Path, policings: list[str], seconds: int) -> None:
 
 
 def cluster(path: Path, seconds: int) -> None:
-    sys.path.append(str(Path(__file__).parents[1] / "tests"))
     from services import Postgres, Redis
 
     for name, limits in list(CASES.items())[:2]:

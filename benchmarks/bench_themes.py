@@ -1,6 +1,6 @@
 """`whyscore themes` on many distinct rules: its time, its memory, and the planted topics.
 
-python scripts/bench_themes.py --rules 300000
+PYTHONPATH=tests python benchmarks/bench_themes.py --rules 300000
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """How quickly the server answers for a page of results, while it scores another run.
 
-    python scripts/bench_pages.py FOLDER/full.db
+    PYTHONPATH=tests python benchmarks/bench_pages.py FOLDER/full.db
 
 The database comes from bench_full.py. The other run's rows stay in it.
 """

@@ -1,6 +1,6 @@
 """The embedded model against transformers' `generate`, one call at a time, in bfloat16.
 
-    python scripts/bench_embedded.py ../shared/data/method/recorded_gpt4o.json
+    python benchmarks/bench_embedded.py ../shared/data/method/recorded_gpt4o.json
 
 Both answer the post's 36 calls: 9 rules, 9 negations and 18 checks. To do the same work, both
 decode greedily, and stop after a first paragraph or a verdict. Loading is not timed.

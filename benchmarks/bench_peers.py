@@ -1,7 +1,7 @@
 """whyscore and other tools, side by side on one fake server.
 
-    python scripts/bench_peers.py whyscore lm-deluge curator sdk aiohttp --kill
-    python scripts/bench_peers.py whyscore sdk --concurrency 256 --calls 10000
+    PYTHONPATH=tests python benchmarks/bench_peers.py whyscore lm-deluge curator sdk aiohttp --kill
+    PYTHONPATH=tests python benchmarks/bench_peers.py whyscore sdk --concurrency 256 --calls 10000
 
 Start-up is left out by subtracting a run of a few calls. The peers are installed, once, into
 environments of their own under --peers.

@@ -46,7 +46,7 @@ Files and batches (see Plan). Each row goes through `script` when its batch runs
 
 In a process of its own, which keeps counters only:
 
-    python scripts/fake_openai --port 0 --latency 0.2 --rpm 30000    # prints its URL first
+    python tests/fake_openai --port 0 --latency 0.2 --rpm 30000    # prints its URL first
 
     with spawn(latency=0.2, rpm=30_000, flaky=0.1) as server:
         server.url

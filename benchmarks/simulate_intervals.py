@@ -1,6 +1,6 @@
 """Do the 95% intervals of the analyses cover the truth? Simulated runs, known truth.
 
-    python scripts/simulate_intervals.py --runs 1000
+    python benchmarks/simulate_intervals.py --runs 1000
 
 The cases are the hard ones: few explanations, claims that go together, beliefs piled up at 0 and
 1, a sample in which few stand for many, and strata with a single negative.

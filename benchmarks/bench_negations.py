@@ -1,6 +1,6 @@
 """How many of the embedded model's negations are valid, under the recipes `outcome` and `post`.
 
-    python scripts/bench_negations.py RULES.txt
+    python benchmarks/bench_negations.py RULES.txt
 
 The file has one rule a line. A negation passes the clause check if an NLI model finds that the
 rule's condition entails its condition, and that the two outcomes contradict each other.

@@ -1,6 +1,6 @@
 """Does the primary test of `whyscore errors` keep its promises? Simulated runs, known truth.
 
-    python scripts/simulate_errors.py ../shared/data/predictions
+    python benchmarks/simulate_errors.py ../shared/data/predictions
 
 Scores, labels and formulas are the real ones among predicted U. Belief is made up: a curve of the
 score plus noise, with one more thing planted in each scenario.

@@ -1,6 +1,6 @@
 """The full prediction set against the fake server, with kills along the way.
 
-    python scripts/bench_full.py ../shared/data/predictions FOLDER
+    PYTHONPATH=tests python benchmarks/bench_full.py ../shared/data/predictions FOLDER
 
 It takes about 25 minutes, and leaves FOLDER/full.db, of 2 GB, for bench_pages.py.
 """

@@ -1,4 +1,4 @@
-"""python scripts/fake_openai --help"""
+"""python tests/fake_openai --help"""
 
 import sys
 from pathlib import Path
