@@ -19,8 +19,8 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, StoppingCriteriaLi
 
 from whyscore.method.calls import Reply, Request, Token
 from whyscore.method.recipe import load_recipe
-from whyscore.method.statements import statement_end
-from whyscore.method.tokens import read_belief
+from whyscore.method.replies.beliefs import read_belief
+from whyscore.method.replies.statements import statement_end
 from whyscore.providers.embedded import EmbeddedProvider, full_name, provider_name
 from whyscore.providers.embedded.prompts import Prompter
 

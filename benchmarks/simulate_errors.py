@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from whyscore.analysis.matching import TooFew, contrast, hedging
+from whyscore.analysis.stats.matching import TooFew, contrast, hedging
 
 EFFECT = -0.05
 SCENARIOS = ("planted effect", "no effect", "claim count", "prompt", "hedging", "pilot")

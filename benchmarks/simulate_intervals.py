@@ -13,8 +13,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from whyscore.analysis import calibration, intervals
+from whyscore.analysis import calibration
 from whyscore.analysis.layout import Result
+from whyscore.analysis.stats import intervals
 
 Trial = tuple[Result, float]  # a figure, and its true value
 Random = np.random.Generator

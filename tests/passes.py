@@ -3,10 +3,10 @@
 from contextlib import suppress
 
 import whyscore
-from whyscore.engine import collecting
+from whyscore.engine.batch import rounds
 
 
 def one_pass(source, settings):
-    collecting._PAUSE = 0
+    rounds._PAUSE = 0
     with suppress(whyscore.StoppedError):
         whyscore.score(source, **settings)

@@ -11,9 +11,9 @@ from unittest.mock import patch
 
 from fake_openai.limits import Limits
 
-from whyscore.engine import concurrency, health, lanes, pacing
-from whyscore.engine.halting import Halt
-from whyscore.engine.meter import local_bucket
+from whyscore.engine.limits import model_queue, outages, pacing
+from whyscore.engine.limits.meter import local_bucket
+from whyscore.engine.stop_signal import Halt
 from whyscore.method.calls import Request
 from whyscore.providers.base import Transient
 
@@ -63,10 +63,10 @@ class Simulation:
         loop = asyncio.SelectorEventLoop(self._clock)
         loop.time = lambda: self._clock.now
         with ExitStack() as stack:
-            for module in (concurrency, health, lanes, pacing):
+            for module in (model_queue, outages, pacing):
                 stack.enter_context(patch.object(module, "monotonic", loop.time))
             stack.enter_context(patch.object(pacing, "random", self._rng))
-            stack.enter_context(patch.object(health, "random", self._rng))
+            stack.enter_context(patch.object(outages, "random", self._rng))
             stack.enter_context(asyncio.Runner(loop_factory=lambda: loop)).run(self._main(seconds))
         return self
 
@@ -74,11 +74,11 @@ class Simulation:
         return [call for call in self.served if start <= call[0] < end]
 
     async def _main(self, seconds):
-        slots = lanes.Slots(512)
+        slots = model_queue.Slots(512)
         pacer = pacing.Pacer(None, None, local_bucket)
-        limit = concurrency.AdaptiveLimit(512, 120)
-        self._lane = lanes.Lane(None, slots, pacer, limit, health.Health("simulated", 300))
-        slots.lanes.append(self._lane)
+        limit = model_queue.AdaptiveLimit(512, 120)
+        self._lane = model_queue.Lane(None, slots, pacer, limit, outages.Health("simulated", 300))
+        slots.model_queues.append(self._lane)
         self._halt, numbers = Halt(), itertools.count()
         work = [self._lane.dispatch(), *(self._items(numbers) for _ in range(self.items))]
         ended, _ = await asyncio.wait(map(asyncio.create_task, work), timeout=seconds)
@@ -111,7 +111,7 @@ class Simulation:
                 return self._lane.answered(call, request, headers)
             except Transient as error:
                 self._lane.failed(call, error, first=True)
-                wait = health.backoff(tries, error)
+                wait = outages.backoff(tries, error)
             finally:
                 self._lane.leave()
             await asyncio.sleep(wait)

@@ -19,7 +19,7 @@ USERS = {
     "cif": ["inputs/structures.py"],
     "analysis": ["analysis/", "api/public.py"],
     "server": ["web/"],
-    "cluster": ["engine/queue.py", "engine/shared_limit.py", "store/addresses.py"],
+    "cluster": ["engine/cluster/queue.py", "engine/cluster/shared_limit.py", "store/addresses.py"],
 }
 # The benchmark's peers each have an environment of their own.
 PEERS = {"bespokelabs", "datasets", "lm_deluge"}

@@ -51,3 +51,10 @@ def mostly_bounds(one_sided: int, scores: int) -> str:
         "the judge listed only one of the two labels. To measure them, judge a new run with "
         "--judge decisions (on OpenAI), --judge sample, or a larger --top-logprobs."
     )
+
+
+def storable(text: str) -> str:
+    """Without NUL, which PostgreSQL refuses, or half a surrogate pair, which UTF-8 cannot hold."""
+    if not text.isascii():
+        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return text.replace("\0", "\ufffd")

@@ -8,7 +8,7 @@ from harness import explained, write
 from shared_data import shared
 from simulate_errors import SCENARIOS, predicted_u, simulate, trial
 from whyscore.analysis.aggregates import hidden_share
-from whyscore.analysis.matching import TooFew, contrast, elements, hedging, matched
+from whyscore.analysis.stats.matching import TooFew, contrast, elements, hedging, matched
 
 
 @pytest.fixture(scope="module")

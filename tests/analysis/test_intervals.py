@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from simulate_intervals import CASES, coverage
-from whyscore.analysis import intervals
-from whyscore.analysis.matching import TooFew, contrast
+from whyscore.analysis.stats import intervals
+from whyscore.analysis.stats.matching import TooFew, contrast
 
 
 @pytest.mark.parametrize("case", CASES)

@@ -9,7 +9,7 @@ import pytest
 import whyscore
 from fake_openai import Answer
 from harness import MODEL, explained, run_cli, write
-from whyscore.engine.tally import Tally
+from whyscore.engine.progress import Tally
 
 
 def test_help_loads_nothing_heavy():

@@ -13,7 +13,7 @@ import pytest
 from harness import MODEL, WHYSCORE, until
 from services import Redis, free_port, program
 from shared_data import ROOT
-from whyscore.api.settings import Settings
+from whyscore.settings.fields import Settings
 
 EXAMPLE = ROOT / "examples" / "explanations.csv"
 VARIABLES = [f"WHYSCORE_{name.upper()}" for name in Settings.model_fields]

@@ -35,7 +35,7 @@ DAMAGE = {
 
 @pytest.fixture(autouse=True)
 def _no_pause(monkeypatch):
-    monkeypatch.setattr("whyscore.engine.collecting._PAUSE", 0)
+    monkeypatch.setattr("whyscore.engine.batch.rounds._PAUSE", 0)
 
 
 def score(study, server, first):
@@ -150,7 +150,7 @@ def test_giving_up_from_python_keeps_the_replies_that_came(study, server):
 
 
 def test_one_lost_batch_does_not_keep_the_others_waiting(study, server, monkeypatch):
-    monkeypatch.setattr("whyscore.providers.openai_batch.MOST_ROWS", 2)
+    monkeypatch.setattr("whyscore.providers.openai.batch.MOST_ROWS", 2)
     assert score(study, server, Plan(damage=DAMAGE["empty"])).code == 1
     assert study.value("SELECT calls FROM run_costs") == 4
 

@@ -5,7 +5,7 @@ import pytest
 from fake_openai import Answer, Plan, faults
 from harness import explained, until, write
 from shared_data import shared
-from whyscore.providers.wire import reply_from
+from whyscore.providers.openai.wire import reply_from
 
 BATCH = "--batch", "--poll-seconds", 0.01
 
@@ -68,7 +68,7 @@ def test_a_kill_before_the_create_reply_submits_nothing_twice(study, server):
 
 
 def test_batches_shrink_to_the_providers_limits(study, server, monkeypatch):
-    monkeypatch.setattr("whyscore.providers.openai_batch.MOST_ROWS", 15)
+    monkeypatch.setattr("whyscore.providers.openai.batch.MOST_ROWS", 15)
     server.max_batch_rows, server.max_queued_tokens = 15, 500
     assert study.cli("score", write(explained(10)), *study.flags, *BATCH).code == 0
     assert any(batch.status == "failed" for batch in server.batches)

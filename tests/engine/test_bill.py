@@ -26,7 +26,7 @@ DAMAGE = [
 def processes():
     """Real processes to kill, which start with the imports done."""
     context = multiprocessing.get_context("forkserver")
-    loaded = "whyscore.api.public", "whyscore.api.planning", "whyscore.engine.rounds"
+    loaded = "whyscore.api.public", "whyscore.api.planning", "whyscore.engine.batch.rounds"
     context.set_forkserver_preload([*loaded, "genai_prices.data"])
     return context
 

@@ -110,7 +110,7 @@ def test_retry_failed_asks_once_more_and_no_more(study, server):
 
 
 def test_a_request_that_always_errs_fails_alone(study, server, monkeypatch):
-    monkeypatch.setattr("whyscore.engine.live.backoff", lambda tries, error: 0.02)
+    monkeypatch.setattr("whyscore.engine.calls.live.backoff", lambda tries, error: 0.02)
     server.script = lambda call: (
         faults.status(500) if "Na0Cl has property 1" in call.prompt else None
     )

@@ -9,17 +9,18 @@ import pytest
 
 from fake_openai import faults
 from harness import explained, write
-from whyscore.engine.charges import Charges
-from whyscore.engine.concurrency import AdaptiveLimit
-from whyscore.engine.meter import local_bucket
-from whyscore.engine.pacing import Pacer
-from whyscore.engine.throttle import Throttle
+from whyscore.engine.limits.learned_rate import Throttle
+from whyscore.engine.limits.meter import local_bucket
+from whyscore.engine.limits.model_queue import AdaptiveLimit
+from whyscore.engine.limits.pacing import Charges, Pacer
 
 
 @pytest.mark.parametrize("style", ["openai", "azure"])
 def test_limits_are_learned_from_headers(study, server, style):
     server.rpm, server.tpm, server.limit_headers = 6000, 1_200_000, style
-    with mock.patch("whyscore.engine.hub.local_bucket", wraps=local_bucket) as buckets:
+    with mock.patch(
+        "whyscore.engine.limits.dispatcher.local_bucket", wraps=local_bucket
+    ) as buckets:
         study.score(write(explained(4)))
     study.assert_right("set", claims=8)
     rates = dict(call.args for call in buckets.call_args_list)

@@ -9,8 +9,8 @@ import whyscore
 from fake_openai import Answer
 from harness import explained, write
 from shared_data import ROOT
-from whyscore.api.designs import design_for
-from whyscore.api.settings import load_settings
+from whyscore.settings.designs import design_for
+from whyscore.settings.fields import load_settings
 from whyscore.store import findings
 from whyscore.store.database import Database
 

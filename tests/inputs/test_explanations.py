@@ -89,7 +89,7 @@ def test_the_warning_lasts_while_it_is_true(study, server):
 
 @pytest.mark.parametrize(("typed", "code", "calls"), [("\n", 2, 0), ("y\n", 0, 1)])
 def test_a_terminal_is_asked_before_any_call(study, server, monkeypatch, typed, code, calls):
-    monkeypatch.setattr("whyscore.api.approval._has_terminal", lambda: True)
+    monkeypatch.setattr("whyscore.api.planning._has_terminal", lambda: True)
     monkeypatch.setattr("sys.stdin", io.StringIO(typed))
     result = study.cli("score", table("Notes"), *study.flags, "--max-cost", 1)
     assert (result.code, explain_calls(server), bool(server.requests)) == (code, calls, bool(calls))

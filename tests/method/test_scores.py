@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from shared_data import ROOT, shared
 from whyscore.errors import UsageError
 from whyscore.method.recipe import load_recipe, recipe_names
-from whyscore.method.scores import aggregate, consistency, incoherence, is_hedged
+from whyscore.method.results import aggregate, consistency, incoherence, is_hedged
 
 
 @pytest.mark.parametrize(

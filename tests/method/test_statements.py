@@ -8,9 +8,9 @@ import pytest
 
 from whyscore.method.calls import Failed, Reply
 from whyscore.method.clauses import clauses_of
-from whyscore.method.sampling import read_verdict
-from whyscore.method.statements import read_negation, read_outcome, read_rule, statement_end
-from whyscore.method.texts import read_explanation
+from whyscore.method.replies.beliefs import read_verdict
+from whyscore.method.replies.statements import read_negation, read_outcome, read_rule, statement_end
+from whyscore.method.replies.text import read_explanation
 
 CLAIM = "The charges of its ions balance, which favours a stable lattice."
 RULE = "If a compound has balanced charges, then it is stable."

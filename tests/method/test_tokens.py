@@ -8,8 +8,7 @@ from hypothesis import strategies as st
 
 from shared_data import shared
 from whyscore.method.calls import Failed, Reply, Token
-from whyscore.method.sampling import read_verdict, sampled_belief
-from whyscore.method.tokens import normalize, read_belief
+from whyscore.method.replies.beliefs import normalize, read_belief, read_verdict, sampled_belief
 
 LABELS = ("True", "False")
 

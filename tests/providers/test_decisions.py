@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 from fake_openai import Answer, belief_for, faults
 from harness import MODEL, explained, write
 from whyscore.method.calls import Request
-from whyscore.providers import decisions
+from whyscore.providers.openai import decisions
 
 REQUEST = Request("check", "Salt is ionic.", "The statement is true.", decision=True)
 

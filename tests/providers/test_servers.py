@@ -26,7 +26,7 @@ IMITATIONS = {
 
 @pytest.fixture
 def routed(monkeypatch):
-    monkeypatch.setattr("whyscore.providers.profiles.OPENROUTER_HOSTS", ("127.0.0.1",))
+    monkeypatch.setattr("whyscore.providers.openai.profiles.OPENROUTER_HOSTS", ("127.0.0.1",))
 
 
 @pytest.mark.parametrize("name", COMMANDS)
@@ -35,7 +35,7 @@ def test_a_documented_command(study, server, monkeypatch, request, name):
         request.getfixturevalue("routed")
     monkeypatch.setenv("OPENAI_API_KEY", "sk-of-the-fake-server")
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
-    monkeypatch.setattr("whyscore.api.designs.OPENAI_URL", server.url)
+    monkeypatch.setattr("whyscore.settings.designs.OPENAI_URL", server.url)
     server.script = IMITATIONS[name]
     result = study.cli(*documented(name, server.url, explained(2, claims=1)))
     assert result.code == 0, result.err
@@ -79,7 +79,7 @@ def test_together_takes_a_count_and_has_its_own_layout(study, server, monkeypatc
         return Fault(200, {"choices": [choice]})
 
     if known_host:
-        monkeypatch.setattr("whyscore.providers.profiles.TOGETHER_HOSTS", ("127.0.0.1",))
+        monkeypatch.setattr("whyscore.providers.openai.profiles.TOGETHER_HOSTS", ("127.0.0.1",))
     server.script = script
     (row,) = study.score(explained(1, claims=1)).rows()
     assert row["p_true"] == pytest.approx(0.9)
@@ -92,7 +92,7 @@ def test_terra_is_told_not_to_reason(study, server):
 
 
 def test_a_full_context_fails_only_the_row_that_fills_it_alone(study, server, monkeypatch):
-    monkeypatch.setattr("whyscore.engine.live.backoff", lambda tries, error: 0.005)
+    monkeypatch.setattr("whyscore.engine.calls.live.backoff", lambda tries, error: 0.005)
 
     def script(call):
         if "Na1Cl has property 2" in call.prompt or server.in_flight > 1:

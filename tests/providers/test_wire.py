@@ -7,11 +7,11 @@ import pytest
 from shared_data import shared
 from whyscore.method.calls import Failed
 from whyscore.method.design import Endpoint
-from whyscore.method.texts import read_explanation
-from whyscore.method.tokens import read_belief
+from whyscore.method.replies.beliefs import read_belief
+from whyscore.method.replies.text import read_explanation
 from whyscore.providers.base import BilledFailure
-from whyscore.providers.outcomes import outcome, read_fault, retry_after
-from whyscore.providers.wire import Dialect, loose_json, read_reply
+from whyscore.providers.openai.faults import outcome, read_fault, retry_after
+from whyscore.providers.openai.wire import Dialect, loose_json, read_reply
 
 
 def test_llama_cpp():

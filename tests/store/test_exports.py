@@ -60,7 +60,7 @@ def test_what_excel_cannot_hold_is_refused(study, monkeypatch):
     study.score([{"description": "Long. " * 6000, "explanation": "Ionic.\n\nHard."}])
     Path("out.xlsx").write_text("last week's")
     assert "32,767 characters" in study.cli("export", "out.xlsx", "--level", "explanations").err
-    monkeypatch.setattr("whyscore.store.formats.EXCEL_ROWS", 2)
+    monkeypatch.setattr("whyscore.exports.formats.EXCEL_ROWS", 2)
     result = study.cli("export", "out.xlsx")
     assert (result.code, ".parquet" in result.err) == (2, True)
     assert Path("out.xlsx").read_text() == "last week's"

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from whyscore.analysis import intervals
 from whyscore.analysis.layout import (
     Grid,
     Layout,
@@ -14,7 +13,8 @@ from whyscore.analysis.layout import (
     number,
     unweighted,
 )
-from whyscore.analysis.matching import FEWEST, matched
+from whyscore.analysis.stats import intervals
+from whyscore.analysis.stats.matching import FEWEST, matched
 from whyscore.analysis.study import AGGREGATES, Study
 from whyscore.defaults import ALPHA
 

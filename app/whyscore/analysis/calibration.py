@@ -9,7 +9,6 @@ from msgspec import json
 from numpy.typing import NDArray
 from scipy.special import logit
 
-from whyscore.analysis import intervals
 from whyscore.analysis.layout import (
     Grid,
     Layout,
@@ -19,7 +18,8 @@ from whyscore.analysis.layout import (
     interval,
     marked,
 )
-from whyscore.analysis.matching import FEWEST
+from whyscore.analysis.stats import intervals
+from whyscore.analysis.stats.matching import FEWEST
 from whyscore.analysis.study import Study
 from whyscore.errors import UsageError
 from whyscore.method.design import Design

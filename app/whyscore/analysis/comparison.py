@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from whyscore.analysis import intervals
-from whyscore.analysis.intervals import FEWEST_ROWS
 from whyscore.analysis.layout import Grid, Layout, Result, interval, marked, notices, unweighted
+from whyscore.analysis.stats import intervals
+from whyscore.analysis.stats.intervals import FEWEST_ROWS
 from whyscore.analysis.study import Study, records
 from whyscore.method.design import Design, differences
 from whyscore.wording import probability

@@ -5,9 +5,9 @@ import math
 
 import pandas as pd
 
-from whyscore.analysis import intervals
-from whyscore.analysis.intervals import FEWEST_ROWS
 from whyscore.analysis.layout import Grid, Layout, Result, fixed, interval, marked, notices, number
+from whyscore.analysis.stats import intervals
+from whyscore.analysis.stats.intervals import FEWEST_ROWS
 from whyscore.analysis.study import Study
 from whyscore.defaults import LARGE_LEFT_OUT, PRECISION
 from whyscore.wording import count

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from whyscore.analysis import intervals
 from whyscore.analysis.layout import Grid, Layout, Result, interval, marked, notices, unweighted
+from whyscore.analysis.stats import intervals
 from whyscore.analysis.study import CLASSES, CONTRADICTIONS, Study, count_kinds, load_study
 from whyscore.store.database import Database
 from whyscore.store.findings import save_themes

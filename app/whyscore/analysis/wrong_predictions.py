@@ -15,7 +15,7 @@ from whyscore.analysis.layout import (
     number,
     p_value,
 )
-from whyscore.analysis.matching import Adjustment, TooFew, contrast, elements, hedging
+from whyscore.analysis.stats.matching import Adjustment, TooFew, contrast, elements, hedging
 from whyscore.analysis.study import AGGREGATES, Study, records
 from whyscore.wording import count, probability
 

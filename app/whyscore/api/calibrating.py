@@ -11,27 +11,24 @@ from sqlalchemy import Connection
 from whyscore.analysis import calibration
 from whyscore.analysis.layout import Result
 from whyscore.analysis.study import load_study
-from whyscore.api.access import limits_of
-from whyscore.api.approval import LARGE_RUN, approve
-from whyscore.api.designs import design_for
-from whyscore.api.planning import name_from
-from whyscore.api.run_settings import terms_for
-from whyscore.api.running import Work
-from whyscore.api.settings import Settings
+from whyscore.api.planning import LARGE_RUN, approve, name_from
+from whyscore.api.running import Work, limits_of
+from whyscore.engine.calls.retry_state import Memory, recall
 from whyscore.engine.estimate import Estimate, estimate
-from whyscore.engine.job import Job, Mode
-from whyscore.engine.memory import Memory, recall
+from whyscore.engine.runner import Job, Mode
 from whyscore.errors import UsageError
+from whyscore.exports.files import replacing
+from whyscore.exports.formats import save_csv
 from whyscore.inputs.statements import read_statements
 from whyscore.method.calls import Failed
 from whyscore.method.design import Design
 from whyscore.method.items import Item
+from whyscore.method.replies.beliefs import Belief
 from whyscore.method.steps import Steps
-from whyscore.method.tokens import Belief
+from whyscore.settings.designs import design_for, terms_for
+from whyscore.settings.fields import Settings
 from whyscore.store import findings, runs
 from whyscore.store.database import Database
-from whyscore.store.exports import replacing
-from whyscore.store.formats import save_csv
 from whyscore.store.queries import Table
 from whyscore.store.runs import RunRecord, Terms
 

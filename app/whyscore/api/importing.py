@@ -1,5 +1,6 @@
 """A command's items: staged from files, rows or another run, then brought into the run."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,21 +9,105 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from whyscore.api.settings import Settings
-from whyscore.api.sources import Comparison
-from whyscore.errors import UsageError
+from whyscore.errors import UsageError, require
 from whyscore.inputs import files
 from whyscore.inputs.columns import Columns
 from whyscore.inputs.folders import without_side_files
 from whyscore.inputs.reading import ROWS_KEY, Reading
-from whyscore.inputs.stage import Stage
+from whyscore.inputs.staging import Stage
+from whyscore.inputs.structures import Described, describe_all, with_plain_numbers
 from whyscore.inputs.text import codec_named
-from whyscore.log import log
+from whyscore.log import Seldom, log
 from whyscore.method.items import Item, Source
-from whyscore.method.texts import storable
-from whyscore.store import imports, items
+from whyscore.settings.fields import Settings
+from whyscore.store import items
 from whyscore.store.database import Database
+from whyscore.store.items import numpy_descriptions
 from whyscore.store.runs import RunRecord
+from whyscore.store.structures import known_structure, save_structure, structure_key
+from whyscore.wording import storable
+
+
+@dataclass
+class Comparison:
+    """`stored` is by id. All of `given` have one digest, which covers the import flags too."""
+
+    stored: dict[int, Source]
+    given: Sequence[Source]
+
+    @cached_property
+    def _known(self) -> set[str]:
+        return {source.key for source in self.stored.values()}
+
+    @cached_property
+    def same_content(self) -> dict[int, Source]:
+        digests = {source.digest for source in self.given}
+        return {n: source for n, source in self.stored.items() if source.digest in digests}
+
+    @cached_property
+    def moved(self) -> dict[int, Source]:
+        """Stored files that are gone from their place, and are given from another."""
+        by_name = {source.name: source for source in self.given}
+        moved = {}
+        for n, old in self.same_content.items():
+            new = self.given[0] if len(self.given) == 1 else by_name.get(old.name)
+            if new and new.key not in self._known and not Path(old.key).exists():
+                moved[n] = new
+        return moved
+
+    @property
+    def shares_a_file(self) -> bool:
+        return bool(self.moved) or any(source.key in self._known for source in self.given)
+
+    @property
+    def is_unchanged(self) -> bool:
+        now = {self.moved.get(n, source).key for n, source in self.same_content.items()}
+        return bool(now) and now == {source.key for source in self.given}
+
+
+def describe_structures(
+    stage: Stage, database: Database, settings: Settings, run_ids: Sequence[int]
+) -> None:
+    """Descriptions that the runs in `run_ids` have stay as they are: a change is paid for."""
+    if not (numbers := stage.structures()):
+        return
+    waiting: dict[str, list[int]] = defaultdict(list)
+    with database.read_if_present() as connection:
+        in_use = numpy_descriptions(connection, run_ids) if connection else set()
+        for n in numbers:
+            key = structure_key(stage.structure(n)[0])
+            if connection and (known := known_structure(connection, key)):
+                formula, text = known
+                text = text if text in in_use else with_plain_numbers(text)
+                _fill(stage, n, Described(formula, text))
+            else:
+                waiting[key].append(n)
+    if not waiting:
+        return
+    require("cif")  # before a database is made for them
+    log.info("structures", message=f"Describing {len(waiting):,} structures.")
+    if not settings.dry_run:
+        database.open(create=True, journal=settings.journal)
+    cifs = (stage.structure(same[0])[0] for same in waiting.values())
+    results, progress = describe_all(cifs, settings.cif_timeout), Seldom(10)
+    for done, (found, (key, same)) in enumerate(zip(results, waiting.items(), strict=True), 1):
+        for n in same:
+            _fill(stage, n, found)
+        # Kept at once, since a large folder takes hours and may be interrupted.
+        if found.formula and found.description and not settings.dry_run:
+            with database.write() as connection:
+                save_structure(connection, key, found.formula, found.description)
+        if done < len(waiting) and progress.due():
+            log.info("structures", message=f"Described {done:,} of {len(waiting):,}.")
+
+
+def _fill(stage: Stage, n: int, found: Described) -> None:
+    item = stage.structure(n)[1]
+    item.formula, item.description = item.formula or found.formula, found.description
+    if found.error and not item.explanation:
+        item.problem, item.problem_detail = "bad structure", found.error
+    stage.replace(n, item)
+
 
 # Those that change what a file gives, so that it must be read again.
 _IMPORT_FLAGS = ("column", "threshold", "limit", "sample", "cif_timeout")
@@ -72,7 +157,7 @@ class Import:
             copied = items.sources_of(connection, like.id) if connection and like else {}
             if connection and run and (keys or copied):
                 replaced = keys | {source.key for source in copied.values()}
-                self.stage.reserve(imports.taken_ids(connection, run.id, replaced, self._moved))
+                self.stage.reserve(items.taken_ids(connection, run.id, replaced, self._moved))
                 stored = items.sources_of(connection, run.id).items()
                 self._replaced = [n for n, old in stored if old.key in keys or n in self._moved]
             for source_id, source in copied.items():
@@ -148,7 +233,7 @@ class Import:
             yield from self.stage.items()
             return
         edited = set()
-        for pair in imports.pair_up(connection, run.id, self.stage.items()):
+        for pair in items.pair_up(connection, run.id, self.stage.items()):
             if pair.is_fresh:
                 yield pair.item
                 edited |= {pair.item.id} if pair.old else set()
@@ -160,16 +245,16 @@ class Import:
                 if not gone and stored.item.id not in edited:
                     yield stored.item
 
-    def apply(self, connection: Connection, run: RunRecord) -> imports.Changes:
+    def apply(self, connection: Connection, run: RunRecord) -> items.Changes:
         for source_id, new in self._moved.items():
-            imports.move_source(connection, source_id, new.key, new.name)
-        changes = imports.Changes()
+            items.move_source(connection, source_id, new.key, new.name)
+        changes = items.Changes()
         whole = []
         for index, source in enumerate(self.stage.sources):
             staged = self.stage.items(index)
-            source_id = imports.import_source(connection, run.id, source, staged, changes)
+            source_id = items.import_source(connection, run.id, source, staged, changes)
             if source.complete:
                 whole.append(source_id)
         for source_id in whole:  # Last, since a row may only have moved to another file.
-            changes.removed += imports.remove_absent(connection, source_id, self.stage.has)
+            changes.removed += items.remove_absent(connection, source_id, self.stage.has)
         return changes

@@ -1,5 +1,6 @@
 """Everything before the first call: the run's name, design and items, and what they will cost."""
 
+import sys
 import uuid
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,34 +12,68 @@ from typing import TypeVar
 
 import anyio
 
-from whyscore.api.access import limits_of
-from whyscore.api.approval import LARGE_RUN, approve, confirm
-from whyscore.api.describing import describe_structures
-from whyscore.api.importing import Import, Rows
+from whyscore.api.importing import Import, Rows, describe_structures
 from whyscore.api.prose_warnings import is_about_prose, prose_warnings
-from whyscore.api.run_settings import (
+from whyscore.api.running import Work, limits_of
+from whyscore.engine.calls.retry_state import Memory, recall
+from whyscore.engine.estimate import ROUGH_SAMPLE, SAMPLE, Estimate, estimate, sample_of
+from whyscore.engine.runner import Mode
+from whyscore.errors import ApprovalError, UsageError, require
+from whyscore.inputs.files import stem_of
+from whyscore.inputs.staging import Stage
+from whyscore.log import log, printable
+from whyscore.method.design import Design, differences
+from whyscore.settings.designs import (
     check_batches,
     design_of,
     introduce,
     refuse_conflicts,
     terms_for,
 )
-from whyscore.api.running import Work
-from whyscore.api.settings import Settings
-from whyscore.engine.estimate import ROUGH_SAMPLE, SAMPLE, Estimate, estimate, sample_of
-from whyscore.engine.job import Mode
-from whyscore.engine.memory import Memory, recall
-from whyscore.errors import UsageError, require
-from whyscore.inputs.files import stem_of
-from whyscore.inputs.stage import Stage
-from whyscore.log import log, printable
-from whyscore.method.design import Design, differences
-from whyscore.method.texts import storable
+from whyscore.settings.fields import Settings
 from whyscore.store import batches, calls, runs, spending
 from whyscore.store.database import Database
-from whyscore.store.imports import Changes
+from whyscore.store.items import Changes
 from whyscore.store.runs import ANY_REASON, RunRecord, Terms
-from whyscore.wording import count
+from whyscore.wording import between, count, dollars, hours, storable
+
+LARGE_RUN = 2000  # uncached calls
+
+
+def estimate_line(estimate: Estimate, *, batch: bool = False) -> str:
+    cost = estimate.batch_cost_usd if batch else estimate.cost_usd
+    time = "up to a day for each round" if batch else hours(estimate.hours)
+    return (
+        f"This takes {between(estimate.calls)} new calls for {count(estimate.items, 'item')}: "
+        f"{between(cost, dollars) if cost else dollars(None)}, and {time}."
+    )
+
+
+def approve(estimate: Estimate, *, approved: bool, batch: bool = False) -> None:
+    line = estimate_line(estimate, batch=batch)
+    if approved:
+        log.info("estimate", message=line)
+    elif not _has_terminal():
+        raise ApprovalError(f"{line} To go ahead, add --yes, or a ceiling with --max-cost USD.")
+    else:
+        _ask(line)
+
+
+def confirm(warnings: list[str]) -> None:
+    """Where nobody can be asked, the warning has to do."""
+    if warnings and _has_terminal():
+        _ask("A model will write the explanations, and those will be scored.")
+
+
+def _has_terminal() -> bool:
+    return bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
+
+
+def _ask(line: str) -> None:
+    print(f"{line}\nGo ahead? [y/N] ", end="", file=sys.stderr, flush=True)
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise ApprovalError("Nothing was imported or sent.")
+
 
 T = TypeVar("T")
 
@@ -125,7 +160,7 @@ class Plan:
 
     def hand_over(self) -> None:
         require("cluster")
-        from whyscore.engine.queue import hand_over
+        from whyscore.engine.cluster.queue import hand_over
 
         self.terms.ticket, self.terms.keep_going = uuid.uuid4().hex, self.mode.keep_going
         _in_own_loop(partial(hand_over, self.database, self.apply("queued")))

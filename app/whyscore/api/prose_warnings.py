@@ -3,7 +3,7 @@
 import shlex
 
 from whyscore.inputs.prose import prose_columns
-from whyscore.inputs.stage import Stage
+from whyscore.inputs.staging import Stage
 from whyscore.store import items
 from whyscore.store.database import Database
 from whyscore.store.runs import RunRecord

@@ -13,10 +13,11 @@ import anyio.to_thread
 from whyscore.api.importing import Rows
 from whyscore.api.planning import plan
 from whyscore.api.running import Work
-from whyscore.api.settings import load_settings
 from whyscore.errors import UsageError
+from whyscore.exports import files
 from whyscore.inputs.records import MOST_COLUMNS, TOO_WIDE, bad, with_index
-from whyscore.store import exports, queries
+from whyscore.settings.fields import load_settings
+from whyscore.store import queries
 from whyscore.store.database import Database
 from whyscore.store.queries import Level
 from whyscore.store.runs import get_run
@@ -59,7 +60,7 @@ class Run:
 
     def export(self, path: PathLike, level: Level = "claims") -> None:
         """Write the rows to a .csv, .jsonl, .parquet or .xlsx file."""
-        exports.export(self._database, Path(path), self.name, level)
+        files.export(self._database, Path(path), self.name, level)
 
 
 def score(source: Input = None, **settings: Any) -> Run:

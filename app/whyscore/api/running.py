@@ -1,26 +1,112 @@
-"""Working on one run in this process, until it is done, stopped or interrupted."""
+"""Working on one run in this process, with its keys, limits and progress bar."""
 
 import asyncio
+import sys
 from collections.abc import Awaitable, Callable
 from concurrent.futures import wait
+from contextlib import suppress
+from urllib.parse import urlsplit
 
 import anyio
 from anyio.from_thread import start_blocking_portal
 
-from whyscore.api.access import access_for, limits_of
-from whyscore.api.progress import show_progress
-from whyscore.api.settings import Settings
-from whyscore.engine.halting import Halt, first_of
-from whyscore.engine.hub import open_hub
-from whyscore.engine.job import Job, Mode, open_job
-from whyscore.engine.tally import Tally
+from whyscore.engine.limits.dispatcher import Access, Limits, open_hub
+from whyscore.engine.progress import Tally
+from whyscore.engine.runner import Job, Mode, open_job
+from whyscore.engine.stop_signal import Halt, first_of
 from whyscore.errors import StoppedError
-from whyscore.log import log
+from whyscore.log import log, style
+from whyscore.method.design import Design, Endpoint
+from whyscore.providers.openai.profiles import OPENAI_URL
+from whyscore.secrets import public_url
+from whyscore.settings.fields import Settings
 from whyscore.signals import FINISHING
 from whyscore.store.database import Database
 from whyscore.store.overlaps import warn_of_overlaps
 from whyscore.store.runs import RunRecord
 from whyscore.store.session import open_session
+from whyscore.wording import dollars, duration
+
+
+def access_for(settings: Settings) -> Access:
+    def access(design: Design, endpoint: Endpoint) -> tuple[str, str | None]:
+        assert endpoint.base_url
+        url = _with_login(settings, endpoint.base_url)
+        is_apart = endpoint.base_url == design.given.get("judge_base_url")
+        if is_apart and endpoint == design.endpoint("check"):
+            return url, _judge_key(settings, design, endpoint.base_url)
+        return url, settings.api_key
+
+    return access
+
+
+def _with_login(settings: Settings, stored: str) -> str:
+    """A stored URL has no password. Today's settings may have it."""
+    today = filter(None, (settings.base_url, settings.judge_base_url))
+    return next((url for url in today if public_url(url) == stored), stored)
+
+
+def _judge_key(settings: Settings, design: Design, url: str) -> str | None:
+    """The main key goes only to a server that it is meant for, unless the user says otherwise."""
+    meant_for = (OPENAI_URL, design.given.get("base_url", OPENAI_URL))
+    is_meant = any(urlsplit(url)[:2] == urlsplit(server)[:2] for server in meant_for)
+    return settings.judge_api_key or (settings.api_key if is_meant or settings.share_key else None)
+
+
+def limits_of(settings: Settings) -> Limits:
+    return Limits(
+        settings.concurrency, settings.rpm, settings.tpm, settings.timeout, settings.patience
+    )
+
+
+_LINE_SECONDS = 10
+
+
+def describe(tally: Tally) -> str:
+    parts = [f"{tally.scored + tally.failed:,}/{tally.items:,} items"]
+    if tally.failed:
+        parts.append(f"{tally.failed:,} failed")
+    rate = tally.calls / max(tally.seconds, 1)
+    parts.append(tally.waiting or f"{tally.calls:,} calls, {rate:,.{0 if rate > 10 else 1}f}/s")
+    if tally.priced:
+        parts.append(dollars(tally.cost_usd))
+    if tally.seconds_left and not tally.waiting:
+        parts.append(f"{duration(tally.seconds_left)} left")
+    return ", ".join(parts)
+
+
+async def show_progress(tally: Tally) -> None:
+    """Until it is cancelled."""
+    if style.quiet or not sys.stderr:
+        return
+    with suppress(OSError, ValueError):  # The terminal may be closed, and the run goes on.
+        has_screen = sys.stderr.isatty() or "ipykernel" in sys.modules
+        await (_show_bar if has_screen and not style.json else _show_lines)(tally)
+
+
+async def _show_lines(tally: Tally) -> None:
+    while True:
+        await anyio.sleep(_LINE_SECONDS)
+        figures = {name: getattr(tally, name) for name in ("scored", "failed", "pending", "calls")}
+        log.info("progress", message=describe(tally), **figures)
+
+
+async def _show_bar(tally: Tally) -> None:
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, SpinnerColumn
+
+    columns = SpinnerColumn(), BarColumn(20), "{task.description}"
+    console = Console(stderr=True, force_jupyter=False, force_terminal=True)
+    with Progress(
+        *columns, console=console, auto_refresh=False, transient=True, redirect_stdout=False
+    ) as bar:
+        task = bar.add_task("")
+        while True:
+            done = tally.scored + tally.failed
+            bar.update(
+                task, completed=done, total=tally.items, description=describe(tally), refresh=True
+            )
+            await anyio.sleep(0.25)
 
 
 class Work:

@@ -8,8 +8,8 @@ from contextlib import suppress
 from msgspec import Raw
 
 from whyscore.errors import WhyscoreError
+from whyscore.exports.formats import as_json
 from whyscore.store.database import Database
-from whyscore.store.formats import as_json
 from whyscore.store.user_queries import user_query
 
 MOST_ROWS, MOST_BYTES, MOST_MEMORY = 10_000, 20_000_000, 1_000_000_000

@@ -13,26 +13,24 @@ from anyio.abc import TaskGroup
 from anyio.to_thread import run_sync
 from sqlalchemy import Connection
 
-from whyscore.api.access import access_for, limits_of
-from whyscore.api.approval import estimate_line
-from whyscore.api.designs import design_for
-from whyscore.api.planning import Plan, plan
-from whyscore.api.run_settings import introduce, refuse_conflicts, terms_for
-from whyscore.api.settings import Settings
-from whyscore.engine.halting import Halt
-from whyscore.engine.hub import Hub, SharedBuckets, open_hub
-from whyscore.engine.job import Mode, open_job
-from whyscore.engine.tally import Tally
+from whyscore.api.planning import Plan, estimate_line, plan
+from whyscore.api.running import access_for, limits_of
+from whyscore.engine.limits.dispatcher import Hub, SharedBuckets, open_hub
+from whyscore.engine.progress import Tally
+from whyscore.engine.runner import Mode, open_job
+from whyscore.engine.stop_signal import Halt
 from whyscore.errors import ApprovalError, BusyError, StoppedError, UsageError, WhyscoreError
 from whyscore.log import log
-from whyscore.method.texts import storable
 from whyscore.secrets import redact
-from whyscore.store import imports, queries, runs
+from whyscore.settings.designs import design_for, introduce, refuse_conflicts, terms_for
+from whyscore.settings.fields import Settings
+from whyscore.store import items, queries, runs
 from whyscore.store.database import Database
 from whyscore.store.overlaps import warn_of_overlaps
 from whyscore.store.runs import RunRecord
 from whyscore.store.session import Session, open_session
 from whyscore.store.status import RunStatus, statuses
+from whyscore.wording import storable
 
 T = TypeVar("T")
 
@@ -123,7 +121,7 @@ class Service:
                 _agree(planned, again=False)
                 run, item = planned.apply(), next(planned.imports.stage.items())
             with self.database.read() as connection:
-                (pair,) = imports.pair_up(connection, run.id, [item])
+                (pair,) = items.pair_up(connection, run.id, [item])
             return run, item.id, [pair.old.pk] if pair.old else []
 
         run, item_id, pks = await run_sync(begin, limiter=self._importing_one)

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from whyscore.api.settings import load_settings
 from whyscore.cli import options, output
 from whyscore.cli.reading import open_run
 from whyscore.defaults import ALPHA, PRECISION
 from whyscore.errors import UsageError
 from whyscore.log import log
+from whyscore.settings.fields import load_settings
 from whyscore.wording import BELIEF
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ def _print(result: "Result", lay_out: Callable[["Result"], "Layout"], as_json: b
 
 
 def _write(path: Path, text: str) -> None:
-    from whyscore.store.exports import replacing
+    from whyscore.exports.files import replacing
 
     with replacing(path) as draft:
         draft.write_text(text, "utf-8")
@@ -189,7 +189,7 @@ def calibrate(
 @options.settings()
 def report(run: str | None, path: Path, plots: Path | None, **flags: Any) -> None:
     """Write one HTML file that opens offline."""
-    from whyscore.analysis.report import build_report
+    from whyscore.analysis.report.page import build_report
 
     if path.suffix.lower() not in (".html", ".htm"):
         raise UsageError("--output names an .html file.")

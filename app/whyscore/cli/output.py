@@ -31,7 +31,7 @@ def paragraph(text: str, first: str = "", **style: Any) -> None:
 
 
 def print_json(value: Any) -> None:
-    from whyscore.store.formats import as_json
+    from whyscore.exports.formats import as_json
 
     click.echo(as_json(value))
 

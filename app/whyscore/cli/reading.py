@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from whyscore.api.settings import load_settings
 from whyscore.cli import options, output
 from whyscore.log import log, printable
+from whyscore.settings.fields import load_settings
 
 if TYPE_CHECKING:
     from whyscore.store.database import Database
@@ -57,8 +57,8 @@ def status(name: str | None, run: str | None, as_json: bool, **flags: Any) -> No
 def show(item: str, run: str | None, as_json: bool, **flags: Any) -> None:
     """One explanation: each claim, its rule and negation, and the belief in both."""
     from whyscore.cli.explanation import print_explanations
-    from whyscore.method.texts import storable
     from whyscore.store.queries import find_explanations
+    from whyscore.wording import storable
 
     database, run = open_run(run, flags)
     with database.read() as connection:
@@ -80,7 +80,7 @@ def sql(query: str, form: str, **flags: Any) -> None:
     """Run one read-only query. The views are claim_scores, explanation_scores, token_scores,
     claim_themes, call_log and run_costs.
     """
-    from whyscore.store import formats
+    from whyscore.exports import formats
     from whyscore.store.user_queries import user_query
 
     with user_query(open_database(flags), query) as result:
@@ -104,10 +104,10 @@ def sql(query: str, form: str, **flags: Any) -> None:
 @options.settings()
 def export(file: Path, run: str | None, level: str, **flags: Any) -> None:
     """Write rows to .csv, .jsonl, .parquet or .xlsx, or the whole database to one .db file."""
-    from whyscore.store import exports
+    from whyscore.exports import files
 
     database, default = open_run(run, flags)
-    rows = exports.export(database, file, run if exports.is_copy(file) else default, level)
+    rows = files.export(database, file, run if files.is_copy(file) else default, level)
     what = "the database" if rows is None else f"{rows:,} rows"
     log.info("exported", message=f"Wrote {what} to {file}.")
 

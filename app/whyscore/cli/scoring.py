@@ -6,11 +6,11 @@ from typing import Any
 
 import click
 
-from whyscore.api.settings import Settings, load_settings
 from whyscore.cli import options
 from whyscore.cli.output import print_json
 from whyscore.errors import StoppedError, UsageError
 from whyscore.log import log
+from whyscore.settings.fields import Settings, load_settings
 from whyscore.wording import count, duration, flag_name
 
 SOME_FAILED, INTERRUPTED = 3, 130

@@ -4,9 +4,9 @@ from typing import Any
 
 import click
 
-from whyscore.api.settings import load_settings
 from whyscore.cli import options, scoring
 from whyscore.errors import require
+from whyscore.settings.fields import load_settings
 
 _GROUPS = ("server", "models", "method", "speed", "money")
 
@@ -17,7 +17,7 @@ def serve(**flags: Any) -> None:
     """Serve the web page and the HTTP API. Its flags are the settings of new runs."""
     settings = load_settings(**flags)
     require("server")
-    from whyscore.web.server import serve
+    from whyscore.server.app import serve
 
     scoring.spare_the_collector()
     serve(settings)
@@ -27,7 +27,7 @@ def serve(**flags: Any) -> None:
 @options.settings("cluster", "concurrency", "rpm", "tpm", "timeout", "patience", "share_key")
 def worker(**flags: Any) -> None:
     """Score the runs that were handed over with --queue."""
-    from whyscore.api.cluster import work
+    from whyscore.api.workers import work
 
     scoring.spare_the_collector()
     work(load_settings(**flags))

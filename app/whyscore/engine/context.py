@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from anyio.abc import TaskGroup
 
-from whyscore.engine.halting import Halt
-from whyscore.engine.hub import Hub
-from whyscore.engine.memory import Memory
-from whyscore.engine.tally import Tally
+from whyscore.engine.calls.retry_state import Memory
+from whyscore.engine.limits.dispatcher import Hub
+from whyscore.engine.progress import Tally
+from whyscore.engine.stop_signal import Halt
 from whyscore.store.runs import RunRecord
 from whyscore.store.session import Session
 

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from msgspec import Struct, structs
 from sqlalchemy import Connection
 
-from whyscore.engine.hub import Limits
-from whyscore.engine.memory import Memory
+from whyscore.engine.calls.retry_state import Memory
+from whyscore.engine.limits.dispatcher import Limits
 from whyscore.method.calls import Failed, Read, Reply, Request, Token
 from whyscore.method.chain import score_item
 from whyscore.method.design import Design, Endpoint

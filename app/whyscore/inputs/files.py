@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import TextIO
 
 from whyscore.inputs import tables
-from whyscore.inputs.garbled import without_garbled
 from whyscore.inputs.json_files import read_json
 from whyscore.inputs.records import MOST_CELL_CHARACTERS, Known, Record, bad
-from whyscore.inputs.text import WESTERN, open_text
+from whyscore.inputs.text import WESTERN, open_text, without_garbled
 from whyscore.inputs.workbooks import read_workbook
 
 _TEXT = ("csv", "tsv", "txt", "json", "jsonl", "ndjson", "cif")

@@ -7,9 +7,9 @@ from typing import Any
 
 from whyscore.inputs.columns import NAMES, TEXT_ROLES, ColumnError, bare
 from whyscore.method.calls import Failed, Reply, Token
-from whyscore.method.texts import read_explanation
-from whyscore.method.tokens import normalize, read_belief
-from whyscore.providers.wire import reply_from
+from whyscore.method.replies.beliefs import normalize, read_belief
+from whyscore.method.replies.text import read_explanation
+from whyscore.providers.openai.wire import reply_from
 
 Cells = dict[str, Any]
 

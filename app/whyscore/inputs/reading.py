@@ -17,9 +17,9 @@ from whyscore.inputs.files import kind_of, read_file
 from whyscore.inputs.formulas import Formulas
 from whyscore.inputs.records import Number, Record, bad
 from whyscore.inputs.rows import Row, RowReader
-from whyscore.inputs.stage import Stage
+from whyscore.inputs.staging import Stage
 from whyscore.method.items import Source
-from whyscore.method.texts import storable
+from whyscore.wording import storable
 
 ROWS_KEY = "rows"  # of the one source that all rows given in Python share
 _ANSWERS = "batch output"

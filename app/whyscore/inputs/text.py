@@ -3,8 +3,9 @@
 import codecs
 import gzip
 import io
+import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
@@ -12,7 +13,27 @@ from typing import IO
 from chardet import MINIMUM_THRESHOLD, detect
 
 from whyscore.errors import UsageError
-from whyscore.inputs.records import bad, most_unpacked, refuse_bomb
+from whyscore.inputs.records import Record, bad, most_unpacked, refuse_bomb
+
+# Two or more characters in a row that are neither ASCII nor quotes, dashes and the like. Or one
+# rare sign and then ASCII, since Big5's second byte may be that.
+_RUN = re.compile(r"[¡-ª¬\xad¯-º¼-ÿ€‚ƒ†‡ˆ‰ŠŒŽ˜šœžŸ]{2,}|Ã[…–—]|[¤¥¦¨][@-~]|£[\\-`]")
+_SYMBOLS = re.compile(r"[°±¹²³µ·×÷¼½¾Åº€]+")
+
+
+def without_garbled(path: Path, records: Iterable[Record]) -> Iterator[Record]:
+    for record in records:
+        text = " ".join(["", *map(str, record.cells.values()), ""])
+        for run in _RUN.finditer(text):
+            start, end = run.span()
+            in_a_word = text[start - 1].isalpha() or text[end].isalpha()
+            # As in Größe and ação.
+            is_spelling = in_a_word and run[0].isalpha() and len(run[0]) <= 3
+            if not (is_spelling or _SYMBOLS.fullmatch(run[0])):
+                cause = f"{run[0][:20]!r} looks like text in another encoding. {NAME_IT}"
+                raise bad(path, record.line, cause)
+        yield record
+
 
 NAME_IT = "Name its encoding, as in --encoding gbk or --encoding cp949, or save it as UTF-8."
 WESTERN = "cp1252"

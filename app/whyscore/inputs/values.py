@@ -9,7 +9,7 @@ import msgspec
 
 from whyscore.inputs.columns import ColumnError
 from whyscore.inputs.records import MOST_CELL_CHARACTERS, MOST_NESTING, Number
-from whyscore.method.texts import storable
+from whyscore.wording import storable
 
 _CLASSES = {
     **dict.fromkeys(("p", "true", "yes", "1", "1.0", "1,0"), "P"),

@@ -13,8 +13,7 @@ import anyio
 from whyscore.method.calls import Deferred, Failed
 from whyscore.method.items import Item
 from whyscore.method.negations import negation_form
-from whyscore.method.results import ClaimResult, ItemResult, Outcome, Text
-from whyscore.method.scores import is_hedged
+from whyscore.method.results import ClaimResult, ItemResult, Outcome, Text, is_hedged
 from whyscore.method.splitting import split_explanation
 from whyscore.method.steps import Steps
 

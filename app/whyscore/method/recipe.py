@@ -10,8 +10,8 @@ import msgspec
 from msgspec import Meta, Struct
 
 from whyscore.errors import UsageError
-from whyscore.method.statements import Form
-from whyscore.method.tokens import normalize
+from whyscore.method.replies.beliefs import normalize
+from whyscore.method.replies.statements import Form
 
 DEFAULT_RECIPE = "post"
 # A small model often negates a rule's condition, if it is shown the whole rule.

@@ -12,11 +12,16 @@ from whyscore.method.calls import Ask, Deferred, Failed, Reply, Request, Step
 from whyscore.method.clauses import clauses_of
 from whyscore.method.items import Item
 from whyscore.method.recipe import Question, Recipe, Writing
+from whyscore.method.replies.beliefs import (
+    Belief,
+    read_belief,
+    read_decision,
+    read_verdict,
+    sampled_belief,
+)
+from whyscore.method.replies.statements import read_negation, read_outcome, read_rule
+from whyscore.method.replies.text import read_explanation
 from whyscore.method.results import Subject, Text
-from whyscore.method.sampling import read_verdict, sampled_belief
-from whyscore.method.statements import read_negation, read_outcome, read_rule
-from whyscore.method.texts import read_explanation
-from whyscore.method.tokens import Belief, read_belief, read_decision
 
 _CONDITION = re.compile(r"\W*(If\b.*?,\s*then)\b", re.IGNORECASE)
 _PREDICATES: dict[Subject, str] = {

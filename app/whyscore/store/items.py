@@ -1,11 +1,15 @@
-"""A run's items and their sources, read back."""
+"""A run's items and their sources: read back, and brought in line with an input."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-from msgspec import Struct, json
-from sqlalchemy import ColumnElement, Connection, select
+from more_itertools import chunked
+from msgspec import Struct, json, structs
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, insert, select, update
 
 from whyscore.method.items import Item, Source
+from whyscore.store import bulk
 from whyscore.store.schema import items, runs, sources
 
 ITEM_COLUMNS = ["item_id", *Item.__struct_fields__[1:]]
@@ -77,3 +81,100 @@ def first_scored(connection: Connection, run: str) -> str | None:
     query = select(items.c.item_id).join(runs).where(runs.c.name == run, items.c.status == "scored")
     found: str | None = connection.scalar(query.order_by(items.c.id).limit(1))
     return found
+
+
+class Pair(NamedTuple):
+    """An input's item, and the run's item with the same id."""
+
+    item: Item
+    old: Stored | None
+
+    @property
+    def is_fresh(self) -> bool:
+        return self.old is None or self.old.item.fingerprint() != self.item.fingerprint()
+
+
+@dataclass
+class Changes:
+    added: int = 0
+    edited: int = 0
+    removed: int = 0
+
+
+def taken_ids(
+    connection: Connection, run_id: int, but_keys: Collection[str], but_ids: Collection[int]
+) -> Iterator[tuple[str, str, str]]:
+    """Id, fingerprint and file name of the items from all other sources."""
+    for source_id, source in sources_of(connection, run_id).items():
+        if source.key not in but_keys and source_id not in but_ids:
+            query = select(items.c.item_id, items.c.fingerprint).filter_by(source_id=source_id)
+            for item_id, fingerprint in connection.execute(query):
+                yield item_id, fingerprint, source.name
+
+
+def pair_up(connection: Connection, run_id: int, new: Iterable[Item]) -> Iterator[Pair]:
+    for chunk in chunked(new, _PAGE):
+        # Adding zero keeps SQLite from walking the whole run through its other index.
+        same = items.c.item_id.in_([item.id for item in chunk]), items.c.run_id + 0 == run_id
+        old = {stored.item.id: stored for stored in find_items(connection, *same, limit=_PAGE)}
+        yield from (Pair(item, old.get(item.id)) for item in chunk)
+
+
+def move_source(connection: Connection, source_id: int, key: str, name: str) -> None:
+    connection.execute(update(sources).filter_by(id=source_id).values(key=key, name=name))
+
+
+def import_source(
+    connection: Connection, run_id: int, source: Source, new: Iterable[Item], changes: Changes
+) -> int:
+    """Add new items, and make edited ones pending. Gives the source's id."""
+    source_id = _save_source(connection, run_id, source)
+    for pairs in chunked(pair_up(connection, run_id, new), _PAGE):
+        added = [
+            (run_id, source_id, "pending", item.fingerprint(), *structs.astuple(item))
+            for item, old in pairs
+            if not old
+        ]
+        target = f"items (run_id, source_id, status, fingerprint, {', '.join(ITEM_COLUMNS)})"
+        bulk.insert(connection, target, added)
+        changed = [
+            _values(item) | {"pk": old.pk, "source_id": source_id}
+            for item, old in pairs
+            if old and (old.item != item or old.source_id != source_id)
+        ]
+        if changed:
+            connection.execute(update(items).where(items.c.id == bindparam("pk")), changed)
+        edited = [pair.old.pk for pair in pairs if pair.old and pair.is_fresh]
+        for statement in (
+            "DELETE FROM predictions WHERE item_id IN {}",
+            "DELETE FROM explanations WHERE item_id IN {}",
+            "UPDATE items SET status = 'pending', reason = NULL, detail = NULL WHERE id IN {}",
+        ):
+            bulk.among(connection, statement, edited)
+        changes.added += len(added)
+        changes.edited += len(edited)
+    return source_id
+
+
+def remove_absent(connection: Connection, source_id: int, present: Callable[[str], bool]) -> int:
+    """Take out the items that their file has lost. Their calls stay in the cache."""
+    rows = connection.execute(select(items.c.id, items.c.item_id).filter_by(source_id=source_id))
+    gone = [pk for pk, item_id in rows if not present(item_id)]
+    for chunk in chunked(gone, _PAGE):
+        connection.execute(delete(items).where(items.c.id.in_(chunk)))
+    return len(gone)
+
+
+def _values(item: Item) -> dict[str, Any]:
+    values = dict(zip(ITEM_COLUMNS, structs.astuple(item), strict=True))
+    return values | {"fingerprint": item.fingerprint()}
+
+
+def _save_source(connection: Connection, run_id: int, source: Source) -> int:
+    values: dict[str, Any] = {"name": source.name, "digest": source.digest}
+    if source.cells or source.complete:
+        values["cells"] = json.encode(source.cells).decode() if source.cells else None
+    same = {"run_id": run_id, "key": source.key}
+    if not connection.execute(update(sources).filter_by(**same).values(values)).rowcount:
+        connection.execute(insert(sources).values(same | values))
+    return int(connection.execute(select(sources.c.id).filter_by(**same)).scalar_one())

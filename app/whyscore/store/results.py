@@ -10,8 +10,7 @@ from sqlalchemy import Connection
 from whyscore.defaults import LARGE_LEFT_OUT
 from whyscore.method.design import Design
 from whyscore.method.negations import copies
-from whyscore.method.results import ClaimResult, ItemResult, Subject
-from whyscore.method.scores import consistency, incoherence
+from whyscore.method.results import ClaimResult, ItemResult, Subject, consistency, incoherence
 from whyscore.store import bulk, spending
 from whyscore.store.items import Stored
 from whyscore.store.schema import CLAIMS_PER_ITEM

@@ -9,9 +9,9 @@ from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, 
 
 from whyscore.errors import NotFoundError, UsageError
 from whyscore.method.design import Design
-from whyscore.method.texts import storable
 from whyscore.store import bulk
 from whyscore.store.schema import calls, claims, explanations, failures, items, runs
+from whyscore.wording import storable
 
 ANY_REASON = "*"
 

@@ -47,7 +47,7 @@ def provider_name(model: str) -> str:
     return f"local:{revision}:{best_dtype(best_device())}"
 
 
-def locate(model: str) -> "Folder | Hub":
+def locate(model: str) -> "Folder | HubFiles":
     source = DEFAULT if model == "local" else model.removeprefix("local:")
     if not source:
         raise UsageError("Name a model after `local:`, by its Hugging Face id or its folder.")

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from whyscore.method.calls import Failed, Reply, Request, Token
-from whyscore.method.statements import statement_end
+from whyscore.method.replies.statements import statement_end
 
 
 class Row:

@@ -1,0 +1,192 @@
+"""`--batch`: cache misses are noted, sent as batches, and come back as cached replies."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from more_itertools import chunked
+
+from whyscore.engine.batch.submitting import BatchApi, Submitter, with_way_out
+from whyscore.engine.calls.ask import Wanted
+from whyscore.engine.calls.grouped_query import Grouper
+from whyscore.engine.context import Context
+from whyscore.engine.limits.budget import Billing, ceiling_reached
+from whyscore.errors import StoppedError
+from whyscore.log import log
+from whyscore.method.calls import Deferred, Failed, Reply
+from whyscore.method.design import ROLES
+from whyscore.providers.base import BilledFailure, Transient
+from whyscore.providers.openai.batch import ENDED, BatchError, Remote, Rows, Unavailable
+from whyscore.store import batches
+from whyscore.store.batches import Batch, Miss
+from whyscore.store.calls import Paid
+from whyscore.wording import count
+
+_MOST_DOWNLOADS = 3
+_PAUSE = 1.0  # seconds between them
+
+
+class Collector:
+    """Each reply is stored as it is read, so a damaged download loses none of those it holds."""
+
+    def __init__(self, context: Context, billing: Billing, batch: Batch) -> None:
+        self._context, self._session, self._billing = context, context.session, billing
+        self._batch, self._api = batch, BatchApi(context, batch.role)
+        self._read = self._api.client.reader()
+        # Requests whose row holds no answer, each with whether the row proves that it was free.
+        self._unanswered: dict[bytes, bool] = {}
+        self.answered = 0
+        # The gravest error among those rows.
+        self.trouble: Exception | None = None
+
+    async def collect(self, remote: Remote) -> None:
+        """Close the batch, or raise `Unavailable` and leave it open."""
+        batch, halt = self._batch, self._context.halt
+        missing = batch.requests + 1
+        for tries in range(1, _MOST_DOWNLOADS + 1):
+            damaged = await self._download(remote)
+            left = await self._session.read(batches.keys_left, batch)
+            before, missing = missing, len(left - self._unanswered.keys())
+            as_counted = batch.requests - missing >= remote.rows_expected(batch.requests)
+            # The counts may be wrong too, so a file that lacks rows must come alike twice.
+            if not missing or (as_counted and not damaged and missing == before):
+                break
+            if tries == _MOST_DOWNLOADS:
+                raise Unavailable(
+                    f"The output of {remote.id} came incomplete {tries} times: {missing:,} of its "
+                    f"{count(batch.requests, 'row')} are missing or unreadable. A proxy may be "
+                    "cutting or replacing the download. The replies that came are kept."
+                )
+            await halt.sleep(_PAUSE)
+            halt.check()
+            remote = await self._api.patiently(self._api.client.retrieve, remote.id)
+        self.answered = batch.requests - len(left)
+        await self._close(remote, missing)
+
+    async def _download(self, remote: Remote) -> bool:
+        """True if a file has a line that is no row."""
+        damaged = False
+        for file_id in remote.file_ids:
+            rows = await self._api.patiently(self._api.client.download, file_id)
+            for part in chunked(rows, 500):
+                damaged |= None in part
+                await self._store(dict(filter(None, part)))
+        return damaged
+
+    async def _store(self, rows: Rows) -> None:
+        paid, failures, settled, unproven = [], [], 0.0, 0.0
+        for miss in await self._session.read(batches.misses_by_key, self._batch, rows):
+            answer = self._read(rows[miss.key], miss.request.step)
+            most = self._billing.at_most(miss.request)
+            if isinstance(answer, Reply):
+                charge = self._billing.charge(miss.request, answer)
+                asked = miss.key, miss.attempt, self._api.endpoint, miss.request
+                paid.append(Paid(*asked, answer, charge.cost, batch=True))
+                self._context.tally.add_cost(charge.cost)
+                settled, unproven = settled + most, unproven + charge.unproven
+            elif isinstance(answer, Failed):
+                failures.append((miss.key, answer))
+                self._context.memory.failures[miss.key] = answer.reason, answer.detail
+                settled += most
+                unproven += most if isinstance(answer, BilledFailure) else 0.0
+            else:
+                maybe_billed = isinstance(answer, Transient) and answer.maybe_billed
+                self._unanswered[miss.key] = not maybe_billed
+                if answer and not isinstance(self.trouble, StoppedError):
+                    self.trouble = answer
+        await self._session.write(batches.collect, self._batch, paid, failures, settled, unproven)
+
+    async def _close(self, remote: Remote, missing: int) -> None:
+        batch, unproven, after = self._batch, 0.0, 0
+        while page := await self._session.read(batches.misses, after, batch_id=batch.id):
+            doubtful = (miss for miss in page if not self._unanswered.get(miss.key))
+            unproven += sum(self._billing.at_most(miss.request) for miss in doubtful)
+            after = page[-1].id
+        await self._session.write(batches.close, batch, unproven=unproven)
+        ended = f"{remote.id} is {remote.status}: {self.answered:,} of {batch.requests:,} answered."
+        log.info("batch_ended", message=ended)
+        if missing:
+            log.warning(
+                "batch_rows_missing",
+                message=f"{remote.id} says nothing of {count(missing, 'request')}. They are sent "
+                "again, and the most that they could have cost stays set aside.",
+            )
+
+
+_MOST_EMPTY_BATCHES = 4
+
+
+class Rounds:
+    def __init__(self, context: Context, poll_seconds: float) -> None:
+        self._run, self._session = run, session = context.run, context.session
+        self._context, self._poll_seconds = context, poll_seconds
+        self._billing = Billing(context, batch=True)
+        self._submitter = Submitter(context, self._billing)
+        self._note: Grouper[Miss, None] = Grouper(
+            context.tasks, lambda misses: session.write(batches.note_misses, run.id, misses)
+        )
+        self._empty_batches = 0
+
+    async def note(self, wanted: Wanted) -> Sequence[Reply]:
+        role = ROLES[wanted.request.step]
+        await self._note(Miss(wanted.key, wanted.attempt, role, wanted.request))
+        raise Deferred
+
+    async def settle(self) -> bool:
+        """Submit what is noted, and wait for every open batch. False if there was nothing to do."""
+        halt, tally, worked = self._context.halt, self._context.tally, False
+        with suppress(Deferred):
+            while not halt.is_set:
+                unsent = await self._submitter.submit()
+                if not (waiting := await self._session.read(batches.open_batches, self._run.id)):
+                    if unsent:
+                        raise await ceiling_reached(self._context)
+                    break
+                worked = True
+                await self._poll_all(waiting)
+                if not any(batch.closed for batch in waiting):
+                    done = sum(batch.completed for batch in waiting)
+                    total = sum(batch.requests for batch in waiting)
+                    tally.waiting = f"{done:,} of {total:,} requests done in batches"
+                    await halt.sleep(self._poll_seconds)
+        tally.waiting = None
+        return worked
+
+    async def _poll_all(self, waiting: list[Batch]) -> None:
+        """A batch that cannot be had stops the run, but only after the others are collected."""
+        stuck: list[tuple[Batch, BatchError]] = []
+        for batch in waiting:
+            try:
+                await self._poll(batch)
+            except BatchError as error:
+                if batch.closed:
+                    raise
+                stuck.append((batch, error))
+                if not isinstance(error, Unavailable):
+                    break  # The others would fail alike.
+        if stuck:
+            raise with_way_out(self._context, stuck[0][1], [batch for batch, _ in stuck])
+
+    async def _poll(self, batch: Batch) -> None:
+        if not batch.remote_id:
+            await self._submitter.create(batch)
+        api = BatchApi(self._context, batch.role)
+        remote = await api.patiently(api.client.retrieve, batch.remote_id)
+        completed, failed = remote.counts(batch.requests)
+        counts_now = {"status": remote.status, "completed": completed, "failed": failed}
+        await self._session.write(batches.update_batch, batch, **counts_now)
+        if remote.status == "failed" and not remote.output_file_id and not completed:
+            await self._submitter.refused(batch, remote)
+        elif remote.status in ENDED:
+            collector = Collector(self._context, self._billing, batch)
+            await collector.collect(remote)
+            self._stop_if_stuck(collector.answered, collector.trouble)
+
+    def _stop_if_stuck(self, answered: int, trouble: Exception | None) -> None:
+        if isinstance(trouble, StoppedError):
+            raise trouble
+        self._empty_batches = 0 if answered else self._empty_batches + 1
+        if self._empty_batches >= _MOST_EMPTY_BATCHES:
+            raise StoppedError(
+                f"{_MOST_EMPTY_BATCHES} batches in a row came back with no answer"
+                f"{f' ({trouble})' if trouble else ''}. Resume later, or without --batch."
+            )

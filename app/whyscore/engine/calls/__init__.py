@@ -1,0 +1,1 @@
+"""One call, from `ask` to its stored reply."""

@@ -1,0 +1,129 @@
+"""`ask`: identical calls in flight merge, the cache is read, and a miss is fetched."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from whyscore.engine.calls.failure_guard import Watch
+from whyscore.engine.calls.grouped_query import Grouper
+from whyscore.engine.context import Context
+from whyscore.errors import StoppedError
+from whyscore.log import log
+from whyscore.method.calls import Deferred, Failed, Read, Reply, Request
+from whyscore.method.design import Endpoint
+from whyscore.store import calls
+
+
+class Wanted(NamedTuple):
+    """A call that the cache cannot answer."""
+
+    key: bytes
+    attempt: int
+    endpoint: Endpoint
+    request: Request
+    priority: float
+
+
+# Live, embedded, batch and offline differ only in this. Gives the key's stored attempts.
+Fetch = Callable[[Wanted], Awaitable[Sequence[Reply]]]
+
+
+@dataclass
+class Visit:
+    """One item's way through the chain."""
+
+    item: int
+    # When it began. Older items go first, so that items finish steadily.
+    priority: float
+    replies: int = 0
+    # Model and id of those that another run paid for.
+    reused: list[tuple[str, int]] = field(default_factory=list)
+
+
+class Asker:
+    def __init__(self, context: Context, fetch: Fetch, watch: Watch | None) -> None:
+        run, session, tasks = context.run, context.session, context.tasks
+        self._run, self._memory, self._flights = run, context.memory, context.hub.flights
+        self._halt, self._tally = context.halt, context.tally
+        session.guard(run.name, context.halt)
+        self._fetch, self._watch = fetch, watch
+        self._warned: set[tuple[str, str]] = set()
+        self._lookup: Grouper[bytes, Sequence[Reply]] = Grouper(
+            tasks, lambda keys: session.read(calls.lookup, keys)
+        )
+        self._save_failure: Grouper[tuple[bytes, Failed], None] = Grouper(
+            tasks, lambda failures: session.write(calls.save_failures, run.id, failures)
+        )
+
+    async def ask(self, visit: Visit, request: Request, read: Read) -> Reply:
+        endpoint = self._run.design.endpoint(request.step)
+        try:
+            reply = await self._watched(visit, endpoint, request, read)
+        except StoppedError as error:
+            self._halt.set(error)
+            raise Deferred from None
+        visit.replies += 1
+        self._tally.replies += 1
+        if reply.run_id != self._run.id:
+            visit.reused.append((endpoint.model, reply.call_id))
+        if (served := reply.served_model) != self._memory.served_models.get(endpoint.model):
+            self._note_served(endpoint.model, served)
+        return reply
+
+    async def _watched(
+        self, visit: Visit, endpoint: Endpoint, request: Request, read: Read
+    ) -> Reply:
+        watch = self._watch
+        try:
+            reply, failure = await self._answer(visit, endpoint, request, read)
+        except Failed as refusal:
+            if watch:
+                watch.failed(request, visit.item, refusal)
+            raise
+        if watch and not failure:
+            watch.answered(request, reply, read)
+        # An unusable reply from an earlier pass says nothing of the server today.
+        elif watch and failure and reply.call_id > self._memory.last_call_id:
+            watch.failed(request, visit.item, failure)
+        return reply
+
+    async def _answer(
+        self, visit: Visit, endpoint: Endpoint, request: Request, read: Read
+    ) -> tuple[Reply, Failed | None]:
+        key = calls.cache_key(endpoint, request)
+        while (followers := self._flights.get(key)) is not None:
+            followers.append(shared := asyncio.get_running_loop().create_future())
+            if chosen := self._memory.choose(await shared, read):
+                return chosen
+        self._flights[key] = []
+        attempts: Sequence[Reply] = ()
+        try:
+            attempts = await self._lookup(key)
+            while not (chosen := self._memory.choose(attempts, read)):
+                if key in self._memory.failures:
+                    raise Failed(*self._memory.failures[key])
+                try:
+                    wanted = Wanted(key, len(attempts), endpoint, request, visit.priority)
+                    attempts = await self._fetch(wanted)
+                except Failed as failure:
+                    self._memory.failures[key] = failure.reason, failure.detail
+                    await self._save_failure((key, failure))
+                    raise
+            return chosen
+        finally:
+            for follower in self._flights.pop(key):
+                if not follower.done():
+                    follower.set_result(attempts)
+
+    def _note_served(self, model: str, served: str | None) -> None:
+        if not served:
+            return
+        first = self._memory.served_models.setdefault(model, served)
+        if first != served and (model, served) not in self._warned:
+            self._warned.add((model, served))
+            log.warning(
+                "served_model_changed",
+                message=f"{model} was served as {first} and is now {served}. Scores compare only "
+                "within one judge: see served_model in call_log.",
+            )

@@ -1,0 +1,1 @@
+"""Work on several machines, through PostgreSQL and Redis."""

@@ -1,0 +1,1 @@
+"""When a call may leave: rate limits, concurrency, outages and the cost ceiling."""

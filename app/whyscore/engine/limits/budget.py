@@ -1,0 +1,126 @@
+"""What calls cost, and `--max-cost`: a call leaves only once its highest cost is set aside."""
+
+import asyncio
+import math
+
+import anyio
+
+from whyscore.engine.context import Context
+from whyscore.errors import StoppedError
+from whyscore.log import log
+from whyscore.method.calls import Reply, Request
+from whyscore.providers.prices import Charge, Price, charge_for, price_needed, price_of
+from whyscore.store import spending
+from whyscore.wording import dollars
+
+
+class Billing:
+    def __init__(self, context: Context, *, batch: bool) -> None:
+        self._run, self._batch = context.run, batch
+        self._prices: dict[tuple[str, bool], Price | None] = {}
+        self._warned = False
+
+    def at_most(self, request: Request) -> float:
+        """What to set aside for a call."""
+        if price := self._price(request):
+            return price.at_most(request)
+        if self._run.terms.max_cost is not None:
+            raise StoppedError(price_needed(self._run.design.endpoint(request.step).model))
+        return 0.0
+
+    def charge(self, request: Request, reply: Reply) -> Charge:
+        charge = charge_for(request, reply, self._price(request))
+        if charge.misreported and not self._warned:
+            self._warned = True
+            log.warning(
+                "usage_misreported",
+                message=f"{self._run.design.endpoint(request.step).provider} reports token counts "
+                "that cannot be true. The cost of those calls is guessed from their text, and the "
+                "most that they could cost stays set aside.",
+            )
+        return charge
+
+    def _price(self, request: Request) -> Price | None:
+        if (kind := (request.step, request.decision)) not in self._prices:
+            endpoint, given = self._run.design.endpoint(request.step), self._run.terms.prices
+            price = price_of(endpoint, given, batch=self._batch, decision=request.decision)
+            self._prices[kind] = price
+        return self._prices[kind]
+
+
+_USUAL_CALL, _USUAL_CALLS = Reply("", input_tokens=100, output_tokens=25), 18  # for one item
+
+
+async def ceiling_reached(context: Context, lease: float = 0.0) -> StoppedError:
+    """`lease` is this process's own money, which no call has used."""
+    run = context.run
+    aside = await context.session.read(spending.set_aside, run.id) - lease
+    why = ""
+    if aside > (run.terms.max_cost or 0.0) / 100 + 1e-9:
+        why = f"It has set aside {dollars(aside)} for calls that may have been billed. "
+    return StoppedError(
+        f"The next call could take the run past --max-cost {run.terms.max_cost:g}. {why}"
+        "To go on, resume with a higher --max-cost."
+    )
+
+
+class Budget:
+    """This process's lease on a run's money. See `spending.lease`."""
+
+    def __init__(self, context: Context) -> None:
+        self._run, self._session, self._halt = context.run, context.session, context.halt
+        self._context = context
+        self._lease = self._reserved = 0.0
+        # The most by which a call has cost more than its bound, as when a server ignores the cap.
+        self._excess = 0.0
+        self._calls = 0
+        self._turn = anyio.Lock(fast_acquire=True)
+        self._settled = asyncio.Event()
+        self._tally = context.tally
+        # Of the calls so far, with a made-up first one to go by until there are real ones.
+        price = price_of(context.run.design.endpoint("extract"), context.run.terms.prices)
+        self._costs, self._counted = price.of(_USUAL_CALL) if price else 0.0, 1
+
+    @property
+    def items_in_reach(self) -> float:
+        """How many the rest of the money would finish. Half-scored items are of no use."""
+        left = (self._run.terms.max_cost or 0.0) - self._tally.cost_usd
+        each = self._costs / self._counted * (self._tally.replies_per_item or _USUAL_CALLS)
+        return max(left // each, 1) if each else math.inf
+
+    async def reserve(self, most: float) -> float:
+        """Gives what it has set aside for the call."""
+        async with self._turn:
+            most += self._excess
+            while (need := self._reserved + most - self._lease) > 0:
+                self._halt.check()
+                self._settled.clear()
+                alone = self._calls == 0
+                want = need + self._reserved + 8 * most  # room to double, for few trips
+                granted = await self._session.write(
+                    spending.lease, self._run.id, need if alone else 0, want, self._lease
+                )
+                self._lease += granted
+                if not granted and alone:
+                    raise await ceiling_reached(self._context, self._lease)
+                if granted < need:
+                    await self._settled.wait()
+            self._reserved += most
+            self._calls += 1
+            return most
+
+    def settle(self, reserved: float, cost: float, unproven: float, *, excess: float) -> None:
+        """`cost` was paid, and `unproven` may have been."""
+        self._calls -= 1
+        self._reserved = self._reserved - reserved if self._calls else 0.0
+        self._lease -= cost + unproven
+        self._excess = max(self._excess, excess)
+        if cost:
+            self._costs, self._counted = self._costs + cost + unproven, self._counted + 1
+        self._settled.set()
+
+    async def give_back(self) -> None:
+        """Where calls cost more than the lease, this makes up the difference."""
+        unused, self._lease = self._lease - self._reserved, self._reserved
+        if unused:
+            await self._session.write(spending.hold, self._run.id, -unused)

@@ -1,0 +1,187 @@
+"""The queue in front of one model: calls leave it in order, as slots and limits allow."""
+
+import asyncio
+import heapq
+import itertools
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from time import monotonic
+from typing import NamedTuple
+
+import anyio
+
+from whyscore.engine.limits.outages import Health
+from whyscore.engine.limits.pacing import Pacer, Sent
+from whyscore.engine.stop_signal import Halt
+from whyscore.method.calls import Deferred, Failed, Request, Step
+from whyscore.providers.base import Provider, Transient
+from whyscore.providers.prices import prompt_tokens
+
+_ROOM_GROWTH = 1.01  # for each reply. An overload wastes every call in flight, so it is slow.
+
+
+class AdaptiveLimit:
+    """Grows while replies are prompt, and shrinks once they queue at the server."""
+
+    def __init__(self, ceiling: int, timeout: float) -> None:
+        self._ceiling = ceiling
+        self._prompt = timeout / 8
+        # As many as a server with one slot and slow replies could finish in time.
+        self.value = float(min(ceiling, max(1, timeout // 15)))
+        self._fastest: dict[Step, float] = {}
+        self._halved_at = 0.0
+        self._room = float(ceiling)  # what the server is thought to hold without an overload
+
+    def answered(self, step: Step, seconds: float, in_flight: int) -> None:
+        fastest = self._fastest[step] = min(seconds, self._fastest.get(step, seconds))
+        self._room = min(self._room * _ROOM_GROWTH, self._ceiling)
+        if seconds > max(self._prompt, 1.5 * fastest):
+            self.value = max(1.0, self.value - 0.5)
+        elif in_flight >= self.value / 2:  # a limit that is not in use has not been tested
+            spare = self._prompt / max(seconds, 1e-3) - 1
+            self.value = min(self._room, self.value + min(max(spare, 1), 7))
+
+    def timed_out(self, sent_at: float) -> None:
+        if sent_at > self._halved_at:
+            self.value, self._halved_at = max(1.0, self.value / 2), monotonic()
+
+    def overloaded(self, sent_at: float, in_flight: int) -> None:
+        """The server has no room for so many at once, however promptly it answers."""
+        if sent_at > self._halved_at:
+            tried = min(self.value, in_flight)
+            # Each overload counts against its calls, so a long queue is cut in few steps.
+            self.value = self._room = max(1.0, tried / (4 if tried > 16 else 2))
+            self._halved_at = monotonic()
+
+
+# Small calls are worth a little less than their size, which saves them for the gaps.
+_WORTH = 1.1
+
+
+def best_fit(sizes: Sequence[float], room: float, may_go: Callable[[int], bool]) -> int:
+    """The index of the call that leads to the fullest window, or else 0.
+
+    `sizes` are in the queue's order. Room is always kept for the first, so that none is starved.
+    """
+    if room > 4 * max(sizes):  # there is time to choose later
+        return 0
+    if sizes[0] <= room:
+        room -= sizes[0]
+    others = sorted(range(1, len(sizes)), key=lambda index: -sizes[index])
+
+    def worth(chosen: int) -> float:
+        left, total = room, 0.0
+        for index in (chosen, *(other for other in others if other != chosen)):
+            if sizes[index] <= left:
+                left -= sizes[index]
+                total += sizes[index] ** _WORTH
+        return total
+
+    # The first goes last, or the one behind it would claim room in its turn.
+    fitting = [index for index in others if sizes[index] <= room and may_go(index)]
+    return max(fitting, key=worth, default=0)
+
+
+_CHOICES = 16  # how far down the queue to look for a call that fills a second
+
+
+@dataclass
+class Slots:
+    """`--concurrency`, across all lanes."""
+
+    most: int
+    in_flight: int = 0
+    lanes: list["Lane"] = field(default_factory=list)
+
+
+class _Waiting(NamedTuple):
+    priority: float
+    order: int
+    call: Sent
+    halt: Halt  # of the job that it belongs to
+    turn: asyncio.Future[Sent]
+
+
+class Lane:
+    def __init__(
+        self, provider: Provider, slots: Slots, pacer: Pacer, limit: AdaptiveLimit, health: Health
+    ) -> None:
+        self.provider, self.limit, self.health = provider, limit, health
+        self._slots, self._pacer = slots, pacer
+        self._waiting: list[_Waiting] = []
+        self._order = itertools.count()
+        self._in_flight = 0
+        self._wake = asyncio.Event()
+
+    def enter(self, request: Request, priority: float, halt: Halt) -> asyncio.Future[Sent]:
+        """Resolves when the call may leave. It holds a slot until `leave`."""
+        halt.check()
+        call = Sent(prompt_tokens(request), request.max_tokens)
+        if (least := max(call.prompt, call.cap)) > (limit := self._pacer.tokens.per_minute):
+            detail = f"It takes about {least:,} tokens, and the limit is {limit:,.0f} a minute."
+            raise Failed("request too large", detail)
+        turn: asyncio.Future[Sent] = asyncio.get_running_loop().create_future()
+        heapq.heappush(self._waiting, _Waiting(priority, next(self._order), call, halt, turn))
+        self._wake.set()
+        return turn
+
+    def leave(self) -> None:
+        self._in_flight -= 1
+        self._slots.in_flight -= 1
+        for lane in self._slots.lanes:
+            lane._wake.set()
+
+    def turn_away(self, halt: Halt) -> None:
+        for each in self._waiting:
+            if each.halt is halt and not each.turn.done():
+                each.turn.set_exception(Deferred())
+
+    def answered(self, call: Sent, request: Request, headers: Mapping[str, str]) -> None:
+        self._pacer.accepted(call, headers)
+        self.health.worked(call.at)
+        self.limit.answered(request.step, monotonic() - call.at, self._in_flight)
+        self._wake.set()
+
+    def refused(self, call: Sent) -> None:
+        """The server is up, and will not take this request."""
+        self._pacer.refused(call)
+        self.health.worked(call.at)
+
+    def failed(self, call: Sent, error: Transient, *, first: bool) -> None:
+        if error.headers:
+            self._pacer.read_limits(error.headers)
+        if error.is_limit:
+            self._pacer.rate_limited(call, error)
+        elif error.kind == "timeout":
+            self.limit.timed_out(call.at)
+        elif error.kind == "overloaded":
+            self.limit.overloaded(call.at, self._in_flight)
+        self.health.failed(call.at, error, first=first)
+        if self.health.is_down:
+            self._pacer.pause(self.health.probe_gap)
+
+    async def dispatch(self) -> None:
+        """The only task that takes from the pacer, so that large requests are not starved."""
+        waiting, pacer, slots = self._waiting, self._pacer, self._slots
+        while True:
+            limit = 1 if self.health.is_down else self.limit.value
+            if pacer.in_debt:
+                await pacer.pay_some()
+            elif waiting and waiting[0].turn.done():
+                heapq.heappop(waiting)
+            elif not waiting or slots.in_flight >= slots.most or self._in_flight + 1 > limit:
+                self._wake.clear()
+                await self._wake.wait()
+            elif (delay := pacer.delay((chosen := self._choose()).call)) > 0:
+                await anyio.sleep(min(delay, 0.1 if pacer.answered else 0.005))
+            else:
+                self._in_flight += 1
+                slots.in_flight += 1
+                pacer.send(chosen.call)
+                chosen.turn.set_result(chosen.call)  # it is dropped on reaching the front
+
+    def _choose(self) -> _Waiting:
+        if not self._pacer.is_packing:
+            return self._waiting[0]
+        first = heapq.nsmallest(_CHOICES, (each for each in self._waiting if not each.turn.done()))
+        return first[self._pacer.choose([each.call for each in first])]

@@ -1,0 +1,192 @@
+"""A run's rows in a file, with the user's own columns beside them."""
+
+import json
+import re
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+from msgspec import Raw
+from sqlalchemy import Connection, func, inspect, select, text
+from sqlalchemy.types import NullType
+
+from whyscore.errors import UsageError
+from whyscore.exports import files, formats
+from whyscore.exports.formats import as_json
+from whyscore.store.copying import copy_to_file
+from whyscore.store.database import Database
+from whyscore.store.items import sources_of
+from whyscore.store.queries import VIEWS, Table, run_rows
+from whyscore.store.runs import RunRecord, all_runs, get_run
+from whyscore.store.schema import claims, items
+
+# A number as a program would write it. 007, 1e5 and 1.10 may be names.
+_INTEGER = re.compile(r"0|-?[1-9]\d{0,14}", re.ASCII)
+_FLOAT = re.compile(
+    r"-?(?:0|[1-9]\d{0,14})(?:\.(?:0|\d*[1-9])(?:[eE][+-]?\d{1,3})?|[eE]-\d{1,3})", re.ASCII
+)
+
+
+def cells_of(extra: str | None) -> dict[str, Any]:
+    """JSON numbers keep their spelling, whatever their length."""
+    cells: dict[str, Any] = _decode(extra or "{}")
+    return cells
+
+
+def kinds_of(extras: Iterable[str | None]) -> dict[str, type]:
+    seen: dict[str, set[type]] = {}
+    for extra in extras:
+        for name, value in cells_of(extra).items():
+            seen.setdefault(name, set()).add(_kind(value))
+    return {
+        name: float if kinds == {int, float} else kinds.pop() if len(kinds) == 1 else str
+        for name, kinds in seen.items()
+    }
+
+
+def for_format(value: Any, kind: type, suffix: str) -> Any:
+    if value is None or kind is bool:
+        return value
+    if suffix == ".jsonl" and (kind is not str or isinstance(value, Raw)):
+        return _number(_text(value))
+    return _text(value) if suffix == ".csv" else kind(_text(value))
+
+
+def _number(text: str) -> Raw:
+    return Raw(text.encode())
+
+
+_decode = json.JSONDecoder(parse_int=_number, parse_float=_number).decode
+
+
+def _text(value: Any) -> str:
+    return value if isinstance(value, str) else as_json(value)
+
+
+def _kind(value: Any) -> type:
+    if isinstance(value, bool):
+        return bool
+    if _INTEGER.fullmatch(text := _text(value)):
+        return int
+    # A JSON number such as 1e+20 is no name, though it may have more digits than a float holds.
+    if _FLOAT.fullmatch(text) or (isinstance(value, Raw) and re.fullmatch(r"-?\de\+?\d\d?", text)):
+        number = float(text)
+        if Decimal(text) in (Decimal(repr(number)), Decimal(f"{number:.17g}")):
+            return float
+    return str
+
+
+FORMATS = (".csv", ".jsonl", ".parquet", ".xlsx")
+
+
+def is_copy(path: Path) -> bool:
+    """Whether the name asks for the whole database."""
+    return path.suffix.lower() in (".db", ".sqlite")
+
+
+def export(database: Database, path: Path, run: str | None, level: str) -> int | None:
+    """Gives the number of rows, or None for a copy of the database."""
+    suffix = path.suffix.lower()
+    if is_copy(path):
+        if run:
+            raise UsageError("A copy of the database holds every run. Leave out --run.")
+        if path.exists():
+            raise UsageError(
+                f"{path} exists, and may hold paid replies. Remove it, or pick a name."
+            )
+        with replacing(path) as draft:
+            copy_to_file(database, draft)
+        return None
+    if suffix not in FORMATS:
+        raise UsageError(f"{path}: export writes {', '.join(FORMATS)} or .db.")
+    with database.read() as connection, replacing(path) as draft:
+        _refuse_input(connection, path)
+        runs = [get_run(connection, run)] if run else all_runs(connection)
+        count = _count(connection, runs, level)
+        if suffix == ".xlsx" and count >= formats.EXCEL_ROWS:
+            raise UsageError(
+                f"That is {count:,} rows, and Excel holds {formats.EXCEL_ROWS - 1:,}. "
+                "Export to .parquet or .csv instead."
+            )
+        table, kinds = _table(connection, runs, level, suffix)
+        if suffix == ".parquet":
+            formats.write_parquet(draft, table, _view_kinds(connection, level) + kinds)
+        elif suffix == ".xlsx":
+            formats.write_xlsx(draft, table)
+        elif suffix == ".csv":
+            formats.save_csv(draft, table)
+        else:
+            with draft.open("w", encoding="utf-8", newline="") as file:
+                formats.write_jsonl(file, table)
+    return count
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A draft that takes the file's place only once it is whole."""
+    try:
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".whyscore-") as folder:
+            yield (draft := Path(folder) / path.name)
+            draft.replace(path)
+    except OSError as error:
+        raise UsageError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+def _refuse_input(connection: Connection, path: Path) -> None:
+    if not path.exists():
+        return
+    for run in all_runs(connection):
+        keys = [source.key for source in sources_of(connection, run.id).values()]
+        for key in keys + run.terms.other_inputs:
+            with suppress(OSError):
+                if path.samefile(key):
+                    raise UsageError(f"{path} is an input of {run.name!r}. Pick another name.")
+
+
+def _count(connection: Connection, runs: Sequence[RunRecord], level: str) -> int:
+    rows = items.join(claims, claims.c.explanation_id == items.c.id) if level == "claims" else items
+    query = select(func.count()).select_from(rows).where(items.c.run_id.in_([r.id for r in runs]))
+    return connection.scalar(query) or 0
+
+
+def _table(
+    connection: Connection, runs: Sequence[RunRecord], level: str, suffix: str
+) -> tuple[Table, list[type]]:
+    """The rows, and the kinds of the user's own columns, which come last."""
+    query = select(items.c.extra).where(items.c.run_id.in_([run.id for run in runs]))
+    query = query.order_by(items.c.id).execution_options(yield_per=1000)
+    own = files.kinds_of(connection.scalars(query))
+    columns = dict.fromkeys(run_rows(connection, level, "").columns)
+    for name in own:
+        while name in columns:
+            name = f"extra_{name}"
+        columns[name] = None
+
+    def rows() -> Iterator[Sequence[Any]]:
+        for run in runs:
+            for *row, extra in run_rows(connection, level, run.name, with_extra=True).rows:
+                cells = files.cells_of(extra)
+                yield row + [
+                    files.for_format(cells.get(name), kind, suffix) for name, kind in own.items()
+                ]
+
+    return Table(list(columns), rows()), list(own.values())
+
+
+def _view_kinds(connection: Connection, level: str) -> list[type]:
+    """As the database declares them. SQLite declares none for a computed column."""
+    view, kinds = VIEWS[level], list[type]()
+    for column in inspect(connection).get_columns(view):
+        name, declared = column["name"], column["type"]
+        if isinstance(declared, NullType):
+            declared = items.c[name].type if name in items.c else declared  # passed through
+        if isinstance(declared, NullType):
+            found = set(connection.scalars(text(f'SELECT DISTINCT typeof("{name}") FROM {view}')))
+            is_text = "text" in found or found <= {"null"}
+            kinds.append(str if is_text else float if "real" in found else int)
+        else:
+            kinds.append(declared.python_type)
+    return kinds

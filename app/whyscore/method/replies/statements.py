@@ -1,0 +1,162 @@
+"""The one statement in a reply: a rule, or a negation.
+
+Nothing is judged for being left over. A sentence counts only if it has the form that was asked
+for, does not talk about the task, and, for a negation, resembles its rule.
+"""
+
+import re
+from collections.abc import Callable
+from typing import Literal
+
+from whyscore.method.calls import Failed, Reply
+from whyscore.method.clauses import CONDITION_WORD, Clauses, clauses_of
+from whyscore.method.negations import content_stems, copies
+from whyscore.method.replies.sentences import QUIZ, Sentence, cut_label, is_talk, sentences_of
+from whyscore.method.replies.text import cut_off, is_complete, reject_declining, visible_text
+
+Form = Literal["if-then", "sentence", "question"]
+
+_MOST_CHARACTERS = 20_000  # far past any output cap for one sentence
+
+# A label for the text that was given, or for a remark on the answer.
+_NOT_THE_ANSWER = re.compile(
+    r"\b(?:original(?:ly)?|true|input|before|source|note|reason(?:ing)?|rationale|why|because|"
+    r"since|however|but|although|in (?:fact|reality)|explanation(?=:))\b",
+    re.IGNORECASE,
+)
+_THE_ANSWER = re.compile(
+    r"\b(?:false(?! because| since)|rewrit|revis|negat|opposite|if-then|rule\b)", re.IGNORECASE
+)
+# A model that thinks aloud may quote or draft a statement, and then drop it.
+_DRAFTING = re.compile(
+    r"\b(?:let me|let['’]s|maybe|perhaps|think|user|draft|try|wait|h+m+)\b", re.IGNORECASE
+)
+_SECOND_THOUGHT = re.compile(
+    r"\W*(?:wait|h+m+|oops|no,|actually|correction|corrected|final answer|on second thought|"
+    r"scratch that|let me (?!know)|(?:but|oh),? wait|sorry)\b",
+    re.IGNORECASE,
+)
+_UNFINISHED = re.compile(r"(?:[,:;…]|\.\.\.| (?:the|an|of|to|is|be|and|or|then|not|it|that|with))$")
+# Marks of an edit, a table, a tag or a template.
+_FOREIGN = re.compile(r"~~|→|[-=]>| \| |<[/|]|\[(?:condition|outcome|result|consequence)")
+
+
+def read_rule(reply: Reply, claim: str, form: Form) -> str:
+    def fits(statement: str) -> bool:
+        if statement.endswith("?") or QUIZ.search(statement):
+            return form == "question"
+        if clauses_of(statement):
+            return True
+        is_sentence = form != "if-then" and not CONDITION_WORD.match(statement)
+        return is_sentence and bool(content_stems(claim) & content_stems(statement))
+
+    return _read(reply, claim, fits)
+
+
+def read_negation(reply: Reply, rule: str) -> str:
+    given = clauses_of(rule)
+
+    def fits(statement: str) -> bool:
+        if statement.endswith("?") or QUIZ.search(statement):
+            return False
+        if not (own := clauses_of(statement)):
+            return not CONDITION_WORD.match(statement) and _resembles(statement, rule, 0.55)
+        return bool(given and own.condition == given.condition) or _resembles(statement, rule, 0.3)
+
+    return _read(reply, rule, fits)
+
+
+def read_outcome(reply: Reply, rule: Clauses) -> str:
+    """The rule, with the reply in place of its outcome."""
+    subject = rule.outcome.split()[0]
+
+    def fits(statement: str) -> bool:
+        if statement.endswith("?") or CONDITION_WORD.match(statement):
+            return False
+        # An outcome may share little but its subject with its opposite: "it forms", "it decays".
+        if statement.split()[0].casefold() != subject.casefold():
+            return _resembles(statement, rule.outcome, 0.35)
+        is_short = max(len(statement.split()), len(rule.outcome.split())) <= 8
+        return is_short or _resembles(statement, rule.outcome, 0.2)
+
+    outcome = _read(reply, rule.outcome, fits).rstrip(".!")
+    # "It" loses its capital inside the rule, and "NaCl" or "Pauling" keeps it.
+    first = outcome.split()[0]
+    if rule.before and first.istitle() and first.isalpha() and first not in rule.outcome.split():
+        outcome = outcome[0].lower() + outcome[1:]
+    return rule.with_outcome(outcome)
+
+
+def statement_end(text: str, prompt: str) -> int | None:
+    """Where a reply that is still being written holds a new statement, so that it may stop."""
+    before = text.rpartition("\n\n")[0].rstrip()
+    for sentence in sentences_of(before):
+        found = _statement(sentence, prompt) or ""
+        if found.endswith((".", "?")) and len(found.split()) > 3 and found[1:-1] not in prompt:
+            return len(before)
+    return None
+
+
+def _read(reply: Reply, source: str, fits: Callable[[str], bool]) -> str:
+    """`source` is the text that the model was given."""
+    text = visible_text(reply)
+    sentences = sentences_of(text) if len(text) <= _MOST_CHARACTERS else []
+    found = {
+        index: statement
+        for index, sentence in enumerate(sentences)
+        if (statement := _statement(sentence, source))
+        # Among other lines, a bare phrase is a heading or an item of a list.
+        and (len(sentences) == 1 or statement.endswith((".", "?")) or clauses_of(statement))
+        and fits(statement)
+    }
+    found = _likeliest(found, source) if len(found) > 1 else found
+    if (index := next(iter(found), None)) is not None:
+        # After other talk it may be a draft. Then it must be the only one in a finished reply.
+        is_first = all(_introduces(each.text, source) for each in sentences[:index])
+        if is_complete(reply):
+            is_sure = is_first or len(set(found.values())) == 1
+        else:
+            is_sure = is_first and (index + 1 < len(sentences) or reply.text.endswith("\n\n"))
+        if is_sure and not any(_SECOND_THOUGHT.match(each.text) for each in sentences[index:]):
+            return found[index]
+    if not is_complete(reply):
+        raise cut_off(reply)
+    reject_declining(text)
+    raise Failed("no single statement", f"the reply was {text[:1000]!r}")
+
+
+def _statement(sentence: Sentence, source: str) -> str | None:
+    """None for talk, a fragment, or a sentence that is labelled as something else."""
+    if not (cut := cut_label(sentence.text, source)):
+        return None
+    label, text = cut
+    for words in (label, sentence.above):
+        if _NOT_THE_ANSWER.search(words) and not _THE_ANSWER.search(words):
+            return None
+    is_foreign = any(mark not in source for mark in _FOREIGN.findall(text))
+    is_aside = text.startswith("(") and text.endswith(")")
+    if " " not in text or is_foreign or is_aside or _UNFINISHED.search(text[-6:]):
+        return None
+    return None if is_talk(text, source) else text
+
+
+def _resembles(text: str, source: str, share: float) -> bool:
+    own, given = content_stems(text), content_stems(source)
+    return len(own & given) >= share * max(len(own), len(given), 1)
+
+
+def _likeliest(found: dict[int, str], source: str) -> dict[int, str]:
+    """Without a repeat of what was given, or a bare pattern such as "If X, then Y"."""
+    new = {index: text for index, text in found.items() if not copies(source, text)}
+    if any(map(clauses_of, found.values())):  # beside an if-then, a plain sentence is a remark
+        new = {i: text for i, text in new.items() if clauses_of(text) or text.endswith("?")}
+    worded = {i: text for i, text in new.items() if any(len(s) > 1 for s in content_stems(text))}
+    return worded or new or found
+
+
+def _introduces(text: str, source: str) -> bool:
+    """A greeting, a heading, a lead-in, or a repeat of what was given."""
+    if _DRAFTING.search(text):
+        return False
+    is_lead_in = text.endswith(":") or text.startswith(("Here ", "Here'", "Here’"))
+    return is_lead_in or len(text.split()) <= 4 or source.strip(" .")[1:] in text

@@ -1,0 +1,127 @@
+"""The bodies of requests and replies, as the OpenAPI description shows them."""
+
+from typing import Annotated, Any, Literal
+
+from fastapi import UploadFile
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from whyscore.method.results import Status
+from whyscore.method.splitting import MOST_CHARACTERS
+from whyscore.settings.types import Name, RunName
+from whyscore.store.browsing import Sort
+from whyscore.store.status import RunStatus
+from whyscore.wording import storable
+
+Text = Annotated[str, AfterValidator(storable)]
+Class = Literal["P", "U"]
+Count = Annotated[int, Field(ge=1, le=10**9)]
+
+
+class Asked(BaseModel):
+    """Anything else, such as a model, a base URL or a path, is refused."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class Consent(Asked):
+    yes: bool = Field(
+        default=False, description="Agree to a run of more than 2,000 uncached calls."
+    )
+    max_cost: float | None = Field(
+        default=None, ge=0, description="A ceiling in dollars, which also agrees."
+    )
+
+
+class Upload(Consent):
+    file: UploadFile
+    name: RunName | None = Field(default=None, description="Default: the file's stem.")
+    dry_run: bool = Field(default=False, description="Only report the columns and the estimate.")
+    limit: Count | None = None
+    sample: Count | None = None
+    column: list[Annotated[Text, Field(pattern="^[a-z_]+=.+$")]] = Field(
+        default=[], description="ROLE=NAME"
+    )
+    encoding: Name | None = Field(default=None, description="Such as gbk, where it cannot be told.")
+
+
+class Resume(Consent):
+    retry_failed: bool = False
+
+
+class Single(Asked):
+    explanation: Text = Field(min_length=1, max_length=MOST_CHARACTERS)
+    formula: Text | None = None
+    description: Text | None = None
+    prediction: Class | None = None
+
+
+class Sql(Asked):
+    query: Text = Field(max_length=100_000)
+
+
+class Browse(BaseModel):
+    offset: int = Field(default=0, ge=0, le=10**9)
+    limit: int = Field(default=50, ge=1, le=1000)
+    sort: Sort = "input"
+    order: Literal["asc", "desc"] = "asc"
+    status: Status | None = None
+    prediction: Class | None = None
+    label: Class | None = None
+    q: Text | None = Field(
+        default=None, max_length=200, description="Text in the id, formula or explanation."
+    )
+
+
+class Problem(BaseModel):
+    detail: str
+
+
+class Paged(BaseModel):
+    total: int | None = Field(description="Null for a search.")
+    next_offset: int | None = Field(description="Null on the last page.")
+
+
+class Runs(Paged):
+    runs: list[RunStatus]
+
+
+class ItemRow(BaseModel):
+    item_id: str
+    formula: str | None
+    prediction: Class | None
+    prediction_score: float | None
+    label: Class | None
+    status: Status
+    reason: str | None
+    n_claims: int | None
+    mean_p: float | None
+    min_p: float | None
+
+
+class Items(Paged):
+    items: list[ItemRow]
+
+
+class Explanation(ItemRow, extra="allow"):
+    """A row of explanation_scores."""
+
+    claims: list[dict[str, Any]] = Field(
+        description="Rows of claim_scores, each with its `tokens`."
+    )
+
+
+class Preview(BaseModel):
+    run: str
+    exists: bool = Field(description="Whether the upload would change a stored run.")
+    model: str
+    judge_model: str
+    columns: dict[str, str] = Field(description="The column that took each role.")
+    notes: list[str]
+    estimate: dict[str, Any] = Field(description="As `whyscore score --dry-run --json` prints it.")
+    needs_approval: bool
+
+
+class SqlResult(BaseModel):
+    columns: list[str]
+    rows: list[list[Any]]
+    truncated: bool = Field(description="Whether rows past 10,000, or past 20 MB, were left out.")

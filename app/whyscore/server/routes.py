@@ -1,0 +1,225 @@
+"""The routes under /api."""
+
+import shutil
+import tempfile
+from collections.abc import AsyncIterator, Iterator
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import anyio
+from anyio.to_thread import run_sync
+from fastapi import APIRouter, Depends, Form, HTTPException, Query, Request, Response
+from fastapi.responses import FileResponse, HTMLResponse, JSONResponse, StreamingResponse
+from msgspec.structs import asdict
+
+from whyscore.api.service import Service
+from whyscore.api.subprocesses import SideWork
+from whyscore.errors import UsageError
+from whyscore.exports.formats import as_json
+from whyscore.inputs.staging import no_room
+from whyscore.server import bodies
+from whyscore.server.guard import COOKIE, cookie_for
+from whyscore.store import browsing, queries, runs
+from whyscore.store.status import RunStatus, status_page
+
+_REFUSALS = {
+    400: "Bad input.",
+    401: "The token is missing or wrong.",
+    403: "A foreign Host or Origin.",
+    404: "No such run or item.",
+    409: "It needs agreement, or another process has the run.",
+    413: "Too large.",
+    422: "A field is unknown or not valid.",
+    424: "The provider, the budget or the database stopped it.",
+}
+
+
+async def _refuse_stray_query(request: Request) -> None:
+    """`?dry_run=true`, if it were ignored, would start a paid run."""
+    if request.method == "POST" and request.query_params:
+        raise HTTPException(422, "A POST takes its fields in the body, and not in the URL.")
+
+
+router = APIRouter(
+    prefix="/api",
+    dependencies=[Depends(_refuse_stray_query)],
+    responses={
+        code: {"model": bodies.Problem, "description": text} for code, text in _REFUSALS.items()
+    },
+)
+
+
+async def _service(request: Request) -> Any:
+    return request.state.service
+
+
+async def _side_work(request: Request) -> Any:
+    return request.state.side_work
+
+
+def _scratch() -> Iterator[Path]:
+    try:
+        scratch = tempfile.TemporaryDirectory(prefix="whyscore-")
+    except OSError as error:
+        raise no_room(error.strerror) from error
+    with scratch as folder:
+        yield Path(folder)
+
+
+Served = Annotated[Service, Depends(_service)]
+Side = Annotated[SideWork, Depends(_side_work)]
+Scratch = Annotated[Path, Depends(_scratch)]
+
+
+async def _run(name: str, service: Served) -> runs.RunRecord:
+    return await service.read(lambda connection: runs.get_run(connection, name))
+
+
+Run = Annotated[runs.RunRecord, Depends(_run)]
+
+
+@router.post(
+    "/runs",
+    status_code=202,
+    response_model=RunStatus,
+    responses={200: {"model": bodies.Preview}},
+)
+async def start_run(
+    form: Annotated[bodies.Upload, Form(media_type="multipart/form-data")],
+    service: Served,
+    folder: Scratch,
+) -> Any:
+    """Upload a file and start scoring it. With `dry_run`, only see what it would take."""
+    name = (form.file.filename or "").replace("\\", "/").rpartition("/")[2]
+    if not name.isprintable() or name.startswith(".") or not 0 < len(name.encode()) <= 200:
+        raise UsageError("The file needs a plain name with an extension, such as results.csv.")
+    try:
+        with (path := folder / name).open("wb") as saved:
+            await run_sync(shutil.copyfileobj, form.file.file, saved)
+    except OSError as error:
+        raise no_room(error.strerror) from error
+    choices = form.model_dump(include={"yes", "max_cost", "limit", "sample", "encoding"}) | {
+        "run": form.name
+    }
+    choices["column"] = dict(pair.split("=", 1) for pair in form.column) or None
+    try:
+        if form.dry_run:
+            return JSONResponse(await service.preview(path, **choices))
+        return await service.start([path], **choices)
+    except UsageError as error:
+        error.args = (str(error).replace(str(path), name),)
+        raise
+
+
+@router.get("/runs", response_model=bodies.Runs)
+async def list_runs(
+    service: Served,
+    offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
+    limit: Annotated[int, Query(ge=1, le=200)] = 50,
+) -> Any:
+    """The runs, newest first."""
+    total, found = await run_sync(status_page, service.database, offset, limit)
+    more = offset + limit if offset + limit < total else None
+    return {"runs": found, "total": total, "next_offset": more}
+
+
+@router.get("/runs/{name}")
+async def get_run(name: str, service: Served) -> RunStatus:
+    """Where a run stands."""
+    return await service.status(name)
+
+
+@router.get("/runs/{name}/items", response_model=bodies.Items)
+async def list_items(name: str, asked: Annotated[bodies.Browse, Query()], service: Served) -> Any:
+    """One page of a run's explanations."""
+    options: dict[str, Any] = asked.model_dump(exclude={"order", "q"})
+    options |= {"descending": asked.order == "desc", "search": asked.q}
+    page = await service.read(lambda c: browsing.browse(c, runs.get_run(c, name).id, **options))
+    return asdict(page)
+
+
+@router.get("/runs/{name}/item", response_model=bodies.Explanation)
+async def get_item(
+    run: Run, item: Annotated[bodies.Text, Query(alias="id")], service: Served
+) -> Any:
+    """One explanation with its claims, rules, negations and raw tokens."""
+    return (await service.read(lambda c: queries.find_explanations(c, item, run.name)))[0]
+
+
+@router.get(
+    "/runs/{name}/events",
+    response_class=StreamingResponse,
+    responses={200: {"content": {"text/event-stream": {}}}},
+)
+async def run_events(run: Run, service: Served) -> Response:
+    """Server-sent events: the run's status twice a second, until nobody is working on it."""
+
+    async def events() -> AsyncIterator[str]:
+        while True:
+            status = await service.status(run.name)
+            yield f"data: {as_json(status)}\n\n"
+            if status.state not in ("running", "queued"):
+                return
+            await anyio.sleep(0.5)
+
+    return StreamingResponse(
+        events(), media_type="text/event-stream", headers={"X-Accel-Buffering": "no"}
+    )
+
+
+@router.post("/runs/{name}/pause")
+async def pause_run(name: str, service: Served) -> RunStatus:
+    """Commit the calls in flight, and send no more."""
+    return await service.pause(name)
+
+
+@router.post("/runs/{name}/resume")
+async def resume_run(run: Run, service: Served, asked: bodies.Resume | None = None) -> RunStatus:
+    """Go on with a paused or stopped run."""
+    return await service.start([], run=run.name, **(asked or bodies.Resume()).model_dump())
+
+
+@router.get(
+    "/runs/{name}/export", response_class=FileResponse, responses={200: {"content": {"*/*": {}}}}
+)
+async def export_run(
+    run: Run,
+    side: Side,
+    folder: Scratch,
+    format: Literal["csv", "jsonl", "parquet", "xlsx"] = "csv",
+    level: queries.Level = "claims",
+) -> Response:
+    """The run's rows as a file."""
+    await side.export(run.name, level, path := folder / f"export.{format}")
+    return FileResponse(path, filename=f"{run.name}-{level}.{format}")
+
+
+@router.get("/runs/{name}/report", response_class=HTMLResponse)
+async def report_run(run: Run, side: Side, folder: Scratch) -> Response:
+    """The report, as `whyscore report` writes it. Needs the analysis extra."""
+    await side.report(run.name, path := folder / "report.html")
+    return FileResponse(
+        path, headers={"Content-Security-Policy": "sandbox allow-scripts allow-downloads"}
+    )
+
+
+@router.post("/score", response_model=bodies.Explanation)
+async def score_one(asked: bodies.Single, service: Served) -> Any:
+    """Score one explanation, ahead of the runs in progress, and return the result."""
+    return await service.score_one(asked.model_dump())
+
+
+@router.post("/sql", response_model=bodies.SqlResult)
+async def run_sql(asked: bodies.Sql, side: Side) -> Response:
+    """One read-only query."""
+    return Response(await side.query(asked.query), media_type="application/json")
+
+
+@router.post("/session", status_code=204)
+async def open_session(request: Request, response: Response, service: Served) -> None:
+    """Trade the token for a cookie, which a browser's downloads and event streams can carry."""
+    if token := service.settings.token:
+        secure = request.url.scheme == "https"
+        response.set_cookie(
+            COOKIE, cookie_for(token), httponly=True, samesite="strict", secure=secure
+        )

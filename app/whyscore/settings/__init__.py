@@ -1,0 +1,1 @@
+"""Every setting, and how the settings of a command make or change a run."""

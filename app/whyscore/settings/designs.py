@@ -1,0 +1,217 @@
+"""A command's settings against a stored run's: what may change, and what is refused."""
+
+import json
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from msgspec.structs import replace
+
+from whyscore.errors import UsageError
+from whyscore.log import log
+from whyscore.method.design import METHOD_SETTINGS, MODELS, Design, Endpoint, Role, differences
+from whyscore.method.recipe import DEFAULT_RECIPE, EMBEDDED_RECIPE, Recipe, load_recipe
+from whyscore.method.steps import Method
+from whyscore.providers import embedded
+from whyscore.providers.openai.profiles import DEFAULT_MODEL, OPENAI_URL, profile, shutdown_warning
+from whyscore.providers.openai.wire import RESERVED_FIELDS
+from whyscore.providers.prices import price_needed, price_of
+from whyscore.secrets import public_url
+from whyscore.settings import designs
+from whyscore.settings.fields import Settings
+from whyscore.store import batches, spending
+from whyscore.store.database import Database
+from whyscore.store.runs import RunRecord, Terms
+from whyscore.wording import flag_name
+
+_URLS = ("base_url", "judge_base_url")
+_BODIES = ("extra_body", "judge_extra_body")
+_GIVEN = (*MODELS, *_URLS, "provider", "judge_provider", "reasoning_effort", *_BODIES)
+
+
+def design_for(settings: Settings, base: Design | None) -> Design:
+    """On top of a stored design only flags count, so that today's defaults change no result."""
+    given = _models_given(settings, base)
+    endpoints = _endpoints(given, base)
+    if base and not settings.is_flag("recipe"):
+        recipe_name, recipe = base.recipe_name, base.method.recipe
+    else:
+        default = DEFAULT_RECIPE if endpoints["model"].base_url else EMBEDDED_RECIPE
+        recipe_name, recipe = Path(name := settings.recipe or default).name, load_recipe(name)
+    method = _method(settings, base, recipe)
+    if method.decisions and not endpoints["judge_model"].base_url:
+        raise UsageError("--judge decisions needs a server with OpenAI's Decisions API.")
+    if method.recipe.negate.keep_condition and endpoints["model"].base_url:
+        raise UsageError(
+            f"The recipe {recipe_name} starts the model's reply, so it needs --model local."
+        )
+    return Design(method, recipe_name, endpoints, given)
+
+
+def _chosen(settings: Settings, base: Design | None, *names: str) -> dict[str, Any]:
+    values = {n: getattr(settings, n) for n in names if not base or settings.is_flag(n)}
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _method(settings: Settings, base: Design | None, recipe: Recipe) -> Method:
+    method = replace(base.method, recipe=recipe) if base else Method(recipe=recipe)
+    chosen = _chosen(settings, base, "judge", "samples")
+    judge, samples = chosen.get("judge", method.judge), None
+    if judge == "sample":
+        samples = chosen.get("samples") or method.samples or settings.samples
+    elif settings.is_flag("samples"):
+        raise UsageError("--samples needs --judge sample.")
+    others = _chosen(settings, base, *METHOD_SETTINGS)
+    return replace(method, samples=samples, decisions=judge == "decisions", **others)
+
+
+def _models_given(settings: Settings, base: Design | None) -> dict[str, str]:
+    """The settings that name models and servers, in the form in which they are stored."""
+    given = (base.given if base else {}) | _chosen(settings, base, *_GIVEN)
+    if "model" not in given:
+        given["model"] = _default_model(settings)
+    for name in _BODIES:
+        if reserved := sorted(json.loads(given.get(name, "{}")).keys() & RESERVED_FIELDS):
+            raise UsageError(f"{flag_name(name)} cannot set {reserved[0]}, which whyscore sets.")
+    given |= {role: embedded.full_name(given[role]) for role in MODELS if role in given}
+    served = [role for role in MODELS if not embedded.is_embedded(given.get(role, given["model"]))]
+    if served and (served != ["judge_model"] or "judge_base_url" not in given):
+        given.setdefault("base_url", settings.base_url or OPENAI_URL)
+    elif not settings.is_flag("base_url"):
+        given.pop("base_url", None)
+    return given | {name: public_url(given[name]) for name in _URLS if name in given}
+
+
+def _endpoints(given: dict[str, str], base: Design | None) -> dict[Role, Endpoint]:
+    known = list(base.endpoints.values()) if base else []
+    endpoints: dict[Role, Endpoint] = {}
+    for role in MODELS:
+        if base and _inputs(role, given) == _inputs(role, base.given):
+            endpoints[role] = base.endpoints[role]
+        else:
+            endpoints[role] = _endpoint(role, given, known)
+        known.append(endpoints[role])
+    return endpoints
+
+
+def _default_model(settings: Settings) -> str:
+    if settings.base_url and public_url(settings.base_url) != OPENAI_URL:
+        raise UsageError(f"A base URL ({public_url(settings.base_url)}) needs --model.")
+    if settings.judge_base_url and not settings.judge_model:
+        raise UsageError("--judge-base-url needs --judge-model or --model.")
+    return DEFAULT_MODEL if settings.api_key else "local"
+
+
+def _inputs(
+    role: Role, given: dict[str, str]
+) -> tuple[str, str | None, str | None, str | None, str | None]:
+    """What is meant for the main server does not go to a judge's own."""
+    url, provider, body = given.get("base_url"), given.get("provider"), given.get("extra_body")
+    if role == "judge_model":
+        if given.get("judge_base_url", url) != url:
+            url, provider, body = given["judge_base_url"], None, None
+        provider = given.get("judge_provider", provider)
+        body = given.get("judge_extra_body", body)
+    return given.get(role, given["model"]), url, provider, given.get("reasoning_effort"), body
+
+
+def _endpoint(role: Role, given: dict[str, str], known: list[Endpoint]) -> Endpoint:
+    model, url, provider, effort, body = _inputs(role, given)
+    if embedded.is_embedded(model):
+        same = (endpoint for endpoint in known if endpoint.model == model)
+        return next(same, None) or Endpoint(model, embedded.provider_name(model))
+    assert url
+    host = urlsplit(url).netloc.lower()
+    effort = effort or profile(model).reasoning_effort
+    return Endpoint(model, provider or host, url, effort, None if body == "{}" else body)
+
+
+def refuse_conflicts(settings: Settings, database: Database) -> None:
+    if sum((settings.offline, settings.batch, settings.queue)) > 1:
+        raise UsageError("Choose one of --offline, --batch and --queue.")
+    if settings.offline and settings.retry_failed:
+        raise UsageError("--retry-failed sends calls, so it cannot be --offline.")
+    if settings.queue and database.is_sqlite:
+        raise UsageError("--queue needs PostgreSQL. Give --db postgresql://HOST/NAME.")
+
+
+def design_of(
+    database: Database, settings: Settings, existing: RunRecord | None, like: RunRecord | None
+) -> Design:
+    base = like or existing
+    design = designs.design_for(settings, base.design if base else None)
+    if not existing:
+        return design
+    if not (differing := differences(existing.design, design)):
+        return designs.design_for(settings, existing.design) if like else design
+    with database.read() as connection:
+        if not spending.has_replies(connection, existing.id):
+            return design
+    advice = "Start another run with --run NAME."
+    if any("provider" in difference for difference in differing):
+        advice += " If only the server's address changed, pin its name with --provider."
+    raise UsageError(
+        f"The run {existing.name!r} has replies, so its settings are fixed: "
+        f"{'; '.join(differing)}. {advice}"
+    )
+
+
+def check_batches(
+    database: Database, settings: Settings, design: Design, existing: RunRecord | None
+) -> None:
+    if settings.batch and design.method.judge == "decisions":
+        raise UsageError(
+            "--batch cannot be used with --judge decisions, since OpenAI's Batch API does not "
+            "take calls to the Decisions API. Run without --batch."
+        )
+    known = []
+    if existing:
+        with database.read() as connection:
+            known = batches.batches_of(connection, existing.id)
+    waiting = [batch.name for batch in known if not batch.closed]
+    if unknown := set(settings.give_up_batch) - {batch.name for batch in known}:
+        raise UsageError(
+            f"--give-up-batch: the run has no batch {min(unknown)!r}. "
+            f"Its open batches are: {', '.join(waiting) or 'none'}."
+        )
+    if settings.queue and (left := [n for n in waiting if n not in settings.give_up_batch]):
+        raise UsageError(
+            f"The run has open batches ({', '.join(left)}), whose replies workers would buy "
+            "again. Resume without --queue to collect them, or use --give-up-batch ID."
+        )
+
+
+def terms_for(
+    settings: Settings, design: Design, existing: RunRecord | None, like: RunRecord | None
+) -> Terms:
+    terms = replace(existing.terms) if existing else Terms(prices=like.terms.prices if like else {})
+    if settings.is_flag("max_cost") or terms.max_cost is None:
+        terms.max_cost = settings.max_cost
+    named = {model: rates for model, rates in settings.price.items() if model}
+    terms.prices = terms.prices | named
+    for endpoint in set(design.endpoints.values()):
+        if "" in settings.price and endpoint.base_url and endpoint.model not in named:
+            # A price without a name is for the only model, or for those that have none.
+            alone = len({e.model for e in design.endpoints.values() if e.base_url}) == 1
+            if alone or not price_of(endpoint, {}):
+                terms.prices[endpoint.model] = settings.price[""]
+        if terms.max_cost is not None and not price_of(endpoint, terms.prices):
+            raise UsageError(price_needed(endpoint.model))
+    return terms
+
+
+def introduce(settings: Settings, design: Design, *, is_new: bool) -> None:
+    writer, judge = design.endpoint("extract"), design.endpoint("check")
+    said = f"Model: {writer.model}" + (f" at {writer.base_url}" if writer.base_url else "")
+    if is_new and not settings.model:
+        said += ", OpenAI's default" if writer.base_url else ", embedded, since no key is set"
+    if judge != writer:
+        said += f". Judge: {judge.model}" + (f" at {judge.base_url}" if judge.base_url else "")
+    log.info("models", message=f"{said}.")
+    urls = {endpoint.base_url for endpoint in design.endpoints.values()} - {None}
+    if urls and settings.base_url and public_url(settings.base_url) not in urls and not is_new:
+        message = "A run keeps its base URL, whatever the environment says. --base-url changes it."
+        log.warning("stored_url", message=message)
+    for model in dict.fromkeys(endpoint.model for endpoint in design.endpoints.values()):
+        if warning := shutdown_warning(model):
+            log.warning("shutdown_date", message=warning)

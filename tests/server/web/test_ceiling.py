@@ -1,0 +1,98 @@
+"""The service's own ceiling, and what it says of a run that crashes."""
+
+import anyio
+import pytest
+
+import whyscore
+from harness import explained, until, write
+from serving import Site
+from whyscore.api.service import check_settings, open_service
+from whyscore.settings.fields import load_settings
+from whyscore.store import runs
+from whyscore.store.database import Database
+
+DEAR = "gpt-4o"
+
+
+def store_run(study, state=None, **settings):
+    """A run with all its work ahead of it, as a killed server leaves one."""
+    with pytest.raises(whyscore.StoppedError):
+        study.score(write(explained(40)), **{"model": DEAR, "offline": True} | settings)
+    with Database(study.db).write() as connection:
+        runs.update_run(connection, 1, state=state)
+
+
+def serve(study, act=None, **flags):
+    """The service in this process, until its runs have ended."""
+    settings = load_settings(db=study.db, model=DEAR, base_url=study.server.url, **flags)
+
+    async def main():
+        async with open_service(settings, check_settings(settings), None) as service:
+            if act:
+                await act(service)
+            for active in list(service.active.values()):
+                await active.ended.wait()
+
+    anyio.run(main)
+    return study.cli("status", "set", "--json").json
+
+
+def resume(service):
+    return service.start([], run="set")
+
+
+def test_a_resumed_run_keeps_to_the_servers_ceiling(study, server):
+    store_run(study, max_cost=5)
+    site = Site(study, "--max-cost", 0.02)
+    assert site.post("/api/runs/set/resume").json()["max_cost"] == 0.02
+    assert "--max-cost 0.02" in site.ended()["stop_message"]
+    assert 0 < server.stats()["bill"] <= 0.02
+
+
+@pytest.mark.parametrize(("stored", "kept"), [(5, 0.02), (None, 0.02), (0.01, 0.01)])
+def test_a_run_keeps_to_it_after_a_restart(study, server, stored, kept):
+    store_run(study, "served", max_cost=stored)
+    status = serve(study, max_cost=0.02)
+    assert (status["state"], status["max_cost"]) == ("stopped", kept)
+    assert 0 < server.stats()["bill"] <= kept
+
+
+def test_a_run_without_a_price_is_not_taken_up_under_a_ceiling(study, server):
+    store_run(study, "served", model="mine")
+    status = serve(study, max_cost=0.02)
+    assert (status["state"], "--price mine" in status["stop_message"]) == ("stopped", True)
+    assert not server.requests
+
+
+def test_single_items_keep_to_it(study, server):
+    store_run(study)
+    first, second = explained(2)
+    serve(study, lambda service: service.score_one(first), max_cost=5)
+    paid = len(server.paid)
+
+    async def refused(service):
+        with pytest.raises(whyscore.StoppedError, match=r"--max-cost 0\.001"):
+            await service.score_one(second)
+
+    serve(study, refused, max_cost=0.001)
+    assert len(server.paid) == paid == 8
+
+
+def test_workers_keep_to_it(study, server, postgres):
+    study.db = postgres.new_database()
+    store_run(study, max_cost=5)
+    assert serve(study, resume, queue=True, max_cost=1)["max_cost"] == 1
+    assert serve(study, queue=True, max_cost=0.02)["max_cost"] == 0.02
+    study.start("worker")
+    until(lambda: study.cli("status", "set", "--json").json["state"] != "queued")
+    assert 0 < server.stats()["bill"] <= 0.02
+
+
+def test_a_run_that_crashes_is_stopped_with_the_reason(study, monkeypatch):
+    store_run(study)
+    with monkeypatch.context() as patch:
+        patch.setattr("whyscore.engine.runner.score_item", lambda item, steps: 1 / 0)
+        status = serve(study, resume)
+    assert (status["state"], "ZeroDivisionError" in status["stop_message"]) == ("stopped", True)
+    assert serve(study)["state"] == "stopped"
+    assert serve(study, resume)["state"] == "finished"
