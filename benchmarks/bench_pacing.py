@@ -1,8 +1,8 @@
 """How much of a provider's limit is used, with no limit flags, when it polices each second.
 
 PYTHONPATH=tests python benchmarks/bench_pacing.py              # one process
-PYTHONPATH=tests python benchmarks/bench_pacing.py --low        # only the limits of an entry-level account
-PYTHONPATH=tests python benchmarks/bench_pacing.py --cluster    # three workers on PostgreSQL and Redis, one killed
+PYTHONPATH=tests python benchmarks/bench_pacing.py --low        # an entry-level account's limits
+PYTHONPATH=tests python benchmarks/bench_pacing.py --cluster    # three workers, one killed
 """
 
 import argparse

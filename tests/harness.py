@@ -76,7 +76,7 @@ def run_cli(*args):
     with (
         mock.patch.object(sys, "argv", ["whyscore", *map(str, args)]),
         mock.patch("signal.signal"),
-        mock.patch("whyscore.cli.scoring.spare_the_collector"),
+        mock.patch("whyscore.cli.scoring.pause_garbage_collection"),
         contextlib.redirect_stdout(out),
         contextlib.redirect_stderr(err),
     ):

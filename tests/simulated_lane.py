@@ -13,7 +13,7 @@ from fake_openai.limits import Limits
 
 from whyscore.engine.limits import model_queue, outages, pacing
 from whyscore.engine.limits.meter import local_bucket
-from whyscore.engine.stop_signal import Halt
+from whyscore.engine.stop_signal import StopSignal
 from whyscore.method.calls import Request
 from whyscore.providers.base import Transient
 
@@ -77,9 +77,11 @@ class Simulation:
         slots = model_queue.Slots(512)
         pacer = pacing.Pacer(None, None, local_bucket)
         limit = model_queue.AdaptiveLimit(512, 120)
-        self._lane = model_queue.Lane(None, slots, pacer, limit, outages.Health("simulated", 300))
+        self._lane = model_queue.ModelQueue(
+            None, slots, pacer, limit, outages.OutageDetector("simulated", 300)
+        )
         slots.model_queues.append(self._lane)
-        self._halt, numbers = Halt(), itertools.count()
+        self._halt, numbers = StopSignal(), itertools.count()
         work = [self._lane.dispatch(), *(self._items(numbers) for _ in range(self.items))]
         ended, _ = await asyncio.wait(map(asyncio.create_task, work), timeout=seconds)
         for task in ended:

@@ -18,7 +18,7 @@ USERS = {
     "local": ["providers/embedded/"],
     "cif": ["inputs/structures.py"],
     "analysis": ["analysis/", "api/public.py"],
-    "server": ["web/"],
+    "server": ["server/"],
     "cluster": ["engine/cluster/queue.py", "engine/cluster/shared_limit.py", "store/addresses.py"],
 }
 # The benchmark's peers each have an environment of their own.

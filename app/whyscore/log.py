@@ -45,7 +45,7 @@ def _render(logger: Any, level: str, event: MutableMapping[str, Any]) -> str:
     return printable(said if level in ("info", "debug") else f"{level.capitalize()}: {said}")
 
 
-class Seldom:
+class Reminder:
     """`due` is true at most once in so many seconds, for what would otherwise fill the screen."""
 
     def __init__(self, seconds: float) -> None:

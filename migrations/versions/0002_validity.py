@@ -22,6 +22,7 @@ ID = sa.BigInteger().with_variant(sa.Integer, "sqlite")
 def upgrade() -> None:
     for view in ("explanation_scores", "claim_scores"):
         op.execute(f"DROP VIEW {view}")
+    op.execute("ALTER TABLE runs RENAME COLUMN terms TO options")
     op.add_column("runs", sa.Column("judge", sa.Text, nullable=False, server_default="logprobs"))
     op.add_column("explanations", sa.Column("left_out_share", sa.Double))
     op.add_column("negations", sa.Column("form", sa.Text))

@@ -9,7 +9,7 @@ import pytest
 import whyscore
 from fake_openai import Answer
 from harness import MODEL, explained, run_cli, write
-from whyscore.engine.progress import Tally
+from whyscore.engine.progress import RunProgress
 
 
 def test_help_loads_nothing_heavy():
@@ -193,7 +193,7 @@ def test_the_run_is_a_setting_like_any_other(study, monkeypatch):
 
 
 def test_time_left_counts_the_work_in_unfinished_items():
-    tally = Tally(items=20, replies=100, started=time.monotonic() - 1000)
+    tally = RunProgress(items=20, replies=100, started=time.monotonic() - 1000)
     assert tally.seconds_left is None
     tally.add_item("scored", replies=10)
     assert tally.seconds_left == pytest.approx(1000, rel=0.1)

@@ -147,7 +147,7 @@ def test_output_that_cannot_be_written(study, command, monkeypatch, capsys):
     study.score(explained(1))
     monkeypatch.setattr("sys.argv", ["whyscore", *command])
     monkeypatch.setattr("signal.signal", lambda *_: None)
-    monkeypatch.setattr("whyscore.cli.scoring.spare_the_collector", lambda: None)
+    monkeypatch.setattr("whyscore.cli.scoring.pause_garbage_collection", lambda: None)
     with full.open("w") as out, redirect_stdout(out), pytest.raises(SystemExit) as ended:
         cli.main()
     assert ended.value.code == 1

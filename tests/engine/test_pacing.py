@@ -9,10 +9,10 @@ import pytest
 
 from fake_openai import faults
 from harness import explained, write
-from whyscore.engine.limits.learned_rate import Throttle
+from whyscore.engine.limits.learned_rate import LearnedRate
 from whyscore.engine.limits.meter import local_bucket
 from whyscore.engine.limits.model_queue import AdaptiveLimit
-from whyscore.engine.limits.pacing import Charges, Pacer
+from whyscore.engine.limits.pacing import Pacer, TokenCounting
 
 
 @pytest.mark.parametrize("style", ["openai", "azure"])
@@ -112,7 +112,7 @@ def test_concurrency_settles_where_replies_stay_prompt():
 
 @pytest.mark.parametrize(("rule", "scale"), [(sum, 1), (max, 1), (sum, 1.2), (max, 0.8)])
 def test_the_providers_charge_is_learned(rule, scale):
-    charges, used = Charges(), 0
+    charges, used = TokenCounting(), 0
     for prompt, cap in [(100, 256), (80, 16), (70, 256)] * 10:
         charge = rule((round(prompt * scale), cap))
         charges.observe(prompt, cap, used + charge, used)
@@ -122,7 +122,7 @@ def test_the_providers_charge_is_learned(rule, scale):
 
 
 def test_what_a_bucket_still_holds_is_not_taken_for_a_charge():
-    charges, rng = Charges(), random.Random(0)
+    charges, rng = TokenCounting(), random.Random(0)
     for n in range(300):
         prompt, cap = [(100, 256), (80, 16)][n % 2]
         left_over = rng.randrange(150) if n % 3 else 0
@@ -131,7 +131,7 @@ def test_what_a_bucket_still_holds_is_not_taken_for_a_charge():
 
 
 def test_one_difference_that_equals_the_cap_does_not_change_the_rule():
-    charges = Charges()
+    charges = TokenCounting()
     charges.observe(100, 256, used=400, used_before=144)
     assert charges.of(100, 256) == 356
 
@@ -140,7 +140,7 @@ def test_speed_returns_slowly_only_after_slow_down():
     sent = [n / 100 for n in range(100)]
     rates = {}
     for slow_down in (False, True):
-        throttle = Throttle()
+        throttle = LearnedRate()
         for _ in range(5):
             throttle.rejected(1, 1, slow_down=slow_down)
         throttle.lower(sent, now=1)

@@ -12,10 +12,10 @@ from whyscore.analysis import calibration
 from whyscore.analysis.layout import Result
 from whyscore.analysis.study import load_study
 from whyscore.api.planning import LARGE_RUN, approve, name_from
-from whyscore.api.running import Work, limits_of
-from whyscore.engine.calls.retry_state import Memory, recall
+from whyscore.api.running import LocalRun, limits_of
+from whyscore.engine.calls.retry_state import RetryState, load_retry_state
 from whyscore.engine.estimate import Estimate, estimate
-from whyscore.engine.runner import Job, Mode
+from whyscore.engine.runner import Mode, Runner
 from whyscore.errors import UsageError
 from whyscore.exports.files import replacing
 from whyscore.exports.formats import save_csv
@@ -25,12 +25,12 @@ from whyscore.method.design import Design
 from whyscore.method.items import Item
 from whyscore.method.replies.beliefs import Belief
 from whyscore.method.steps import Steps
-from whyscore.settings.designs import design_for, terms_for
+from whyscore.settings.designs import design_for, options_for
 from whyscore.settings.fields import Settings
 from whyscore.store import findings, runs
 from whyscore.store.database import Database
 from whyscore.store.queries import Table
-from whyscore.store.runs import RunRecord, Terms
+from whyscore.store.runs import RunOptions, RunRecord
 
 
 def export_rules(path: Path, settings: Settings, n: int) -> int:
@@ -122,8 +122,8 @@ def _judge(
     name = f"calibrate-{name_from(path)}"
     answers: list[Belief | str] = []
 
-    async def judge(job: Job) -> None:
-        answers.extend(await job.judge(texts))
+    async def judge(runner: Runner) -> None:
+        answers.extend(await runner.judge(texts))
 
     with database.lock(name):
         if database.exists():
@@ -132,14 +132,14 @@ def _judge(
             earlier = runs.find_run(connection, name) if connection else None
             if connection and earlier in runs.runs_with_items(connection):
                 raise UsageError(f"The run {name!r} exists. Rename the file of statements.")
-            terms = terms_for(settings, design, earlier, None)
-            terms.note_inputs([path])
-            cost = anyio.run(_estimate, connection, design, terms, texts, settings)
+            options = options_for(settings, design, earlier, None)
+            options.note_inputs([path])
+            cost = anyio.run(_estimate, connection, design, options, texts, settings)
         if cost.expected_calls > LARGE_RUN and not settings.offline:
-            approve(cost, approved=settings.yes or terms.max_cost is not None)
+            approve(cost, approved=settings.yes or options.max_cost is not None)
         with database.open(create=True, journal=settings.journal).write() as connection:
-            payer = runs.save_run(connection, name, design, terms)
-        work = Work(database, payer, settings, Mode(offline=settings.offline), judge)
+            payer = runs.save_run(connection, name, design, options)
+        work = LocalRun(database, payer, settings, Mode(offline=settings.offline), judge)
         work.wait()
     work.raise_if_cut_short()
     return payer, answers
@@ -148,7 +148,7 @@ def _judge(
 async def _estimate(
     connection: Connection | None,
     design: Design,
-    terms: Terms,
+    options: RunOptions,
     texts: list[str],
     settings: Settings,
 ) -> Estimate:
@@ -160,9 +160,9 @@ async def _estimate(
         len(texts),
         [Item(id=text) for text in texts],
         design,
-        memory=recall(connection, None) if connection else Memory(),
+        retry_state=load_retry_state(connection, None) if connection else RetryState(),
         connection=connection,
-        prices=terms.prices,
+        prices=options.prices,
         limits=limits_of(settings),
         chain=check,
     )

@@ -14,10 +14,10 @@ from whyscore.inputs import files
 from whyscore.inputs.columns import Columns
 from whyscore.inputs.folders import without_side_files
 from whyscore.inputs.reading import ROWS_KEY, Reading
-from whyscore.inputs.staging import Stage
+from whyscore.inputs.staging import StagingTable
 from whyscore.inputs.structures import Described, describe_all, with_plain_numbers
 from whyscore.inputs.text import codec_named
-from whyscore.log import Seldom, log
+from whyscore.log import Reminder, log
 from whyscore.method.items import Item, Source
 from whyscore.settings.fields import Settings
 from whyscore.store import items
@@ -29,7 +29,7 @@ from whyscore.wording import storable
 
 
 @dataclass
-class Comparison:
+class SourceMatch:
     """`stored` is by id. All of `given` have one digest, which covers the import flags too."""
 
     stored: dict[int, Source]
@@ -66,7 +66,7 @@ class Comparison:
 
 
 def describe_structures(
-    stage: Stage, database: Database, settings: Settings, run_ids: Sequence[int]
+    stage: StagingTable, database: Database, settings: Settings, run_ids: Sequence[int]
 ) -> None:
     """Descriptions that the runs in `run_ids` have stay as they are: a change is paid for."""
     if not (numbers := stage.structures()):
@@ -89,7 +89,7 @@ def describe_structures(
     if not settings.dry_run:
         database.open(create=True, journal=settings.journal)
     cifs = (stage.structure(same[0])[0] for same in waiting.values())
-    results, progress = describe_all(cifs, settings.cif_timeout), Seldom(10)
+    results, progress = describe_all(cifs, settings.cif_timeout), Reminder(10)
     for done, (found, (key, same)) in enumerate(zip(results, waiting.items(), strict=True), 1):
         for n in same:
             _fill(stage, n, found)
@@ -101,7 +101,7 @@ def describe_structures(
             log.info("structures", message=f"Described {done:,} of {len(waiting):,}.")
 
 
-def _fill(stage: Stage, n: int, found: Described) -> None:
+def _fill(stage: StagingTable, n: int, found: Described) -> None:
     item = stage.structure(n)[1]
     item.formula, item.description = item.formula or found.formula, found.description
     if found.error and not item.explanation:
@@ -119,7 +119,7 @@ Rows = Iterable[Mapping[Any, Any]]
 class Import:
     database: Database
     settings: Settings
-    stage: Stage
+    stage: StagingTable
     # An upload has a name, and no path that lasts.
     uploaded: bool = False
     notes: list[str] = field(default_factory=list)
@@ -193,7 +193,7 @@ class Import:
         self, connection: Connection, run: RunRecord, given: dict[Path, Source]
     ) -> bool:
         """Refuses files that would join a run only because they have its name."""
-        found = Comparison(items.sources_of(connection, run.id), list(given.values()))
+        found = SourceMatch(items.sources_of(connection, run.id), list(given.values()))
         # Two people's uploads can share a name, so there the content decides.
         is_ours = bool(found.same_content) if self.uploaded else found.shares_a_file
         if given and found.stored and not (is_ours or self.settings.run):

@@ -14,27 +14,27 @@ import anyio
 
 from whyscore.api.importing import Import, Rows, describe_structures
 from whyscore.api.prose_warnings import is_about_prose, prose_warnings
-from whyscore.api.running import Work, limits_of
-from whyscore.engine.calls.retry_state import Memory, recall
+from whyscore.api.running import LocalRun, limits_of
+from whyscore.engine.calls.retry_state import RetryState, load_retry_state
 from whyscore.engine.estimate import ROUGH_SAMPLE, SAMPLE, Estimate, estimate, sample_of
 from whyscore.engine.runner import Mode
 from whyscore.errors import ApprovalError, UsageError, require
 from whyscore.inputs.files import stem_of
-from whyscore.inputs.staging import Stage
+from whyscore.inputs.staging import StagingTable
 from whyscore.log import log, printable
 from whyscore.method.design import Design, differences
 from whyscore.settings.designs import (
     check_batches,
     design_of,
     introduce,
+    options_for,
     refuse_conflicts,
-    terms_for,
 )
 from whyscore.settings.fields import Settings
 from whyscore.store import batches, calls, runs, spending
 from whyscore.store.database import Database
 from whyscore.store.items import Changes
-from whyscore.store.runs import ANY_REASON, RunRecord, Terms
+from whyscore.store.runs import ANY_REASON, RunOptions, RunRecord
 from whyscore.wording import between, count, dollars, hours, storable
 
 LARGE_RUN = 2000  # uncached calls
@@ -86,14 +86,14 @@ class Plan:
     settings: Settings
     name: str
     design: Design
-    terms: Terms
+    options: RunOptions
     existing: RunRecord | None
     like: RunRecord | None
     imports: Import
 
     @property
     def is_approved(self) -> bool:
-        return self.settings.yes or self.settings.offline or self.terms.max_cost is not None
+        return self.settings.yes or self.settings.offline or self.options.max_cost is not None
 
     @property
     def _starts_over(self) -> bool:
@@ -102,18 +102,18 @@ class Plan:
     @cached_property
     def estimate(self) -> Estimate:
         found = _in_own_loop(self._estimate)
-        found.warnings += filter(is_about_prose, self.terms.warnings)
+        found.warnings += filter(is_about_prose, self.options.warnings)
         return found
 
     async def _estimate(self) -> Estimate:
         settings, run = self.settings, self.existing
         again = settings.retry_failed or self._starts_over
         with self.database.read_if_present() as connection:
-            memory = recall(connection, run) if connection else Memory()
+            retry_state = load_retry_state(connection, run) if connection else RetryState()
             if again:
-                memory.failures.clear()
+                retry_state.failures.clear()
             if settings.retry_failed:
-                memory.retry_marks[ANY_REASON] = memory.last_call_id
+                retry_state.retry_marks[ANY_REASON] = retry_state.last_call_id
             statuses = ("pending", "failed") if again else ("pending",)
             # A rough figure will do where it decides nothing.
             size = ROUGH_SAMPLE if self.is_approved and not settings.dry_run else SAMPLE
@@ -122,9 +122,9 @@ class Plan:
                 total,
                 sample,
                 self.design,
-                memory=memory,
+                retry_state=retry_state,
                 connection=connection,
-                prices=self.terms.prices,
+                prices=self.options.prices,
                 limits=limits_of(settings),
             )
 
@@ -143,18 +143,18 @@ class Plan:
             keep_going=settings.keep_going or settings.retry_failed,
         )
 
-    def begin(self) -> Work | None:
+    def begin(self) -> LocalRun | None:
         """Ask, import, and give the work to wait for. None if it was handed to workers."""
         if not (self.settings.yes or self.settings.offline):
             told = [
-                text for run in (self.existing, self.like) if run for text in run.terms.warnings
+                text for run in (self.existing, self.like) if run for text in run.options.warnings
             ]
-            confirm([text for text in self.terms.warnings if text not in told])
+            confirm([text for text in self.options.warnings if text not in told])
         if self.is_large:
             approve(self.estimate, approved=self.is_approved, batch=self.settings.batch)
         mode = self.mode
         if not self.settings.queue:
-            return Work(self.database, self.apply(), self.settings, mode)
+            return LocalRun(self.database, self.apply(), self.settings, mode)
         self.hand_over()
         return None
 
@@ -162,17 +162,17 @@ class Plan:
         require("cluster")
         from whyscore.engine.cluster.queue import hand_over
 
-        self.terms.ticket, self.terms.keep_going = uuid.uuid4().hex, self.mode.keep_going
+        self.options.ticket, self.options.keep_going = uuid.uuid4().hex, self.mode.keep_going
         _in_own_loop(partial(hand_over, self.database, self.apply("queued")))
 
     def apply(self, state: str | None = None) -> RunRecord:
         """In one transaction, so that an import is all or nothing."""
         self.database.open(create=True, journal=self.settings.journal)
         with self.database.write() as connection:
-            run = runs.save_run(connection, self.name, self.design, self.terms)
+            run = runs.save_run(connection, self.name, self.design, self.options)
             if self._starts_over:
                 runs.start_over(connection, run.id)
-            spending.price_unpriced(connection, run.id, self.terms.prices)
+            spending.price_unpriced(connection, run.id, self.options.prices)
             batches.give_up(connection, run.id, self.settings.give_up_batch)
             changes = self.imports.apply(connection, run)
             if self.like and self.settings.offline:
@@ -193,7 +193,7 @@ def plan(
     database = Database(settings.db)
     refuse_conflicts(settings, database)
     with ExitStack() as stack:
-        imports = Import(database, settings, stack.enter_context(closing(Stage())), uploaded)
+        imports = Import(database, settings, stack.enter_context(closing(StagingTable())), uploaded)
         has_input = bool(inputs) or rows is not None
         if not has_input or settings.like or (database.exists() and not settings.dry_run):
             database.open()
@@ -214,19 +214,19 @@ def plan(
 
         existing = _find(database, name, must=not has_input and not like)
         design = design_of(database, settings, existing, like)
-        terms = terms_for(settings, design, existing, like)
+        options = options_for(settings, design, existing, like)
         check_batches(database, settings, design, existing)
         if not imports.stage.sources:
             imports.read(inputs, rows, existing, like)
         paid = [run.id for run in (existing, like) if run]
         describe_structures(imports.stage, database, settings, paid)
-        terms.note_inputs(imports.joins)
+        options.note_inputs(imports.joins)
         prose = prose_warnings(database, imports.stage, existing)
-        terms.warnings = [text for text in terms.warnings if not is_about_prose(text)] + prose
+        options.warnings = [text for text in options.warnings if not is_about_prose(text)] + prose
         for message in prose:
             log.warning("unused_prose", message=message)
         introduce(settings, design, is_new=not existing and not like)
-        yield Plan(database, settings, name, design, terms, existing, like, imports)
+        yield Plan(database, settings, name, design, options, existing, like, imports)
 
 
 def _tell_changes(run: str, changes: Changes) -> None:

@@ -3,7 +3,7 @@
 import shlex
 
 from whyscore.inputs.prose import prose_columns
-from whyscore.inputs.staging import Stage
+from whyscore.inputs.staging import StagingTable
 from whyscore.store import items
 from whyscore.store.database import Database
 from whyscore.store.runs import RunRecord
@@ -16,10 +16,10 @@ def is_about_prose(warning: str) -> bool:
     return _MARK in warning
 
 
-def prose_warnings(database: Database, stage: Stage, run: RunRecord | None) -> list[str]:
+def prose_warnings(database: Database, stage: StagingTable, run: RunRecord | None) -> list[str]:
     """For the run as it will be once the stage is imported."""
     found = [name for n in range(len(stage.sources)) for name in prose_columns(stage.items(n))]
-    stored = [text for text in run.terms.warnings if is_about_prose(text)] if run else []
+    stored = [text for text in run.options.warnings if is_about_prose(text)] if run else []
     if stored and not stage.sources:
         return stored
     if run and (stored or not stage.sources):

@@ -12,7 +12,7 @@ import anyio.to_thread
 
 from whyscore.api.importing import Rows
 from whyscore.api.planning import plan
-from whyscore.api.running import Work
+from whyscore.api.running import LocalRun
 from whyscore.errors import UsageError
 from whyscore.exports import files
 from whyscore.inputs.records import MOST_COLUMNS, TOO_WIDE, bad, with_index
@@ -102,7 +102,7 @@ def load(run: str | None = None, *, db: PathLike | None = None) -> Run:
         return Run(database, get_run(connection, run or settings.run).name)
 
 
-def _begin(stack: ExitStack, source: Input, flags: dict[str, Any]) -> tuple[Run, Work | None]:
+def _begin(stack: ExitStack, source: Input, flags: dict[str, Any]) -> tuple[Run, LocalRun | None]:
     settings = load_settings(**flags)
     if settings.dry_run:
         raise UsageError("For a dry run, call whyscore.estimate with the same arguments.")

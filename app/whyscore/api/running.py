@@ -10,10 +10,10 @@ from urllib.parse import urlsplit
 import anyio
 from anyio.from_thread import start_blocking_portal
 
-from whyscore.engine.limits.dispatcher import Access, Limits, open_hub
-from whyscore.engine.progress import Tally
-from whyscore.engine.runner import Job, Mode, open_job
-from whyscore.engine.stop_signal import Halt, first_of
+from whyscore.engine.limits.dispatcher import Access, Limits, open_dispatcher
+from whyscore.engine.progress import RunProgress
+from whyscore.engine.runner import Mode, Runner, open_runner
+from whyscore.engine.stop_signal import StopSignal, first_of
 from whyscore.errors import StoppedError
 from whyscore.log import log, style
 from whyscore.method.design import Design, Endpoint
@@ -62,36 +62,40 @@ def limits_of(settings: Settings) -> Limits:
 _LINE_SECONDS = 10
 
 
-def describe(tally: Tally) -> str:
-    parts = [f"{tally.scored + tally.failed:,}/{tally.items:,} items"]
-    if tally.failed:
-        parts.append(f"{tally.failed:,} failed")
-    rate = tally.calls / max(tally.seconds, 1)
-    parts.append(tally.waiting or f"{tally.calls:,} calls, {rate:,.{0 if rate > 10 else 1}f}/s")
-    if tally.priced:
-        parts.append(dollars(tally.cost_usd))
-    if tally.seconds_left and not tally.waiting:
-        parts.append(f"{duration(tally.seconds_left)} left")
+def describe(progress: RunProgress) -> str:
+    parts = [f"{progress.scored + progress.failed:,}/{progress.items:,} items"]
+    if progress.failed:
+        parts.append(f"{progress.failed:,} failed")
+    rate = progress.calls / max(progress.seconds, 1)
+    parts.append(
+        progress.waiting or f"{progress.calls:,} calls, {rate:,.{0 if rate > 10 else 1}f}/s"
+    )
+    if progress.priced:
+        parts.append(dollars(progress.cost_usd))
+    if progress.seconds_left and not progress.waiting:
+        parts.append(f"{duration(progress.seconds_left)} left")
     return ", ".join(parts)
 
 
-async def show_progress(tally: Tally) -> None:
+async def show_progress(progress: RunProgress) -> None:
     """Until it is cancelled."""
     if style.quiet or not sys.stderr:
         return
     with suppress(OSError, ValueError):  # The terminal may be closed, and the run goes on.
         has_screen = sys.stderr.isatty() or "ipykernel" in sys.modules
-        await (_show_bar if has_screen and not style.json else _show_lines)(tally)
+        await (_show_bar if has_screen and not style.json else _show_lines)(progress)
 
 
-async def _show_lines(tally: Tally) -> None:
+async def _show_lines(progress: RunProgress) -> None:
     while True:
         await anyio.sleep(_LINE_SECONDS)
-        figures = {name: getattr(tally, name) for name in ("scored", "failed", "pending", "calls")}
-        log.info("progress", message=describe(tally), **figures)
+        figures = {
+            name: getattr(progress, name) for name in ("scored", "failed", "pending", "calls")
+        }
+        log.info("progress", message=describe(progress), **figures)
 
 
-async def _show_bar(tally: Tally) -> None:
+async def _show_bar(progress: RunProgress) -> None:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, SpinnerColumn
 
@@ -102,25 +106,29 @@ async def _show_bar(tally: Tally) -> None:
     ) as bar:
         task = bar.add_task("")
         while True:
-            done = tally.scored + tally.failed
+            done = progress.scored + progress.failed
             bar.update(
-                task, completed=done, total=tally.items, description=describe(tally), refresh=True
+                task,
+                completed=done,
+                total=progress.items,
+                description=describe(progress),
+                refresh=True,
             )
             await anyio.sleep(0.25)
 
 
-class Work:
+class LocalRun:
     def __init__(
         self,
         database: Database,
         run: RunRecord,
         settings: Settings,
         mode: Mode,
-        task: Callable[[Job], Awaitable[None]] = Job.finish,
+        task: Callable[[Runner], Awaitable[None]] = Runner.finish,
     ) -> None:
         self._task = task
         self._database, self._run, self._settings, self._mode = database, run, settings, mode
-        self.tally, self._halt = Tally(), Halt()
+        self.progress, self._stop_signal = RunProgress(), StopSignal()
         self.interrupted = False
         if not mode.offline:
             warn_of_overlaps(database, run)
@@ -128,9 +136,9 @@ class Work:
     @property
     def error(self) -> StoppedError | None:
         """Why it stopped early, if it did."""
-        if self._mode.offline and self.tally.pending and not self._halt.is_set:
+        if self._mode.offline and self.progress.pending and not self._stop_signal.is_set:
             return StoppedError("The cache lacks some replies. Resume without --offline.")
-        return self._database.fault or self._halt.error
+        return self._database.fault or self._stop_signal.error
 
     def raise_if_cut_short(self) -> None:
         if self.interrupted:
@@ -171,23 +179,25 @@ class Work:
         if not self.interrupted:
             log.info("interrupted", message=FINISHING)
         self.interrupted = True
-        self._halt.set()
+        self._stop_signal.set()
 
     async def _work(self) -> None:
         try:
             await self._work_in_session()
         except* StoppedError as errors:  # the database failed before the job could begin
-            self._halt.set(first_of(errors))
+            self._stop_signal.set(first_of(errors))
 
     async def _work_in_session(self) -> None:
-        settings, halt = self._settings, self._halt
+        settings, stop_signal = self._settings, self._stop_signal
         async with (
             open_session(self._database, settings.patience) as session,
-            open_hub(limits_of(settings), access_for(settings)) as hub,
-            open_job(self._run, session, hub, self._mode, halt, self.tally) as job,
+            open_dispatcher(limits_of(settings), access_for(settings)) as dispatcher,
+            open_runner(
+                self._run, session, dispatcher, self._mode, stop_signal, self.progress
+            ) as runner,
             anyio.create_task_group() as tasks,
         ):
-            halt.on_set(hub.halt_providers)
-            tasks.start_soon(show_progress, self.tally)
-            await self._task(job)
+            stop_signal.on_set(dispatcher.halt_providers)
+            tasks.start_soon(show_progress, self.progress)
+            await self._task(runner)
             tasks.cancel_scope.cancel()

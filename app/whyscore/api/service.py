@@ -15,14 +15,14 @@ from sqlalchemy import Connection
 
 from whyscore.api.planning import Plan, estimate_line, plan
 from whyscore.api.running import access_for, limits_of
-from whyscore.engine.limits.dispatcher import Hub, SharedBuckets, open_hub
-from whyscore.engine.progress import Tally
-from whyscore.engine.runner import Mode, open_job
-from whyscore.engine.stop_signal import Halt
+from whyscore.engine.limits.dispatcher import Dispatcher, SharedBuckets, open_dispatcher
+from whyscore.engine.progress import RunProgress
+from whyscore.engine.runner import Mode, open_runner
+from whyscore.engine.stop_signal import StopSignal
 from whyscore.errors import ApprovalError, BusyError, StoppedError, UsageError, WhyscoreError
 from whyscore.log import log
 from whyscore.secrets import redact
-from whyscore.settings.designs import design_for, introduce, refuse_conflicts, terms_for
+from whyscore.settings.designs import design_for, introduce, options_for, refuse_conflicts
 from whyscore.settings.fields import Settings
 from whyscore.store import items, queries, runs
 from whyscore.store.database import Database
@@ -36,17 +36,22 @@ T = TypeVar("T")
 
 
 @dataclass
-class Active:
-    halt: Halt = field(default_factory=Halt)
+class ActiveRun:
+    stop_signal: StopSignal = field(default_factory=StopSignal)
     ended: anyio.Event = field(default_factory=anyio.Event)
 
 
 class Service:
     def __init__(
-        self, settings: Settings, database: Database, session: Session, hub: Hub, tasks: TaskGroup
+        self,
+        settings: Settings,
+        database: Database,
+        session: Session,
+        dispatcher: Dispatcher,
+        tasks: TaskGroup,
     ) -> None:
-        self.settings, self.database, self.hub = settings.as_defaults(), database, hub
-        self.active: dict[str, Active] = {}
+        self.settings, self.database, self.dispatcher = settings.as_defaults(), database, dispatcher
+        self.active: dict[str, ActiveRun] = {}
         self._session, self._tasks = session, tasks
         self._importing, self._importing_one = anyio.CapacityLimiter(2), anyio.CapacityLimiter(1)
         design = msgspec.json.encode(design_for(settings, None))
@@ -108,7 +113,7 @@ class Service:
             raise BusyError(f"Another process is working on the run {name!r}. Stop it there.")
         await self._session.write(runs.update_run, run.id, state=None)
         if active:
-            active.halt.set()
+            active.stop_signal.set()
             await active.ended.wait()
         return await self.status(name)
 
@@ -125,16 +130,18 @@ class Service:
             return run, item.id, [pair.old.pk] if pair.old else []
 
         run, item_id, pks = await run_sync(begin, limiter=self._importing_one)
-        async with open_job(run, self._session, self.hub, Mode(), halt := Halt(), Tally()) as job:
-            await job.score(pks, urgent=True)
-        if halt.error:
-            raise halt.error
+        async with open_runner(
+            run, self._session, self.dispatcher, Mode(), stop_signal := StopSignal(), RunProgress()
+        ) as runner:
+            await runner.score(pks, urgent=True)
+        if stop_signal.error:
+            raise stop_signal.error
         return (await self.read(lambda c: queries.find_explanations(c, item_id, run.name)))[0]
 
     async def take_up(self, run: RunRecord) -> None:
         """Go on with a run that an earlier server left at work."""
         try:
-            if self._is_too_high(run.terms.max_cost):
+            if self._is_too_high(run.options.max_cost):
                 await self.start([], run=run.name)
             elif run.state == "served":
                 await self.launch(run, Mode(keep_going=self.settings.keep_going))
@@ -147,25 +154,27 @@ class Service:
         await run_sync(warn_of_overlaps, self.database, run, list(self.active))
         held = ExitStack()
         await run_sync(held.enter_context, self.database.lock(run.name))
-        self.active[run.name] = active = Active()
+        self.active[run.name] = active = ActiveRun()
         self._tasks.start_soon(self._work, run, mode, active, held)
 
-    async def _work(self, run: RunRecord, mode: Mode, active: Active, held: ExitStack) -> None:
+    async def _work(self, run: RunRecord, mode: Mode, active: ActiveRun, held: ExitStack) -> None:
         try:
-            async with open_job(run, self._session, self.hub, mode, active.halt, Tally()) as job:
-                await job.finish()
-            if not active.halt.is_set:
+            async with open_runner(
+                run, self._session, self.dispatcher, mode, active.stop_signal, RunProgress()
+            ) as runner:
+                await runner.finish()
+            if not active.stop_signal.is_set:
                 await self._session.write(runs.update_run, run.id, state=None)
         except Exception as error:  # One run's trouble must not end the others.
             crash = _crash(error)
-            active.halt.set(crash)
+            active.stop_signal.set(crash)
             await self._record_stop(run, crash)
         finally:
             held.close()
             del self.active[run.name]
             active.ended.set()
-        if active.halt.error:
-            log.error("stopped", message=f"{run.name} has stopped. {active.halt.error}")
+        if active.stop_signal.error:
+            log.error("stopped", message=f"{run.name} has stopped. {active.stop_signal.error}")
 
     async def _record_stop(self, run: RunRecord, error: WhyscoreError) -> None:
         with suppress(StoppedError):  # The database may be what failed.
@@ -177,8 +186,8 @@ class Service:
 
     def _lower_ceiling(self, planned: Plan) -> None:
         """It is stored, since workers know a run only from the database."""
-        if self._is_too_high(planned.terms.max_cost):
-            planned.terms.max_cost = ceiling = self.settings.max_cost
+        if self._is_too_high(planned.options.max_cost):
+            planned.options.max_cost = ceiling = self.settings.max_cost
             message = f"The --max-cost of {planned.name} is lowered to this server's, {ceiling:g}."
             log.warning("ceiling_lowered", message=message)
 
@@ -204,17 +213,17 @@ def _crash(error: BaseException) -> StoppedError:
 
 
 def _agree(planned: Plan, *, again: bool) -> None:
-    if not (planned.is_approved or (again and planned.terms.agreed)) and planned.is_large:
+    if not (planned.is_approved or (again and planned.options.agreed)) and planned.is_large:
         raise ApprovalError(
             f"{estimate_line(planned.estimate)} To go ahead, send yes=true or max_cost."
         )
-    planned.terms.agreed = True
+    planned.options.agreed = True
 
 
 def check_settings(settings: Settings) -> Database:
     """What would make every run fail is refused before the server starts."""
     design = design_for(settings, None)
-    terms_for(settings, design, None, None)
+    options_for(settings, design, None, None)
     introduce(settings, design, is_new=True)
     refuse_conflicts(settings, database := Database(settings.db))
     return database.open(create=True, journal=settings.journal)
@@ -227,17 +236,17 @@ async def open_service(
     """Runs that were in progress when the last server ended, however it did, go on."""
     async with (
         open_session(database, settings.patience) as session,
-        open_hub(limits_of(settings), access_for(settings), buckets) as hub,
+        open_dispatcher(limits_of(settings), access_for(settings), buckets) as dispatcher,
         anyio.create_task_group() as tasks,
     ):
-        service = Service(settings, database, session, hub, tasks)
+        service = Service(settings, database, session, dispatcher, tasks)
         left = await session.read(runs.runs_in_state, "served")
         if settings.queue:  # Of the workers' runs, only those that a server agreed to are ours.
             queued = await session.read(runs.runs_in_state, "queued")
-            left += [run for run in queued if run.terms.agreed]
+            left += [run for run in queued if run.options.agreed]
         for run in left:
             await service.take_up(run)
         yield service
         for active in service.active.values():
-            active.halt.set()
-        hub.halt_providers()
+            active.stop_signal.set()
+        dispatcher.halt_providers()

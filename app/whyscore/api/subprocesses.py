@@ -15,7 +15,7 @@ from whyscore.store.user_queries import reader_url
 _START_SECONDS = 3
 
 
-class SideWork:
+class Subprocesses:
     def __init__(self, database: Database, sql_seconds: float) -> None:
         self._database, self._seconds = database, sql_seconds
         self._address = str(database.path or database.url.render_as_string(hide_password=False))

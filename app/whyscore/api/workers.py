@@ -6,7 +6,7 @@ from contextlib import aclosing, asynccontextmanager
 import anyio
 
 from whyscore.api.running import access_for, limits_of
-from whyscore.engine.limits.dispatcher import SharedBuckets, open_hub
+from whyscore.engine.limits.dispatcher import SharedBuckets, open_dispatcher
 from whyscore.errors import UsageError, require
 from whyscore.log import log
 from whyscore.settings.fields import Settings
@@ -65,12 +65,12 @@ async def _work(settings: Settings, database: Database, locks: ServerLocks, sile
     async with (
         shared_buckets(settings) as buckets,
         open_session(database, settings.patience, silence) as session,
-        open_hub(limits_of(settings), access_for(settings), buckets) as hub,
+        open_dispatcher(limits_of(settings), access_for(settings), buckets) as dispatcher,
         anyio.create_task_group() as tasks,
     ):
         with anyio.open_signal_receiver(*heeded()) as signals:
             async with anyio.create_task_group() as stays:
-                worker = Worker(session, hub, stays, locks)
+                worker = Worker(session, dispatcher, stays, locks)
                 tasks.start_soon(stop_on_signals, signals)
                 log.info("worker_ready", message=f"Taking jobs from {database.label}.")
                 await take_jobs(

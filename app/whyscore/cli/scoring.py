@@ -52,12 +52,12 @@ def _work(inputs: tuple[Path, ...], settings: Settings, as_json: bool) -> int:
             if as_json:
                 print_json(planned.estimate.as_dict())
             else:
-                summary.print_estimate(planned.estimate, planned.terms.max_cost)
+                summary.print_estimate(planned.estimate, planned.options.max_cost)
             return 0
         if work := planned.begin():
-            spare_the_collector()
+            pause_garbage_collection()
             work.wait()
-            calls, seconds = work.tally.calls, round(work.tally.seconds, 3)
+            calls, seconds = work.progress.calls, round(work.progress.seconds, 3)
             made = f"{count(calls, 'new call')} in {duration(seconds)}."
             log.info("ended", message=made, calls=calls, seconds=seconds)
     if stop := work.error if work else None:
@@ -79,7 +79,7 @@ def _work(inputs: tuple[Path, ...], settings: Settings, as_json: bool) -> int:
     return SOME_FAILED if status.failed else 0
 
 
-def spare_the_collector() -> None:
+def pause_garbage_collection() -> None:
     """Thousands of calls in flight are not garbage, and scanning them takes a sixth of the CPU."""
     gc.freeze()
     gc.set_threshold(50_000, 20, 20)

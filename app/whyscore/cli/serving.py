@@ -19,7 +19,7 @@ def serve(**flags: Any) -> None:
     require("server")
     from whyscore.server.app import serve
 
-    scoring.spare_the_collector()
+    scoring.pause_garbage_collection()
     serve(settings)
 
 
@@ -29,7 +29,7 @@ def worker(**flags: Any) -> None:
     """Score the runs that were handed over with --queue."""
     from whyscore.api.workers import work
 
-    scoring.spare_the_collector()
+    scoring.pause_garbage_collection()
     work(load_settings(**flags))
 
 

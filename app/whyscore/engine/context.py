@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from anyio.abc import TaskGroup
 
-from whyscore.engine.calls.retry_state import Memory
-from whyscore.engine.limits.dispatcher import Hub
-from whyscore.engine.progress import Tally
-from whyscore.engine.stop_signal import Halt
+from whyscore.engine.calls.retry_state import RetryState
+from whyscore.engine.limits.dispatcher import Dispatcher
+from whyscore.engine.progress import RunProgress
+from whyscore.engine.stop_signal import StopSignal
 from whyscore.store.runs import RunRecord
 from whyscore.store.session import Session
 
@@ -16,9 +16,9 @@ from whyscore.store.session import Session
 class Context:
     run: RunRecord
     session: Session
-    hub: Hub
+    dispatcher: Dispatcher
     # Outlives the job's items, so that what they hand to the database gets there.
     tasks: TaskGroup
-    memory: Memory
-    halt: Halt
-    tally: Tally
+    retry_state: RetryState
+    stop_signal: StopSignal
+    progress: RunProgress

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from msgspec import Struct, structs
 from sqlalchemy import Connection
 
-from whyscore.engine.calls.retry_state import Memory
+from whyscore.engine.calls.retry_state import RetryState
 from whyscore.engine.limits.dispatcher import Limits
 from whyscore.method.calls import Failed, Read, Reply, Request, Token
 from whyscore.method.chain import score_item
@@ -67,9 +67,9 @@ class _Usage:
 
 
 @dataclass
-class _Rehearsal:
+class _DryRun:
     design: Design
-    memory: Memory
+    retry_state: RetryState
     connection: Connection | None
     # By endpoint, and by whether the calls go to its Decisions API.
     usage: dict[tuple[Endpoint, bool], _Usage] = field(default_factory=dict)
@@ -86,13 +86,13 @@ class _Rehearsal:
         downstream = _MADE_UP in request.prompt
         if not (reply := self.seen.get(key)):
             attempts: Sequence[Reply] = ()
-            if self.connection and self.memory.last_call_id and not downstream:
+            if self.connection and self.retry_state.last_call_id and not downstream:
                 attempts = calls.lookup(self.connection, [key])[0]
-            if chosen := self.memory.choose(attempts, read):
+            if chosen := self.retry_state.choose(attempts, read):
                 self.cached += 1
                 reply = chosen[0]
-            elif key in self.memory.failures:
-                raise Failed(*self.memory.failures[key])
+            elif key in self.retry_state.failures:
+                raise Failed(*self.retry_state.failures[key])
             else:
                 reply = self._make_up(request, key)
                 usage = self.usage.setdefault((endpoint, request.decision), _Usage())
@@ -144,18 +144,18 @@ async def estimate(
     sample: Sequence[Item],
     design: Design,
     *,
-    memory: Memory,
+    retry_state: RetryState,
     connection: Connection | None,
     prices: dict[str, tuple[float, float]],
     limits: Limits,
     chain: Callable[[Item, Steps], Awaitable[object]] = score_item,
 ) -> Estimate:
-    rehearsal = _Rehearsal(design, memory, connection)
+    dry_run = _DryRun(design, retry_state, connection)
     for item in sample:
-        rehearsal.is_guessing = False
-        await chain(item, Steps(design.method, rehearsal.ask))
+        dry_run.is_guessing = False
+        await chain(item, Steps(design.method, dry_run.ask))
     scale = total / len(sample) if sample else 0.0
-    usage = rehearsal.usage
+    usage = dry_run.usage
 
     def spread(amount: float) -> Range:
         return Range(amount * scale / _SPREAD, amount * scale * _SPREAD)
@@ -170,14 +170,14 @@ async def estimate(
         return spread(cost)
 
     expected = sum(used.calls for used in usage.values())
-    known = expected - rehearsal.guessed
+    known = expected - dry_run.guessed
     # Fewer where two claims lead to one rule, or a step fails. A sample may be off either way.
-    low = known * (0.75 if scale <= 1 else 0.7) + rehearsal.guessed / _SPREAD
-    high = known * (1.0 if scale <= 1 else 1.15) + rehearsal.guessed * _SPREAD
+    low = known * (0.75 if scale <= 1 else 0.7) + dry_run.guessed / _SPREAD
+    high = known * (1.0 if scale <= 1 else 1.15) + dry_run.guessed * _SPREAD
     seconds, assumes = _duration(usage, limits)
     return Estimate(
         items=total,
-        cached_calls=round(rehearsal.cached * scale),
+        cached_calls=round(dry_run.cached * scale),
         expected_calls=round(expected * scale),
         calls=Range(math.ceil(low * scale), math.ceil(high * scale)),
         input_tokens=spread(sum(used.input for used in usage.values())),

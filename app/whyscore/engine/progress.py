@@ -7,7 +7,7 @@ from whyscore.method.results import Status
 
 
 @dataclass
-class Tally:
+class RunProgress:
     # Of the whole run.
     items: int = 0
     scored: int = 0

@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING
 import anyio
 from sqlalchemy import Connection
 
-from whyscore.engine.calls.ask import Asker, Visit, Wanted
-from whyscore.engine.calls.failure_guard import Watch
-from whyscore.engine.calls.grouped_query import Grouper
-from whyscore.engine.calls.live import Live
-from whyscore.engine.calls.retry_state import recall
+from whyscore.engine.calls.ask import Asker, NeededCall, UnitCalls
+from whyscore.engine.calls.failure_guard import FailureGuard
+from whyscore.engine.calls.grouped_query import GroupedQuery
+from whyscore.engine.calls.live import LiveCalls
+from whyscore.engine.calls.retry_state import load_retry_state
 from whyscore.engine.context import Context
-from whyscore.engine.limits.dispatcher import Hub
-from whyscore.engine.progress import Tally
-from whyscore.engine.stop_signal import Halt
+from whyscore.engine.limits.dispatcher import Dispatcher
+from whyscore.engine.progress import RunProgress
+from whyscore.engine.stop_signal import StopSignal
 from whyscore.errors import StoppedError
 from whyscore.method.calls import Deferred, Failed, Reply
 from whyscore.method.chain import score_item
@@ -40,12 +40,12 @@ class Pool:
 
     def __init__(self, context: Context, asker: Asker, window: Callable[[], float]) -> None:
         self._run, self._session = run, session = context.run, context.session
-        self._halt, self._tally = context.halt, context.tally
+        self._stop_signal, self._progress = context.stop_signal, context.progress
         self._asker, self._window = asker, window
         self._scoring = self._unsaved = 0
         self._freed = asyncio.Event()
         # Rows can be made again from the cache, so they may wait longer than replies.
-        self._save: Grouper[Finished, None] = Grouper(
+        self._save: GroupedQuery[Finished, None] = GroupedQuery(
             context.tasks,
             lambda finished: session.write(save_results, run.id, run.design, finished),
             lambda: 0.1 if self._scoring and self._unsaved < _MOST_UNSAVED / 2 else 0,
@@ -69,31 +69,31 @@ class Pool:
                         self._freed.clear()
                         with anyio.move_on_after(0.05):  # the window grows with the lanes
                             await self._freed.wait()
-                    if self._halt.is_set:
+                    if self._stop_signal.is_set:
                         break
                     self._scoring += 1
-                    visit = Visit(stored.pk, 0 if urgent else monotonic())
-                    workers.start_soon(self._work, stored, visit)
+                    unit = UnitCalls(stored.pk, 0 if urgent else monotonic())
+                    workers.start_soon(self._work, stored, unit)
             except StoppedError as error:
-                self._halt.set(error)
+                self._stop_signal.set(error)
 
-    async def _work(self, stored: Stored, visit: Visit) -> None:
+    async def _work(self, stored: Stored, unit: UnitCalls) -> None:
         try:
-            steps = Steps(self._run.design.method, partial(self._asker.ask, visit))
+            steps = Steps(self._run.design.method, partial(self._asker.ask, unit))
             result = await score_item(stored.item, steps)
         finally:
             self._scoring -= 1
             self._freed.set()
         self._unsaved += 1
         try:
-            await self._save(Finished(stored, result, visit.reused))
+            await self._save(Finished(stored, result, unit.reused))
         except StoppedError as error:
-            self._halt.set(error)
+            self._stop_signal.set(error)
             return
         finally:
             self._unsaved -= 1
             self._freed.set()
-        self._tally.add_item(result.status, visit.replies)
+        self._progress.add_item(result.status, unit.replies)
 
 
 if TYPE_CHECKING:
@@ -114,19 +114,19 @@ class Mode:
     keep_going: bool = False
 
 
-class Job:
+class Runner:
     def __init__(self, context: Context, mode: Mode) -> None:
-        self.run, self.halt = context.run, context.halt
+        self.run, self.stop_signal = context.run, context.stop_signal
         self._context, self._mode = context, mode
-        self._session, self._tally = context.session, context.tally
-        self.live = Live(context)
-        self._watch = Watch(self.run.design, keep_going=mode.keep_going)
+        self._session, self._progress = context.session, context.progress
+        self.live = LiveCalls(context)
+        self._guard = FailureGuard(self.run.design, keep_going=mode.keep_going)
         self._rounds = self._new_rounds() if mode.batch else None
-        self._asker = Asker(context, self._fetch, None if mode.offline else self._watch)
+        self._asker = Asker(context, self._fetch, None if mode.offline else self._guard)
         self._pool = Pool(context, self._asker, self._window)
 
     async def finish(self) -> None:
-        """Work on every pending item. Afterwards, `halt` tells whether it ended early."""
+        """Work on every pending item. Afterwards, `stop_signal` tells whether it ended early."""
         try:
             await self._session.write(batches.forget_misses, self.run.id)
             waiting = await self._session.read(batches.open_batches, self.run.id)
@@ -136,13 +136,13 @@ class Job:
             if self._rounds and self._mode.trial:
                 trial = [stored.pk async for stored in self._pool.pending(TRIAL_ITEMS)]
                 await self.score(trial)
-                while not self.halt.is_set and await self._rounds.settle():
+                while not self.stop_signal.is_set and await self._rounds.settle():
                     await self.score(trial)
             await self._pool.score(self._pool.pending())
-            while self._rounds and not self.halt.is_set and await self._rounds.settle():
+            while self._rounds and not self.stop_signal.is_set and await self._rounds.settle():
                 await self._pool.score(self._pool.pending())
         except StoppedError as error:
-            self.halt.set(error)
+            self.stop_signal.set(error)
 
     async def score(self, pks: Sequence[int], *, urgent: bool = False) -> None:
         """One pass over those of these items that are pending."""
@@ -157,18 +157,18 @@ class Job:
         """Check statements that belong to no item. Gives a reason where there is no belief."""
         found: list[Belief | str] = ["pending"] * len(statements)
         waiting = iter(enumerate(statements))
-        self._tally.items = len(statements)
+        self._progress.items = len(statements)
 
         async def work() -> None:
             for index, statement in waiting:
-                visit = Visit(index, index)
-                steps = Steps(self.run.design.method, partial(self._asker.ask, visit))
+                unit = UnitCalls(index, index)
+                steps = Steps(self.run.design.method, partial(self._asker.ask, unit))
                 try:
                     found[index] = await steps.check(statement)
-                    self._tally.add_item("scored", visit.replies)
+                    self._progress.add_item("scored", unit.replies)
                 except Failed as failure:
                     found[index] = failure.reason
-                    self._tally.add_item("failed", visit.replies)
+                    self._progress.add_item("failed", unit.replies)
                 except Deferred:
                     pass
 
@@ -177,7 +177,7 @@ class Job:
                 workers.start_soon(work)
         return found
 
-    def _fetch(self, wanted: Wanted) -> Awaitable[Sequence[Reply]]:
+    def _fetch(self, wanted: NeededCall) -> Awaitable[Sequence[Reply]]:
         if self._mode.offline:
             raise Deferred
         # The embedded model has no batches, and costs nothing.
@@ -189,9 +189,9 @@ class Job:
         if self._mode.offline or self._rounds:
             return _REPLAY_ITEMS
         window: float = TRIAL_ITEMS
-        if self._watch.judge_works:
+        if self._guard.judge_works:
             # An item has one call in flight while it is explained, and several from then on.
-            width = self._context.hub.width
+            width = self._context.dispatcher.width
             window = max(TRIAL_ITEMS, width / 2 + 1) if width else _REPLAY_ITEMS
         return min(window, self.live.budget.items_in_reach) if self.live.budget else window
 
@@ -202,21 +202,28 @@ class Job:
 
 
 @asynccontextmanager
-async def open_job(
-    run: RunRecord, session: Session, hub: Hub, mode: Mode, halt: Halt, tally: Tally
-) -> AsyncIterator[Job]:
-    memory = await session.read(recall, run, offline=mode.offline)
+async def open_runner(
+    run: RunRecord,
+    session: Session,
+    dispatcher: Dispatcher,
+    mode: Mode,
+    stop_signal: StopSignal,
+    progress: RunProgress,
+) -> AsyncIterator[Runner]:
+    retry_state = await session.read(load_retry_state, run, offline=mode.offline)
     now = await session.read(status.run_status, run)
-    tally.items, tally.scored, tally.failed = now.items, now.scored, now.failed
-    tally.cost_usd, tally.priced = now.cost_usd or 0.0, now.cost_usd is not None
+    progress.items, progress.scored, progress.failed = now.items, now.scored, now.failed
+    progress.cost_usd, progress.priced = now.cost_usd or 0.0, now.cost_usd is not None
     async with anyio.create_task_group() as tasks:
-        job = Job(Context(run, session, hub, tasks, memory, halt, tally), mode)
-        yield job
+        runner = Runner(
+            Context(run, session, dispatcher, tasks, retry_state, stop_signal, progress), mode
+        )
+        yield runner
     with suppress(StoppedError):  # a full disk takes no more, and has already stopped the run
-        if job.live.budget:
-            await job.live.budget.give_back()
-        if halt.error:
-            await session.write(_record_stop, run.id, halt.error)
+        if runner.live.budget:
+            await runner.live.budget.give_back()
+        if stop_signal.error:
+            await session.write(_record_stop, run.id, stop_signal.error)
 
 
 def _record_stop(connection: Connection, run_id: int, error: StoppedError) -> None:

@@ -8,7 +8,7 @@ from whyscore.errors import StoppedError
 from whyscore.method.calls import Deferred
 
 
-class Halt:
+class StopSignal:
     """`may_go_on` is asked before each call, for a cause that cannot wait to be told."""
 
     def __init__(self, may_go_on: Callable[[], bool] = lambda: True) -> None:

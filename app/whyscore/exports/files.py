@@ -140,7 +140,7 @@ def _refuse_input(connection: Connection, path: Path) -> None:
         return
     for run in all_runs(connection):
         keys = [source.key for source in sources_of(connection, run.id).values()]
-        for key in keys + run.terms.other_inputs:
+        for key in keys + run.options.other_inputs:
             with suppress(OSError):
                 if path.samefile(key):
                     raise UsageError(f"{path} is an input of {run.name!r}. Pick another name.")

@@ -17,7 +17,7 @@ from whyscore.inputs.files import kind_of, read_file
 from whyscore.inputs.formulas import Formulas
 from whyscore.inputs.records import Number, Record, bad
 from whyscore.inputs.rows import Row, RowReader
-from whyscore.inputs.staging import Stage
+from whyscore.inputs.staging import StagingTable
 from whyscore.method.items import Source
 from whyscore.wording import storable
 
@@ -27,7 +27,7 @@ _ANSWERS = "batch output"
 
 @dataclass
 class Reading:
-    stage: Stage
+    stage: StagingTable
     columns: Columns
     threshold: float
     note: Callable[[str], None]

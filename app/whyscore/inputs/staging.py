@@ -16,7 +16,7 @@ _encode = msgspec.json.Encoder().encode
 _decode = msgspec.json.Decoder(Item).decode
 
 
-class Stage:
+class StagingTable:
     def __init__(self) -> None:
         self.sources: list[Source] = []
         # SQLite deletes a database without a name when it closes, or when the process dies.

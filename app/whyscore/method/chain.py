@@ -13,7 +13,7 @@ import anyio
 from whyscore.method.calls import Deferred, Failed
 from whyscore.method.items import Item
 from whyscore.method.negations import negation_form
-from whyscore.method.results import ClaimResult, ItemResult, Outcome, Text, is_hedged
+from whyscore.method.results import ClaimResult, ItemResult, RowState, Text, is_hedged
 from whyscore.method.splitting import split_explanation
 from whyscore.method.steps import Steps
 
@@ -87,7 +87,7 @@ async def _check_applies(rule: str, compound: str, claim: ClaimResult, steps: St
 
 
 @contextmanager
-def _attempt(row: Outcome, step: str) -> Iterator[None]:
+def _attempt(row: RowState, step: str) -> Iterator[None]:
     """Note on a row that a step failed or must wait, and let the other steps go on."""
     try:
         yield

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 
 from whyscore.method.clauses import VERB, clauses_of
 
-Form = Literal["same_condition", "changed_condition", "copy"]
+NegationForm = Literal["same_condition", "changed_condition", "copy"]
 
 # Signs and comparisons are part of the meaning. A comma ends a phrase.
 _WORD = re.compile(r"\w+(?:\.\d+)?|[<>≤≥=≠+−%,;]|(?<!\w)-(?=\d)|(?<=\d)-(?!\w)")
@@ -54,7 +54,7 @@ class _Halves(NamedTuple):
     outcome: list[str]
 
 
-def negation_form(rule: str, negation: str) -> Form | None:
+def negation_form(rule: str, negation: str) -> NegationForm | None:
     """None where it cannot be told. A negation that only changes idle words is a copy."""
     first, second = _halves(rule), _halves(negation)
     if not (first and second and first.is_conditional == second.is_conditional):
@@ -73,7 +73,7 @@ def negation_form(rule: str, negation: str) -> Form | None:
     return None if any(map(_has_sense, old)) and any(map(_has_sense, new)) else "same_condition"
 
 
-def is_valid(form: Form | None, p_contradicts: float | None) -> bool:
+def is_valid(form: NegationForm | None, p_contradicts: float | None) -> bool:
     """The judge's own word on the pair, where it was asked, settles what the words leave open."""
     if p_contradicts is None:
         return form == "same_condition"

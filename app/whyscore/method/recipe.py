@@ -11,7 +11,7 @@ from msgspec import Meta, Struct
 
 from whyscore.errors import UsageError
 from whyscore.method.replies.beliefs import normalize
-from whyscore.method.replies.statements import Form
+from whyscore.method.replies.statements import StatementForm
 
 DEFAULT_RECIPE = "post"
 # A small model often negates a rule's condition, if it is shown the whole rule.
@@ -31,10 +31,10 @@ class Writing(_Step, frozen=True, kw_only=True):
 
 
 class Extract(Writing, frozen=True, kw_only=True):
-    form: Form | None = None
+    form: StatementForm | None = None
 
     @property
-    def expected_form(self) -> Form:
+    def expected_form(self) -> StatementForm:
         """As the recipe states it, or else as its prompt asks."""
         asked = f"{self.system} {self.prompt}".lower()
         if self.form:

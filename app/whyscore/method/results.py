@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct, field
 
-from whyscore.method.negations import Form, is_valid
+from whyscore.method.negations import NegationForm, is_valid
 from whyscore.method.replies.beliefs import Belief
 from whyscore.method.splitting import LeftOut
 
@@ -59,7 +59,7 @@ class Text(Struct, gc=False):
     call_id: int | None
 
 
-class Outcome(Struct, kw_only=True):
+class RowState(Struct, kw_only=True):
     """Pending while any step waits for a reply, otherwise failed if any step failed."""
 
     waiting: bool = False
@@ -77,21 +77,21 @@ class Outcome(Struct, kw_only=True):
         if self.reason is None or reason < self.reason:
             self.reason, self.detail = reason, detail
 
-    def absorb(self, parts: Iterable["Outcome"]) -> None:
+    def absorb(self, parts: Iterable["RowState"]) -> None:
         for part in parts:
             self.waiting |= part.waiting
             if part.reason and not self.reason:
                 self.fail(part.reason, part.detail)
 
 
-class ClaimResult(Outcome):
+class ClaimResult(RowState):
     position: int
     keyword: str | None
     text: str
     rule: Text | None = None
     hedged: bool = False
     negation: Text | None = None
-    negation_form: Form | None = None
+    negation_form: NegationForm | None = None
     beliefs: dict[Subject, Belief] = field(default_factory=dict)
 
     def pair(self) -> tuple[float, float] | None:
@@ -104,7 +104,7 @@ class ClaimResult(Outcome):
         return is_valid(self.negation_form, contradicts.p if contradicts else None)
 
 
-class ItemResult(Outcome):
+class ItemResult(RowState):
     # Set only when the `predict` step made it.
     prediction: str | None = None
     prediction_belief: Belief | None = None

@@ -25,7 +25,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from whyscore.api.service import Service, check_settings, open_service
-from whyscore.api.subprocesses import SideWork
+from whyscore.api.subprocesses import Subprocesses
 from whyscore.api.workers import shared_buckets
 from whyscore.errors import ApprovalError, BusyError, NotFoundError, StoppedError, UsageError
 from whyscore.log import log
@@ -55,7 +55,7 @@ class Metrics(Collector):
             calls.add_metric([run.run], run.calls)
             if run.cost_usd is not None:
                 cost.add_metric([run.run], run.cost_usd)
-        in_flight = self._service.hub.slots.in_flight
+        in_flight = self._service.dispatcher.slots.in_flight
         yield from (
             items,
             calls,
@@ -85,7 +85,7 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
             open_service(settings, database, buckets) as service,
         ):
             registry.register(Metrics(service))
-            yield {"service": service, "side_work": SideWork(database, settings.sql_seconds)}
+            yield {"service": service, "subprocesses": Subprocesses(database, settings.sql_seconds)}
 
     app = FastAPI(
         title="whyscore",

@@ -17,13 +17,13 @@ Class = Literal["P", "U"]
 Count = Annotated[int, Field(ge=1, le=10**9)]
 
 
-class Asked(BaseModel):
+class RequestBody(BaseModel):
     """Anything else, such as a model, a base URL or a path, is refused."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
-class Consent(Asked):
+class Consent(RequestBody):
     yes: bool = Field(
         default=False, description="Agree to a run of more than 2,000 uncached calls."
     )
@@ -48,14 +48,14 @@ class Resume(Consent):
     retry_failed: bool = False
 
 
-class Single(Asked):
+class Single(RequestBody):
     explanation: Text = Field(min_length=1, max_length=MOST_CHARACTERS)
     formula: Text | None = None
     description: Text | None = None
     prediction: Class | None = None
 
 
-class Sql(Asked):
+class Sql(RequestBody):
     query: Text = Field(max_length=100_000)
 
 

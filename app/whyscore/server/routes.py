@@ -13,7 +13,7 @@ from fastapi.responses import FileResponse, HTMLResponse, JSONResponse, Streamin
 from msgspec.structs import asdict
 
 from whyscore.api.service import Service
-from whyscore.api.subprocesses import SideWork
+from whyscore.api.subprocesses import Subprocesses
 from whyscore.errors import UsageError
 from whyscore.exports.formats import as_json
 from whyscore.inputs.staging import no_room
@@ -53,8 +53,8 @@ async def _service(request: Request) -> Any:
     return request.state.service
 
 
-async def _side_work(request: Request) -> Any:
-    return request.state.side_work
+async def _subprocesses(request: Request) -> Any:
+    return request.state.subprocesses
 
 
 def _scratch() -> Iterator[Path]:
@@ -67,7 +67,7 @@ def _scratch() -> Iterator[Path]:
 
 
 Served = Annotated[Service, Depends(_service)]
-Side = Annotated[SideWork, Depends(_side_work)]
+Side = Annotated[Subprocesses, Depends(_subprocesses)]
 Scratch = Annotated[Path, Depends(_scratch)]
 
 
@@ -184,20 +184,20 @@ async def resume_run(run: Run, service: Served, asked: bodies.Resume | None = No
 )
 async def export_run(
     run: Run,
-    side: Side,
+    subprocesses: Side,
     folder: Scratch,
     format: Literal["csv", "jsonl", "parquet", "xlsx"] = "csv",
     level: queries.Level = "claims",
 ) -> Response:
     """The run's rows as a file."""
-    await side.export(run.name, level, path := folder / f"export.{format}")
+    await subprocesses.export(run.name, level, path := folder / f"export.{format}")
     return FileResponse(path, filename=f"{run.name}-{level}.{format}")
 
 
 @router.get("/runs/{name}/report", response_class=HTMLResponse)
-async def report_run(run: Run, side: Side, folder: Scratch) -> Response:
+async def report_run(run: Run, subprocesses: Side, folder: Scratch) -> Response:
     """The report, as `whyscore report` writes it. Needs the analysis extra."""
-    await side.report(run.name, path := folder / "report.html")
+    await subprocesses.report(run.name, path := folder / "report.html")
     return FileResponse(
         path, headers={"Content-Security-Policy": "sandbox allow-scripts allow-downloads"}
     )
@@ -210,9 +210,9 @@ async def score_one(asked: bodies.Single, service: Served) -> Any:
 
 
 @router.post("/sql", response_model=bodies.SqlResult)
-async def run_sql(asked: bodies.Sql, side: Side) -> Response:
+async def run_sql(asked: bodies.Sql, subprocesses: Side) -> Response:
     """One read-only query."""
-    return Response(await side.query(asked.query), media_type="application/json")
+    return Response(await subprocesses.query(asked.query), media_type="application/json")
 
 
 @router.post("/session", status_code=204)

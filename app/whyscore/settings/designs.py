@@ -21,7 +21,7 @@ from whyscore.settings import designs
 from whyscore.settings.fields import Settings
 from whyscore.store import batches, spending
 from whyscore.store.database import Database
-from whyscore.store.runs import RunRecord, Terms
+from whyscore.store.runs import RunOptions, RunRecord
 from whyscore.wording import flag_name
 
 _URLS = ("base_url", "judge_base_url")
@@ -181,23 +181,27 @@ def check_batches(
         )
 
 
-def terms_for(
+def options_for(
     settings: Settings, design: Design, existing: RunRecord | None, like: RunRecord | None
-) -> Terms:
-    terms = replace(existing.terms) if existing else Terms(prices=like.terms.prices if like else {})
-    if settings.is_flag("max_cost") or terms.max_cost is None:
-        terms.max_cost = settings.max_cost
+) -> RunOptions:
+    options = (
+        replace(existing.options)
+        if existing
+        else RunOptions(prices=like.options.prices if like else {})
+    )
+    if settings.is_flag("max_cost") or options.max_cost is None:
+        options.max_cost = settings.max_cost
     named = {model: rates for model, rates in settings.price.items() if model}
-    terms.prices = terms.prices | named
+    options.prices = options.prices | named
     for endpoint in set(design.endpoints.values()):
         if "" in settings.price and endpoint.base_url and endpoint.model not in named:
             # A price without a name is for the only model, or for those that have none.
             alone = len({e.model for e in design.endpoints.values() if e.base_url}) == 1
             if alone or not price_of(endpoint, {}):
-                terms.prices[endpoint.model] = settings.price[""]
-        if terms.max_cost is not None and not price_of(endpoint, terms.prices):
+                options.prices[endpoint.model] = settings.price[""]
+        if options.max_cost is not None and not price_of(endpoint, options.prices):
             raise UsageError(price_needed(endpoint.model))
-    return terms
+    return options
 
 
 def introduce(settings: Settings, design: Design, *, is_new: bool) -> None:

@@ -15,7 +15,7 @@ from whyscore.errors import BusyError, StoppedError, UsageError, WhyscoreError
 from whyscore.store import addresses
 from whyscore.store.locks import FileLocks, Locks, ServerLocks
 from whyscore.store.schema import REVISION, VERSION_TABLE
-from whyscore.store.waiting import STEP_SECONDS, Waiting
+from whyscore.store.waiting import STEP_SECONDS, LockWait
 
 if TYPE_CHECKING:
     from sqlalchemy.ext.asyncio import AsyncEngine
@@ -30,7 +30,7 @@ class Database:
 
     def __init__(self, target: str | Path) -> None:
         self.move_to(target)
-        self.waiting = Waiting(self.label)
+        self.waiting = LockWait(self.label)
         # Set once its file has been taken away during a run.
         self.fault: StoppedError | None = None
         self._run_locks: dict[str, Locks] = {}

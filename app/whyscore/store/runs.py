@@ -16,7 +16,7 @@ from whyscore.wording import storable
 ANY_REASON = "*"
 
 
-class Terms(Struct):
+class RunOptions(Struct):
     max_cost: float | None = None
     # Dollars for a million input and output tokens, by model, where the user gave them.
     prices: dict[str, tuple[float, float]] = field(default_factory=dict)
@@ -42,13 +42,13 @@ class RunRecord(Struct):
     name: str
     created_at: str
     design: Design
-    terms: Terms
+    options: RunOptions
     state: str | None = None
     stop_message: str | None = None
 
 
-def read_terms(stored: str) -> Terms:
-    return json.decode(stored, type=Terms)
+def read_options(stored: str) -> RunOptions:
+    return json.decode(stored, type=RunOptions)
 
 
 def all_runs(connection: Connection, *where: ColumnElement[bool]) -> list[RunRecord]:
@@ -58,7 +58,7 @@ def all_runs(connection: Connection, *where: ColumnElement[bool]) -> list[RunRec
             row.name,
             row.created_at,
             json.decode(row.design, type=Design),
-            read_terms(row.terms),
+            read_options(row.options),
             row.state,
             row.stop_message,
         )
@@ -76,7 +76,7 @@ def runs_in_state(connection: Connection, state: str) -> list[RunRecord]:
 
 def queued_run(connection: Connection, run_id: int, ticket: str) -> RunRecord | None:
     found = all_runs(connection, runs.c.id == run_id, runs.c.state == "queued")
-    return next((run for run in found if run.terms.ticket == ticket), None)
+    return next((run for run in found if run.options.ticket == ticket), None)
 
 
 def runs_with_items(connection: Connection) -> list[RunRecord]:
@@ -102,12 +102,12 @@ def get_run(connection: Connection, name: str | None) -> RunRecord:
     raise NotFoundError(f"There is no run named {name!r}. {listing}")
 
 
-def save_run(connection: Connection, name: str, design: Design, terms: Terms) -> RunRecord:
+def save_run(connection: Connection, name: str, design: Design, options: RunOptions) -> RunRecord:
     values = {
         "design": json.encode(design).decode(),
         "judge": design.method.judge,
         "judge_model": design.endpoint("check").model,
-        "terms": json.encode(terms).decode(),
+        "options": json.encode(options).decode(),
         "stop_message": None,
     }
     if not connection.execute(update(runs).filter_by(name=name).values(values)).rowcount:
@@ -136,9 +136,11 @@ def reopen(connection: Connection, run_id: int, reason: str = ANY_REASON) -> Non
     connection.execute(update(claims).where(failed).values(pending))
     connection.execute(delete(failures).filter_by(run_id=run_id).where(matches(failures.c.reason)))
 
-    terms = read_terms(connection.execute(select(runs.c.terms).filter_by(id=run_id)).scalar_one())
-    terms.retry_marks[reason] = connection.scalar(select(func.max(calls.c.id))) or 0
-    update_run(connection, run_id, terms=json.encode(terms).decode())
+    options = read_options(
+        connection.execute(select(runs.c.options).filter_by(id=run_id)).scalar_one()
+    )
+    options.retry_marks[reason] = connection.scalar(select(func.max(calls.c.id))) or 0
+    update_run(connection, run_id, options=json.encode(options).decode())
 
 
 def start_over(connection: Connection, run_id: int) -> None:

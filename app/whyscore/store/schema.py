@@ -66,7 +66,7 @@ runs = Table(
     _need("created_at"),
     _need("design"),  # JSON of method.design.Design
     _need("judge_model"),
-    _need("terms"),  # JSON of store.runs.Terms
+    _need("options"),  # JSON of store.runs.RunOptions
     # Set aside for calls in flight, and for calls that may have been billed without a reply.
     Column("held_usd", Double, nullable=False, server_default="0"),
     # Who should be working on it: "served", "queued", or nobody unless asked.

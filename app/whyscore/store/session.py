@@ -14,7 +14,7 @@ from sqlalchemy.exc import DBAPIError, InterfaceError, OperationalError
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from whyscore.errors import StoppedError
-from whyscore.log import Seldom, log
+from whyscore.log import Reminder, log
 from whyscore.store.database import Database
 from whyscore.store.rescue import OpenFiles
 from whyscore.store.waiting import is_locked_out
@@ -40,7 +40,7 @@ class Transactions:
         self._database, self._patience, self._silence = database, patience, silence
         self._writes = write
         self._connection: AsyncConnection | None = None
-        self._warning = Seldom(60)
+        self._warning = Reminder(60)
         self.turn = anyio.Lock(fast_acquire=True)
 
     async def __call__(

@@ -29,7 +29,7 @@ class BatchStatus:
 
 
 @dataclass(kw_only=True)
-class Counts:
+class ScoreCounts:
     """How much of a run its scores leave out, or only bound."""
 
     # Explanations with a large share of their words in no claim.
@@ -68,7 +68,7 @@ class RunStatus:
     batches: list[BatchStatus]
     # Counts against the ceiling beside `cost_usd`, since it may yet be billed.
     set_aside_usd: float
-    counts: Counts
+    counts: ScoreCounts
     warnings: list[str]
 
 
@@ -101,9 +101,11 @@ def run_status(connection: Connection, run: RunRecord, *, running: bool = False)
     state = _state(run, counts["pending"], running)
     sums = (
         func.coalesce(func.sum(explanation_counts.c[f.name]), 0).label(f.name)
-        for f in fields(Counts)
+        for f in fields(ScoreCounts)
     )
-    found = Counts(**connection.execute(select(*sums).filter_by(run_id=run.id)).one()._asdict())
+    found = ScoreCounts(
+        **connection.execute(select(*sums).filter_by(run_id=run.id)).one()._asdict()
+    )
     return RunStatus(
         run=run.name,
         state=state,
@@ -115,7 +117,7 @@ def run_status(connection: Connection, run: RunRecord, *, running: bool = False)
         input_tokens=sum(row.input_tokens for row in paid),
         output_tokens=sum(row.output_tokens for row in paid),
         cost_usd=None if any(r.unpriced_calls for r in paid) else sum(r.cost_usd for r in paid),
-        max_cost=run.terms.max_cost,
+        max_cost=run.options.max_cost,
         model=run.design.endpoint("extract").model,
         judge_model=run.design.endpoint("check").model,
         judge=run.design.method.judge,
@@ -125,11 +127,11 @@ def run_status(connection: Connection, run: RunRecord, *, running: bool = False)
         batches=[_batch_status(batch) for batch in batches_of(connection, run.id)],
         set_aside_usd=set_aside(connection, run.id),
         counts=found,
-        warnings=[*run.terms.warnings, *_warnings(found)],
+        warnings=[*run.options.warnings, *_warnings(found)],
     )
 
 
-def _warnings(counts: Counts) -> Iterator[str]:
+def _warnings(counts: ScoreCounts) -> Iterator[str]:
     if counts.scores and counts.one_sided >= NEARLY_ALL * counts.scores:
         yield mostly_bounds(counts.one_sided, counts.scores)
     if invalid := counts.invalid_negations:

@@ -10,7 +10,7 @@ from typing import Any
 from sqlalchemy import Connection, Engine, func, select
 from sqlalchemy.exc import DBAPIError
 
-from whyscore.log import Seldom, log
+from whyscore.log import Reminder, log
 
 # The database itself waits no longer than this, since it cannot be interrupted meanwhile.
 STEP_SECONDS = 1
@@ -39,9 +39,9 @@ def is_locked_out(error: Exception) -> bool:
     return is_busy or getattr(cause, "sqlstate", None) == "55P03"  # lock_timeout has passed
 
 
-class Waiting:
+class LockWait:
     def __init__(self, label: str) -> None:
-        self._label, self._warning = label, Seldom(60)
+        self._label, self._warning = label, Reminder(60)
         # Set by a second Ctrl-C. From then on nothing waits for the database.
         self.is_abandoned = False
 

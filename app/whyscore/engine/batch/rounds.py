@@ -6,8 +6,8 @@ from contextlib import suppress
 from more_itertools import chunked
 
 from whyscore.engine.batch.submitting import BatchApi, Submitter, with_way_out
-from whyscore.engine.calls.ask import Wanted
-from whyscore.engine.calls.grouped_query import Grouper
+from whyscore.engine.calls.ask import NeededCall
+from whyscore.engine.calls.grouped_query import GroupedQuery
 from whyscore.engine.context import Context
 from whyscore.engine.limits.budget import Billing, ceiling_reached
 from whyscore.errors import StoppedError
@@ -40,7 +40,7 @@ class Collector:
 
     async def collect(self, remote: Remote) -> None:
         """Close the batch, or raise `Unavailable` and leave it open."""
-        batch, halt = self._batch, self._context.halt
+        batch, stop_signal = self._batch, self._context.stop_signal
         missing = batch.requests + 1
         for tries in range(1, _MOST_DOWNLOADS + 1):
             damaged = await self._download(remote)
@@ -56,8 +56,8 @@ class Collector:
                     f"{count(batch.requests, 'row')} are missing or unreadable. A proxy may be "
                     "cutting or replacing the download. The replies that came are kept."
                 )
-            await halt.sleep(_PAUSE)
-            halt.check()
+            await stop_signal.sleep(_PAUSE)
+            stop_signal.check()
             remote = await self._api.patiently(self._api.client.retrieve, remote.id)
         self.answered = batch.requests - len(left)
         await self._close(remote, missing)
@@ -81,11 +81,11 @@ class Collector:
                 charge = self._billing.charge(miss.request, answer)
                 asked = miss.key, miss.attempt, self._api.endpoint, miss.request
                 paid.append(Paid(*asked, answer, charge.cost, batch=True))
-                self._context.tally.add_cost(charge.cost)
+                self._context.progress.add_cost(charge.cost)
                 settled, unproven = settled + most, unproven + charge.unproven
             elif isinstance(answer, Failed):
                 failures.append((miss.key, answer))
-                self._context.memory.failures[miss.key] = answer.reason, answer.detail
+                self._context.retry_state.failures[miss.key] = answer.reason, answer.detail
                 settled += most
                 unproven += most if isinstance(answer, BilledFailure) else 0.0
             else:
@@ -121,21 +121,21 @@ class Rounds:
         self._context, self._poll_seconds = context, poll_seconds
         self._billing = Billing(context, batch=True)
         self._submitter = Submitter(context, self._billing)
-        self._note: Grouper[Miss, None] = Grouper(
+        self._note: GroupedQuery[Miss, None] = GroupedQuery(
             context.tasks, lambda misses: session.write(batches.note_misses, run.id, misses)
         )
         self._empty_batches = 0
 
-    async def note(self, wanted: Wanted) -> Sequence[Reply]:
+    async def note(self, wanted: NeededCall) -> Sequence[Reply]:
         role = ROLES[wanted.request.step]
         await self._note(Miss(wanted.key, wanted.attempt, role, wanted.request))
         raise Deferred
 
     async def settle(self) -> bool:
         """Submit what is noted, and wait for every open batch. False if there was nothing to do."""
-        halt, tally, worked = self._context.halt, self._context.tally, False
+        stop_signal, progress, worked = self._context.stop_signal, self._context.progress, False
         with suppress(Deferred):
-            while not halt.is_set:
+            while not stop_signal.is_set:
                 unsent = await self._submitter.submit()
                 if not (waiting := await self._session.read(batches.open_batches, self._run.id)):
                     if unsent:
@@ -146,9 +146,9 @@ class Rounds:
                 if not any(batch.closed for batch in waiting):
                     done = sum(batch.completed for batch in waiting)
                     total = sum(batch.requests for batch in waiting)
-                    tally.waiting = f"{done:,} of {total:,} requests done in batches"
-                    await halt.sleep(self._poll_seconds)
-        tally.waiting = None
+                    progress.waiting = f"{done:,} of {total:,} requests done in batches"
+                    await stop_signal.sleep(self._poll_seconds)
+        progress.waiting = None
         return worked
 
     async def _poll_all(self, waiting: list[Batch]) -> None:

@@ -29,22 +29,22 @@ class BatchApi:
     def __init__(self, context: Context, role: Role) -> None:
         self._context, design = context, context.run.design
         self.endpoint = design.endpoints[role]
-        provider = context.hub.lane(design, self.endpoint).provider
+        provider = context.dispatcher.model_queue(design, self.endpoint).provider
         self.client = BatchClient(cast(OpenAIProvider, provider))
 
     async def patiently(self, attempt: Callable[..., Awaitable[T]], *args: object) -> T:
         """A laptop may be offline for a while, so this waits out the whole patience."""
-        halt, started, tries = self._context.halt, monotonic(), 0
+        stop_signal, started, tries = self._context.stop_signal, monotonic(), 0
         while True:
             try:
                 return await attempt(*args)
             except Transient as error:
                 tries += 1
-                if monotonic() - started > self._context.hub.limits.patience:
+                if monotonic() - started > self._context.dispatcher.limits.patience:
                     where = self.endpoint.provider
                     raise BatchError(f"The Batch API at {where} keeps failing: {error}") from None
-                await halt.sleep(backoff(tries + 2, error))
-                halt.check()
+                await stop_signal.sleep(backoff(tries + 2, error))
+                stop_signal.check()
 
 
 def with_way_out(context: Context, error: BatchError, stuck: Sequence[Batch]) -> StoppedError:
@@ -76,7 +76,7 @@ class Submitter:
         for role in self._run.design.endpoints:
             noted = {"run_id": self._run.id, "role": role, "batch_id": None}
             while await self._session.read(batches.misses, 0, 1, **noted):
-                self._context.halt.check()
+                self._context.stop_signal.check()
                 if not (batch := await self._plan(role, noted)):
                     unsent = True
                     break

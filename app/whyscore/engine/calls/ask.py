@@ -5,8 +5,8 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from whyscore.engine.calls.failure_guard import Watch
-from whyscore.engine.calls.grouped_query import Grouper
+from whyscore.engine.calls.failure_guard import FailureGuard
+from whyscore.engine.calls.grouped_query import GroupedQuery
 from whyscore.engine.context import Context
 from whyscore.errors import StoppedError
 from whyscore.log import log
@@ -15,7 +15,7 @@ from whyscore.method.design import Endpoint
 from whyscore.store import calls
 
 
-class Wanted(NamedTuple):
+class NeededCall(NamedTuple):
     """A call that the cache cannot answer."""
 
     key: bytes
@@ -26,11 +26,11 @@ class Wanted(NamedTuple):
 
 
 # Live, embedded, batch and offline differ only in this. Gives the key's stored attempts.
-Fetch = Callable[[Wanted], Awaitable[Sequence[Reply]]]
+Fetch = Callable[[NeededCall], Awaitable[Sequence[Reply]]]
 
 
 @dataclass
-class Visit:
+class UnitCalls:
     """One item's way through the chain."""
 
     item: int
@@ -42,72 +42,76 @@ class Visit:
 
 
 class Asker:
-    def __init__(self, context: Context, fetch: Fetch, watch: Watch | None) -> None:
+    def __init__(self, context: Context, fetch: Fetch, guard: FailureGuard | None) -> None:
         run, session, tasks = context.run, context.session, context.tasks
-        self._run, self._memory, self._flights = run, context.memory, context.hub.flights
-        self._halt, self._tally = context.halt, context.tally
-        session.guard(run.name, context.halt)
-        self._fetch, self._watch = fetch, watch
+        self._run, self._retry_state, self._flights = (
+            run,
+            context.retry_state,
+            context.dispatcher.flights,
+        )
+        self._stop_signal, self._progress = context.stop_signal, context.progress
+        session.guard(run.name, context.stop_signal)
+        self._fetch, self._guard = fetch, guard
         self._warned: set[tuple[str, str]] = set()
-        self._lookup: Grouper[bytes, Sequence[Reply]] = Grouper(
+        self._lookup: GroupedQuery[bytes, Sequence[Reply]] = GroupedQuery(
             tasks, lambda keys: session.read(calls.lookup, keys)
         )
-        self._save_failure: Grouper[tuple[bytes, Failed], None] = Grouper(
+        self._save_failure: GroupedQuery[tuple[bytes, Failed], None] = GroupedQuery(
             tasks, lambda failures: session.write(calls.save_failures, run.id, failures)
         )
 
-    async def ask(self, visit: Visit, request: Request, read: Read) -> Reply:
+    async def ask(self, unit: UnitCalls, request: Request, read: Read) -> Reply:
         endpoint = self._run.design.endpoint(request.step)
         try:
-            reply = await self._watched(visit, endpoint, request, read)
+            reply = await self._watched(unit, endpoint, request, read)
         except StoppedError as error:
-            self._halt.set(error)
+            self._stop_signal.set(error)
             raise Deferred from None
-        visit.replies += 1
-        self._tally.replies += 1
+        unit.replies += 1
+        self._progress.replies += 1
         if reply.run_id != self._run.id:
-            visit.reused.append((endpoint.model, reply.call_id))
-        if (served := reply.served_model) != self._memory.served_models.get(endpoint.model):
+            unit.reused.append((endpoint.model, reply.call_id))
+        if (served := reply.served_model) != self._retry_state.served_models.get(endpoint.model):
             self._note_served(endpoint.model, served)
         return reply
 
     async def _watched(
-        self, visit: Visit, endpoint: Endpoint, request: Request, read: Read
+        self, unit: UnitCalls, endpoint: Endpoint, request: Request, read: Read
     ) -> Reply:
-        watch = self._watch
+        guard = self._guard
         try:
-            reply, failure = await self._answer(visit, endpoint, request, read)
+            reply, failure = await self._answer(unit, endpoint, request, read)
         except Failed as refusal:
-            if watch:
-                watch.failed(request, visit.item, refusal)
+            if guard:
+                guard.failed(request, unit.item, refusal)
             raise
-        if watch and not failure:
-            watch.answered(request, reply, read)
+        if guard and not failure:
+            guard.answered(request, reply, read)
         # An unusable reply from an earlier pass says nothing of the server today.
-        elif watch and failure and reply.call_id > self._memory.last_call_id:
-            watch.failed(request, visit.item, failure)
+        elif guard and failure and reply.call_id > self._retry_state.last_call_id:
+            guard.failed(request, unit.item, failure)
         return reply
 
     async def _answer(
-        self, visit: Visit, endpoint: Endpoint, request: Request, read: Read
+        self, unit: UnitCalls, endpoint: Endpoint, request: Request, read: Read
     ) -> tuple[Reply, Failed | None]:
         key = calls.cache_key(endpoint, request)
         while (followers := self._flights.get(key)) is not None:
             followers.append(shared := asyncio.get_running_loop().create_future())
-            if chosen := self._memory.choose(await shared, read):
+            if chosen := self._retry_state.choose(await shared, read):
                 return chosen
         self._flights[key] = []
         attempts: Sequence[Reply] = ()
         try:
             attempts = await self._lookup(key)
-            while not (chosen := self._memory.choose(attempts, read)):
-                if key in self._memory.failures:
-                    raise Failed(*self._memory.failures[key])
+            while not (chosen := self._retry_state.choose(attempts, read)):
+                if key in self._retry_state.failures:
+                    raise Failed(*self._retry_state.failures[key])
                 try:
-                    wanted = Wanted(key, len(attempts), endpoint, request, visit.priority)
+                    wanted = NeededCall(key, len(attempts), endpoint, request, unit.priority)
                     attempts = await self._fetch(wanted)
                 except Failed as failure:
-                    self._memory.failures[key] = failure.reason, failure.detail
+                    self._retry_state.failures[key] = failure.reason, failure.detail
                     await self._save_failure((key, failure))
                     raise
             return chosen
@@ -119,7 +123,7 @@ class Asker:
     def _note_served(self, model: str, served: str | None) -> None:
         if not served:
             return
-        first = self._memory.served_models.setdefault(model, served)
+        first = self._retry_state.served_models.setdefault(model, served)
         if first != served and (model, served) not in self._warned:
             self._warned.add((model, served))
             log.warning(

@@ -15,7 +15,7 @@ _PROVEN = 100  # answers, after which a step needs a longer run of failures
 _FIRST_SCORES = 30  # after which it is clear whether the judge gives only bounds
 
 
-class Watch:
+class FailureGuard:
     """Each kind of check is watched by itself, so that a good one cannot hide a bad one."""
 
     def __init__(self, design: Design, *, keep_going: bool) -> None:

@@ -13,7 +13,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
-class Grouper(Generic[T, R]):
+class GroupedQuery(Generic[T, R]):
     """`serve` answers a list of requests in order, or with None if there is nothing to say."""
 
     def __init__(

@@ -3,68 +3,73 @@
 from collections.abc import Sequence
 from time import monotonic
 
-from whyscore.engine.calls.ask import Wanted
-from whyscore.engine.calls.grouped_query import Grouper
+from whyscore.engine.calls.ask import NeededCall
+from whyscore.engine.calls.grouped_query import GroupedQuery
 from whyscore.engine.context import Context
 from whyscore.engine.limits.budget import Billing, Budget
-from whyscore.engine.limits.model_queue import Lane
+from whyscore.engine.limits.model_queue import ModelQueue
 from whyscore.engine.limits.outages import MOST_STRIKES, backoff
-from whyscore.engine.limits.pacing import Sent
+from whyscore.engine.limits.pacing import SentCall
 from whyscore.errors import StoppedError
-from whyscore.log import Seldom, log
+from whyscore.log import Reminder, log
 from whyscore.method.calls import Deferred, Failed, Reply
 from whyscore.providers.base import BilledFailure, CutThought, Transient, thought_key
 from whyscore.store import calls, spending
 
 
-class Live:
+class LiveCalls:
     def __init__(self, context: Context) -> None:
-        self._run, self._session, self._tally = context.run, context.session, context.tally
-        self._hub, self._halt = hub, halt = context.hub, context.halt
-        self.budget = None if context.run.terms.max_cost is None else Budget(context)
+        self._run, self._session, self._progress = context.run, context.session, context.progress
+        self._dispatcher, self._stop_signal = dispatcher, stop_signal = (
+            context.dispatcher,
+            context.stop_signal,
+        )
+        self.budget = None if context.run.options.max_cost is None else Budget(context)
         self._billing = Billing(context, batch=False)
-        self._hold: Grouper[float, None] = Grouper(
+        self._hold: GroupedQuery[float, None] = GroupedQuery(
             context.tasks,
             lambda amounts: self._session.write(spending.hold, self._run.id, sum(amounts)),
         )
-        self._warning = Seldom(30)
+        self._warning = Reminder(30)
         # The more calls are in flight, the more a short wait adds to each commit.
-        self._commit: Grouper[calls.Paid, Sequence[Reply]] = Grouper(
-            context.tasks, self._commit_all, lambda: min(hub.slots.in_flight / 10_000, 0.025)
+        self._commit: GroupedQuery[calls.Paid, Sequence[Reply]] = GroupedQuery(
+            context.tasks, self._commit_all, lambda: min(dispatcher.slots.in_flight / 10_000, 0.025)
         )
-        halt.on_set(lambda: hub.turn_away(halt))
+        stop_signal.on_set(lambda: dispatcher.turn_away(stop_signal))
 
-    async def fetch(self, wanted: Wanted) -> Sequence[Reply]:
-        lane = self._hub.lane(self._run.design, wanted.endpoint)
+    async def fetch(self, wanted: NeededCall) -> Sequence[Reply]:
+        model_queue = self._dispatcher.model_queue(self._run.design, wanted.endpoint)
         priority, tries, strikes = wanted.priority, 0, 0
         faulted = False
         while True:
-            call = await lane.enter(wanted.request, priority, self._halt)
+            call = await model_queue.enter(wanted.request, priority, self._stop_signal)
             try:
-                if attempts := await self._try(wanted, lane, call):
+                if attempts := await self._try(wanted, model_queue, call):
                     return attempts
                 continue  # The model was cut off while thinking, and is asked in another way.
             except Transient as error:
                 if error.kind == "adapted":
-                    lane.refused(call)
+                    model_queue.refused(call)
                     continue
-                lane.failed(call, error, first=not faulted)
+                model_queue.failed(call, error, first=not faulted)
                 faulted |= not error.is_limit
                 tries += 1
-                if lane.health.in_outage:
+                if model_queue.outages.in_outage:
                     priority = monotonic()  # let a call that has not failed test the server
                 elif not error.is_limit:
                     strikes += 2 if error.kind == "timeout" else 1
                     if strikes >= MOST_STRIKES:
                         raise Failed(error.kind, str(error)) from None
-                self._report(wanted, lane, error)
+                self._report(wanted, model_queue, error)
                 wait = backoff(tries, error)
             finally:
                 # Only now, after the commit: a kill loses at most one reply for each slot.
-                lane.leave()
-            await self._halt.sleep(wait)
+                model_queue.leave()
+            await self._stop_signal.sleep(wait)
 
-    async def _try(self, wanted: Wanted, lane: Lane, call: Sent) -> Sequence[Reply]:
+    async def _try(
+        self, wanted: NeededCall, model_queue: ModelQueue, call: SentCall
+    ) -> Sequence[Reply]:
         request = wanted.request
         reserved = most = self._billing.at_most(request)
         if self.budget:
@@ -73,25 +78,25 @@ class Live:
         cost, unproven = 0.0, reserved
         try:
             try:
-                self._halt.check()
-                reply, headers = await lane.provider.send(request, wanted.attempt)
+                self._stop_signal.check()
+                reply, headers = await model_queue.provider.send(request, wanted.attempt)
             except Transient as error:
                 unproven = reserved if error.maybe_billed else 0.0
                 raise
             except Failed as failure:
                 unproven = reserved if isinstance(failure, BilledFailure) else 0.0
-                lane.refused(call)
+                model_queue.refused(call)
                 raise
             except (StoppedError, Deferred):
                 unproven = 0.0
                 raise
-            lane.answered(call, request, headers)
+            model_queue.answered(call, request, headers)
             charge = self._billing.charge(request, reply)
             key = thought_key(wanted.key) if isinstance(reply, CutThought) else wanted.key
             paid = calls.Paid(key, wanted.attempt, wanted.endpoint, request, reply, charge.cost)
             attempts = await self._commit(paid)
             cost, unproven = charge.cost or 0.0, charge.unproven
-            self._tally.add_cost(charge.cost)
+            self._progress.add_cost(charge.cost)
         finally:
             if self.budget:
                 self.budget.settle(reserved, cost, unproven, excess=cost - most)
@@ -107,9 +112,9 @@ class Live:
         release = sum(call.cost or 0.0 for call in paid) if self.budget else 0.0
         return await self._session.write(calls.commit, self._run.id, paid, release)
 
-    def _report(self, wanted: Wanted, lane: Lane, error: Transient) -> None:
+    def _report(self, wanted: NeededCall, model_queue: ModelQueue, error: Transient) -> None:
         where = wanted.endpoint.provider
         step = wanted.request.step
         log.debug("retry", provider=where, step=step, kind=error.kind, error=str(error))
-        if (lane.health.is_down or (error.wait or 0) > 5) and self._warning.due():
+        if (model_queue.outages.is_down or (error.wait or 0) > 5) and self._warning.due():
             log.warning("waiting", message=f"Waiting for {where} ({error.kind}): {error}")

@@ -12,7 +12,7 @@ from whyscore.store.runs import ANY_REASON, RunRecord
 
 
 @dataclass
-class Memory:
+class RetryState:
     # By cache key: reason and detail of the requests that the provider refused for good.
     failures: dict[bytes, tuple[str, str | None]] = field(default_factory=dict)
     # By reason: unusable replies up to this call id are asked for again.
@@ -35,13 +35,15 @@ class Memory:
         return None if reply.call_id <= mark else (reply, failure)
 
 
-def recall(connection: Connection, run: RunRecord | None, *, offline: bool = False) -> Memory:
-    memory = Memory(last_call_id=calls.last_call_id(connection))
+def load_retry_state(
+    connection: Connection, run: RunRecord | None, *, offline: bool = False
+) -> RetryState:
+    retry_state = RetryState(last_call_id=calls.last_call_id(connection))
     if run:
-        memory.failures = calls.load_failures(connection, run.id)
-        memory.served_models = spending.served_models(connection, run.id)
+        retry_state.failures = calls.load_failures(connection, run.id)
+        retry_state.served_models = spending.served_models(connection, run.id)
     if not offline:
         # A reply without logprobs was the server's fault, which may be mended by now.
-        marks = run.terms.retry_marks if run else {}
-        memory.retry_marks = marks | {NO_LOGPROBS: memory.last_call_id}
-    return memory
+        marks = run.options.retry_marks if run else {}
+        retry_state.retry_marks = marks | {NO_LOGPROBS: retry_state.last_call_id}
+    return retry_state

@@ -25,7 +25,7 @@ _ENTRYPOINT = "whyscore"
 _AWAY = (OSError, psycopg.Error)
 
 
-class Parcel(msgspec.Struct, frozen=True):
+class QueueJob(msgspec.Struct, frozen=True):
     run_id: int
     # Of the hand-over that made it. Those of an earlier one are dropped.
     ticket: str
@@ -79,13 +79,14 @@ async def hand_over(database: Database, run: RunRecord) -> None:
     warn_of_overlaps(database, run)
     with database.read() as connection:
         pks = jobs.pending_ids(connection, run.id)
-    parcels = (
-        Parcel(run.id, run.terms.ticket or "", tuple(part)) for part in chunked(pks, ITEMS_PER_JOB)
+    queue_jobs = (
+        QueueJob(run.id, run.options.ticket or "", tuple(part))
+        for part in chunked(pks, ITEMS_PER_JOB)
     )
     try:
         async with _queries(database) as queries:
             await _install(database, queries)
-            for some in chunked(map(msgspec.json.encode, parcels), 1000):
+            for some in chunked(map(msgspec.json.encode, queue_jobs), 1000):
                 await queries.enqueue([_ENTRYPOINT] * len(some), list(some), [0] * len(some))
     except _AWAY as error:
         told = f"Could not queue the run: {_first_line(error)}. Run the command again."
@@ -94,7 +95,7 @@ async def hand_over(database: Database, run: RunRecord) -> None:
 
 async def take_jobs(
     database: Database,
-    work: Callable[[Parcel], Awaitable[bool]],
+    work: Callable[[QueueJob], Awaitable[bool]],
     *,
     at_once: int,
     heartbeat: float,
@@ -105,7 +106,7 @@ async def take_jobs(
         logging.getLogger(library).setLevel(logging.CRITICAL)  # an outage is told once, below
 
     async def handle(job: Job) -> None:
-        if not await work(msgspec.json.decode(job.payload or b"", type=Parcel)):
+        if not await work(msgspec.json.decode(job.payload or b"", type=QueueJob)):
             raise RetryRequested(timedelta(seconds=min(heartbeat, 1)))
 
     away = False

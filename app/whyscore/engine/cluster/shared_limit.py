@@ -12,7 +12,7 @@ from redis.asyncio import Redis
 
 from whyscore.engine.limits.meter import BURST_SECONDS, Acquire
 from whyscore.errors import UsageError
-from whyscore.log import Seldom, log
+from whyscore.log import Reminder, log
 from whyscore.method.design import Endpoint
 from whyscore.secrets import public_url
 
@@ -33,7 +33,7 @@ class SharedLimit:
             raise UsageError("--redis-url must be a URL such as redis://HOST:6379.") from error
         self._algorithm = GCRA()
         self._offset = self._synced_at = -math.inf
-        self._warning = Seldom(30)
+        self._warning = Reminder(30)
 
     async def ready(self) -> None:
         """Machines' clocks differ by more than a burst, so all go by the clock of Redis."""

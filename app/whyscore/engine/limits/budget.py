@@ -24,7 +24,7 @@ class Billing:
         """What to set aside for a call."""
         if price := self._price(request):
             return price.at_most(request)
-        if self._run.terms.max_cost is not None:
+        if self._run.options.max_cost is not None:
             raise StoppedError(price_needed(self._run.design.endpoint(request.step).model))
         return 0.0
 
@@ -42,7 +42,7 @@ class Billing:
 
     def _price(self, request: Request) -> Price | None:
         if (kind := (request.step, request.decision)) not in self._prices:
-            endpoint, given = self._run.design.endpoint(request.step), self._run.terms.prices
+            endpoint, given = self._run.design.endpoint(request.step), self._run.options.prices
             price = price_of(endpoint, given, batch=self._batch, decision=request.decision)
             self._prices[kind] = price
         return self._prices[kind]
@@ -56,10 +56,10 @@ async def ceiling_reached(context: Context, lease: float = 0.0) -> StoppedError:
     run = context.run
     aside = await context.session.read(spending.set_aside, run.id) - lease
     why = ""
-    if aside > (run.terms.max_cost or 0.0) / 100 + 1e-9:
+    if aside > (run.options.max_cost or 0.0) / 100 + 1e-9:
         why = f"It has set aside {dollars(aside)} for calls that may have been billed. "
     return StoppedError(
-        f"The next call could take the run past --max-cost {run.terms.max_cost:g}. {why}"
+        f"The next call could take the run past --max-cost {run.options.max_cost:g}. {why}"
         "To go on, resume with a higher --max-cost."
     )
 
@@ -68,7 +68,11 @@ class Budget:
     """This process's lease on a run's money. See `spending.lease`."""
 
     def __init__(self, context: Context) -> None:
-        self._run, self._session, self._halt = context.run, context.session, context.halt
+        self._run, self._session, self._stop_signal = (
+            context.run,
+            context.session,
+            context.stop_signal,
+        )
         self._context = context
         self._lease = self._reserved = 0.0
         # The most by which a call has cost more than its bound, as when a server ignores the cap.
@@ -76,16 +80,16 @@ class Budget:
         self._calls = 0
         self._turn = anyio.Lock(fast_acquire=True)
         self._settled = asyncio.Event()
-        self._tally = context.tally
+        self._progress = context.progress
         # Of the calls so far, with a made-up first one to go by until there are real ones.
-        price = price_of(context.run.design.endpoint("extract"), context.run.terms.prices)
+        price = price_of(context.run.design.endpoint("extract"), context.run.options.prices)
         self._costs, self._counted = price.of(_USUAL_CALL) if price else 0.0, 1
 
     @property
     def items_in_reach(self) -> float:
         """How many the rest of the money would finish. Half-scored items are of no use."""
-        left = (self._run.terms.max_cost or 0.0) - self._tally.cost_usd
-        each = self._costs / self._counted * (self._tally.replies_per_item or _USUAL_CALLS)
+        left = (self._run.options.max_cost or 0.0) - self._progress.cost_usd
+        each = self._costs / self._counted * (self._progress.replies_per_item or _USUAL_CALLS)
         return max(left // each, 1) if each else math.inf
 
     async def reserve(self, most: float) -> float:
@@ -93,7 +97,7 @@ class Budget:
         async with self._turn:
             most += self._excess
             while (need := self._reserved + most - self._lease) > 0:
-                self._halt.check()
+                self._stop_signal.check()
                 self._settled.clear()
                 alone = self._calls == 0
                 want = need + self._reserved + 8 * most  # room to double, for few trips

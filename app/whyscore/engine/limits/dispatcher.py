@@ -10,10 +10,10 @@ import anyio
 from anyio.abc import TaskGroup
 
 from whyscore.engine.limits.meter import Acquire, local_bucket
-from whyscore.engine.limits.model_queue import AdaptiveLimit, Lane, Slots
-from whyscore.engine.limits.outages import Health
+from whyscore.engine.limits.model_queue import AdaptiveLimit, ModelQueue, Slots
+from whyscore.engine.limits.outages import OutageDetector
 from whyscore.engine.limits.pacing import Pacer
-from whyscore.engine.stop_signal import Halt
+from whyscore.engine.stop_signal import StopSignal
 from whyscore.log import log
 from whyscore.method.calls import Reply
 from whyscore.method.design import Design, Endpoint
@@ -37,7 +37,7 @@ Access = Callable[[Design, Endpoint], tuple[str, str | None]]
 SharedBuckets = Callable[[Endpoint, str, float], Acquire]
 
 
-class Hub:
+class Dispatcher:
     def __init__(
         self, tasks: TaskGroup, limits: Limits, access: Access, buckets: SharedBuckets | None
     ) -> None:
@@ -46,30 +46,33 @@ class Hub:
         # By cache key: those who wait for the same reply as the call that is fetching it.
         self.flights: dict[bytes, list[asyncio.Future[Sequence[Reply]]]] = {}
         self._tasks, self._access, self._buckets = tasks, access, buckets
-        self._lanes: dict[Endpoint, Lane] = {}
+        self._model_queues: dict[Endpoint, ModelQueue] = {}
 
-    def lane(self, design: Design, endpoint: Endpoint) -> Lane:
+    def model_queue(self, design: Design, endpoint: Endpoint) -> ModelQueue:
         """Made at the first cache miss, so that a cached run loads neither SDK nor model."""
-        if not (lane := self._lanes.get(endpoint)):
-            lane = self._lanes[endpoint] = self._open(design, endpoint)
-            self.slots.lanes.append(lane)
-            self._tasks.start_soon(lane.dispatch)
-        return lane
+        if not (model_queue := self._model_queues.get(endpoint)):
+            model_queue = self._model_queues[endpoint] = self._open(design, endpoint)
+            self.slots.model_queues.append(model_queue)
+            self._tasks.start_soon(model_queue.dispatch)
+        return model_queue
 
     @property
     def width(self) -> float:
         """How many calls could be in flight now."""
-        return min(sum(lane.limit.value for lane in self.slots.lanes), self.limits.concurrency)
+        return min(
+            sum(model_queue.limit.value for model_queue in self.slots.model_queues),
+            self.limits.concurrency,
+        )
 
-    def turn_away(self, halt: Halt) -> None:
-        for lane in self.slots.lanes:
-            lane.turn_away(halt)
+    def turn_away(self, stop_signal: StopSignal) -> None:
+        for model_queue in self.slots.model_queues:
+            model_queue.turn_away(stop_signal)
 
     def halt_providers(self) -> None:
-        for lane in self.slots.lanes:
-            lane.provider.halt()
+        for model_queue in self.slots.model_queues:
+            model_queue.provider.halt()
 
-    def _open(self, design: Design, endpoint: Endpoint) -> Lane:
+    def _open(self, design: Design, endpoint: Endpoint) -> ModelQueue:
         limits = self.limits
         provider: Provider
         if endpoint.base_url is None:
@@ -90,22 +93,24 @@ class Hub:
             buckets = partial(self._buckets, endpoint) if self._buckets else local_bucket
             pacer = Pacer(limits.rpm, limits.tpm, buckets)
             limit = AdaptiveLimit(limits.concurrency, limits.timeout)
-        return Lane(provider, self.slots, pacer, limit, Health(endpoint.provider, limits.patience))
+        return ModelQueue(
+            provider, self.slots, pacer, limit, OutageDetector(endpoint.provider, limits.patience)
+        )
 
 
 @asynccontextmanager
-async def open_hub(
+async def open_dispatcher(
     limits: Limits, access: Access, buckets: SharedBuckets | None = None
-) -> AsyncIterator[Hub]:
+) -> AsyncIterator[Dispatcher]:
     async with anyio.create_task_group() as tasks:
-        hub = Hub(tasks, limits, access, buckets)
+        dispatcher = Dispatcher(tasks, limits, access, buckets)
         try:
-            yield hub
+            yield dispatcher
         finally:
             tasks.cancel_scope.cancel()
             with anyio.CancelScope(shield=True):
-                for lane in hub.slots.lanes:
-                    await lane.provider.aclose()
+                for model_queue in dispatcher.slots.model_queues:
+                    await model_queue.provider.aclose()
 
 
 def _allow_sockets(concurrency: int) -> None:

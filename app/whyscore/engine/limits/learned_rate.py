@@ -11,7 +11,7 @@ _MOMENT = 4.0  # seconds. 429s that end sooner look like a wall, and may be none
 _MEMORY = 120.0  # seconds within which a wall that is met again is the same one
 
 
-class Throttle:
+class LearnedRate:
     def __init__(self) -> None:
         self._answers: deque[bool] = deque(maxlen=50)
         self._wall: float | None = None  # calls a second that the provider was seen to take

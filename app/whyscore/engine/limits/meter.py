@@ -29,7 +29,7 @@ def local_bucket(name: str, rate: float) -> Acquire:
     return AsyncLimiter(rate * BURST_SECONDS, BURST_SECONDS).acquire
 
 
-class Meter:
+class RateMeter:
     """A call is paid for after it leaves, so that none is too large for the bucket.
 
     Small calls, and those of workers, owe it to a bucket and pay in pieces. Large calls wait out

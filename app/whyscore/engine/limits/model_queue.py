@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import anyio
 
-from whyscore.engine.limits.outages import Health
-from whyscore.engine.limits.pacing import Pacer, Sent
-from whyscore.engine.stop_signal import Halt
+from whyscore.engine.limits.outages import OutageDetector
+from whyscore.engine.limits.pacing import Pacer, SentCall
+from whyscore.engine.stop_signal import StopSignal
 from whyscore.method.calls import Deferred, Failed, Request, Step
 from whyscore.providers.base import Provider, Transient
 from whyscore.providers.prices import prompt_tokens
@@ -91,63 +91,72 @@ class Slots:
 
     most: int
     in_flight: int = 0
-    lanes: list["Lane"] = field(default_factory=list)
+    model_queues: list["ModelQueue"] = field(default_factory=list)
 
 
 class _Waiting(NamedTuple):
     priority: float
     order: int
-    call: Sent
-    halt: Halt  # of the job that it belongs to
-    turn: asyncio.Future[Sent]
+    call: SentCall
+    stop_signal: StopSignal  # of the job that it belongs to
+    turn: asyncio.Future[SentCall]
 
 
-class Lane:
+class ModelQueue:
     def __init__(
-        self, provider: Provider, slots: Slots, pacer: Pacer, limit: AdaptiveLimit, health: Health
+        self,
+        provider: Provider,
+        slots: Slots,
+        pacer: Pacer,
+        limit: AdaptiveLimit,
+        outages: OutageDetector,
     ) -> None:
-        self.provider, self.limit, self.health = provider, limit, health
+        self.provider, self.limit, self.outages = provider, limit, outages
         self._slots, self._pacer = slots, pacer
         self._waiting: list[_Waiting] = []
         self._order = itertools.count()
         self._in_flight = 0
         self._wake = asyncio.Event()
 
-    def enter(self, request: Request, priority: float, halt: Halt) -> asyncio.Future[Sent]:
+    def enter(
+        self, request: Request, priority: float, stop_signal: StopSignal
+    ) -> asyncio.Future[SentCall]:
         """Resolves when the call may leave. It holds a slot until `leave`."""
-        halt.check()
-        call = Sent(prompt_tokens(request), request.max_tokens)
+        stop_signal.check()
+        call = SentCall(prompt_tokens(request), request.max_tokens)
         if (least := max(call.prompt, call.cap)) > (limit := self._pacer.tokens.per_minute):
             detail = f"It takes about {least:,} tokens, and the limit is {limit:,.0f} a minute."
             raise Failed("request too large", detail)
-        turn: asyncio.Future[Sent] = asyncio.get_running_loop().create_future()
-        heapq.heappush(self._waiting, _Waiting(priority, next(self._order), call, halt, turn))
+        turn: asyncio.Future[SentCall] = asyncio.get_running_loop().create_future()
+        heapq.heappush(
+            self._waiting, _Waiting(priority, next(self._order), call, stop_signal, turn)
+        )
         self._wake.set()
         return turn
 
     def leave(self) -> None:
         self._in_flight -= 1
         self._slots.in_flight -= 1
-        for lane in self._slots.lanes:
-            lane._wake.set()
+        for model_queue in self._slots.model_queues:
+            model_queue._wake.set()
 
-    def turn_away(self, halt: Halt) -> None:
+    def turn_away(self, stop_signal: StopSignal) -> None:
         for each in self._waiting:
-            if each.halt is halt and not each.turn.done():
+            if each.stop_signal is stop_signal and not each.turn.done():
                 each.turn.set_exception(Deferred())
 
-    def answered(self, call: Sent, request: Request, headers: Mapping[str, str]) -> None:
+    def answered(self, call: SentCall, request: Request, headers: Mapping[str, str]) -> None:
         self._pacer.accepted(call, headers)
-        self.health.worked(call.at)
+        self.outages.worked(call.at)
         self.limit.answered(request.step, monotonic() - call.at, self._in_flight)
         self._wake.set()
 
-    def refused(self, call: Sent) -> None:
+    def refused(self, call: SentCall) -> None:
         """The server is up, and will not take this request."""
         self._pacer.refused(call)
-        self.health.worked(call.at)
+        self.outages.worked(call.at)
 
-    def failed(self, call: Sent, error: Transient, *, first: bool) -> None:
+    def failed(self, call: SentCall, error: Transient, *, first: bool) -> None:
         if error.headers:
             self._pacer.read_limits(error.headers)
         if error.is_limit:
@@ -156,15 +165,15 @@ class Lane:
             self.limit.timed_out(call.at)
         elif error.kind == "overloaded":
             self.limit.overloaded(call.at, self._in_flight)
-        self.health.failed(call.at, error, first=first)
-        if self.health.is_down:
-            self._pacer.pause(self.health.probe_gap)
+        self.outages.failed(call.at, error, first=first)
+        if self.outages.is_down:
+            self._pacer.pause(self.outages.probe_gap)
 
     async def dispatch(self) -> None:
         """The only task that takes from the pacer, so that large requests are not starved."""
         waiting, pacer, slots = self._waiting, self._pacer, self._slots
         while True:
-            limit = 1 if self.health.is_down else self.limit.value
+            limit = 1 if self.outages.is_down else self.limit.value
             if pacer.in_debt:
                 await pacer.pay_some()
             elif waiting and waiting[0].turn.done():

@@ -17,7 +17,7 @@ def backoff(tries: int, error: Transient) -> float:
     return max(error.wait or 0, min(0.125 * 2 ** min(tries, 8), 4) * random.uniform(0.5, 1))
 
 
-class Health:
+class OutageDetector:
     def __init__(self, name: str, patience: float) -> None:
         self._name, self._patience = name, patience
         # When the latest call that worked was sent, and the latest that began to fail.

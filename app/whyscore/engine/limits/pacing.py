@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from statistics import mode
 from time import monotonic
 
-from whyscore.engine.limits.learned_rate import Throttle
-from whyscore.engine.limits.meter import Buckets, Meter, local_bucket
+from whyscore.engine.limits.learned_rate import LearnedRate
+from whyscore.engine.limits.meter import Buckets, RateMeter, local_bucket
 from whyscore.engine.limits.model_queue import best_fit
 from whyscore.providers.base import Transient
 
 
-class Charges:
+class TokenCounting:
     """Some providers count prompt plus output cap, others the larger. The sum is safe for both."""
 
     def __init__(self) -> None:
@@ -92,7 +92,7 @@ _FIRST_GAP, _EARLY_GAP = 0.5, 0.1
 
 
 @dataclass(slots=True)
-class Sent:
+class SentCall:
     prompt: int
     cap: int
     at: float = 0.0
@@ -101,18 +101,22 @@ class Sent:
     early_by: float = 0.0  # seconds before a strict window had room for it
     used: float | None = None
     used_before: float | None = None
-    next: "Sent | None" = None
+    next: "SentCall | None" = None
 
 
 class Pacer:
     """Of one model at one provider. `rpm` and `tpm` are the user's ceilings."""
 
     def __init__(self, rpm: int | None, tpm: int | None, buckets: Buckets) -> None:
-        self.requests = Meter("requests", rpm, buckets)
-        self.tokens = Meter("tokens", tpm, buckets)
-        self._throttled = Meter("throttle", None, local_bucket)
-        self._throttle, self._charges, self._strictness = Throttle(), Charges(), Strictness()
-        self._log: deque[Sent] = deque(maxlen=4096)
+        self.requests = RateMeter("requests", rpm, buckets)
+        self.tokens = RateMeter("tokens", tpm, buckets)
+        self._learned_meter = RateMeter("throttle", None, local_bucket)
+        self._learned_rate, self._counting, self._strictness = (
+            LearnedRate(),
+            TokenCounting(),
+            Strictness(),
+        )
+        self._log: deque[SentCall] = deque(maxlen=4096)
         self.answered = False
         self._periods = {"requests": 60.0, "tokens": 60.0}  # seconds that each limit is for
         self._resume_at = self._paused_at = 0.0
@@ -120,38 +124,38 @@ class Pacer:
 
     @property
     def in_debt(self) -> bool:
-        return self.requests.owed > 0 or self.tokens.owed > 0 or self._throttled.owed > 0
+        return self.requests.owed > 0 or self.tokens.owed > 0 or self._learned_meter.owed > 0
 
     async def pay_some(self) -> None:
         """A piece of each debt in turn, so that their waits overlap."""
-        for meter in (self.requests, self.tokens, self._throttled):
+        for meter in (self.requests, self.tokens, self._learned_meter):
             await meter.pay_some()
 
     @property
     def is_packing(self) -> bool:
         return self.tokens.packing
 
-    def choose(self, calls: Sequence[Sent]) -> int:
+    def choose(self, calls: Sequence[SentCall]) -> int:
         """The index of the call that should leave next, among the first of the queue."""
         now, tokens = monotonic(), self.tokens
-        sizes = [self._charges.of(call.prompt, call.cap) for call in calls]
+        sizes = [self._counting.of(call.prompt, call.cap) for call in calls]
         return best_fit(
             sizes, tokens.room(now), lambda index: tokens.fits_before(sizes[index], sizes[0], now)
         )
 
-    def delay(self, call: Sent) -> float:
+    def delay(self, call: SentCall) -> float:
         now = monotonic()
         if now < self._resume_at:
             return self._resume_at - now
-        if self._throttle.is_due:
-            self._throttle.lower([sent.at for sent in self._log if not sent.rejected], now)
-        self._throttled.learn(self._throttle.rate(now) * 60)
+        if self._learned_rate.is_due:
+            self._learned_rate.lower([sent.at for sent in self._log if not sent.rejected], now)
+        self._learned_meter.learn(self._learned_rate.rate(now) * 60)
         strict = self._strictness.holds(now)
         small = self.requests.calls_are_small and self.tokens.calls_are_small
         for meter in (self.requests, self.tokens):
             # Workers that share a limit cannot fill its seconds: none sees the others' calls.
             meter.strict, meter.packing = strict, strict and meter.is_local and not small
-        call.tokens = self._charges.of(call.prompt, call.cap)
+        call.tokens = self._counting.of(call.prompt, call.cap)
         gap = _FIRST_GAP if len(self._log) == 1 else _EARLY_GAP
         return max(
             self.requests.delay(1, now),
@@ -159,19 +163,19 @@ class Pacer:
             0.0 if self.answered or not self._log else self._log[-1].at + gap - now,
         )
 
-    def send(self, call: Sent) -> None:
+    def send(self, call: SentCall) -> None:
         call.at = monotonic()
         for meter, amount in ((self.requests, 1), (self.tokens, call.tokens)):
             call.early_by = max(call.early_by, meter.wait_for_window(amount, call.at))
             meter.add(amount, call.at)
-        self._throttled.add(1, call.at)
+        self._learned_meter.add(1, call.at)
         if self._log:
             self._log[-1].next, call.used_before = call, self._log[-1].used
         self._log.append(call)
 
-    def accepted(self, call: Sent, headers: Mapping[str, str]) -> None:
+    def accepted(self, call: SentCall, headers: Mapping[str, str]) -> None:
         self._pauses = 0
-        self._throttle.accepted(call.at)
+        self._learned_rate.accepted(call.at)
         if call.early_by:
             self._strictness.passed()
         self.read_limits(headers)
@@ -179,17 +183,17 @@ class Pacer:
         remaining = _number(headers, "x-ratelimit-remaining-tokens")
         if remaining < limit < math.inf:
             call.used = limit - remaining
-            self._charges.observe(call.prompt, call.cap, call.used, call.used_before)
+            self._counting.observe(call.prompt, call.cap, call.used, call.used_before)
             if call.next:
                 call.next.used_before = call.used
 
-    def refused(self, call: Sent) -> None:
+    def refused(self, call: SentCall) -> None:
         """The provider counted none of this call's tokens."""
         self.answered = call.rejected = True
         if call is self._log[-1]:
             self.tokens.take_back_last(call.tokens)
 
-    def rate_limited(self, call: Sent, error: Transient) -> None:
+    def rate_limited(self, call: SentCall, error: Transient) -> None:
         now = monotonic()
         self.refused(call)
         if self._strictness.holds(now):
@@ -200,7 +204,7 @@ class Pacer:
             self._strictness.rejected(now, call.early_by, error.wait)
             if self._strictness.holds(now):
                 self.pause(1.03)  # an empty window packs best
-        self._throttle.rejected(call.at, now, slow_down=error.kind == "slow down")
+        self._learned_rate.rejected(call.at, now, slow_down=error.kind == "slow down")
         if call.at >= self._paused_at:  # not one more of the burst that caused the last pause
             self._paused_at, self._pauses = now, self._pauses + 1
         guess = min(0.25 * 2 ** min(self._pauses, 8), 60) * random.uniform(0.75, 1)
@@ -219,7 +223,7 @@ class Pacer:
                 _number(headers, f"x-ratelimit-limit-project-{unit}"),
             )
             if limit < meter.per_minute == math.inf:
-                log = [sent for sent in self._log if not sent.rejected] or [Sent(0, 0)]
+                log = [sent for sent in self._log if not sent.rejected] or [SentCall(0, 0)]
                 already = len(log) if unit == "requests" else sum(sent.tokens for sent in log)
                 meter.learn(limit, already, monotonic() - log[0].at)
             elif limit < math.inf:

@@ -14,7 +14,7 @@ from whyscore.method.negations import content_stems, copies
 from whyscore.method.replies.sentences import QUIZ, Sentence, cut_label, is_talk, sentences_of
 from whyscore.method.replies.text import cut_off, is_complete, reject_declining, visible_text
 
-Form = Literal["if-then", "sentence", "question"]
+StatementForm = Literal["if-then", "sentence", "question"]
 
 _MOST_CHARACTERS = 20_000  # far past any output cap for one sentence
 
@@ -41,7 +41,7 @@ _UNFINISHED = re.compile(r"(?:[,:;…]|\.\.\.| (?:the|an|of|to|is|be|and|or|then
 _FOREIGN = re.compile(r"~~|→|[-=]>| \| |<[/|]|\[(?:condition|outcome|result|consequence)")
 
 
-def read_rule(reply: Reply, claim: str, form: Form) -> str:
+def read_rule(reply: Reply, claim: str, form: StatementForm) -> str:
     def fits(statement: str) -> bool:
         if statement.endswith("?") or QUIZ.search(statement):
             return form == "question"

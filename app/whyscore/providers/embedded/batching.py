@@ -10,9 +10,9 @@ from itertools import takewhile
 from torch import Tensor
 
 from whyscore.method.calls import Failed, Reply, Request
-from whyscore.providers.embedded.network import Memory, Network, Piece
+from whyscore.providers.embedded.network import KVCache, Network, Piece
 from whyscore.providers.embedded.prompts import Prompter
-from whyscore.providers.embedded.rows import Row
+from whyscore.providers.embedded.rows import Generation
 
 # Tokens in one pass. A longer prompt takes several, which bounds the working memory.
 _PASS_TOKENS = {"cpu": 256, "mps": 512, "cuda": 2048}
@@ -24,7 +24,7 @@ _KEPT_TOKENS = 256
 
 @dataclass
 class _Job:
-    row: Row
+    row: Generation
     result: Future[Reply]
 
 
@@ -39,8 +39,8 @@ class Batcher:
 
     def __post_init__(self) -> None:
         self._waiting: deque[_Job] = deque()
-        self._running: list[tuple[_Job, Memory]] = []
-        self._kept: dict[str, Memory] = {}
+        self._running: list[tuple[_Job, KVCache]] = []
+        self._kept: dict[str, KVCache] = {}
 
     @property
     def busy(self) -> bool:
@@ -55,7 +55,7 @@ class Batcher:
             detail = f"The prompt has {len(prompt):,} tokens, and {self.context:,} fit."
             return settle(result, Failed("context too long", detail))
         limit = min(len(prompt) + request.max_tokens, self.context)
-        row = Row(request, seed, prompt, limit, self.end_tokens, self.prompter.decode)
+        row = Generation(request, seed, prompt, limit, self.end_tokens, self.prompter.decode)
         self._waiting.append(_Job(row, result))
 
     def step(self) -> None:
@@ -100,7 +100,7 @@ class Batcher:
             last = len(memory.tokens) == job.row.prompt_length
             yield job, Piece(memory, start, tokens, logits=int(last), donor=donor)
 
-    def _admit(self) -> tuple[_Job, Memory, Memory | None] | None:
+    def _admit(self) -> tuple[_Job, KVCache, KVCache | None] | None:
         """Start the next row, from the longest prefix that another has computed."""
         while self._waiting and self._waiting[0].result.done():
             self._waiting.popleft()
@@ -133,7 +133,7 @@ class Batcher:
         if row.finish_reason:
             kept = min(row.prompt_length, _KEPT_TOKENS)
             states = memory.states[..., :kept, :].clone()
-            self._kept[row.request.step] = Memory(states, row.tokens[:kept])
+            self._kept[row.request.step] = KVCache(states, row.tokens[:kept])
             settle(job.result, row.reply(self.label))
 
 

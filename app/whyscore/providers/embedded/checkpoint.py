@@ -56,7 +56,7 @@ def locate(model: str) -> "Folder | HubFiles":
         return Folder(path.resolve())
     if path.exists() or path.is_absolute() or source.startswith("."):
         raise UsageError(f"{source} is not a folder. `local:` takes a model's folder or hub id.")
-    return Hub(source)
+    return HubFiles(source)
 
 
 @dataclass
@@ -111,7 +111,7 @@ class Folder:
 
 
 @dataclass
-class Hub:
+class HubFiles:
     label: str
 
     def revision(self) -> str:

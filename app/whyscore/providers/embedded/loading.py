@@ -11,7 +11,7 @@ from transformers.utils import logging
 from whyscore.errors import StoppedError
 from whyscore.providers.embedded import hardware
 from whyscore.providers.embedded.batching import Batcher
-from whyscore.providers.embedded.checkpoint import Files, Hub, locate
+from whyscore.providers.embedded.checkpoint import Files, HubFiles, locate
 from whyscore.providers.embedded.network import FAMILIES, Network
 from whyscore.providers.embedded.prompts import Prompter
 
@@ -47,7 +47,7 @@ def load(model: str, name: str, say: Callable[[str], None], check: Callable[[], 
     device = hardware.best_device()
     stored = dtype if dtype == torch.bfloat16 else config.dtype or torch.float32
     row_memory = _row_memory(source.label, _weight_bytes(config, stored), device)
-    if isinstance(source, Hub) and files.missing:
+    if isinstance(source, HubFiles) and files.missing:
         _download(source, revision, files, say, check)
     check()
 
@@ -120,7 +120,11 @@ def _row_memory(label: str, weights: int, device: torch.device) -> float:
 
 
 def _download(
-    hub: Hub, revision: str, files: Files, say: Callable[[str], None], check: Callable[[], None]
+    hub: HubFiles,
+    revision: str,
+    files: Files,
+    say: Callable[[str], None],
+    check: Callable[[], None],
 ) -> None:
     total, received = sum(files.missing.values()), 0
     cache = files.folder.parents[2]

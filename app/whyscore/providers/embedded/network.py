@@ -16,7 +16,7 @@ FAMILIES = ("granite", "llama", "mistral", "olmo2", "qwen2", "qwen3", "smollm3")
 
 
 @dataclass
-class Memory:
+class KVCache:
     """One row's keys and values: (layer, key or value, 1, head, position, dimension)."""
 
     states: Tensor
@@ -27,12 +27,12 @@ class Memory:
 class Piece:
     """The tokens that one row adds in one pass."""
 
-    memory: Memory
+    memory: KVCache
     start: int
     tokens: list[int]
     logits: int  # how many of its last positions need them
     # Holds the positions before `start`, or gets them from an earlier piece of the same pass.
-    donor: Memory | None = None
+    donor: KVCache | None = None
 
 
 class Network:
@@ -48,9 +48,9 @@ class Network:
         self._width = model.model.layers[0].self_attn.head_dim
         self.bytes_per_token = 2 * self._layers * self._heads * self._width * dtype.itemsize
 
-    def memory(self, tokens: int) -> Memory:
+    def memory(self, tokens: int) -> KVCache:
         shape = (self._layers, 2, 1, self._heads, tokens, self._width)
-        return Memory(torch.empty(shape, dtype=self._dtype, device=self.device))
+        return KVCache(torch.empty(shape, dtype=self._dtype, device=self.device))
 
     def forward(self, pieces: list[Piece]) -> list[Tensor]:
         """Each piece's logits, in float32."""

@@ -10,7 +10,7 @@ from whyscore.method.calls import Failed, Reply, Request, Token
 from whyscore.method.replies.statements import statement_end
 
 
-class Row:
+class Generation:
     def __init__(
         self,
         request: Request,

@@ -45,7 +45,7 @@ class Unavailable(BatchError):
     """One batch, or its output, cannot be had."""
 
 
-class Counts(Struct):
+class RequestCounts(Struct):
     completed: int | None = None
     failed: int | None = None
 
@@ -59,7 +59,7 @@ class Remote(Struct):
     input_file_id: str | None = None
     output_file_id: str | None = None
     error_file_id: str | None = None
-    request_counts: Counts | None = None
+    request_counts: RequestCounts | None = None
     errors: Any = None
 
     @property
@@ -68,7 +68,7 @@ class Remote(Struct):
 
     def counts(self, requests: int) -> tuple[int, int]:
         """How many of that many requests it calls completed, and failed."""
-        counts = self.request_counts or Counts()
+        counts = self.request_counts or RequestCounts()
         completed = min(max(counts.completed or 0, 0), requests)
         return completed, min(max(counts.failed or 0, 0), requests - completed)
 
