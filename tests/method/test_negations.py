@@ -44,6 +44,8 @@ def test_forms(negation, form):
         ("If x > 1, then it forms.", "If x < 1, then it forms.", "changed_condition"),
         ("If E is -1, then it forms.", "If E is 1, then it does not form.", "changed_condition"),
         ("If it has Na, then it melts.", "If it has Na, then it boils.", "same_condition"),
+        ("If so, it is synthesizable.", "If so, it is synthetic.", "copy"),
+        ("If so, it has little chance.", "If so, it has a good chance.", "same_condition"),
         ("If A, then B.", "If A, then not B.", "same_condition"),
         ("If A, then B.", "If not A, then B.", "changed_condition"),
         ("If so, it is unstable in air.", "If so, it is unstable in water.", None),

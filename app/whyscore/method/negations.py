@@ -33,7 +33,7 @@ _PHRASE_END = frozenset(", ; and or but due because since while despite".split()
 # Each reverses the sense of its phrase. So two in one phrase cancel: "unlikely to be unstable".
 _REVERSING = re.compile(
     r"not?|never|neither|nor|none|false|hardly|rarely|seldom|lack\w*|absen\w+|fail\w*|"
-    r"less|least|low(?:e[rs]t?)?|few(?:er)?|below|small\w*|weak\w*|poor\w*|narrow\w*|short\w*|"
+    r"less|least|little|low(?:e[rs]t?)?|few(?:er)?|below|small\w*|weak\w*|poor\w*|narrow\w*|short\w*|"
     r"negative\w*|decreas\w+|reduc\w+|minimi\w+|[<≤≠]|hard(?:er)?|difficult\w*|challeng\w+|"
     r"hinder\w*|prevent\w*|inhibit\w*|imped\w+|preclud\w+|undermin\w+|decompos\w+|collaps\w+|"
     r"destabili\w+|disproportionat\w+|un(?!der|i[fqtov]|til|less)\w{3,}|"
@@ -41,7 +41,7 @@ _REVERSING = re.compile(
 )
 # The words that those are the opposites of.
 _AFFIRMING = re.compile(
-    r"(?:stab|synthes|feasib|viab|possib|plausib|favou?r|eas|straightforward|high|great|large|"
+    r"(?:stab|synthe|feasib|viab|possib|plausib|favou?r|eas|straightforward|high|great|large|"
     r"strong|increas|facilitat|promot|enabl|support|success|exist|prepar|robust)\w*|"
     r"form(?:s|ed)?|ma[dk]es?|able|good"
 )
