@@ -59,3 +59,10 @@ def require(extra: str) -> None:
             f"{feature} needs the `{extra}` extra. "
             f'In a clone of whyscore, run: pip install ".[{extra}]"'
         )
+
+
+def no_room(cause: object) -> StoppedError:
+    return StoppedError(
+        f"Could not keep the input in the folder for temporary files: {cause}. Nothing was "
+        "imported or sent. Free some space there, or name another folder in TMPDIR."
+    )

@@ -1,1 +1,9 @@
-"""The Python API, which wires the parts below it. The command line and the server call this."""
+"""What the command line, the server and Python call. It wires the packages below it.
+
+Only settings are imported here, so that `whyscore --help` loads no database driver.
+"""
+
+from whyscore.settings.fields import Settings, load_settings
+from whyscore.settings.types import Name, RunName
+
+__all__ = ["Name", "RunName", "Settings", "load_settings"]

@@ -37,6 +37,8 @@ from whyscore.store.items import Changes
 from whyscore.store.runs import ANY_REASON, RunOptions, RunRecord
 from whyscore.wording import between, count, dollars, hours, storable
 
+__all__ = ["Estimate", "Plan", "plan"]
+
 LARGE_RUN = 2000  # uncached calls
 
 

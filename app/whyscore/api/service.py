@@ -1,19 +1,19 @@
 """Runs in the background of one long-lived process. They share its lanes, and so its limits."""
 
 import hashlib
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import ExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import anyio
 import msgspec
 from anyio.abc import TaskGroup
 from anyio.to_thread import run_sync
-from sqlalchemy import Connection
 
 from whyscore.api.planning import Plan, estimate_line, plan
+from whyscore.api.results import Results
 from whyscore.api.running import access_for, limits_of
 from whyscore.engine.limits.dispatcher import Dispatcher, SharedBuckets, open_dispatcher
 from whyscore.engine.progress import RunProgress
@@ -24,15 +24,13 @@ from whyscore.log import log
 from whyscore.secrets import redact
 from whyscore.settings.designs import design_for, introduce, options_for, refuse_conflicts
 from whyscore.settings.fields import Settings
-from whyscore.store import items, queries, runs
+from whyscore.store import items, runs
 from whyscore.store.database import Database
 from whyscore.store.overlaps import warn_of_overlaps
 from whyscore.store.runs import RunRecord
 from whyscore.store.session import Session, open_session
-from whyscore.store.status import RunStatus, statuses
+from whyscore.store.status import RunStatus
 from whyscore.wording import storable
-
-T = TypeVar("T")
 
 
 @dataclass
@@ -51,6 +49,7 @@ class Service:
         tasks: TaskGroup,
     ) -> None:
         self.settings, self.database, self.dispatcher = settings.as_defaults(), database, dispatcher
+        self.results = Results(database)
         self.active: dict[str, ActiveRun] = {}
         self._session, self._tasks = session, tasks
         self._importing, self._importing_one = anyio.CapacityLimiter(2), anyio.CapacityLimiter(1)
@@ -58,15 +57,8 @@ class Service:
         # Named after its design, so that a server with other flags starts another.
         self._singles = f"single-{hashlib.sha256(design).hexdigest()[:6]}"
 
-    async def read(self, work: Callable[[Connection], T]) -> T:
-        def reading() -> T:
-            with self.database.read() as connection:
-                return work(connection)
-
-        return await run_sync(reading)
-
     async def status(self, name: str) -> RunStatus:
-        return (await run_sync(statuses, self.database, name))[0]
+        return (await run_sync(self.results.statuses, name))[0]
 
     async def preview(self, upload: Path, **choices: Any) -> dict[str, Any]:
         def look() -> dict[str, Any]:
@@ -107,7 +99,7 @@ class Service:
 
     async def pause(self, name: str) -> RunStatus:
         """Returns once the calls in flight are committed."""
-        run = await self.read(lambda connection: runs.get_run(connection, name))
+        run = await self._session.read(runs.get_run, name)
         active = self.active.get(name)
         if not active and await run_sync(self.database.is_running, name):
             raise BusyError(f"Another process is working on the run {name!r}. Stop it there.")
@@ -136,7 +128,7 @@ class Service:
             await runner.score(pks, urgent=True)
         if stop_signal.error:
             raise stop_signal.error
-        return (await self.read(lambda c: queries.find_explanations(c, item_id, run.name)))[0]
+        return (await run_sync(self.results.explanations, item_id, run.name))[0]
 
     async def take_up(self, run: RunRecord) -> None:
         """Go on with a run that an earlier server left at work."""

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from whyscore.api import load_settings
 from whyscore.cli import options, output
 from whyscore.cli.reading import open_run
 from whyscore.defaults import ALPHA, PRECISION
 from whyscore.errors import UsageError
 from whyscore.log import log
-from whyscore.settings.fields import load_settings
 from whyscore.wording import BELIEF
 
 if TYPE_CHECKING:
@@ -46,7 +46,8 @@ def _share(flag: str, default: float, help: str) -> Callable[[Any], Any]:
 def _study(run: str | None, flags: dict[str, Any], *texts: str) -> "Study":
     from whyscore.analysis.study import load_study
 
-    database, run = open_run(run, flags)
+    results, run = open_run(run, flags)
+    database = results.database
     with database.read() as connection:
         return load_study(connection, run, *texts)
 
@@ -111,7 +112,8 @@ def themes(run: str | None, count: int | None, as_json: bool, **flags: Any) -> N
     """Group the rules by topic, and store the groups as the view claim_themes."""
     from whyscore.analysis.themes import find_themes, lay_out
 
-    _print(find_themes(*open_run(run, flags), count), lay_out, as_json)
+    results, run = open_run(run, flags)
+    _print(find_themes(results.database, run, count), lay_out, as_json)
 
 
 @click.command()
@@ -193,7 +195,8 @@ def report(run: str | None, path: Path, plots: Path | None, **flags: Any) -> Non
 
     if path.suffix.lower() not in (".html", ".htm"):
         raise UsageError("--output names an .html file.")
-    database, run = open_run(run, flags)
+    results, run = open_run(run, flags)
+    database = results.database
     with database.read() as connection:
         built = build_report(connection, run)
     _write(path, built.html)

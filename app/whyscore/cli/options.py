@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeVar, get_args, get_origin
 import click
 from pydantic.fields import FieldInfo
 
-from whyscore.settings.fields import Settings
+from whyscore.api import Settings
 from whyscore.wording import flag_name
 
 F = TypeVar("F", bound=Callable[..., Any])

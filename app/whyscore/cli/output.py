@@ -14,7 +14,7 @@ from whyscore.log import printable
 from whyscore.secrets import redact
 
 if TYPE_CHECKING:
-    from whyscore.store.database import Database
+    from whyscore.api.results import Results
 
 
 def say(text: str = "", **style: Any) -> None:
@@ -31,9 +31,9 @@ def paragraph(text: str, first: str = "", **style: Any) -> None:
 
 
 def print_json(value: Any) -> None:
-    from whyscore.exports.formats import as_json
+    from whyscore.api.results import formats
 
-    click.echo(as_json(value))
+    click.echo(formats.as_json(value))
 
 
 def table(columns: Sequence[str], rows: Iterable[Sequence[Any]], *, wrap: bool = False) -> None:
@@ -63,7 +63,7 @@ def _cell(value: Any) -> str:
     return value.hex() if isinstance(value, bytes) else "" if value is None else str(value)
 
 
-def command(database: "Database", *words: str) -> str:
+def command(results: "Results", *words: str) -> str:
     """A command to paste into a shell."""
-    where = () if database.label == "whyscore.db" else ("--db", database.label)
+    where = () if (label := results.database.label) == "whyscore.db" else ("--db", label)
     return shlex.join(("whyscore", *words, *where))

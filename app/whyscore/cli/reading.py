@@ -6,24 +6,20 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from whyscore.api import load_settings
 from whyscore.cli import options, output
 from whyscore.log import log, printable
-from whyscore.settings.fields import load_settings
 
 if TYPE_CHECKING:
-    from whyscore.store.database import Database
+    from whyscore.api.results import Results
 
 
-def open_run(run: str | None, flags: dict[str, Any]) -> tuple["Database", str | None]:
+def open_run(run: str | None, flags: dict[str, Any]) -> tuple["Results", str | None]:
     """Without --run, the name may come from the environment or the file, like any setting."""
-    from whyscore.store.database import Database
+    from whyscore.api.results import Results
 
     settings = load_settings(**flags)
-    return Database(settings.db).open(), run or settings.run
-
-
-def open_database(flags: dict[str, Any]) -> "Database":
-    return open_run(None, flags)[0]
+    return Results(settings.db), run or settings.run
 
 
 @click.command()
@@ -34,10 +30,9 @@ def open_database(flags: dict[str, Any]) -> "Database":
 def status(name: str | None, run: str | None, as_json: bool, **flags: Any) -> None:
     """Where a run stands. Without a name, every run."""
     from whyscore.cli.summary import print_status
-    from whyscore.store.status import statuses
 
-    database, name = open_run(name or run, flags)
-    found = statuses(database, name)
+    results, name = open_run(name or run, flags)
+    found = results.statuses(name)
     if as_json:
         output.print_json(found[0] if name else found)
         return
@@ -57,13 +52,9 @@ def status(name: str | None, run: str | None, as_json: bool, **flags: Any) -> No
 def show(item: str, run: str | None, as_json: bool, **flags: Any) -> None:
     """One explanation: each claim, its rule and negation, and the belief in both."""
     from whyscore.cli.explanation import print_explanations
-    from whyscore.store.queries import find_explanations
-    from whyscore.wording import storable
 
-    database, run = open_run(run, flags)
-    with database.read() as connection:
-        found = find_explanations(connection, storable(item), run and storable(run))
-    (output.print_json if as_json else print_explanations)(found)
+    results, run = open_run(run, flags)
+    (output.print_json if as_json else print_explanations)(results.explanations(item, run))
 
 
 @click.command()
@@ -78,12 +69,11 @@ def show(item: str, run: str | None, as_json: bool, **flags: Any) -> None:
 @options.settings()
 def sql(query: str, form: str, **flags: Any) -> None:
     """Run one read-only query. The views are claim_scores, explanation_scores, token_scores,
-    claim_themes, call_log and run_costs.
+    left_out, claim_themes, call_log and run_costs.
     """
-    from whyscore.exports import formats
-    from whyscore.store.user_queries import user_query
+    from whyscore.api.results import formats
 
-    with user_query(open_database(flags), query) as result:
+    with open_run(None, flags)[0].query(query) as result:
         if form == "table":
             output.table(*result)
         elif form == "csv":
@@ -104,10 +94,9 @@ def sql(query: str, form: str, **flags: Any) -> None:
 @options.settings()
 def export(file: Path, run: str | None, level: str, **flags: Any) -> None:
     """Write rows to .csv, .jsonl, .parquet or .xlsx, or the whole database to one .db file."""
-    from whyscore.exports import files
 
-    database, default = open_run(run, flags)
-    rows = files.export(database, file, run if files.is_copy(file) else default, level)
+    results, usual = open_run(run, flags)
+    rows = results.export(file, run, level, usual)
     what = "the database" if rows is None else f"{rows:,} rows"
     log.info("exported", message=f"Wrote {what} to {file}.")
 
@@ -117,12 +106,9 @@ def export(file: Path, run: str | None, level: str, **flags: Any) -> None:
 @options.settings()
 def copy(target: str, **flags: Any) -> None:
     """Copy the database, cache included, into an empty PostgreSQL database."""
-    from whyscore.store.copying import copy_rows
-    from whyscore.store.database import Database
 
-    source, into = open_database(flags), Database(target)
-    rows = copy_rows(source, into.open(create=True))
-    output.say(f"Copied {rows['runs']:,} runs and {rows['calls']:,} calls to {into.label}.")
+    label, rows = open_run(None, flags)[0].copy_to(target)
+    output.say(f"Copied {rows['runs']:,} runs and {rows['calls']:,} calls to {label}.")
 
 
 COMMANDS = [status, show, sql, export, copy]

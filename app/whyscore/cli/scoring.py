@@ -6,11 +6,11 @@ from typing import Any
 
 import click
 
+from whyscore.api import Settings, load_settings
 from whyscore.cli import options
 from whyscore.cli.output import print_json
 from whyscore.errors import StoppedError, UsageError
 from whyscore.log import log
-from whyscore.settings.fields import Settings, load_settings
 from whyscore.wording import count, duration, flag_name
 
 SOME_FAILED, INTERRUPTED = 3, 130
@@ -44,8 +44,8 @@ def resume(name: str | None, run: str | None, as_json: bool, **flags: Any) -> in
 
 def _work(inputs: tuple[Path, ...], settings: Settings, as_json: bool) -> int:
     from whyscore.api.planning import plan
+    from whyscore.api.results import Results
     from whyscore.cli import summary
-    from whyscore.store.status import statuses
 
     with plan(inputs, None, settings) as planned:
         if settings.dry_run:
@@ -63,7 +63,7 @@ def _work(inputs: tuple[Path, ...], settings: Settings, as_json: bool) -> int:
     if stop := work.error if work else None:
         log.error("stopped", message=str(stop))
     try:
-        status = statuses(planned.database, planned.name)[0]
+        status = (results := Results(planned.database)).statuses(planned.name)[0]
     except UsageError:  # the database is still away
         if not work or not (stop or work.interrupted):
             raise
@@ -73,7 +73,7 @@ def _work(inputs: tuple[Path, ...], settings: Settings, as_json: bool) -> int:
     else:
         summary.print_status(status)
         again = [flag_name(name) for name in _NOT_STORED if getattr(settings, name)]
-        summary.print_next(planned.database, status, stop, again)
+        summary.print_next(results, status, stop, again)
     if work and (status.pending or planned.database.fault):
         return INTERRUPTED if work.interrupted and not stop else StoppedError.exit_code
     return SOME_FAILED if status.failed else 0

@@ -4,9 +4,9 @@ from typing import Any
 
 import click
 
+from whyscore.api import load_settings
 from whyscore.cli import options, scoring
 from whyscore.errors import require
-from whyscore.settings.fields import load_settings
 
 _GROUPS = ("server", "models", "method", "speed", "money")
 

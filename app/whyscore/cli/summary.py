@@ -1,20 +1,16 @@
 """Where a run stands, in words, with the next command to type."""
 
-import itertools
 import shlex
 from typing import TYPE_CHECKING, Any
 
 from whyscore import wording
+from whyscore.api.results import Results, RunStatus
 from whyscore.cli.output import command, paragraph, say
 from whyscore.errors import StoppedError
-from whyscore.store.database import Database
-from whyscore.store.items import first_scored
-from whyscore.store.runs import all_runs
-from whyscore.store.status import RunStatus
 from whyscore.wording import between, count, dollars
 
 if TYPE_CHECKING:
-    from whyscore.engine.estimate import Estimate
+    from whyscore.api.planning import Estimate
 
 
 def print_status(status: RunStatus) -> None:
@@ -43,34 +39,27 @@ def print_status(status: RunStatus) -> None:
 
 
 def print_next(
-    database: Database, status: RunStatus, stop: StoppedError | None, again: list[str]
+    results: Results, status: RunStatus, stop: StoppedError | None, again: list[str]
 ) -> None:
     name = status.run
     named = ["--run", name] if name.startswith("-") else [name]
     if status.state == "queued":
-        say(f"Start workers with: {command(database, 'worker')}")
-        say(f"Watch with: {command(database, 'status', *named)}")
+        say(f"Start workers with: {command(results, 'worker')}")
+        say(f"Watch with: {command(results, 'status', *named)}")
     elif status.pending:
-        say(f"Resume with: {command(database, 'resume', *named, *again)}")
+        say(f"Resume with: {command(results, 'resume', *named, *again)}")
         if stop and stop.change:
-            new = _free_name(database, name)
+            new = results.free_name(name)
             like = ["score", "--like", name, "--run", new, *shlex.split(stop.change), *again]
-            say(f"Or change the setting, and keep what is paid for: {command(database, *like)}")
+            say(f"Or change the setting, and keep what is paid for: {command(results, *like)}")
     else:
         if status.failed:
-            retry = command(database, "resume", *named, "--retry-failed")
+            retry = command(results, "resume", *named, "--retry-failed")
             say(f"Try the failed steps again with: {retry}")
         if status.scored:
-            with database.read() as connection:
-                item = first_scored(connection, name) or ""
+            item = results.first_scored(name)
             words = shlex.join(["--", item] if item.startswith("-") else [item])
-            say(f"Read one with: {command(database, 'show', '--run', name)} {words}")
-
-
-def _free_name(database: Database, name: str) -> str:
-    with database.read() as connection:
-        taken = {run.name for run in all_runs(connection)}
-    return next(new for n in itertools.count(2) if (new := f"{name}-{n}") not in taken)
+            say(f"Read one with: {command(results, 'show', '--run', name)} {words}")
 
 
 def print_estimate(estimate: "Estimate", ceiling: float | None) -> None:

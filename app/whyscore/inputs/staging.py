@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from whyscore.errors import StoppedError
+from whyscore.errors import no_room
 from whyscore.inputs.records import bad
 from whyscore.method.items import Item, Source
 
@@ -124,10 +124,3 @@ class StagingTable:
                 yield row
         except sqlite3.OperationalError as error:
             raise no_room(error) from error
-
-
-def no_room(cause: object) -> StoppedError:
-    return StoppedError(
-        f"Could not keep the input in the folder for temporary files: {cause}. Nothing was "
-        "imported or sent. Free some space there, or name another folder in TMPDIR."
-    )

@@ -24,6 +24,8 @@ from prometheus_client import (
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from whyscore.api import Settings
+from whyscore.api.results import Results
 from whyscore.api.service import Service, check_settings, open_service
 from whyscore.api.subprocesses import Subprocesses
 from whyscore.api.workers import shared_buckets
@@ -32,10 +34,7 @@ from whyscore.log import log
 from whyscore.secrets import redact
 from whyscore.server import routes
 from whyscore.server.guard import Guard, is_loopback
-from whyscore.settings.fields import Settings
 from whyscore.signals import FINISHING, Interrupts, abandon, heeded
-from whyscore.store.database import Database
-from whyscore.store.status import statuses
 from whyscore.wording import storable
 
 
@@ -49,7 +48,7 @@ class Metrics(Collector):
         items = GaugeMetricFamily("whyscore_items", "Items by status.", labels=["run", "status"])
         calls = CounterMetricFamily("whyscore_calls", "Calls paid for.", labels=["run"])
         cost = CounterMetricFamily("whyscore_cost_usd", "Dollars spent, if known.", labels=["run"])
-        for run in statuses(self._service.database):
+        for run in self._service.results.statuses():
             for status in ("pending", "scored", "failed"):
                 items.add_metric([run.run, status], getattr(run, status))
             calls.add_metric([run.run], run.calls)
@@ -74,7 +73,7 @@ _CODES = {
 }
 
 
-def create_app(settings: Settings, database: Database) -> FastAPI:
+def create_app(settings: Settings, results: Results) -> FastAPI:
     registry = CollectorRegistry()
     ProcessCollector(registry=registry)
 
@@ -82,10 +81,13 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
     async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Any]]:
         async with (
             shared_buckets(settings) as buckets,
-            open_service(settings, database, buckets) as service,
+            open_service(settings, results.database, buckets) as service,
         ):
             registry.register(Metrics(service))
-            yield {"service": service, "subprocesses": Subprocesses(database, settings.sql_seconds)}
+            yield {
+                "service": service,
+                "subprocesses": Subprocesses(results.database, settings.sql_seconds),
+            }
 
     app = FastAPI(
         title="whyscore",
@@ -133,9 +135,9 @@ async def _refuse(request: Request, error: Exception) -> Response:
 class _Server(uvicorn.Server):
     """Also ends on SIGHUP, and when its database is taken away."""
 
-    def __init__(self, config: uvicorn.Config, database: Database) -> None:
+    def __init__(self, config: uvicorn.Config, results: Results) -> None:
         super().__init__(config)
-        self._database, self._interrupts = database, Interrupts()
+        self._database, self._interrupts = results.database, Interrupts()
 
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
@@ -181,12 +183,12 @@ def serve(settings: Settings) -> None:
             f"Cannot listen on {settings.host}, port {settings.port}: {error}"
         ) from error
     with listener:
-        app = create_app(settings, database := check_settings(settings))
+        app = create_app(settings, results := Results(check_settings(settings)))
         url = f"http://{f'[{settings.host}]' if six else settings.host}:{listener.getsockname()[1]}"
         log.info("serving", message=f"Serving at {url}", url=url)
         config = uvicorn.Config(
             app, log_level="warning", loop="asyncio", timeout_graceful_shutdown=2
         )
-        _Server(config, database).run([listener])
-    if database.fault:
-        raise database.fault
+        _Server(config, results).run([listener])
+    if fault := results.database.fault:
+        raise fault

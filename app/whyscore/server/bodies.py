@@ -5,11 +5,8 @@ from typing import Annotated, Any, Literal
 from fastapi import UploadFile
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from whyscore.method.results import Status
-from whyscore.method.splitting import MOST_CHARACTERS
-from whyscore.settings.types import Name, RunName
-from whyscore.store.browsing import Sort
-from whyscore.store.status import RunStatus
+from whyscore.api import Name, RunName
+from whyscore.api.results import MOST_CHARACTERS, RunStatus, Sort, Status
 from whyscore.wording import storable
 
 Text = Annotated[str, AfterValidator(storable)]

@@ -11,7 +11,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from whyscore.settings.fields import Settings
+from whyscore.api import Settings
 
 COOKIE = "whyscore"
 UPLOAD_ROUTE = "/api/runs"

@@ -9,18 +9,16 @@ from typing import Annotated, Any, Literal
 import anyio
 from anyio.to_thread import run_sync
 from fastapi import APIRouter, Depends, Form, HTTPException, Query, Request, Response
-from fastapi.responses import FileResponse, HTMLResponse, JSONResponse, StreamingResponse
+from fastapi.responses import FileResponse, HTMLResponse, JSONResponse
+from fastapi.sse import EventSourceResponse
 from msgspec.structs import asdict
 
+from whyscore.api.results import Level, RunStatus
 from whyscore.api.service import Service
 from whyscore.api.subprocesses import Subprocesses
-from whyscore.errors import UsageError
-from whyscore.exports.formats import as_json
-from whyscore.inputs.staging import no_room
+from whyscore.errors import UsageError, no_room
 from whyscore.server import bodies
 from whyscore.server.guard import COOKIE, cookie_for
-from whyscore.store import browsing, queries, runs
-from whyscore.store.status import RunStatus, status_page
 
 _REFUSALS = {
     400: "Bad input.",
@@ -71,11 +69,12 @@ Side = Annotated[Subprocesses, Depends(_subprocesses)]
 Scratch = Annotated[Path, Depends(_scratch)]
 
 
-async def _run(name: str, service: Served) -> runs.RunRecord:
-    return await service.read(lambda connection: runs.get_run(connection, name))
+def _run(name: str, service: Served) -> str:
+    """The name, once it is known to be a run's."""
+    return service.results.name_of(name)
 
 
-Run = Annotated[runs.RunRecord, Depends(_run)]
+Run = Annotated[str, Depends(_run)]
 
 
 @router.post(
@@ -118,7 +117,7 @@ async def list_runs(
     limit: Annotated[int, Query(ge=1, le=200)] = 50,
 ) -> Any:
     """The runs, newest first."""
-    total, found = await run_sync(status_page, service.database, offset, limit)
+    total, found = await run_sync(service.results.status_page, offset, limit)
     more = offset + limit if offset + limit < total else None
     return {"runs": found, "total": total, "next_offset": more}
 
@@ -130,41 +129,27 @@ async def get_run(name: str, service: Served) -> RunStatus:
 
 
 @router.get("/runs/{name}/items", response_model=bodies.Items)
-async def list_items(name: str, asked: Annotated[bodies.Browse, Query()], service: Served) -> Any:
+def list_items(name: str, asked: Annotated[bodies.Browse, Query()], service: Served) -> Any:
     """One page of a run's explanations."""
     options: dict[str, Any] = asked.model_dump(exclude={"order", "q"})
     options |= {"descending": asked.order == "desc", "search": asked.q}
-    page = await service.read(lambda c: browsing.browse(c, runs.get_run(c, name).id, **options))
-    return asdict(page)
+    return asdict(service.results.browse(name, **options))
 
 
 @router.get("/runs/{name}/item", response_model=bodies.Explanation)
-async def get_item(
-    run: Run, item: Annotated[bodies.Text, Query(alias="id")], service: Served
-) -> Any:
+def get_item(run: Run, item: Annotated[bodies.Text, Query(alias="id")], service: Served) -> Any:
     """One explanation with its claims, rules, negations and raw tokens."""
-    return (await service.read(lambda c: queries.find_explanations(c, item, run.name)))[0]
+    return service.results.explanations(item, run)[0]
 
 
-@router.get(
-    "/runs/{name}/events",
-    response_class=StreamingResponse,
-    responses={200: {"content": {"text/event-stream": {}}}},
-)
-async def run_events(run: Run, service: Served) -> Response:
+@router.get("/runs/{name}/events", response_class=EventSourceResponse)
+async def run_events(run: Run, service: Served) -> AsyncIterator[RunStatus]:
     """Server-sent events: the run's status twice a second, until nobody is working on it."""
-
-    async def events() -> AsyncIterator[str]:
-        while True:
-            status = await service.status(run.name)
-            yield f"data: {as_json(status)}\n\n"
-            if status.state not in ("running", "queued"):
-                return
-            await anyio.sleep(0.5)
-
-    return StreamingResponse(
-        events(), media_type="text/event-stream", headers={"X-Accel-Buffering": "no"}
-    )
+    while True:
+        yield (status := await service.status(run))
+        if status.state not in ("running", "queued"):
+            return
+        await anyio.sleep(0.5)
 
 
 @router.post("/runs/{name}/pause")
@@ -176,7 +161,7 @@ async def pause_run(name: str, service: Served) -> RunStatus:
 @router.post("/runs/{name}/resume")
 async def resume_run(run: Run, service: Served, asked: bodies.Resume | None = None) -> RunStatus:
     """Go on with a paused or stopped run."""
-    return await service.start([], run=run.name, **(asked or bodies.Resume()).model_dump())
+    return await service.start([], run=run, **(asked or bodies.Resume()).model_dump())
 
 
 @router.get(
@@ -187,17 +172,17 @@ async def export_run(
     subprocesses: Side,
     folder: Scratch,
     format: Literal["csv", "jsonl", "parquet", "xlsx"] = "csv",
-    level: queries.Level = "claims",
+    level: Level = "claims",
 ) -> Response:
     """The run's rows as a file."""
-    await subprocesses.export(run.name, level, path := folder / f"export.{format}")
-    return FileResponse(path, filename=f"{run.name}-{level}.{format}")
+    await subprocesses.export(run, level, path := folder / f"export.{format}")
+    return FileResponse(path, filename=f"{run}-{level}.{format}")
 
 
 @router.get("/runs/{name}/report", response_class=HTMLResponse)
 async def report_run(run: Run, subprocesses: Side, folder: Scratch) -> Response:
     """The report, as `whyscore report` writes it. Needs the analysis extra."""
-    await subprocesses.report(run.name, path := folder / "report.html")
+    await subprocesses.report(run, path := folder / "report.html")
     return FileResponse(
         path, headers={"Content-Security-Policy": "sandbox allow-scripts allow-downloads"}
     )

@@ -1,0 +1,76 @@
+"""Reading a database: statuses, explanations, queries and exports. Nothing here makes a call."""
+
+import itertools
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from whyscore.exports import files, formats
+from whyscore.method.results import Status
+from whyscore.method.splitting import MOST_CHARACTERS
+from whyscore.store import browsing, copying, items, queries, runs, status
+from whyscore.store.browsing import Sort
+from whyscore.store.database import Database
+from whyscore.store.queries import Level, Table
+from whyscore.store.status import RunStatus
+from whyscore.store.user_queries import user_query
+from whyscore.wording import storable
+
+# With the types of its results, and the writers for them.
+__all__ = ["MOST_CHARACTERS", "Level", "Results", "RunStatus", "Sort", "Status", "formats"]
+
+
+class Results:
+    """The runs in one database. Without a name, `run` means the only one."""
+
+    def __init__(self, database: Database | str) -> None:
+        self.database = database if isinstance(database, Database) else Database(database).open()
+
+    def name_of(self, run: str | None) -> str:
+        with self.database.read() as connection:
+            return runs.get_run(connection, run).name
+
+    def statuses(self, run: str | None = None) -> list[RunStatus]:
+        """Of the named run, or of all."""
+        return status.statuses(self.database, run)
+
+    def status_page(self, offset: int, limit: int) -> tuple[int, list[RunStatus]]:
+        return status.status_page(self.database, offset, limit)
+
+    def explanations(self, item: str, run: str | None) -> list[dict[str, Any]]:
+        """Those with this id or formula, in the named run or in any."""
+        with self.database.read() as connection:
+            return queries.find_explanations(connection, storable(item), run and storable(run))
+
+    def browse(self, run: str, **options: Any) -> browsing.Page:
+        with self.database.read() as connection:
+            return browsing.browse(connection, runs.get_run(connection, run).id, **options)
+
+    def first_scored(self, run: str) -> str:
+        with self.database.read() as connection:
+            return items.first_scored(connection, run) or ""
+
+    def free_name(self, like: str) -> str:
+        """A name that no run has yet."""
+        with self.database.read() as connection:
+            taken = {run.name for run in runs.all_runs(connection)}
+        return next(new for n in itertools.count(2) if (new := f"{like}-{n}") not in taken)
+
+    @contextmanager
+    def query(self, sql: str) -> Iterator[Table]:
+        with user_query(self.database, sql) as table:
+            yield table
+
+    def export(
+        self, path: Path, run: str | None, level: str, usual: str | None = None
+    ) -> int | None:
+        """Gives the rows written, or None for a copy. `usual` is the run that settings name."""
+        return files.export(
+            self.database, path, run if files.is_copy(path) else run or usual, level
+        )
+
+    def copy_to(self, target: str) -> tuple[str, dict[str, int]]:
+        """Gives the target's name without its password, and the rows of each table."""
+        into = Database(target).open(create=True)
+        return into.label, copying.copy_rows(self.database, into)
