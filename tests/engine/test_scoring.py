@@ -2,6 +2,7 @@
 
 import json
 import random
+from pathlib import Path
 
 import pytest
 
@@ -175,6 +176,20 @@ def test_the_two_extra_checks(study, server):
     (row,) = study.score(like="set", run="more", check_applies=True, check_contradicts=True).rows()
     assert len(server.requests) == 2
     assert (row["p_applies"], row["p_contradicts"]) == pytest.approx((1 / 3, 0.5))
+    assert "0.3333  the rule applies to the compound" in study.cli("show", "i0").out
+    whole = study.cli("summary", "--run", "more", "--json").json["by_prediction"]["all"]
+    assert [(whole[n]["value"], whole[n]["n"]) for n in ("applies", "contradicts")] == [
+        (0, 1),
+        (1, 1),
+    ]
+    study.cli("report", "--run", "more", "-o", "report.html")
+    assert "judged that the rule applies to the compound" in Path("report.html").read_text()
+
+
+def test_the_estimate_knows_each_checks_own_labels(study, server):
+    Path("yes.toml").write_text("[applies]\nlabels = ['Yes', 'No']\n[check]\nlabels = ['A', 'B']")
+    flags = {"model": MODEL, "base_url": server.url, "recipe": "yes.toml", "check_applies": True}
+    assert whyscore.estimate(explained(2), **flags)["expected_calls"] == 20
 
 
 def test_sampled_verdicts(study, server):

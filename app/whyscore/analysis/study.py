@@ -8,6 +8,7 @@ import pandas as pd
 from sqlalchemy import Connection, text
 
 from whyscore.analysis.layout import Result
+from whyscore.method.steps import optional_checks
 from whyscore.store.items import sources_of
 from whyscore.store.runs import RunRecord, get_run
 
@@ -32,7 +33,7 @@ WHERE items.run_id = :run ORDER BY items.item_id"""
 
 _CLAIMS = """
 SELECT claims.id AS claim_id, items.id AS pk, claims.position, rules.hedged, negations.consistency,
-    negations.form, negations.call_id AS negate_call, c.p AS p_contradicts,
+    negations.form, negations.call_id AS negate_call,
     a.p AS p_true, a.one_sided, a.call_id AS rule_call,
     b.p AS p_negation_true, b.one_sided AS negation_one_sided, b.call_id AS negation_call,
     members.similarity,
@@ -43,10 +44,10 @@ JOIN rules ON rules.claim_id = claims.id
 LEFT JOIN negations ON negations.claim_id = claims.id
 LEFT JOIN checks AS a ON a.claim_id = claims.id AND a.subject = 'rule'
 LEFT JOIN checks AS b ON b.claim_id = claims.id AND b.subject = 'negation'
-LEFT JOIN checks AS c ON c.claim_id = claims.id AND c.subject = 'contradicts'
 LEFT JOIN theme_members AS members ON members.claim_id = claims.id
 LEFT JOIN themes ON themes.id = members.theme_id
 WHERE items.run_id = :run ORDER BY items.item_id, claims.position"""
+_CHECK = ", (SELECT p FROM checks WHERE claim_id = claims.id AND subject = '{0}') AS p_{0}"
 _TEXTS = {"claim": "claims.text", "rule": "rules.text", "negation": "negations.text"}
 
 
@@ -96,8 +97,10 @@ def load_study(connection: Connection, name: str | None, *texts: str) -> Study:
 
     items = frame(_ITEMS, ["score", "n_claims", "left_out_share", *AGGREGATES])
     wanted = "".join(f", {_TEXTS[name]} AS {name}" for name in texts)
+    wanted += "".join(map(_CHECK.format, optional_checks()))
     numbers = ["p_true", "p_negation_true", "one_sided", "hedged", "theme", "similarity"]
-    numbers += ["negation_one_sided", "p_contradicts", "negate_call", "rule_call", "negation_call"]
+    numbers += ["negation_one_sided", "negate_call", "rule_call", "negation_call"]
+    numbers += [f"p_{subject}" for subject in optional_checks()]
     claims = frame(_CLAIMS.format(texts=wanted), numbers)
     counts = count_kinds(claims).reindex(items.pk, fill_value=0)
     items[list(counts)] = counts.to_numpy(dtype=np.float64)
@@ -134,6 +137,9 @@ def count_kinds(claims: pd.DataFrame) -> pd.DataFrame:
         "hedged": hedged,
         "one_sided": claims.one_sided == 1,
     }
+    for subject in optional_checks():
+        p = claims[f"p_{subject}"]
+        kinds |= {subject: p >= 0.5, f"asked_{subject}": p.notna()}
     return pd.DataFrame(kinds).groupby(claims.pk).sum()
 
 

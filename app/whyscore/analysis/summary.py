@@ -10,6 +10,7 @@ from whyscore.analysis.stats import intervals
 from whyscore.analysis.stats.intervals import FEWEST_ROWS
 from whyscore.analysis.study import Study
 from whyscore.defaults import LARGE_LEFT_OUT, PRECISION
+from whyscore.method.steps import optional_checks
 from whyscore.wording import count
 
 # Each kind of claim: what it is a share of, and its name in a table.
@@ -35,6 +36,11 @@ _HEADINGS = {
     "supported": "CLAIMS WITH A VALID NEGATION",
 }
 _MOST_ITEMS = 10**14  # more than the smallest --precision can ask for
+
+
+def _shares() -> dict[str, tuple[str, str | None]]:
+    titles = optional_checks().items()
+    return _SHARES | {name: (f"asked_{name}", f"judged that {title}") for name, title in titles}
 
 
 def summarize(study: Study, precision: float = PRECISION) -> Result:
@@ -73,7 +79,7 @@ def _figures(group: pd.DataFrame, stratified: bool) -> Result:
         "mean_belief": intervals.mean(group.mean_p, **design),
     } | {
         name: intervals.mean(group[name], group[whole], is_share=True, **design)
-        for name, (whole, _) in _SHARES.items()
+        for name, (whole, _) in _shares().items()
     }
 
 
@@ -181,10 +187,12 @@ def _rows(groups: list[Result]) -> list[list[str]]:
         ["EXPLANATIONS", *(f"{g['explanations']:,}" for g in groups)],
         ["mean belief", *beliefs],
     ]
-    for name, (_, words) in _SHARES.items():
-        if name in _HEADINGS:
-            rows.append([_HEADINGS[name], *(f"{g[name]['n']:,}" for g in groups)])
-        if words and any(g[name]["n"] for g in groups):
+    for name, (_, words) in _shares().items():
+        is_used = any(g[name]["n"] for g in groups)
+        if name in _HEADINGS or (is_used and name not in _SHARES):
+            heading = _HEADINGS.get(name, f"CHECKS: {name.upper()}")
+            rows.append([heading, *(f"{g[name]['n']:,}" for g in groups)])
+        if words and is_used:
             rows.append([words, *(interval(g[name]) for g in groups)])
     return rows
 

@@ -55,12 +55,13 @@ def _print_claim(claim: Row, *, weakest: bool) -> None:
         title += f" ({notes})"
     say(f"\n{title}{'  <- weakest' * weakest}", bold=True, fg="yellow" if weakest else None)
     paragraph(claim["claim"], f"   {'claim':<19}")
-    for name, p, one_sided in (
-        ("rule", claim["p_true"], claim["one_sided"]),
-        ("negation", claim["p_negation_true"], claim["negation_one_sided"]),
+    for name, text, p, one_sided in (
+        ("rule", claim["rule"], claim["p_true"], claim["one_sided"]),
+        ("negation", claim["negation"], claim["p_negation_true"], claim["negation_one_sided"]),
+        *(("check", c["title"], c["p"], c["one_sided"]) for c in claim["checks"]),
     ):
-        if claim[name]:
-            paragraph(claim[name], f"   {name:<9}{'~' * bool(one_sided) + probability(p):>8}  ")
+        if text:
+            paragraph(text, f"   {name:<9}{'~' * bool(one_sided) + probability(p):>8}  ")
     _print_outcome(claim, "   ")
 
 
@@ -73,9 +74,8 @@ def _notes(claim: Row) -> Iterator[str]:
         yield "hedged"
     if claim["n_samples"]:
         yield f"from {claim['n_samples']} sampled verdicts"
-    for name in ("applies", "contradicts", "calibrated"):
-        if (p := claim[f"p_{name}"]) is not None:
-            yield f"{name} {probability(p)}"
+    if claim["p_calibrated"] is not None:
+        yield f"calibrated {probability(claim['p_calibrated'])}"
 
 
 def _print_outcome(row: Row, indent: str) -> None:

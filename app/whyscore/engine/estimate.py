@@ -2,7 +2,6 @@
 
 import math
 import random
-import re
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -16,7 +15,7 @@ from whyscore.method.calls import Failed, Read, Reply, Request, Token
 from whyscore.method.chain import score_item
 from whyscore.method.design import Design, Endpoint
 from whyscore.method.items import Item
-from whyscore.method.steps import Steps
+from whyscore.method.steps import STEPS, Steps
 from whyscore.providers.prices import price_of, prompt_tokens
 from whyscore.store import calls
 
@@ -25,8 +24,6 @@ SAMPLE, ROUGH_SAMPLE = 1000, 100  # items
 ASSUMED_RPM, ASSUMED_TPM = 5_000, 2_000_000
 _CALL_SECONDS = 1.0
 _EMBEDDED_CALL_SECONDS = 2.0  # on two cores
-# Characters, and claims in an explanation, near those in the post.
-_CLAIM, _RULE, _CLAIMS = 300, 180, (4, 5)
 _MADE_UP = "\ue000"
 _SPREAD = 1.7  # each way, so that an upper end is under three times the lower
 
@@ -94,37 +91,23 @@ class _DryRun:
             elif key in self.retry_state.failures:
                 raise Failed(*self.retry_state.failures[key])
             else:
-                reply = self._make_up(request, key)
+                reply = _made_up(request, key)
                 usage = self.usage.setdefault((endpoint, request.decision), _Usage())
                 usage.calls += 1
                 usage.input += prompt_tokens(request) + 8
                 usage.output += len(reply.text) / 4.3 + 1
                 usage.charged += prompt_tokens(request) + request.max_tokens
                 self.guessed += self.is_guessing
-                self.is_guessing |= request.step == "explain"
-            if not downstream or request.step != "check":
+                self.is_guessing |= STEPS[request.step].kind == "explanation"
+            if not downstream or STEPS[request.step].kind != "label":
                 self.seen[key] = reply
         return reply
 
-    def _make_up(self, request: Request, key: bytes) -> Reply:
-        def text(length: int, n: int = 0) -> str:
-            return f"{_MADE_UP}{key.hex()}{n}".ljust(length - 1, "x") + "."
 
-        if request.step == "explain":
-            numbers = range(1, _CLAIMS[key[0] % len(_CLAIMS)] + 1)
-            reasons = (f"### Reason {n}. **Keyword**\n{text(_CLAIM, n)}" for n in numbers)
-            return Reply("\n".join(reasons))
-        if request.step == "extract":
-            return Reply(f"If {text(_RULE // 2)[:-1]} holds, then it is {text(_RULE // 2, 1)}")
-        if request.step == "negate":  # A negation resembles what it was asked of.
-            given = re.findall(f"(?:If {_MADE_UP}.*?|It is {_MADE_UP}\\w+)\\.", request.prompt)
-            return Reply(given[-1].replace(" is ", " is not ") if given else text(_RULE))
-        if request.decision:
-            return Reply("1")
-        recipe = self.design.method.recipe
-        name = request.subject if request.subject in ("applies", "contradicts") else request.step
-        label = getattr(recipe, name).labels[0]
-        return Reply(label, tokens=[Token(label, 0.0, [(label, 0.0)])])
+def _made_up(request: Request, key: bytes) -> Reply:
+    step = STEPS[request.step]
+    text = "1" if request.decision else step.stand_in(request, f"{_MADE_UP}{key.hex()}")
+    return Reply(text, tokens=[Token(text, 0.0, [(text, 0.0)])] if step.kind == "label" else None)
 
 
 def sample_of(items: Iterable[Item], size: int) -> tuple[int, list[Item]]:

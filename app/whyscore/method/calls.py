@@ -1,17 +1,15 @@
 """The one seam between the method and the world: `ask(request) -> reply`."""
 
 from collections.abc import Awaitable, Callable
-from typing import Literal
 
 from msgspec import Struct
-
-Step = Literal["predict", "explain", "extract", "negate", "check"]
 
 
 class Request(Struct, frozen=True, gc=False):
     """What one step asks. The step decides which of the run's models is asked."""
 
-    step: Step
+    # A key of `steps.STEPS`.
+    step: str
     prompt: str
     system: str | None = None
     temperature: float = 1.0
@@ -26,8 +24,9 @@ class Request(Struct, frozen=True, gc=False):
     # For the Decisions API: `prompt` is the input, `system` is the predicate, and the reply's text
     # is the predicate's probability.
     decision: bool = False
-    # What a check judges: "rule", "negation", "applies" or "contradicts".
-    subject: str | None = None
+    # The answers that the step can read, or the text that it is to rewrite. They are not sent.
+    labels: tuple[str, ...] = ()
+    about: str = ""
 
 
 class Token(Struct, frozen=True, gc=False):

@@ -7,6 +7,7 @@ claim ─extract→ rule ─check→ p_true
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 import anyio
 
@@ -15,7 +16,7 @@ from whyscore.method.items import Item
 from whyscore.method.negations import negation_form
 from whyscore.method.results import ClaimResult, ItemResult, RowState, Text, is_hedged
 from whyscore.method.splitting import split_explanation
-from whyscore.method.steps import Steps
+from whyscore.method.steps import STEPS, Steps
 
 
 async def score_item(item: Item, steps: Steps) -> ItemResult:
@@ -63,9 +64,8 @@ async def _score_claim(item: Item, claim: ClaimResult, steps: Steps) -> None:
         if steps.method.recipe.negate.enabled:
             group.start_soon(_score_negation, rule, claim, steps)
         if steps.method.check_applies and (compound := item.description or item.formula):
-            group.start_soon(_check_applies, rule, compound, claim, steps)
-        with _attempt(claim, "check"):
-            claim.beliefs["rule"] = await steps.check(rule)
+            group.start_soon(partial(_check, claim, steps, "applies", rule=rule, compound=compound))
+        await _check(claim, steps, "check", statement=rule)
 
 
 async def _score_negation(rule: str, claim: ClaimResult, steps: Steps) -> None:
@@ -73,17 +73,16 @@ async def _score_negation(rule: str, claim: ClaimResult, steps: Steps) -> None:
         claim.negation = await steps.negate(rule)
     if not claim.negation:
         return
-    claim.negation_form = negation_form(rule, claim.negation.text)
-    with _attempt(claim, "check of negation"):
-        claim.beliefs["negation"] = await steps.check(claim.negation.text, "negation")
+    negation = claim.negation.text
+    claim.negation_form = negation_form(rule, negation)
+    await _check(claim, steps, "check of negation", statement=negation)
     if steps.method.check_contradicts:
-        with _attempt(claim, "contradicts"):
-            claim.beliefs["contradicts"] = await steps.contradicts(rule, claim.negation.text)
+        await _check(claim, steps, "contradicts", rule=rule, negation=negation)
 
 
-async def _check_applies(rule: str, compound: str, claim: ClaimResult, steps: Steps) -> None:
-    with _attempt(claim, "applies"):
-        claim.beliefs["applies"] = await steps.applies(rule, compound)
+async def _check(claim: ClaimResult, steps: Steps, name: str, **texts: str) -> None:
+    with _attempt(claim, name):
+        claim.beliefs[STEPS[name].subject or name] = await steps.check(name=name, **texts)
 
 
 @contextmanager

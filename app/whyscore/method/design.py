@@ -1,24 +1,18 @@
 """Everything that decides a run's results. It is frozen when the run starts."""
 
 from collections.abc import Iterator
-from typing import Literal
+from typing import get_args
 
 from msgspec import Struct
 
-from whyscore.method.calls import Step
-from whyscore.method.steps import Method
+from whyscore.method.steps import STEPS, Method, Role
 from whyscore.wording import flag_name
 
-Role = Literal["model", "judge_model", "explain_model", "predict_model"]
-ROLES: dict[Step, Role] = {
-    "extract": "model",
-    "negate": "model",
-    "check": "judge_model",
-    "explain": "explain_model",
-    "predict": "predict_model",
-}
-MODELS = tuple(dict.fromkeys(ROLES.values()))
-METHOD_SETTINGS = ("temperature", "top_logprobs", "draw", "check_applies", "check_contradicts")
+MODELS: tuple[Role, ...] = get_args(Role)
+# Those that a setting of the same name gives as they are.
+METHOD_SETTINGS = [
+    n for n in Method.__struct_fields__ if n not in ("recipe", "samples", "decisions")
+]
 
 
 class Endpoint(Struct, frozen=True):
@@ -39,8 +33,8 @@ class Design(Struct, frozen=True):
     # The settings from which the endpoints were worked out, for `--like` to start from.
     given: dict[str, str]
 
-    def endpoint(self, step: Step) -> Endpoint:
-        return self.endpoints[ROLES[step]]
+    def endpoint(self, step: str) -> Endpoint:
+        return self.endpoints[STEPS[step].role]
 
 
 def differences(stored: Design, new: Design) -> list[str]:

@@ -50,8 +50,6 @@ def _any_word(words: tuple[str, ...]) -> re.Pattern[str]:
 
 
 Status = Literal["pending", "scored", "failed"]
-# What a check judged: a statement, or one of the two optional questions about it.
-Subject = Literal["rule", "negation", "applies", "contradicts"]
 
 
 class Text(Struct, gc=False):
@@ -92,7 +90,8 @@ class ClaimResult(RowState):
     hedged: bool = False
     negation: Text | None = None
     negation_form: NegationForm | None = None
-    beliefs: dict[Subject, Belief] = field(default_factory=dict)
+    # By the subject of each check, such as "rule".
+    beliefs: dict[str, Belief] = field(default_factory=dict)
 
     def pair(self) -> tuple[float, float] | None:
         """Belief in the rule and in its negation, once both are known."""

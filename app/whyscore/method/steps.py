@@ -1,14 +1,15 @@
-"""Each step of the method: what it asks, and how its reply is read."""
+"""The steps of the method: a table of them, what each asks, and how its reply is read."""
 
 import re
 from collections.abc import Callable
 from functools import partial
+from typing import Literal, NamedTuple
 
 import anyio
 from msgspec import Struct
 from msgspec.structs import replace
 
-from whyscore.method.calls import Ask, Deferred, Failed, Reply, Request, Step
+from whyscore.method.calls import Ask, Deferred, Failed, Reply, Request
 from whyscore.method.clauses import clauses_of
 from whyscore.method.items import Item
 from whyscore.method.recipe import Question, Recipe, Writing
@@ -21,16 +22,75 @@ from whyscore.method.replies.beliefs import (
 )
 from whyscore.method.replies.statements import read_negation, read_outcome, read_rule
 from whyscore.method.replies.text import read_explanation
-from whyscore.method.results import Subject, Text
+from whyscore.method.results import Text
 
 _CONDITION = re.compile(r"\W*(If\b.*?,\s*then)\b", re.IGNORECASE)
-_PREDICATES: dict[Subject, str] = {
-    "rule": "The statement is true.",
-    "negation": "The statement is true.",
-    "applies": "The compound meets the condition of the rule.",
-    "contradicts": "The two statements contradict each other.",
+_SLOT = re.compile(r"\{(\w*)\}")
+
+# Which of a run's models answers. Each is named after the setting that chooses it.
+Role = Literal["model", "judge_model", "explain_model", "predict_model"]
+
+
+def _first_label(request: Request, mark: str) -> str:
+    return request.labels[0]
+
+
+def _some_reasons(request: Request, mark: str) -> str:
+    """Four or five, of about the length of those in the post."""
+    reasons = range(1, 5 + ord(mark[-1]) % 2)
+    return "\n".join(f"### Reason {n}. **Keyword**\n{f'{mark}{n}':x<299}." for n in reasons)
+
+
+class Step(NamedTuple):
+    """One kind of question to a model."""
+
+    role: Role
+    kind: Literal["label", "statement", "explanation"]
+    # A made-up reply that the step can read, for estimates. It holds the mark, if it is a text.
+    stand_in: Callable[[Request, str], str] = _first_label
+    # For a check: its name in the table `checks`, and what the Decisions API is asked.
+    subject: str | None = None
+    predicate: str = "The statement is true."
+    # For a check that is optional: what its score means to a reader.
+    title: str | None = None
+    # For a check whose prompt no recipe holds.
+    question: Question | None = None
+
+
+STEPS = {
+    "predict": Step("predict_model", "label"),
+    "explain": Step("explain_model", "explanation", _some_reasons),
+    "extract": Step(
+        "model", "statement", lambda _, mark: f"If {mark:x<85} holds, then it is {mark:x<85}."
+    ),
+    "negate": Step("model", "statement", lambda asked, _: asked.about.replace(" is ", " is not ")),
+    "check": Step("judge_model", "label", subject="rule"),
+    "check of negation": Step("judge_model", "label", subject="negation"),
+    "applies": Step(
+        "judge_model",
+        "label",
+        subject="applies",
+        predicate="The compound meets the condition of the rule.",
+        title="the rule applies to the compound",
+    ),
+    "contradicts": Step(
+        "judge_model",
+        "label",
+        subject="contradicts",
+        predicate="The two statements contradict each other.",
+        title="the negation contradicts the rule",
+    ),
 }
-_SLOT = re.compile(r"\{(\w+)\}")
+
+
+def optional_checks() -> dict[str, str]:
+    """The title of each, by its subject."""
+    return {step.subject: step.title for step in STEPS.values() if step.subject and step.title}
+
+
+def logged_as(step: str) -> str:
+    """The view call_log has one name for every check."""
+    return "check" if STEPS[step].subject else step
 
 
 class Method(Struct, frozen=True, kw_only=True):
@@ -62,9 +122,7 @@ class Steps:
 
     async def predict(self, item: Item) -> Belief:
         step = self._recipe.predict
-        prompt = self._about(item, step.prompt)
-        request = Request("predict", prompt, step.system or None, 1.0, step.max_tokens)
-        return await self._weigh(request, step)
+        return await self._weigh(_choice("predict", step, self._about(item, step.prompt)), step)
 
     async def explain(self, item: Item, prediction: str) -> Text:
         step = self._recipe.explain
@@ -90,18 +148,20 @@ class Steps:
         read = partial(read_negation, rule=rule)
         return await self._write("negate", step, rule, read, condition[1] if condition else None)
 
-    async def check(self, statement: str, subject: Subject = "rule") -> Belief:
-        step = self._recipe.check
-        return await self._judge(subject, step, step.prompt.replace("{}", statement))
-
-    async def applies(self, rule: str, compound: str) -> Belief:
-        step = self._recipe.applies
-        return await self._judge("applies", step, _fill(step.prompt, rule=rule, compound=compound))
-
-    async def contradicts(self, rule: str, negation: str) -> Belief:
-        step = self._recipe.contradicts
-        prompt = _fill(step.prompt, rule=rule, negation=negation)
-        return await self._judge("contradicts", step, prompt)
+    async def check(self, statement: str = "", name: str = "check", **texts: str) -> Belief:
+        """The judge's belief. `statement` fills the prompt's `{}`, and `texts` its named slots."""
+        method, step = self.method, STEPS[name]
+        question = step.question or getattr(self._recipe, name, self._recipe.check)
+        # One pass, so that braces inside a text are never taken for a slot.
+        texts[""] = statement
+        prompt = _SLOT.sub(lambda slot: texts.get(slot[1], slot[0]), question.prompt)
+        request = _choice(name, question, prompt, method.draw)
+        if method.samples:
+            return await self._sample(request, question, method.samples)
+        if method.decisions:
+            request = replace(request, system=question.predicate or step.predicate, decision=True)
+            return read_decision(await self._ask(request, read_decision))
+        return await self._weigh(request, question)
 
     def _about(self, item: Item, prompt: str) -> str:
         """The label is never used here, so it cannot leak into a prompt."""
@@ -112,7 +172,7 @@ class Steps:
 
     async def _write(
         self,
-        name: Step,
+        name: str,
         step: Writing,
         text: str,
         read: Callable[[Reply], str],
@@ -127,21 +187,10 @@ class Steps:
             prefill=prefill,
             first_paragraph=True,
             draw=self.method.draw,
+            about=text,
         )
         reply = await self._ask(request, read)
         return Text(read(reply), reply.call_id)
-
-    async def _judge(self, subject: Subject, step: Question, prompt: str) -> Belief:
-        method, system = self.method, step.system or None
-        request = Request(
-            "check", prompt, system, 1.0, step.max_tokens, draw=method.draw, subject=subject
-        )
-        if method.samples:
-            return await self._sample(request, step, method.samples)
-        if method.decisions:
-            request = replace(request, system=step.predicate or _PREDICATES[subject], decision=True)
-            return read_decision(await self._ask(request, read_decision))
-        return await self._weigh(request, step)
 
     async def _weigh(self, request: Request, step: Question) -> Belief:
         read = partial(read_belief, labels=step.labels)
@@ -170,6 +219,6 @@ class Steps:
         return sampled_belief([v for v, _ in verdicts.values()], verdicts[min(verdicts)][1])
 
 
-def _fill(prompt: str, **texts: str) -> str:
-    # One pass, so that braces inside a text are never taken for a slot.
-    return _SLOT.sub(lambda slot: texts.get(slot[1], slot[0]), prompt)
+def _choice(name: str, step: Question, prompt: str, draw: int = 0) -> Request:
+    system = step.system or None
+    return Request(name, prompt, system, 1.0, step.max_tokens, draw=draw, labels=step.labels)

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from whyscore.errors import UsageError
 from whyscore.log import log
-from whyscore.method.design import METHOD_SETTINGS, MODELS, Design, Endpoint, Role, differences
+from whyscore.method.design import METHOD_SETTINGS, MODELS, Design, Endpoint, differences
 from whyscore.method.recipe import DEFAULT_RECIPE, EMBEDDED_RECIPE, Recipe, load_recipe
-from whyscore.method.steps import Method
+from whyscore.method.steps import Method, Role
 from whyscore.providers import embedded
 from whyscore.providers.openai.profiles import DEFAULT_MODEL, OPENAI_URL, profile, shutdown_warning
 from whyscore.providers.openai.wire import RESERVED_FIELDS

@@ -8,7 +8,7 @@ from msgspec import Struct, json
 from sqlalchemy import Connection, delete, insert, select, update
 
 from whyscore.method.calls import Failed, Request
-from whyscore.method.design import Role
+from whyscore.method.steps import Role
 from whyscore.store import bulk, calls, spending
 from whyscore.store.schema import batch_requests, batches
 

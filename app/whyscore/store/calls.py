@@ -9,6 +9,7 @@ from sqlalchemy import Connection, func, select
 
 from whyscore.method.calls import Failed, Reply, Request, Token
 from whyscore.method.design import Endpoint
+from whyscore.method.steps import logged_as
 from whyscore.store import bulk, schema, spending
 
 _COLUMNS = """calls (key, attempt, run_id, created_at, step, provider, model, temperature,
@@ -115,9 +116,10 @@ def _insert(connection: Connection, run_id: int, paid: Sequence[Paid]) -> list[P
         call.created_at = call.created_at or created_at
         endpoint, request, reply = call.endpoint, call.request, call.reply
         rows.append((
-            call.key, call.attempt, run_id, call.created_at, request.step, endpoint.provider,
-            endpoint.model, request.temperature, request.max_tokens, request.draw, request.sample,
-            request.top_logprobs, endpoint.reasoning_effort, reply.served_model,
+            call.key, call.attempt, run_id, call.created_at, logged_as(request.step),
+            endpoint.provider, endpoint.model, request.temperature, request.max_tokens,
+            request.draw, request.sample, request.top_logprobs, endpoint.reasoning_effort,
+            reply.served_model,
             reply.finish_reason, reply.refusal, reply.input_tokens, reply.output_tokens, call.cost,
             int(call.batch), request.system, request.prefill, request.prompt, reply.text,
         ))  # fmt: skip

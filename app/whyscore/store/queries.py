@@ -6,7 +6,9 @@ from typing import Any, Literal, NamedTuple
 from sqlalchemy import Connection, text
 
 from whyscore.errors import NotFoundError, UsageError
+from whyscore.method.steps import optional_checks
 from whyscore.store.runs import get_run
+from whyscore.store.schema import CLAIMS_PER_ITEM
 
 Level = Literal["claims", "explanations"]
 VIEWS: dict[str, str] = {"claims": "claim_scores", "explanations": "explanation_scores"}
@@ -24,7 +26,8 @@ def run_rows(connection: Connection, level: str, run: str, *, with_extra: bool =
     if level not in VIEWS:
         raise UsageError(f"The level is claims or explanations, not {level!r}.")
     query = f"""
-        SELECT scores.*{", items.extra AS item_extra" if with_extra else ""}
+        SELECT scores.*{"".join(_more_checks(connection)) if level == "claims" else ""}
+            {", items.extra AS item_extra" if with_extra else ""}
         FROM items JOIN runs ON runs.id = items.run_id
         JOIN {VIEWS[level]} AS scores ON scores.run = runs.name AND scores.item_id = items.item_id
         WHERE runs.name = :run
@@ -33,12 +36,21 @@ def run_rows(connection: Connection, level: str, run: str, *, with_extra: bool =
     return Table(list(result.keys()), iter(result))
 
 
+def _more_checks(connection: Connection) -> Iterator[str]:
+    """A column for each optional check that the view does not have."""
+    known = connection.execute(text("SELECT * FROM claim_scores LIMIT 0")).keys()
+    for subject in optional_checks():
+        if f"p_{subject}" not in known:
+            yield f""", (SELECT p FROM checks WHERE subject = '{subject}'
+                AND claim_id = items.id * {CLAIMS_PER_ITEM} + scores.position) AS p_{subject}"""
+
+
 def dicts(connection: Connection, query: str, **values: Any) -> list[dict[str, Any]]:
     return [dict(row) for row in connection.execute(text(query), values).mappings()]
 
 
 def find_explanations(connection: Connection, name: str, run: str | None) -> list[dict[str, Any]]:
-    """By id, else by formula. Each has `claims` with their `tokens`, and what was `left_out`."""
+    """By id, else by formula. Each has `left_out`, and `claims` with `tokens` and `checks`."""
     for column in ("item_id", "formula"):
         where = f"{column} = :name" + (" AND run = :run" if run else "")
         query = f"SELECT * FROM explanation_scores WHERE {where} ORDER BY run, item_id"
@@ -57,7 +69,20 @@ def _with_claims(connection: Connection, explanation: dict[str, Any]) -> dict[st
     tokens = dicts(
         connection, f"SELECT {columns} FROM token_scores {where}, statement, rank", **same
     )
+    checks = dicts(
+        connection,
+        """SELECT position, subject, p, one_sided FROM checks
+        JOIN claims ON claims.id = claim_id JOIN items ON items.id = explanation_id
+        JOIN runs ON runs.id = run_id WHERE name = :run AND item_id = :item_id ORDER BY subject""",
+        **same,
+    )
+    titles = optional_checks()
     for claim in claims:
+        claim["checks"] = [
+            check | {"title": titles[check["subject"]]}
+            for check in checks
+            if check["position"] == claim["position"] and check["subject"] in titles
+        ]
         claim["tokens"] = [token for token in tokens if token["position"] == claim["position"]]
     left_out = dicts(connection, f"SELECT kind, text FROM left_out {where}", **same)
     return explanation | {"claims": claims, "left_out": left_out}

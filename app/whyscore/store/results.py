@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from whyscore.defaults import LARGE_LEFT_OUT
 from whyscore.method.design import Design
 from whyscore.method.negations import copies
-from whyscore.method.results import ClaimResult, ItemResult, Subject, consistency, incoherence
+from whyscore.method.results import ClaimResult, ItemResult, consistency, incoherence
 from whyscore.store import bulk, spending
 from whyscore.store.items import Stored
 from whyscore.store.schema import CLAIMS_PER_ITEM
@@ -31,7 +31,6 @@ _COLUMNS = {
     "theme_members": "claim_id, theme_id, similarity",
     "calibrated_scores": "claim_id, p",
 }
-_STATEMENTS: tuple[Subject, ...] = ("rule", "negation")
 Rows = dict[str, list[tuple[Any, ...]]]
 
 
@@ -132,7 +131,7 @@ def _item_rows(rows: Rows, run_id: int, design: Design, stored: Stored, result: 
 
 
 def _counts(result: ItemResult) -> tuple[int, ...]:
-    beliefs = (c.beliefs.get(of) for c in result.claims for of in _STATEMENTS)
+    beliefs = (c.beliefs.get(of) for c in result.claims for of in ("rule", "negation"))
     bounds = [belief.one_sided for belief in beliefs if belief]
     valid = [claim.has_valid_negation() for claim in result.claims if claim.pair()]
     much_left_out = (result.left_out_share or 0) >= LARGE_LEFT_OUT

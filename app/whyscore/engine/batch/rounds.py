@@ -13,7 +13,7 @@ from whyscore.engine.limits.budget import Billing, ceiling_reached
 from whyscore.errors import StoppedError
 from whyscore.log import log
 from whyscore.method.calls import Deferred, Failed, Reply
-from whyscore.method.design import ROLES
+from whyscore.method.steps import STEPS
 from whyscore.providers.base import BilledFailure, Transient
 from whyscore.providers.openai.batch import ENDED, BatchError, Remote, Rows, Unavailable
 from whyscore.store import batches
@@ -127,7 +127,7 @@ class Rounds:
         self._empty_batches = 0
 
     async def note(self, wanted: NeededCall) -> Sequence[Reply]:
-        role = ROLES[wanted.request.step]
+        role = STEPS[wanted.request.step].role
         await self._note(Miss(wanted.key, wanted.attempt, role, wanted.request))
         raise Deferred
 

@@ -14,7 +14,7 @@ from whyscore.engine.limits.outages import backoff
 from whyscore.errors import StoppedError
 from whyscore.log import log
 from whyscore.method.calls import Deferred
-from whyscore.method.design import Role
+from whyscore.method.steps import Role
 from whyscore.providers.base import Transient
 from whyscore.providers.openai.batch import BatchClient, BatchError, Remote
 from whyscore.providers.openai.chat import OpenAIProvider

@@ -6,8 +6,9 @@ from whyscore.defaults import NEARLY_ALL
 from whyscore.errors import StoppedError
 from whyscore.log import log
 from whyscore.method.calls import Failed, Read, Reply, Request
-from whyscore.method.design import ROLES, Design
+from whyscore.method.design import Design
 from whyscore.method.replies.beliefs import NO_LOGPROBS, Belief
+from whyscore.method.steps import STEPS, logged_as
 from whyscore.providers.openai.faults import no_logprobs
 from whyscore.wording import flag_name, mostly_bounds
 
@@ -31,9 +32,9 @@ class FailureGuard:
         return self._answers["check"] > 0
 
     def answered(self, request: Request, reply: Reply, read: Read) -> None:
-        self._answers[name := _name(request)] += 1
+        self._answers[name := request.step] += 1
         self._recent[name].append(None)
-        is_score = request.subject in ("rule", "negation")
+        is_score = STEPS[name].subject in ("rule", "negation")
         if is_score and len(self._bounds) < _FIRST_SCORES and isinstance(b := read(reply), Belief):
             self._bounds.append(b.one_sided)
             if len(self._bounds) == _FIRST_SCORES <= sum(self._bounds) / NEARLY_ALL:
@@ -41,13 +42,13 @@ class FailureGuard:
 
     def failed(self, request: Request, item: int, failure: Failed) -> None:
         """Raises when the run should stop."""
-        step, name = request.step, _name(request)
+        name = request.step
         self._recent[name].append((failure.reason, item))
         answers = self._answers[name]
         if failure.reason == NO_LOGPROBS:
             # Through a router, a few calls may reach a host that drops them.
-            if not self._answers[step] or len(self._alike(name, NO_LOGPROBS, 10)) >= 8:
-                raise no_logprobs(self._design.endpoint(step), step)
+            if not self._answers[logged_as(name)] or len(self._alike(name, NO_LOGPROBS, 10)) >= 8:
+                raise no_logprobs(self._design.endpoint(name), name)
             return
         span = 60 if answers >= _PROVEN else 20
         # Whatever their reasons: a model that cannot do a step fails it in several ways.
@@ -59,14 +60,9 @@ class FailureGuard:
             raise StoppedError(
                 f"{len(failures)} of the last {seen} {name} calls failed alike: {cause}. "
                 "Mend the cause and resume, or add --keep-going if those rows really are bad.",
-                change=f"{flag_name(ROLES[step])} MODEL",
+                change=f"{flag_name(STEPS[name].role)} MODEL",
                 reason=failure.reason,
             )
 
     def _alike(self, name: str, reason: str, span: int) -> list[int]:
         return [each[1] for each in list(self._recent[name])[-span:] if each and each[0] == reason]
-
-
-def _name(request: Request) -> str:
-    names = {None: request.step, "rule": "check", "negation": "check of negation"}
-    return names.get(request.subject) or str(request.subject)

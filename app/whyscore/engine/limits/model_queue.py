@@ -13,7 +13,7 @@ import anyio
 from whyscore.engine.limits.outages import OutageDetector
 from whyscore.engine.limits.pacing import Pacer, SentCall
 from whyscore.engine.stop_signal import StopSignal
-from whyscore.method.calls import Deferred, Failed, Request, Step
+from whyscore.method.calls import Deferred, Failed, Request
 from whyscore.providers.base import Provider, Transient
 from whyscore.providers.prices import prompt_tokens
 
@@ -28,11 +28,11 @@ class AdaptiveLimit:
         self._prompt = timeout / 8
         # As many as a server with one slot and slow replies could finish in time.
         self.value = float(min(ceiling, max(1, timeout // 15)))
-        self._fastest: dict[Step, float] = {}
+        self._fastest: dict[str, float] = {}
         self._halved_at = 0.0
         self._room = float(ceiling)  # what the server is thought to hold without an overload
 
-    def answered(self, step: Step, seconds: float, in_flight: int) -> None:
+    def answered(self, step: str, seconds: float, in_flight: int) -> None:
         fastest = self._fastest[step] = min(seconds, self._fastest.get(step, seconds))
         self._room = min(self._room * _ROOM_GROWTH, self._ceiling)
         if seconds > max(self._prompt, 1.5 * fastest):

@@ -43,7 +43,9 @@ class Generation:
             self.finish_reason = "stop"
             return token
         self._text = (self.request.prefill or "") + self._decode(self.tokens[self.prompt_length :])
-        if self.request.first_paragraph and (end := statement_end(self._text, self.request.prompt)):
+        if self.request.first_paragraph and (
+            end := statement_end(self._text, self.request.about or self.request.prompt)
+        ):
             self._text, self.finish_reason = self._text[:end], "stop"
         elif self._listed and any(character.isalnum() for character in self._listed[-1].text):
             self.finish_reason = "stop"  # Only the first word's logprobs are read.

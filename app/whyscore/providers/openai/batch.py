@@ -11,7 +11,7 @@ import openai
 from msgspec import Struct
 
 from whyscore.errors import StoppedError
-from whyscore.method.calls import Failed, Reply, Request, Step
+from whyscore.method.calls import Failed, Reply, Request
 from whyscore.providers.base import Transient
 from whyscore.providers.openai import wire
 from whyscore.providers.openai.chat import OpenAIProvider, cleaned
@@ -142,11 +142,11 @@ class BatchClient:
         content = await self._content(self._raw.files.content(file_id), f"the output {file_id}")
         return (_keyed(wire.loose_json(line)) for line in io.BytesIO(content) if line.strip())
 
-    def reader(self) -> Callable[[Row, Step], Reply | Exception | None]:
+    def reader(self) -> Callable[[Row, str], Reply | Exception | None]:
         """Reads the rows of one batch. None stands for a row that was never run."""
         sent = self.provider.dialect
 
-        def read(row: Row, step: Step) -> Reply | Exception | None:
+        def read(row: Row, step: str) -> Reply | Exception | None:
             match row:
                 case {"response": {"status_code": int(status), "body": body}} if 99 < status < 600:
                     if status == 200 and (reply := wire.reply_from(body)):

@@ -14,7 +14,7 @@ from msgspec import json
 from msgspec.structs import replace
 
 from whyscore.errors import StoppedError
-from whyscore.method.calls import Failed, Reply, Request, Step
+from whyscore.method.calls import Failed, Reply, Request
 from whyscore.method.design import Endpoint
 from whyscore.providers.base import Transient
 from whyscore.providers.openai import decisions, faults, profiles, wire
@@ -81,13 +81,13 @@ class OpenAIProvider:
         raise self._outcome_of(response, request.step, sent)
 
     def _post(
-        self, route: str, body: dict[str, Any], step: Step, sent: wire.Dialect
+        self, route: str, body: dict[str, Any], step: str, sent: wire.Dialect
     ) -> Awaitable[httpx2.Response]:
         url = f"{self._base_url}/{route}"
         call = self.client.post(url, cast_to=httpx2.Response, content=_encode(body))
         return self.guarded(call, step, sent, self._timeout)
 
-    async def guarded(self, call: Awaitable[T], step: Step, sent: wire.Dialect, limit: float) -> T:
+    async def guarded(self, call: Awaitable[T], step: str, sent: wire.Dialect, limit: float) -> T:
         """Await a call of the SDK's, turning each way that it can fail into an outcome."""
         if self._lacks_key:
             call.close()  # type: ignore[attr-defined]
@@ -110,11 +110,11 @@ class OpenAIProvider:
             raise Transient("server error", cause + self._route, maybe_billed=True) from None
 
     def outcome(
-        self, status: int, body: object, headers: Mapping[str, str], step: Step, sent: wire.Dialect
+        self, status: int, body: object, headers: Mapping[str, str], step: str, sent: wire.Dialect
     ) -> Exception:
         return self._judged(faults.read_fault(status, body), headers, step, sent)
 
-    def _outcome_of(self, response: httpx2.Response, step: Step, sent: wire.Dialect) -> Exception:
+    def _outcome_of(self, response: httpx2.Response, step: str, sent: wire.Dialect) -> Exception:
         if response.status_code == 407 and self._route:
             return self._proxy_refusal(407)
         body = wire.loose_json(response.content)
@@ -126,7 +126,7 @@ class OpenAIProvider:
         return stop or self._judged(fault, response.headers, step, sent)
 
     def _judged(
-        self, fault: faults.Fault, headers: Mapping[str, str], step: Step, sent: wire.Dialect
+        self, fault: faults.Fault, headers: Mapping[str, str], step: str, sent: wire.Dialect
     ) -> Exception:
         result = faults.outcome(fault, headers, self.endpoint, step, sent)
         if isinstance(result, faults.Adapted):

@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from whyscore.errors import StoppedError
-from whyscore.method.calls import Failed, Step
-from whyscore.method.design import ROLES, Endpoint
+from whyscore.method.calls import Failed
+from whyscore.method.design import Endpoint
 from whyscore.method.replies.beliefs import NO_LOGPROBS
+from whyscore.method.steps import STEPS
 from whyscore.providers.base import BilledFailure, Kind, Transient
 from whyscore.providers.openai.wire import Dialect, loose_json
 from whyscore.secrets import redact
@@ -100,7 +101,7 @@ def read_fault(status: object, body: Any, *, passed_on: bool = False) -> Fault:
 
 
 def outcome(
-    fault: Fault, headers: Mapping[str, str], endpoint: Endpoint, step: Step, sent: Dialect
+    fault: Fault, headers: Mapping[str, str], endpoint: Endpoint, step: str, sent: Dialect
 ) -> Transient | Failed | StoppedError:
     result = _outcome(fault, retry_after(headers), endpoint, step, sent)
     if isinstance(result, Transient):
@@ -111,7 +112,7 @@ def outcome(
 
 
 def _outcome(
-    fault: Fault, wait: float | None, endpoint: Endpoint, step: Step, sent: Dialect
+    fault: Fault, wait: float | None, endpoint: Endpoint, step: str, sent: Dialect
 ) -> Transient | Failed | StoppedError:
     status, quoted, where = fault.status, fault.quoted, endpoint.provider
     # OpenRouter holds credit for each call in flight, and frees it when the call ends.
@@ -123,7 +124,7 @@ def _outcome(
         return StoppedError(f"The key's budget at {where} is spent. Raise it there. {quoted}")
     if status == 401 or fault.says("invalid_api_key"):
         advice = "Set OPENAI_API_KEY."
-        if step == "check":
+        if STEPS[step].role == "judge_model":
             advice += " A judge's own server needs WHYSCORE_JUDGE_API_KEY or --share-key."
         return StoppedError(f"{where} refused the API key. {advice} {quoted}")
     if fault.says(_CONTEXT_FULL):
@@ -140,7 +141,7 @@ def _outcome(
         return StoppedError(
             f"{endpoint.base_url} does not serve the model {endpoint.model}. "
             f"Check the name, and that --base-url ends in /v1. {quoted}",
-            change=f"{flag_name(ROLES[step])} MODEL",
+            change=f"{flag_name(STEPS[step].role)} MODEL",
         )
     passing = status < 300 or status in (408, 409, 499) or status >= 500
     if passing and not (fault.says("logprobs") and fault.says(_UNSUPPORTED)):
@@ -149,7 +150,7 @@ def _outcome(
 
 
 def _refused(
-    fault: Fault, endpoint: Endpoint, step: Step, sent: Dialect
+    fault: Fault, endpoint: Endpoint, step: str, sent: Dialect
 ) -> Adapted | Failed | StoppedError:
     """The server understood the request, and objects to something in it."""
     where, quoted = endpoint.provider, fault.quoted
@@ -165,7 +166,7 @@ def _refused(
             return StoppedError(f"{where} refused the {word}. {quoted}", change=flags)
     for name in sent.extra:
         if fault.says(_UNSUPPORTED) and fault.says(rf"\b{re.escape(name.lower())}\b"):
-            flag = "--judge-extra-body" if step == "check" else "--extra-body"
+            flag = "--judge-extra-body" if STEPS[step].role == "judge_model" else "--extra-body"
             message = f"{where} refused the extra field {name}. {quoted}"
             return StoppedError(message, change=f"{flag} '{{}}'")
     if fault.status in (403, 405, 407) or fault.status < 400:
@@ -173,11 +174,11 @@ def _refused(
     return Failed("bad request", fault.message)
 
 
-def _no_host(fault: Fault, endpoint: Endpoint, step: Step, sent: Dialect) -> Adapted | StoppedError:
+def _no_host(fault: Fault, endpoint: Endpoint, step: str, sent: Dialect) -> Adapted | StoppedError:
     """OpenRouter does not say which parameter no host takes. So as few as possible are required."""
     if not sent.minimal:
         return Adapted(fault.message, replace(sent, minimal=True))
-    if step in ("check", "predict"):
+    if STEPS[step].kind == "label":
         return no_logprobs(endpoint, step, fault.quoted)
     return StoppedError(
         f"No host of {endpoint.model} at {endpoint.provider} takes a temperature. {fault.quoted}",
@@ -185,8 +186,8 @@ def _no_host(fault: Fault, endpoint: Endpoint, step: Step, sent: Dialect) -> Ada
     )
 
 
-def no_logprobs(endpoint: Endpoint, step: Step, evidence: str = "") -> StoppedError:
-    judging = step == "check"
+def no_logprobs(endpoint: Endpoint, step: str, evidence: str = "") -> StoppedError:
+    judging = STEPS[step].role == "judge_model"
     return StoppedError(
         f"{endpoint.model} at {endpoint.provider} gives no logprobs, so nothing can be scored. "
         "Turn them on at the server, or choose another model"

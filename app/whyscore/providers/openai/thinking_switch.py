@@ -12,9 +12,10 @@ from msgspec.structs import asdict
 
 from whyscore.errors import StoppedError
 from whyscore.log import log
-from whyscore.method.calls import Reply, Step
-from whyscore.method.design import ROLES, Endpoint
+from whyscore.method.calls import Reply
+from whyscore.method.design import Endpoint
 from whyscore.method.replies.text import separate_thinking
+from whyscore.method.steps import STEPS
 from whyscore.providers.base import CutThought
 from whyscore.providers.openai.profiles import Profile, profile
 from whyscore.providers.openai.wire import Dialect, Reasoned
@@ -40,12 +41,11 @@ _DELIBERATES = re.compile(
 _TAG_OR_SPACE = re.compile(r"<[^<>]*>|\[[^][]*\]|◁[^◁▷]*▷|\s")
 _VERDICT = re.compile(r"\W*(?:true|false|yes|no|p|u)\b(?! or\b)", re.IGNORECASE)
 _RULE = re.compile(r"(?:[^.]{0,160}:)?\W*if\b(?!-)", re.IGNORECASE)
-_BEGINNINGS: dict[Step, re.Pattern[str]] = {
-    "check": _VERDICT,
-    "predict": _VERDICT,
-    "extract": _RULE,
-    "negate": _RULE,
-    "explain": re.compile(r"(?:.*\n){0,3}\W*(?:reason\b|1\b)", re.IGNORECASE),
+# How an answer of each kind begins.
+_BEGINNINGS = {
+    "label": _VERDICT,
+    "statement": _RULE,
+    "explanation": re.compile(r"(?:.*\n){0,3}\W*(?:reason\b|1\b)", re.IGNORECASE),
 }
 
 
@@ -83,9 +83,9 @@ class ThinkingSwitch:
         # Whether thoughts have come with tags, and whether without an opening one.
         self._tags_seen = self._template_opens = False
         self._told = False
-        self._answered: set[Step] = set()
+        self._answered: set[str] = set()
 
-    def read(self, step: Step, reply: Reply, sent: Switch) -> Reply:
+    def read(self, step: str, reply: Reply, sent: Switch) -> Reply:
         """The reply, or a `CutThought` if it was lost to thinking that may yet be turned off."""
         # A model can also stop by itself in the middle of a thought.
         unended = reply.text.startswith("<think>") and separate_thinking(reply.text).start is None
@@ -117,10 +117,10 @@ class ThinkingSwitch:
             self._next()
         return True
 
-    def _only_ran_on(self, step: Step, reply: Reply, sent: Switch) -> bool:
+    def _only_ran_on(self, step: str, reply: Reply, sent: Switch) -> bool:
         """Whether a text with no tag is a long answer. If in doubt, the switches are tried."""
         may_be_untagged = self._may_hide and not self._tags_seen and sent not in self._proven
-        return not may_be_untagged or bool(_BEGINNINGS[step].match(reply.text))
+        return not may_be_untagged or bool(_BEGINNINGS[STEPS[step].kind].match(reply.text))
 
     def _note_whole(self, reply: Reply, sent: Switch) -> None:
         if not _thinks(reply):
@@ -146,7 +146,7 @@ class ThinkingSwitch:
         self.current = self._untried.pop(0) if self._untried else best
         return self.current != before
 
-    def _stop(self, step: Step) -> StoppedError:
+    def _stop(self, step: str) -> StoppedError:
         cause = (
             "None of the known switches turns its thinking off."
             if self._switches
@@ -157,7 +157,7 @@ class ThinkingSwitch:
             f"gives no answer to a {step} call. {cause} Turn it off at the server and resume, give "
             "the server's own switch with --extra-body, raise max_tokens in a recipe, or choose "
             "a model that does not think.",
-            change=f"{flag_name(ROLES[step])} MODEL",
+            change=f"{flag_name(STEPS[step].role)} MODEL",
         )
 
 

@@ -29,6 +29,7 @@ function claimCard(claim, weakest) {
     statement("Claim", claim.claim),
     statement("Rule", claim.rule, belief(claim.p_true, claim.one_sided)),
     statement("Negation", claim.negation, belief(claim.p_negation_true, claim.negation_one_sided)),
+    claim.checks.map((check) => statement("Check", `Belief that ${check.title}`, belief(check.p, check.one_sided))),
     untested(claim),
     problem(claim),
     folded("Raw tokens", tokens.length > 0 && table(["Statement", "Rank", "Token", "Counts as", "Logprob"], tokens)));
