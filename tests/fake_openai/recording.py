@@ -4,7 +4,7 @@ import difflib
 import json
 from pathlib import Path
 
-from fake_openai import faults
+import fake_openai.faults as faults
 from fake_openai.calls import NEGATE, Answer, Call, Script
 
 

@@ -10,7 +10,7 @@ A request larger than a second's allowance passes when the policer holds nothing
 import math
 from collections import deque
 
-from fake_openai import faults
+import fake_openai.faults as faults
 from fake_openai.calls import Call, Fault
 
 NONSENSE = {

@@ -11,7 +11,7 @@ from typing import Self
 import msgspec
 from aiohttp import web
 
-from fake_openai import faults
+import fake_openai.faults as faults
 from fake_openai.batch_api import BatchApi
 from fake_openai.batches import Batch, Plan
 from fake_openai.calls import Answer, Call, Fault, Json, Script, consult

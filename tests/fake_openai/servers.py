@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from fake_openai import faults
+import fake_openai.faults as faults
 from fake_openai.calls import Answer, Call, Json, Script
 from fake_openai.completions import ParsedAnswer
 

@@ -54,7 +54,7 @@ In a process of its own, which keeps counters only:
         server.reset()         # POST /reset
 """
 
-from fake_openai import faults
+import fake_openai.faults as faults
 from fake_openai.batches import Batch, Plan
 from fake_openai.calls import Answer, Call, Fault
 from fake_openai.process import spawn

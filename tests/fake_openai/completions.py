@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from msgspec import UNSET
 
-from fake_openai import replies
+import fake_openai.replies as replies
 from fake_openai.calls import Answer, Call, Json
 
 WRITERS = {

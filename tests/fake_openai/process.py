@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from fake_openai import faults
+import fake_openai.faults as faults
 from fake_openai.calls import Json
 from fake_openai.recording import recorded
 from fake_openai.server import FakeOpenAI

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from fake_openai import replies
+import fake_openai.replies as replies
 from fake_openai.calls import CHECK, Answer, Call, Json
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from aiohttp import web
 
-from fake_openai import faults
+import fake_openai.faults as faults
 from fake_openai.batches import ENDPOINT, UNFINISHED, Batch
 from fake_openai.calls import Fault, Json
 from fake_openai.wire import fail, respond
