@@ -1,6 +1,11 @@
-"""The errors that reach a user. Each message says what happened and what to do."""
+"""The errors that reach a user. Each message says what happened and what to do.
+
+Code decides by an error's `code` and `facts`, never by its message. A message names a setting by
+its flag. Python respells that as an argument, and the page as a control.
+"""
 
 from importlib.util import find_spec
+from typing import Any
 
 _EXTRAS = {
     "local": ("The embedded model", ("loky", "psutil", "torch", "transformers")),
@@ -15,37 +20,53 @@ class WhyscoreError(Exception):
     """Base of every error that whyscore raises on purpose."""
 
     exit_code = 1
+    code = "error"
+
+    def __init__(self, message: str, *, code: str | None = None, **facts: Any) -> None:
+        super().__init__(message)
+        self.code, self.facts = code or self.code, facts
 
 
 class UsageError(WhyscoreError):
     """A bad setting, name or database. Nothing was sent."""
 
     exit_code = 2
+    code = "usage"
 
 
 class InputError(UsageError):
     """An input that is unreadable or ambiguous. Nothing was imported or sent."""
 
+    code = "bad_input"
+
 
 class NotFoundError(UsageError):
     """No run or item has that name."""
+
+    code = "not_found"
 
 
 class ApprovalError(UsageError):
     """A large run was not agreed to."""
 
+    code = "needs_approval"
+
 
 class BusyError(UsageError):
     """Another process is working on the run."""
+
+    code = "busy"
 
 
 class StoppedError(WhyscoreError):
     """The run stopped early. What was paid for is kept, and the rest stays pending."""
 
+    code = "stopped"
+
     def __init__(
-        self, message: str, *, change: str | None = None, reason: str | None = None
+        self, message: str, *, change: str | None = None, reason: str | None = None, **facts: Any
     ) -> None:
-        super().__init__(message)
+        super().__init__(message, **facts)
         # Flags that would mend it. They alter a frozen setting, so they need `--like`.
         self.change = change
         # Rows that failed for this reason were victims of the same fault, and stay pending.
@@ -57,7 +78,9 @@ def require(extra: str) -> None:
     if not all(map(find_spec, modules)):
         raise UsageError(
             f"{feature} needs the `{extra}` extra. "
-            f'In a clone of whyscore, run: pip install ".[{extra}]"'
+            f'In a clone of whyscore, run: pip install ".[{extra}]"',
+            code="missing_extra",
+            extra=extra,
         )
 
 

@@ -3,7 +3,7 @@
 import math
 import re
 import sys
-from collections.abc import MutableMapping
+from collections.abc import Callable, MutableMapping
 from contextlib import suppress
 from dataclasses import dataclass
 from time import monotonic
@@ -22,6 +22,8 @@ class Style:
     json: bool = False
     verbose: bool = False
     quiet: bool = False
+    # Respells the flags in a message, where the reader is not at a terminal.
+    respell: Callable[[str], str] = str
 
 
 style = Style()
@@ -41,7 +43,7 @@ def _render(logger: Any, level: str, event: MutableMapping[str, Any]) -> str:
     if style.json:
         stamped = TimeStamper(fmt="iso")(logger, level, event | {"level": level})
         return str(JSONRenderer()(logger, level, stamped))
-    said = event.get("message") or LogfmtRenderer()(logger, level, event)
+    said = style.respell(event.get("message") or "") or LogfmtRenderer()(logger, level, event)
     return printable(said if level in ("info", "debug") else f"{level.capitalize()}: {said}")
 
 

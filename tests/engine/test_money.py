@@ -132,7 +132,7 @@ def test_impossible_usage_is_not_believed(study, server, usage, batch):
 
 def test_a_server_that_ignores_the_cap_is_allowed_for(study, server):
     server.script = Answer(usage={"completion_tokens": 3000})  # $0.03 a call
-    with pytest.raises(whyscore.StoppedError, match="--max-cost"):
+    with pytest.raises(whyscore.StoppedError, match="max_cost"):
         study.score(explained(9), model=DEAR, max_cost=0.2, concurrency=1)
     assert 0.15 < billed(server) <= 0.2
     assert counted(study) == pytest.approx(billed(server))
@@ -173,7 +173,7 @@ def test_a_submitted_batch_counts_against_the_ceiling(study, server):
 
 
 def test_a_ceiling_needs_a_price(study, server):
-    with pytest.raises(whyscore.UsageError, match="--price mine=IN,OUT"):
+    with pytest.raises(whyscore.UsageError, match="price=.mine=IN,OUT"):
         study.score(write(explained(2)), model="mine", max_cost=1)
     assert study.score("set.jsonl", model="mine", limit=1).status()["cost_usd"] is None
     assert study.value("SELECT cost_usd FROM run_costs") is None
@@ -201,7 +201,7 @@ def test_a_large_run_needs_agreement(study, server, tmp_path):
     command = "score", write(explained(251)), *study.flags
     result = study.cli(*command)
     assert (result.code, "2,008 new calls" in result.err, "--yes" in result.err) == (2, True, True)
-    with pytest.raises(whyscore.UsageError, match="--yes"):
+    with pytest.raises(whyscore.UsageError, match="yes=True"):
         study.score("set.jsonl")
     assert not server.requests
     assert os.listdir(tmp_path) == ["set.jsonl"]  # noqa: PTH208

@@ -93,8 +93,8 @@ def test_nothing_is_paid_twice(study, server):
 def test_a_changed_setting_needs_a_new_run_and_pays_only_for_itself(study, server, change, steps):
     study.score(write(explained(2)))
     server.reset()
-    flag = "--" + next(iter(change)).replace("_", "-")
-    with pytest.raises(whyscore.UsageError, match=f"{flag} is .*--run"):
+    name = next(iter(change))
+    with pytest.raises(whyscore.UsageError, match=f"{name} is .*run=NAME"):
         study.score("set.jsonl", **change)
     assert study.score(like="set", run="second", **change).status()["scored"] == 2
     assert {call.step for call in server.requests} == steps
@@ -223,7 +223,7 @@ def test_two_runs_at_once_continue_from_the_reply_that_was_kept(study, server):
 def test_a_moved_server_keeps_its_cache_under_a_pinned_name(study, server):
     study.score(write(explained(4)), provider="cluster", limit=2)
     with FakeOpenAI() as moved:
-        with pytest.raises(whyscore.UsageError, match="--provider"):
+        with pytest.raises(whyscore.UsageError, match="pin its name with provider"):
             study.score("set.jsonl", base_url=moved.url, provider="other")
         study.score("set.jsonl", base_url=moved.url)
         assert len(moved.requests) == 16

@@ -154,7 +154,7 @@ def test_the_migration_corrects_stored_negations_and_nothing_else(study, server)
 
 def test_extra_fields_belong_to_a_run_and_to_its_cache_keys(study, server):
     study.score(write(explained(1, claims=1)))
-    with pytest.raises(whyscore.UsageError, match="--judge-extra-body is None"):
+    with pytest.raises(whyscore.UsageError, match="judge_extra_body is None"):
         study.score("set.jsonl", judge_extra_body={"top_k": 1})
     with pytest.raises(whyscore.UsageError, match="cannot set model"):
         study.score("set.jsonl", extra_body='{"model": "other"}')

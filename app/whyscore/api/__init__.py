@@ -3,7 +3,8 @@
 Only settings are imported here, so that `whyscore --help` loads no database driver.
 """
 
+from whyscore.settings.arguments import as_arguments
 from whyscore.settings.fields import Settings, load_settings
 from whyscore.settings.types import Name, RunName
 
-__all__ = ["Name", "RunName", "Settings", "load_settings"]
+__all__ = ["Name", "RunName", "Settings", "as_arguments", "load_settings"]

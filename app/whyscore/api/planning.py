@@ -51,12 +51,18 @@ def estimate_line(estimate: Estimate, *, batch: bool = False) -> str:
     )
 
 
+def unapproved(estimate: Estimate, *, batch: bool = False) -> ApprovalError:
+    line = estimate_line(estimate, batch=batch)
+    advice = "To go ahead, add --yes, or a ceiling with --max-cost USD."
+    return ApprovalError(f"{line} {advice}", summary=line, estimate=estimate.as_dict())
+
+
 def approve(estimate: Estimate, *, approved: bool, batch: bool = False) -> None:
     line = estimate_line(estimate, batch=batch)
     if approved:
         log.info("estimate", message=line)
     elif not _has_terminal():
-        raise ApprovalError(f"{line} To go ahead, add --yes, or a ceiling with --max-cost USD.")
+        raise unapproved(estimate, batch=batch)
     else:
         _ask(line)
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from itertools import chain
 from pathlib import Path
@@ -13,9 +13,11 @@ import anyio.to_thread
 from whyscore.api.importing import Rows
 from whyscore.api.planning import plan
 from whyscore.api.running import LocalRun
-from whyscore.errors import UsageError
+from whyscore.errors import UsageError, WhyscoreError
 from whyscore.exports import files
 from whyscore.inputs.records import MOST_COLUMNS, TOO_WIDE, bad, with_index
+from whyscore.log import style
+from whyscore.settings.arguments import as_arguments
 from whyscore.settings.fields import load_settings
 from whyscore.store import queries
 from whyscore.store.database import Database
@@ -28,6 +30,19 @@ if TYPE_CHECKING:
 
 PathLike = str | os.PathLike[str]
 Input = Union[PathLike, Iterable[PathLike], Iterable[Mapping[str, Any]], "DataFrame", None]
+
+
+@contextmanager
+def in_python() -> Iterator[None]:
+    """Errors and warnings name arguments, and not flags."""
+    before, style.respell = style.respell, as_arguments
+    try:
+        yield
+    except WhyscoreError as error:
+        error.args = (as_arguments(str(error)),)
+        raise
+    finally:
+        style.respell = before
 
 
 class Run:
@@ -58,11 +73,13 @@ class Run:
             table = queries.run_rows(connection, level, self.name)
             return pandas.DataFrame.from_records(map(tuple, table.rows), columns=table.columns)
 
+    @in_python()
     def export(self, path: PathLike, level: Level = "claims") -> None:
         """Write the rows to a .csv, .jsonl, .parquet or .xlsx file."""
         files.export(self._database, Path(path), self.name, level)
 
 
+@in_python()
 def score(source: Input = None, **settings: Any) -> Run:
     """Import and score a path, several paths, dicts or a DataFrame. The same call again resumes.
 
@@ -80,7 +97,7 @@ def score(source: Input = None, **settings: Any) -> Run:
 
 async def ascore(source: Input = None, **settings: Any) -> Run:
     """`score` for asyncio. If it is cancelled, the calls in flight are committed first."""
-    with ExitStack() as stack:
+    with in_python(), ExitStack() as stack:
         run, work = await anyio.to_thread.run_sync(_begin, stack, source, settings)
         if work:
             await work.wait_async()
@@ -88,12 +105,14 @@ async def ascore(source: Input = None, **settings: Any) -> Run:
     return run
 
 
+@in_python()
 def estimate(source: Input = None, **settings: Any) -> dict[str, Any]:
     """What `score` would take, as `--dry-run --json` prints it. Sends and writes nothing."""
     with plan(*_split(source), load_settings(**settings | {"dry_run": True})) as planned:
         return planned.estimate.as_dict()
 
 
+@in_python()
 def load(run: str | None = None, *, db: PathLike | None = None) -> Run:
     """A stored run. Without a name, the only one."""
     settings = load_settings(db=db)

@@ -12,14 +12,14 @@ import msgspec
 from anyio.abc import TaskGroup
 from anyio.to_thread import run_sync
 
-from whyscore.api.planning import Plan, estimate_line, plan
+from whyscore.api.planning import Plan, plan, unapproved
 from whyscore.api.results import Results
 from whyscore.api.running import access_for, limits_of
 from whyscore.engine.limits.dispatcher import Dispatcher, SharedBuckets, open_dispatcher
 from whyscore.engine.progress import RunProgress
 from whyscore.engine.runner import Mode, open_runner
 from whyscore.engine.stop_signal import StopSignal
-from whyscore.errors import ApprovalError, BusyError, StoppedError, UsageError, WhyscoreError
+from whyscore.errors import BusyError, StoppedError, UsageError, WhyscoreError
 from whyscore.log import log
 from whyscore.secrets import redact
 from whyscore.settings.designs import design_for, introduce, options_for, refuse_conflicts
@@ -206,9 +206,7 @@ def _crash(error: BaseException) -> StoppedError:
 
 def _agree(planned: Plan, *, again: bool) -> None:
     if not (planned.is_approved or (again and planned.options.agreed)) and planned.is_large:
-        raise ApprovalError(
-            f"{estimate_line(planned.estimate)} To go ahead, send yes=true or max_cost."
-        )
+        raise unapproved(planned.estimate)
     planned.options.agreed = True
 
 

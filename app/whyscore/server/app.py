@@ -24,12 +24,19 @@ from prometheus_client import (
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from whyscore.api import Settings
+from whyscore.api import Settings, as_arguments
 from whyscore.api.results import Results
 from whyscore.api.service import Service, check_settings, open_service
 from whyscore.api.subprocesses import Subprocesses
 from whyscore.api.workers import shared_buckets
-from whyscore.errors import ApprovalError, BusyError, NotFoundError, StoppedError, UsageError
+from whyscore.errors import (
+    ApprovalError,
+    BusyError,
+    NotFoundError,
+    StoppedError,
+    UsageError,
+    WhyscoreError,
+)
 from whyscore.log import log
 from whyscore.secrets import redact
 from whyscore.server import routes
@@ -125,11 +132,15 @@ def create_app(settings: Settings, results: Results) -> FastAPI:
 
 
 async def _refuse(request: Request, error: Exception) -> Response:
-    code, detail = _CODES.get(type(error), 400), str(error)
     if isinstance(error, RequestValidationError):
         problems = (f"{problem['loc'][-1]}: {problem['msg']}" for problem in error.errors())
-        code, detail = 422, "; ".join(problems)
-    return JSONResponse({"detail": storable(redact(detail))}, code)
+        return JSONResponse({"detail": storable(redact("; ".join(problems)))}, 422)
+    assert isinstance(error, WhyscoreError)
+    message = storable(redact(str(error)))
+    # `detail` names a request's fields. The page puts its controls in place of the flags.
+    body: dict[str, Any] = {"detail": as_arguments(message), "message": message}
+    body |= {"code": error.code, "facts": error.facts}
+    return JSONResponse(body, _CODES.get(type(error), 400))
 
 
 class _Server(uvicorn.Server):

@@ -71,6 +71,9 @@ class Browse(BaseModel):
 
 class Problem(BaseModel):
     detail: str
+    code: str | None = Field(default=None, description="What kind of refusal it is.")
+    facts: dict[str, Any] = Field(default={}, description="What goes with the code, by name.")
+    message: str | None = Field(default=None, description="As the command line words it.")
 
 
 class Paged(BaseModel):

@@ -148,11 +148,13 @@ def design_of(
         if not spending.has_replies(connection, existing.id):
             return design
     advice = "Start another run with --run NAME."
-    if any("provider" in difference for difference in differing):
+    if any(existing.design.endpoints[r].provider != design.endpoints[r].provider for r in MODELS):
         advice += " If only the server's address changed, pin its name with --provider."
     raise UsageError(
         f"The run {existing.name!r} has replies, so its settings are fixed: "
-        f"{'; '.join(differing)}. {advice}"
+        f"{'; '.join(differing)}. {advice}",
+        code="settings_fixed",
+        run=existing.name,
     )
 
 

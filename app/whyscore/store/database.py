@@ -24,6 +24,14 @@ _MIGRATION_SECONDS = 600  # how long another process may take over one
 # With a WAL this lets readers in. Without one it waits for them here, and not at the commit.
 _BEGIN_WRITE = "BEGIN EXCLUSIVE"
 
+_NO_SPACE = ("SQLITE_FULL", "53100")  # in SQLite and in PostgreSQL
+
+
+def describe_fault(error: BaseException) -> tuple[str, str]:
+    """The first line of a driver's error, and its code."""
+    code = getattr(error, "sqlite_errorname", None) or getattr(error, "sqlstate", None)
+    return str(error).strip().partition("\n")[0], code or ""
+
 
 class Database:
     """Nothing is touched until `open` is called."""
@@ -116,10 +124,11 @@ class Database:
         except (IntegrityError, ProgrammingError):
             raise
         except (DBAPIError, sqlite3.Error) as error:
-            cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
-            if "disk" in cause and "malformed" not in cause:
+            cause, code = describe_fault(getattr(error, "orig", error))
+            if code in _NO_SPACE or code.startswith("SQLITE_IOERR"):
                 cause += ". Free some space on its disk"
-            raise kind(f"Could not use the database {self.label}: {cause}.") from error
+            message = f"Could not use the database {self.label}: {cause}."
+            raise kind(message, code="database", database_code=code) from error
 
     @contextmanager
     def lock(self, run: str, *, wait: float = 0.5) -> Iterator[None]:
@@ -177,7 +186,8 @@ class Database:
                     raise foreign
                 revision = connection.scalar(text(f"SELECT version_num FROM {VERSION_TABLE}"))
         except UsageError as error:
-            raise foreign if "not a database" in str(error) else error from error.__cause__
+            is_foreign = error.facts.get("database_code") == "SQLITE_NOTADB"
+            raise foreign if is_foreign else error from error.__cause__
         # Revisions are numbered, so that this needs no import of Alembic.
         if not (str(revision).isdigit() and 0 < int(revision) <= int(REVISION)):
             raise UsageError(

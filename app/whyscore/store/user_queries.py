@@ -1,7 +1,6 @@
 """A user's own SQL. The database, and no matching of text, keeps it from writing."""
 
 import hashlib
-import re
 import secrets
 import sqlite3
 from collections.abc import Iterator
@@ -11,7 +10,7 @@ from typing import Any
 from sqlalchemy import text
 
 from whyscore.errors import UsageError
-from whyscore.store.database import Database
+from whyscore.store.database import Database, describe_fault
 from whyscore.store.queries import Table
 
 
@@ -41,7 +40,9 @@ def reader_url(database: Database) -> str:
     return url.set(username=role, password=password).render_as_string(hide_password=False)
 
 
-_VIEWS = "claim_scores, explanation_scores, token_scores, claim_themes, call_log and run_costs"
+_VIEWS = (
+    "claim_scores, explanation_scores, token_scores, left_out, claim_themes, call_log, run_costs"
+)
 _READS = (
     sqlite3.SQLITE_SELECT,
     sqlite3.SQLITE_READ,
@@ -74,12 +75,13 @@ def user_query(database: Database, query: str, most: int | None = None) -> Itera
             rows = cursor.fetchmany(most) if most else cursor
             yield Table(_distinct([column[0] for column in cursor.description]), iter(rows))
         except (connection.dialect.loaded_dbapi.Error, ValueError, MemoryError) as error:
-            cause = str(error).strip().partition("\n")[0] or "out of memory"
-            if "authoriz" in cause:
+            cause, code = describe_fault(error)
+            if code == "SQLITE_AUTH":
                 cause = "the database is read-only here"
-            if re.match("no such table|relation .* does not exist", cause):
-                cause += f". The views are {_VIEWS}"
-            raise UsageError(f"The query failed: {cause.rstrip('.')}.") from error
+            # SQLite has one code for every mistake in a query, an unknown table among them.
+            hint = f" The views are {_VIEWS}." if code in ("SQLITE_ERROR", "42P01") else ""
+            message = f"The query failed: {cause.rstrip('.') or 'out of memory'}.{hint}"
+            raise UsageError(message, code="bad_query") from error
         finally:
             cursor.close()
             if database.is_sqlite:

@@ -60,7 +60,10 @@ async def ceiling_reached(context: Context, lease: float = 0.0) -> StoppedError:
         why = f"It has set aside {dollars(aside)} for calls that may have been billed. "
     return StoppedError(
         f"The next call could take the run past --max-cost {run.options.max_cost:g}. {why}"
-        "To go on, resume with a higher --max-cost."
+        "To go on, resume with a higher --max-cost.",
+        code="ceiling",
+        max_cost=run.options.max_cost,
+        set_aside_usd=aside,
     )
 
 

@@ -14,6 +14,11 @@ export function fill(element, ...children) {
   return element;
 }
 
+// Messages name a setting by its flag. These are the controls that stand for them here.
+const CONTROLS = { "max-cost": "ceiling", run: "“Run name”", column: "“Choose a column yourself”", encoding: "“Encoding”", "retry-failed": "“Retry failed”" };
+export const inPageWords = (message) =>
+  message.replace(/(?<![\w'"-])--([a-z][a-z-]*)( [A-Z]+\b(?!=))?/g, (flag, name) => CONTROLS[name] ?? flag);
+
 export async function request(path, options = {}) {
   if (options.json) {
     options = { method: "POST", body: JSON.stringify(options.json), headers: { "Content-Type": "application/json" } };
@@ -22,8 +27,8 @@ export async function request(path, options = {}) {
     throw new Error("The server is not answering. Check that it is still running.");
   });
   if (response.ok) return response;
-  const { detail } = await response.json().catch(() => ({ detail: `The server failed (${response.status}).` }));
-  throw Object.assign(new Error(detail), { status: response.status });
+  const { detail, message, code, facts } = await response.json().catch(() => ({ detail: `The server failed (${response.status}).` }));
+  throw Object.assign(new Error(inPageWords(message ?? detail)), { status: response.status, code, facts });
 }
 
 export const api = async (path, options) => (await request(path, options)).json();

@@ -1,6 +1,6 @@
 // One run: its progress, and its explanations.
 import { openExplanation } from "./explanation.js";
-import { action, api, badge, belief, choice, dollars, duration, errorBox, field, figures, fill, h, pager, redraw, request, runPath, table, whole } from "./parts.js";
+import { action, api, badge, belief, choice, dollars, duration, errorBox, field, figures, fill, h, inPageWords, pager, redraw, request, runPath, table, whole } from "./parts.js";
 
 const PAGE = 25;
 const SORTS = { Compound: "formula", Score: "prediction_score", Claims: "n_claims", "Mean belief": "mean_p", "Weakest claim": "min_p" };
@@ -69,9 +69,8 @@ export async function run(name, signal) {
   const resume = (retry_failed) => async () => {
     const json = { retry_failed, max_cost: ceiling.value ? Number(ceiling.value) : null };
     follow(await api(`${path}/resume`, { json }).catch((failure) => {
-      const [estimate, asks] = failure.message.split(" To go ahead");
-      if (!asks) throw failure;
-      return confirm(`${estimate} Go ahead?`) ? api(`${path}/resume`, { json: { ...json, yes: true } }) : status;
+      if (failure.code !== "needs_approval") throw failure;
+      return confirm(`${failure.facts.summary} Go ahead?`) ? api(`${path}/resume`, { json: { ...json, yes: true } }) : status;
     }));
   };
   const toggle = h("button", { class: "primary", onclick: action(error, async () => (isLive(status) ? follow(await api(`${path}/pause`, { method: "POST" })) : resume(false)())) });
@@ -92,8 +91,8 @@ export async function run(name, signal) {
       figures({ Scored: whole(now.scored), Failed: whole(now.failed), Pending: whole(now.pending), Calls: whole(now.calls),
         Spent: dollars(now.cost_usd) + (now.max_cost == null ? "" : ` of ${dollars(now.max_cost)}`), ...(now.set_aside_usd > 0 && { "Set aside": dollars(now.set_aside_usd) }), ...(left && { "Time left": left }) }),
       Object.entries(now.failures).map(([reason, n]) => h("p", { class: "note" }, `${whole(n)} failed: ${reason}`)),
-      now.warnings.map((warning) => h("p", { class: "note" }, warning)),
-      now.stop_message && h("p", { class: "error" }, now.stop_message),
+      now.warnings.map((warning) => h("p", { class: "note" }, inPageWords(warning))),
+      now.stop_message && h("p", { class: "error" }, inPageWords(now.stop_message)),
       h("p", { class: "quiet" }, `Rules by ${now.model}, judged by ${now.judge_model}. Started ${now.created_at.slice(0, 10)}.`));
     if (!isLive(now)) events?.close();
     if (!isLive(now) || (Date.now() - reloadedAt > 3000 && !document.querySelector("dialog"))) {

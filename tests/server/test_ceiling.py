@@ -71,7 +71,7 @@ def test_single_items_keep_to_it(study, server):
     paid = len(server.paid)
 
     async def refused(service):
-        with pytest.raises(whyscore.StoppedError, match=r"--max-cost 0\.001"):
+        with pytest.raises(whyscore.StoppedError, match=r"max_cost=0\.001"):
             await service.score_one(second)
 
     serve(study, refused, max_cost=0.001)
