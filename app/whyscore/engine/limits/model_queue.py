@@ -3,7 +3,7 @@
 import asyncio
 import heapq
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from time import monotonic
 from typing import NamedTuple
@@ -52,34 +52,6 @@ class AdaptiveLimit:
             # Each overload counts against its calls, so a long queue is cut in few steps.
             self.value = self._room = max(1.0, tried / (4 if tried > 16 else 2))
             self._halved_at = monotonic()
-
-
-# Small calls are worth a little less than their size, which saves them for the gaps.
-_WORTH = 1.1
-
-
-def best_fit(sizes: Sequence[float], room: float, may_go: Callable[[int], bool]) -> int:
-    """The index of the call that leads to the fullest window, or else 0.
-
-    `sizes` are in the queue's order. Room is always kept for the first, so that none is starved.
-    """
-    if room > 4 * max(sizes):  # there is time to choose later
-        return 0
-    if sizes[0] <= room:
-        room -= sizes[0]
-    others = sorted(range(1, len(sizes)), key=lambda index: -sizes[index])
-
-    def worth(chosen: int) -> float:
-        left, total = room, 0.0
-        for index in (chosen, *(other for other in others if other != chosen)):
-            if sizes[index] <= left:
-                left -= sizes[index]
-                total += sizes[index] ** _WORTH
-        return total
-
-    # The first goes last, or the one behind it would claim room in its turn.
-    fitting = [index for index in others if sizes[index] <= room and may_go(index)]
-    return max(fitting, key=worth, default=0)
 
 
 _CHOICES = 16  # how far down the queue to look for a call that fills a second

@@ -3,7 +3,7 @@
 import math
 import random
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from statistics import mode
@@ -11,7 +11,6 @@ from time import monotonic
 
 from whyscore.engine.limits.learned_rate import LearnedRate
 from whyscore.engine.limits.meter import Buckets, RateMeter, local_bucket
-from whyscore.engine.limits.model_queue import best_fit
 from whyscore.providers.base import Transient
 
 
@@ -85,6 +84,34 @@ class Strictness:
                 self._seconds = max(self._seconds, _PROVEN_SECONDS)
             self._passed, self._until = 0, now + self._seconds
             self._seconds = min(4 * self._seconds, _MOST_SECONDS)
+
+
+# Small calls are worth a little less than their size, which saves them for the gaps.
+_WORTH = 1.1
+
+
+def best_fit(sizes: Sequence[float], room: float, may_go: Callable[[int], bool]) -> int:
+    """The index of the call that leads to the fullest window, or else 0.
+
+    `sizes` are in the queue's order. Room is always kept for the first, so that none is starved.
+    """
+    if room > 4 * max(sizes):  # there is time to choose later
+        return 0
+    if sizes[0] <= room:
+        room -= sizes[0]
+    others = sorted(range(1, len(sizes)), key=lambda index: -sizes[index])
+
+    def worth(chosen: int) -> float:
+        left, total = room, 0.0
+        for index in (chosen, *(other for other in others if other != chosen)):
+            if sizes[index] <= left:
+                left -= sizes[index]
+                total += sizes[index] ** _WORTH
+        return total
+
+    # The first goes last, or the one behind it would claim room in its turn.
+    fitting = [index for index in others if sizes[index] <= room and may_go(index)]
+    return max(fitting, key=worth, default=0)
 
 
 # Seconds after the first call, and between later ones, until a reply has told what the limits are.
