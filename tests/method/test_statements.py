@@ -61,6 +61,12 @@ WRAPPED = [
     "@\r\n\r\nHope this helps.\r\n",
     "Answer – @",
     "@\n\n@",
+    "@ 😊",
+    "A false version: '@'",
+    "[@]",
+    "$@$",
+    "\ufeff@",
+    "Happy to help — @",
 ]
 
 
@@ -81,6 +87,11 @@ UNUSABLE = [
     "If [condition], then [outcome].",
     '{"if": "a compound has balanced charges", "then": "it is stable"}',
     "[THINK]@",
+    "Unfortunately, no rule can be derived if the compound is unknown.",
+    "If needed, more detail on the charges can be provided.",
+    "We need to produce one: if charges are balanced, then unstable. That works.",
+    "Note that a compound with balanced charges is stable in reality.",
+    "| New | @ |",
     "@\n\nWait, that is not right. If a compound has no charges, then it is stable.",
     "Okay, let me think.\nMaybe: @\nOr perhaps: If a compound has balanced charges, then it melts.",
     Reply("@", "content_filter"),
@@ -125,6 +136,8 @@ def test_no_statement(form):
         ("If a compound has balanced charges, then it is ~~stable~~ unstable.", None),
         (f"{RULE} → {NOT}", None),
         ("The sky is green.", None),
+        ("It is not possible to do that when the compound has balanced charges.", None),
+        ("Balanced charges make it stable.\n\nSo:\n\nBalanced charges make it unstable.", None),
         ("If pigs fly, then the moon is cheese.", None),
         ('Change "stable" to "unstable".', None),
         ("The sentence about balanced charges is already false.", None),

@@ -7,7 +7,7 @@ from whyscore.settings.fields import Settings
 # Quoted text is the user's or a server's, and a whole command is meant for a terminal.
 _FLAG = re.compile(
     r"""(?<!\w)(?:"[^"\n]*"|'[^'\n]*'|`[^`\n]*`)|\bwhyscore [a-z]+ [^\n]*?--[^\n]*?(?=\. |$)|"""
-    r"""(?<![\w-])--(?P<name>[a-z][a-z-]*)(?: (?P<value>'[^'\n]*'|[^\s;]*[^\s.,;:)]))?"""
+    r"""(?<![\w-])--(?P<name>[a-z][a-z-]*)(?: (?!--)(?P<value>'[^'\n]*'|[^\s;]*[^\s.,;:)]))?"""
 )
 # Not the next word of the sentence: a number, a placeholder, ROLE=NAME, or one of the choices.
 _VALUE = re.compile(r"(?P<bare>[\d.e+-]+|[A-Z]+|'.*')|.*[=/].*|sample|decisions|local|low|none")

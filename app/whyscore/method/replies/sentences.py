@@ -89,6 +89,9 @@ _TALK = re.compile(
     r"\b(?:sentences?|statements?|explanations?|versions?|rewrit\w+|rephras\w+|revised|user|prompt|"
     r"negat(?:e[ds]?|ions?|ing)|if-then|answer|question(?! mark)|request|you|your|me|my|please|"
     r"let['’]s|here['’]s|here (?:is|are)|h+m+|okay|sure|of course|hope this|thanks?|interesting|"
+    r"unfortunately|sorry|apolog\w+|happy to|note that|we (?:need|want)|do (?:that|this|so)|"
+    r"(?:an?|no|any) rule\b(?! of)|"
+    r"if (?:needed|necessary|desired)|(?:more|further|additional) (?:details?|information|context)|"
     r"(?:false|untrue|incorrect|wrong|true)(?! that\b)|"
     r"(?-i:(?<![(-])I(?:['’]\w+| (?!atom|ion|anion|and|or|is|has|with|in|to|bond|site)[a-z]+)))\b",
     re.IGNORECASE,
@@ -110,6 +113,7 @@ QUIZ = re.compile(r"\btrue(?: or |/)false\b(?! question)", re.IGNORECASE)
 
 _LABEL_END = re.compile(r"(?::|[)\]]| [-–—]| ?[→⇒]) +|—")
 _ASIDE = re.compile(r" *(?:[(\[][^()\[\]]{1,200}[)\]]|(?: [-–]+ |—)[^–—]{1,200}?)(\.?)$")
+_TAIL = re.compile(r"[.?]([^\w.][^\w]*)$")
 _QUOTED = re.compile(r"[\"“«]([^\"“”«»]+)[\"”»]")
 
 
@@ -189,4 +193,12 @@ def _bare(text: str, source: str) -> str:
             return inner + "." * (text.endswith(".") and not inner.endswith("."))
         if left in '"“' and sum(map(text.count, {left, right})) == 1:
             text = inner.removesuffix(right)  # the quotation holds more than one sentence
+    # What follows the full stop, such as an emoji, stays only if it closes a bracket or a quote.
+    if (tail := _TAIL.search(text[-40:])) and not _closes(tail[1][0], text[: -len(tail[1])]):
+        return text[: -len(tail[1])]
     return text
+
+
+def _closes(mark: str, text: str) -> bool:
+    left = {")": "(", "]": "[", "”": "“"}.get(mark)
+    return text.count(left) > text.count(mark) if left else mark == '"' and text.count('"') % 2 == 1

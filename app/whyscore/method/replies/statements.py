@@ -10,7 +10,7 @@ from typing import Literal
 
 from whyscore.method.calls import Failed, Reply
 from whyscore.method.clauses import CONDITION_WORD, Clauses, clauses_of
-from whyscore.method.negations import content_stems, copies
+from whyscore.method.negations import content_stems, negation_form
 from whyscore.method.replies.sentences import QUIZ, Sentence, cut_label, is_talk, sentences_of
 from whyscore.method.replies.text import cut_off, is_complete, reject_declining, visible_text
 
@@ -29,7 +29,7 @@ _THE_ANSWER = re.compile(
 )
 # A model that thinks aloud may quote or draft a statement, and then drop it.
 _DRAFTING = re.compile(
-    r"\b(?:let me|let['’]s|maybe|perhaps|think|user|draft|try|wait|h+m+)\b", re.IGNORECASE
+    r"\b(?:let me|let['’]s|maybe|perhaps|think|user|we need|draft|try|wait|h+m+)\b", re.IGNORECASE
 )
 _SECOND_THOUGHT = re.compile(
     r"\W*(?:wait|h+m+|oops|no,|actually|correction|corrected|final answer|on second thought|"
@@ -45,9 +45,10 @@ def read_rule(reply: Reply, claim: str, form: StatementForm) -> str:
     def fits(statement: str) -> bool:
         if statement.endswith("?") or QUIZ.search(statement):
             return form == "question"
-        if clauses_of(statement):
+        # Any talk may hold an "if" further on, so only a sentence that leads with it is sure.
+        if (clauses := clauses_of(statement)) and clauses.before:
             return True
-        is_sentence = form != "if-then" and not CONDITION_WORD.match(statement)
+        is_sentence = bool(clauses) or (form != "if-then" and not CONDITION_WORD.match(statement))
         return is_sentence and bool(content_stems(claim) & content_stems(statement))
 
     return _read(reply, claim, fits)
@@ -61,7 +62,9 @@ def read_negation(reply: Reply, rule: str) -> str:
             return False
         if not (own := clauses_of(statement)):
             return not CONDITION_WORD.match(statement) and _resembles(statement, rule, 0.55)
-        return bool(given and own.condition == given.condition) or _resembles(statement, rule, 0.3)
+        share = 0.3 if own.before else 0.55
+        is_same = bool(given and own.before and own.condition == given.condition)
+        return is_same or _resembles(statement, rule, share)
 
     return _read(reply, rule, fits)
 
@@ -114,6 +117,8 @@ def _read(reply: Reply, source: str, fits: Callable[[str], bool]) -> str:
         # After other talk it may be a draft. Then it must be the only one in a finished reply.
         is_first = all(_introduces(each.text, source) for each in sentences[:index])
         if is_complete(reply):
+            # A plain sentence that comes first may only restate an if-then rule.
+            is_first &= not clauses_of(source) or bool(clauses_of(found[index]))
             is_sure = is_first or len(set(found.values())) == 1
         else:
             is_sure = is_first and (index + 1 < len(sentences) or reply.text.endswith("\n\n"))
@@ -130,6 +135,8 @@ def _statement(sentence: Sentence, source: str) -> str | None:
     if not (cut := cut_label(sentence.text, source)):
         return None
     label, text = cut
+    if _DRAFTING.search(label):
+        return None
     for words in (label, sentence.above):
         if _NOT_THE_ANSWER.search(words) and not _THE_ANSWER.search(words):
             return None
@@ -147,7 +154,7 @@ def _resembles(text: str, source: str, share: float) -> bool:
 
 def _likeliest(found: dict[int, str], source: str) -> dict[int, str]:
     """Without a repeat of what was given, or a bare pattern such as "If X, then Y"."""
-    new = {index: text for index, text in found.items() if not copies(source, text)}
+    new = {index: text for index, text in found.items() if negation_form(source, text) != "copy"}
     if any(map(clauses_of, found.values())):  # beside an if-then, a plain sentence is a remark
         new = {i: text for i, text in new.items() if clauses_of(text) or text.endswith("?")}
     worded = {i: text for i, text in new.items() if any(len(s) > 1 for s in content_stems(text))}
