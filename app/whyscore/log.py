@@ -19,10 +19,12 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 
 @dataclass
 class Style:
+    """How events are written, and which. The process has one, `style`."""
+
     json: bool = False
     verbose: bool = False
     quiet: bool = False
-    # Respells the flags in a message, where the reader is not at a terminal.
+    # Rewrites a flag in a message, such as --max-cost, as a Python caller would name it.
     respell: Callable[[str], str] = str
 
 
@@ -30,7 +32,7 @@ style = Style()
 
 
 def printable(text: str) -> str:
-    """With the characters that would steer a terminal spelled out."""
+    """With control characters escaped, so that text from a model cannot control the terminal."""
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
@@ -48,7 +50,7 @@ def _render(logger: Any, level: str, event: MutableMapping[str, Any]) -> str:
 
 
 class Reminder:
-    """`due` is true at most once in so many seconds, for what would otherwise fill the screen."""
+    """Keeps a repeated warning off the screen: `due` is true at most once in `seconds`."""
 
     def __init__(self, seconds: float) -> None:
         self._seconds, self._next = seconds, -math.inf
@@ -60,6 +62,8 @@ class Reminder:
 
 
 class _Stderr:
+    """The logger that structlog writes each finished line to."""
+
     def msg(self, line: str) -> None:
         # Looked up each time: a progress bar or a notebook replaces it.
         if sys.stderr:

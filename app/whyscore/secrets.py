@@ -14,8 +14,10 @@ def remember(secret: str | None) -> None:
 
 
 def redact(text: str, *, short_too: bool = True) -> str:
-    """A dummy key can be an ordinary word. So a short one counts only where it stands alone, and
-    with `short_too` off, as for a model's answer, not at all.
+    """Replace every remembered secret in the text.
+
+    A dummy key can be an ordinary word, so a short secret is replaced only where it stands alone.
+    With `short_too` off, as for a model's answer, it is left in.
     """
     for secret in sorted(_known, key=len, reverse=True):
         if secret in text and len(secret) >= _LONG:

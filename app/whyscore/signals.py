@@ -11,18 +11,20 @@ _HANGUP = getattr(signal, "SIGHUP", None)
 
 
 def heeded() -> list[signal.Signals]:
-    """SIGINT even in a job that a shell started with &. SIGHUP unless `nohup` has turned it off."""
+    """The signals to handle: SIGINT even in a background job, and SIGHUP except under `nohup`."""
     hangup = [_HANGUP] if _HANGUP and signal.getsignal(_HANGUP) != signal.SIG_IGN else []
     return [signal.SIGINT, signal.SIGTERM, *hangup]
 
 
 class Interrupts:
+    """Counts the times that the user has asked the command to stop."""
+
     def __init__(self) -> None:
         self.count = 0
         self._first_at = 0.0
 
     def counts(self, number: int) -> bool:
-        """A closing terminal, a logout and `timeout` each send several signals for one event."""
+        """Whether this signal is a new request. A logout or `timeout` sends several at once."""
         if not self.count:
             self._first_at = monotonic()
         elif number == _HANGUP or (number != signal.SIGINT and monotonic() - self._first_at < 1):
@@ -37,7 +39,7 @@ def abandon() -> NoReturn:
 
 
 def interrupt_on_signals() -> None:
-    """Each of them is then a Ctrl-C."""
+    """Make each handled signal raise `KeyboardInterrupt`, as Ctrl-C does."""
     interrupts = Interrupts()
 
     def interrupt(number: int, _: object) -> None:

@@ -14,7 +14,7 @@ _NO_READER = (errno.EPIPE, errno.EIO, errno.EBADF)
 
 
 class ReaderGone(WhyscoreError):
-    """As after `| head`, which needs no message."""
+    """The program that read our output has closed the pipe, as `head` does. It needs no message."""
 
 
 class _Messages:
@@ -60,13 +60,14 @@ class _Results(_Messages):
 
 
 def do_without_reader() -> None:
-    """For a command whose results are in the database, and whose exit code tells of them."""
+    """Let the command go on if nobody reads its output, since its results are in the database."""
     if isinstance(sys.stdout, _Results):
         sys.stdout.needs_reader = False
 
 
 @contextmanager
 def guarded() -> Iterator[None]:
+    """Wrap both streams while a command runs, so that a failed write gives no traceback."""
     before = sys.stdout, sys.stderr
     out, err = (stream or _closed() for stream in before)
     if isinstance(out, io.TextIOWrapper):
@@ -85,5 +86,5 @@ def guarded() -> Iterator[None]:
 
 
 def _closed() -> TextIO:
-    """In place of one that the shell closed with `>&-`. Writing to it fails, as it would have."""
+    """Stands in for a stream that the shell closed with `>&-`. Every write to it fails."""
     return os.fdopen(os.open(os.devnull, os.O_RDONLY), "w")

@@ -32,7 +32,7 @@ def parse(target: str) -> URL:
 
 
 def label_of(url: URL) -> str:
-    """Without secrets, for messages and for the commands that they suggest."""
+    """The address without its secrets, for messages and for the commands that they suggest."""
     if url.get_backend_name() == "sqlite":
         return url.database or ""
     shown = url.set(drivername="postgresql").difference_update_query(_SECRET)

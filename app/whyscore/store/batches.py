@@ -1,4 +1,4 @@
-"""Batches, and the cache misses that they carry."""
+"""The record of a run's Batch API batches, and of the requests that are in them or wait for one."""
 
 import uuid
 from collections.abc import Iterable, Sequence
@@ -16,6 +16,8 @@ _read_request = json.Decoder(Request).decode
 
 
 class Miss(Struct, gc=False):
+    """A request whose reply is not in the cache, and so must go into a batch."""
+
     key: bytes
     attempt: int
     role: Role
@@ -24,6 +26,8 @@ class Miss(Struct, gc=False):
 
 
 class Batch(Struct):
+    """A row of `batches`. `held_usd` is set aside against `--max-cost` until it is closed."""
+
     id: int
     run_id: int
     role: Role
@@ -52,7 +56,7 @@ def note_misses(connection: Connection, run_id: int, misses: Sequence[Miss]) -> 
 
 
 def forget_misses(connection: Connection, run_id: int) -> None:
-    """Drop those that are in no batch. The next pass notes the ones still needed."""
+    """Drop the requests that are in no batch. The next pass notes those still needed."""
     connection.execute(delete(batch_requests).filter_by(run_id=run_id, batch_id=None))
 
 
@@ -68,7 +72,7 @@ def misses_by_key(connection: Connection, batch: Batch, keys: Iterable[bytes]) -
 
 
 def keys_left(connection: Connection, batch: Batch) -> set[bytes]:
-    """Of the batch's requests that have no stored answer."""
+    """The cache keys of the batch's requests that have no stored answer."""
     return set(connection.scalars(select(batch_requests.c.key).filter_by(batch_id=batch.id)))
 
 
@@ -112,9 +116,10 @@ def collect(
     settled: float,
     unproven: float,
 ) -> None:
-    """Store answers and strike their requests together, so that a second reading adds nothing.
+    """Store answers and delete their requests in one transaction, so that none is stored twice.
 
-    `settled` is what the batch held for them, and `unproven` the part that stays set aside.
+    `settled` is the money that the batch had set aside for them. `unproven` stays set aside,
+    because the provider may bill it.
     """
     update_batch(connection, batch, held_usd=max(batch.held_usd - settled, 0.0))
     spending.hold(connection, batch.run_id, unproven)
@@ -128,7 +133,11 @@ def collect(
 def close(
     connection: Connection, batch: Batch, *, submit_again: bool = False, unproven: float = 0.0
 ) -> None:
-    """Free its money, but for `unproven`. What is unanswered waits for the next batch, or pass."""
+    """End a batch, and free the money that it set aside, except `unproven`.
+
+    With `submit_again`, its unanswered requests go into the next batch. Otherwise they are dropped,
+    and the next pass over the run notes them again.
+    """
     spending.hold(connection, batch.run_id, unproven)
     if submit_again:
         carried = update(batch_requests).filter_by(batch_id=batch.id)

@@ -17,7 +17,7 @@ _COLUMNS: dict[str, ColumnElement[Any]] = {
     **{name: explanations.c[name] for name in ("n_claims", "mean_p", "min_p")},
 }
 
-# SQLite would look each one up in the table, and so read every text.
+# Without the index hint, SQLite reads each score from the table, and every text with it.
 _SCORES = (
     text("SELECT * FROM explanations INDEXED BY ix_explanations_scores")
     .columns(*map(column, explanations.c.keys()))
@@ -26,6 +26,8 @@ _SCORES = (
 
 
 class Page(Struct):
+    """The rows of one page, and where the next page starts."""
+
     items: list[dict[str, Any]]
     # None for a search, which would have to read every text to know.
     total: int | None

@@ -1,7 +1,7 @@
 """Statements over many rows, in SQL that SQLite and PostgreSQL share.
 
-Each is one statement: SQLite's driver gives up the interpreter's lock at every row of an
-`executemany`, and then waits behind a busy event loop to get it back.
+All rows go into one statement. With `executemany`, SQLite's driver releases the GIL at every row,
+and then waits behind a busy event loop to get it back.
 """
 
 from collections.abc import Iterable, Iterator, Sequence

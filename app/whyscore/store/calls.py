@@ -19,7 +19,7 @@ _encode = json.Encoder().encode
 
 
 class Paid(Struct, gc=False):
-    """A reply on its way into the cache."""
+    """A reply that has been paid for and is about to be stored, with its request and its cost."""
 
     key: bytes
     attempt: int
@@ -87,10 +87,10 @@ def _tokens(connection: Connection, call_ids: list[int]) -> dict[int, list[Token
 def commit(
     connection: Connection, run_id: int, paid: Sequence[Paid], release: float = 0
 ) -> list[Sequence[Reply]]:
-    """Store replies and their cost. Gives, for each, the attempts that the chain must choose from.
+    """Store replies and their cost. Gives, for each, the stored attempts at its request.
 
     Where another process committed the same request first, its reply comes first, and this one is
-    kept as the next attempt. `release` is the part of the run's held money that is now spent.
+    kept as the next attempt. `release` is the part of the money set aside that is now spent.
     """
     late = _insert(connection, run_id, paid)
     stored = {call.key for call in paid} - {call.key for call in late}
@@ -110,7 +110,7 @@ def commit(
 
 
 def _insert(connection: Connection, run_id: int, paid: Sequence[Paid]) -> list[Paid]:
-    """Gives the calls whose key and attempt were taken."""
+    """Gives the calls that were not inserted, because a row has the same key and attempt."""
     rows, created_at = [], bulk.now()
     for call in paid:
         call.created_at = call.created_at or created_at

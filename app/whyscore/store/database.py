@@ -20,8 +20,8 @@ from whyscore.store.waiting import STEP_SECONDS, LockWait
 if TYPE_CHECKING:
     from sqlalchemy.ext.asyncio import AsyncEngine
 
-_MIGRATION_SECONDS = 600  # how long another process may take over one
-# With a WAL this lets readers in. Without one it waits for them here, and not at the commit.
+_MIGRATION_SECONDS = 600  # how long to wait for another process's migration
+# With a write-ahead log, readers go on. Without one, this waits for them now, not at the commit.
 _BEGIN_WRITE = "BEGIN EXCLUSIVE"
 
 _NO_SPACE = ("SQLITE_FULL", "53100")  # in SQLite and in PostgreSQL
@@ -34,12 +34,12 @@ def describe_fault(error: BaseException) -> tuple[str, str]:
 
 
 class Database:
-    """Nothing is touched until `open` is called."""
+    """Where a database is, with its transactions and locks. Nothing is touched before `open`."""
 
     def __init__(self, target: str | Path) -> None:
         self.move_to(target)
         self.waiting = LockWait(self.label)
-        # Set once its file has been taken away during a run.
+        # Set if the file is moved, replaced or deleted during a run.
         self.fault: StoppedError | None = None
         self._run_locks: dict[str, Locks] = {}
 
@@ -112,13 +112,13 @@ class Database:
         return engine
 
     def driver_arguments(self) -> dict[str, Any]:
-        """For a connection of psycopg's own."""
+        """The arguments for connecting with psycopg directly."""
         _, arguments = self._writer.dialect.create_connect_args(self.url)
         return {**arguments, **self._options()["connect_args"], "context": None}
 
     @contextmanager
     def explained(self, kind: type[WhyscoreError]) -> Iterator[None]:
-        """Turn a fault of the disk or the server into a message. Faults of our SQL pass."""
+        """Turn a fault of the disk or the server into a message. Bugs in our SQL are not caught."""
         try:
             yield
         except (IntegrityError, ProgrammingError):
@@ -132,7 +132,7 @@ class Database:
 
     @contextmanager
     def lock(self, run: str, *, wait: float = 0.5) -> Iterator[None]:
-        """One process for each run. The short wait outlasts a process that has just been killed."""
+        """Keep other processes off a run. `wait` gives one that was just killed time to let go."""
         with self._locks().kept() as locks:
             try:
                 with self.explained(UsageError):
@@ -151,6 +151,7 @@ class Database:
                 del self._run_locks[run]
 
     def lock_fault(self, run: str) -> StoppedError | None:
+        """The error to stop with, if another process has taken the run's lock."""
         if not (locks := self._run_locks.get(run)) or run not in locks.lost:
             return None
         cause = "its lock file was deleted" if self.path else "the connection to PostgreSQL was cut"

@@ -27,15 +27,17 @@ _RENEWAL_SECONDS = 0.2
 
 
 class Locks(ABC):
+    """The locks that one process holds. A subclass keeps them in files or in PostgreSQL."""
+
     def __init__(self) -> None:
         # Names that another process took before they could be taken again.
         self.lost: set[str] = set()
         self._held: set[str] = set()
-        self._turn = threading.Lock()
+        self._mutex = threading.Lock()
 
     @contextmanager
     def kept(self) -> Iterator[Self]:
-        """Locks are held no longer than this is open."""
+        """Renew the locks while the block runs, and release them all at its end."""
         try:
             with repeating(self._renew_all, _RENEWAL_SECONDS):
                 yield self
@@ -47,7 +49,7 @@ class Locks(ABC):
     def take(self, name: str, wait: float = 0) -> bool:
         deadline = time.monotonic() + wait
         while True:
-            with self._turn:
+            with self._mutex:
                 if name not in self._held and self._take(name):
                     self._held.add(name)
                     return True
@@ -56,14 +58,14 @@ class Locks(ABC):
             time.sleep(0.05)
 
     def release(self, name: str) -> None:
-        with self._turn:
+        with self._mutex:
             if name in self._held:
                 self._held.remove(name)
                 self._release(name)
             self.lost.discard(name)
 
     def _renew_all(self) -> None:
-        with self._turn, suppress(OSError, DBAPIError):  # it is tried again in a moment
+        with self._mutex, suppress(OSError, DBAPIError):  # it is tried again in a moment
             self._renew()
 
     def _take_again(self, name: str) -> None:
@@ -73,7 +75,7 @@ class Locks(ABC):
 
     @abstractmethod
     def is_held(self, name: str) -> bool:
-        """By any process. Asking keeps nobody from taking it, and misleads no other who asks."""
+        """Whether any process holds it. Asking does not take the lock, even for a moment."""
 
     @abstractmethod
     def _take(self, name: str) -> bool: ...
@@ -89,7 +91,7 @@ class Locks(ABC):
 
 
 class FileLocks(Locks):
-    """Each is a file beside the database."""
+    """Locks for SQLite. Each is a file beside the database."""
 
     def __init__(self, database: Path) -> None:
         super().__init__()
@@ -149,7 +151,10 @@ class FileLocks(Locks):
 
 
 class ServerLocks(Locks):
-    """Advisory locks on one connection. The server frees them after `silence` seconds of it."""
+    """PostgreSQL's advisory locks, on one connection.
+
+    The server frees them if the connection is idle for `silence` seconds.
+    """
 
     def __init__(self, engine: Engine, silence: float = math.inf) -> None:
         super().__init__()

@@ -19,7 +19,7 @@ _CHECKPOINT_TRIES = 10
 
 
 class OpenFiles:
-    """The files that a connection has just opened."""
+    """Remembers which files a connection opened, to notice a change and save their contents."""
 
     def __init__(self, connection: Connection, path: Path) -> None:
         self._path, self._wal = path, Path(f"{path}-wal")
@@ -34,7 +34,11 @@ class OpenFiles:
         return bool(self._wal_identity) and _identity(self._wal) != self._wal_identity
 
     def are_sound(self, connection: Connection) -> bool:
-        """Asked inside each write transaction, so that none follows another process's rescue."""
+        """Whether it is safe to write.
+
+        It is asked inside each write transaction, so that nothing is written to a file that another
+        process has just rescued.
+        """
         if self.are_gone():
             return False
         before, self._size = self._size, _size(self._path)

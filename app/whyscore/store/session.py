@@ -1,4 +1,4 @@
-"""The database as a running job uses it: one connection that writes, and one that looks up."""
+"""The database as a run in progress uses it: one connection that writes, and one that reads."""
 
 import asyncio
 import sqlite3
@@ -26,10 +26,14 @@ _LOOK_SECONDS = 0.1
 
 
 class Stoppable(Protocol):
+    """A run's stop signal. The store cannot import the engine, which defines it."""
+
     def set(self, error: StoppedError) -> None: ...
 
 
 class _FilesChanged(Exception):
+    """The SQLite file was moved, replaced or deleted."""
+
     pass
 
 
@@ -59,7 +63,7 @@ class Transactions:
                         with anyio.CancelScope(shield=True):
                             return await self._run(transact)
                     except (DBAPIError, sqlite3.Error) as error:
-                        # Paid replies may be waiting, so another client's lock is always outlasted.
+                        # Paid replies may be waiting, so wait for any lock, however long.
                         if is_locked_out(error) and self._database.waiting.goes_on(started):
                             answered = monotonic()
                         elif self._may_come_back(error, monotonic() - answered):
@@ -84,7 +88,7 @@ class Transactions:
         return await self._connection.run_sync(transact)
 
     def _may_come_back(self, error: Exception, waited: float) -> bool:
-        """A server may be restarting."""
+        """Whether to reconnect and try again, since PostgreSQL may be restarting."""
         is_cut = isinstance(error, DBAPIError) and error.connection_invalidated
         if self._database.is_sqlite or self._database.waiting.is_abandoned:
             return False
@@ -96,7 +100,7 @@ class Transactions:
 
 
 class FileTransactions(Transactions):
-    """Writes to SQLite. If the file is taken away, they go on in the file that it is saved to."""
+    """Writes to SQLite. If the file is moved or deleted, they go on in the rescued file."""
 
     def __init__(self, database: Database, reader: Transactions, stop: Callable[[], None]) -> None:
         super().__init__(database, 0, 0, write=True)
@@ -105,7 +109,7 @@ class FileTransactions(Transactions):
         self._is_new = True
 
     async def look(self) -> None:
-        """For the times when nothing is written."""
+        """Notice a missing file even while nothing is being written."""
         if self._files and self._files.are_gone():
             with suppress(StoppedError):
                 await self(lambda _: None)
@@ -136,7 +140,7 @@ class FileTransactions(Transactions):
             database.fault = StoppedError(f"{what} {where}")
             self._stop()
             if path:
-                # Both first: a process shares one WAL index among its connections to a file.
+                # Close both first: a process's connections to a file share one WAL index.
                 await self._reader.aclose()
                 await self.aclose()
                 database.move_to(path)
@@ -144,37 +148,39 @@ class FileTransactions(Transactions):
 
 
 class Session:
+    """`read` and `write` run store functions. A run is stopped if its file or lock is lost."""
+
     def __init__(self, database: Database, patience: float, silence: float) -> None:
         self.database = database
-        self._jobs: WeakKeyDictionary[Stoppable, str] = WeakKeyDictionary()
+        self._runs: WeakKeyDictionary[Stoppable, str] = WeakKeyDictionary()
         self.read = Transactions(database, patience, silence, write=False)
         self.write = (
-            FileTransactions(database, self.read, self._stop_jobs)
+            FileTransactions(database, self.read, self._stop_runs)
             if database.is_sqlite
             else Transactions(database, patience, silence, write=True)
         )
 
-    def guard(self, run: str, halt: Stoppable) -> None:
-        """Stop a job if the database's file is taken away, or the run's lock."""
-        self._jobs[halt] = run
-        self._stop_jobs()
+    def guard(self, run: str, stop_signal: Stoppable) -> None:
+        """Stop the run if the database's file is taken away, or the run's lock."""
+        self._runs[stop_signal] = run
+        self._stop_runs()
 
     async def look(self) -> None:
         if isinstance(self.write, FileTransactions):
             await self.write.look()
-        self._stop_jobs()
+        self._stop_runs()
 
-    def _stop_jobs(self) -> None:
-        for halt, run in list(self._jobs.items()):
+    def _stop_runs(self) -> None:
+        for stop_signal, run in list(self._runs.items()):
             if error := self.database.fault or self.database.lock_fault(run):
-                halt.set(error)
+                stop_signal.set(error)
 
 
 @asynccontextmanager
 async def open_session(
     database: Database, patience: float, silence: float = 0
 ) -> AsyncIterator[Session]:
-    """Given `silence`, PostgreSQL undoes a transaction whose process stands still that long."""
+    """With `silence`, PostgreSQL rolls back a transaction that is idle for that many seconds."""
     session, ended = Session(database, patience, silence), asyncio.Event()
 
     async def keep_looking() -> None:

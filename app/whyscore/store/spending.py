@@ -1,4 +1,4 @@
-"""What a run has paid, and what it has set aside."""
+"""What a run has paid, and what it has set aside for calls that may yet be billed."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -59,7 +59,7 @@ def served_models(connection: Connection, run_id: int) -> dict[str, str]:
 
 
 def count_reuses(connection: Connection, run_id: int, used: Mapping[str, Sequence[int]]) -> None:
-    """Note the calls, by model, that another run paid for. Each counts once."""
+    """Count the cached calls that this run used and another paid for. Each counts once."""
     for model, call_ids in sorted(used.items()):
         rows = [(run_id, call_id) for call_id in sorted(set(call_ids))]
         if new := bulk.insert_new(connection, "reuses (run_id, call_id)", rows):
@@ -97,7 +97,7 @@ def set_aside(connection: Connection, run_id: int) -> float:
     """Dollars that count against the ceiling beside those spent, since they may be billed."""
     for_calls = connection.scalar(select(runs.c.held_usd).filter_by(id=run_id))
     in_batches = select(func.sum(batches.c.held_usd)).filter_by(run_id=run_id, closed=0)
-    # Sums of floats leave a trace where nothing is held.
+    # Rounded, since a sum of floats may not come back to exactly zero.
     return max(round((for_calls or 0.0) + (connection.scalar(in_batches) or 0.0), 12), 0.0)
 
 

@@ -1,4 +1,4 @@
-"""What robocrys made of each CIF, by a hash of its text."""
+"""A cache of each CIF's formula and robocrys description, by a hash of its text."""
 
 import hashlib
 

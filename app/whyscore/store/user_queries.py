@@ -1,4 +1,4 @@
-"""A user's own SQL. The database, and no matching of text, keeps it from writing."""
+"""A user's own SQL. The database itself refuses writes, so the text is never inspected."""
 
 import hashlib
 import secrets
@@ -15,7 +15,10 @@ from whyscore.store.queries import Table
 
 
 def reader_url(database: Database) -> str:
-    """A login of its own, since a query can undo SET ROLE. Raises if roles cannot be made."""
+    """The URL of a PostgreSQL login that can only read. Raises if it cannot be made.
+
+    SET ROLE would not do, since a query can undo it.
+    """
     url = database.url
     role = "whyscore_reader_" + hashlib.sha256(str(url.database).encode()).hexdigest()[:12]
     # The same for every server on one database, so that none locks another out.
@@ -96,7 +99,7 @@ def _only_reading(action: int, first: str | None, *_: str | None) -> int:
 
 
 def _distinct(names: list[str]) -> list[str]:
-    """So that no column is lost where rows become objects."""
+    """Rename repeated column names, so that no column is lost where rows become objects."""
     result: list[str] = []
     for name in names:
         while name in result:

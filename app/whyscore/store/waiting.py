@@ -1,4 +1,4 @@
-"""Waiting for a lock that another client holds: announced, and in steps that Ctrl-C can end."""
+"""Waiting for a lock that another client holds, with a warning, in steps that Ctrl-C can end."""
 
 import sqlite3
 import threading
@@ -14,12 +14,12 @@ from whyscore.log import Reminder, log
 
 # The database itself waits no longer than this, since it cannot be interrupted meanwhile.
 STEP_SECONDS = 1
-_UNTOLD_SECONDS = 2
+_WARN_AFTER_SECONDS = 2
 
 
 @contextmanager
 def repeating(work: Callable[[], None], seconds: float) -> Iterator[None]:
-    """In a thread, so that it goes on however busy the caller is."""
+    """Call `work` every `seconds` in a thread, so that it goes on however busy the caller is."""
     ended = threading.Event()
 
     def repeat() -> None:
@@ -40,19 +40,21 @@ def is_locked_out(error: Exception) -> bool:
 
 
 class LockWait:
+    """Waits for one database's lock, and tells the user why nothing is happening."""
+
     def __init__(self, label: str) -> None:
         self._label, self._warning = label, Reminder(60)
         # Set by a second Ctrl-C. From then on nothing waits for the database.
         self.is_abandoned = False
 
     def goes_on(self, started: float) -> bool:
-        """Say so once the wait is long. False if it should end."""
-        if monotonic() - started >= _UNTOLD_SECONDS:
-            self._tell()
+        """Whether to keep waiting. Warns once the wait is long."""
+        if monotonic() - started >= _WARN_AFTER_SECONDS:
+            self._warn()
         return not self.is_abandoned
 
     def execute(self, driver: Any, *statements: str) -> None:
-        """On a connection of SQLite's own, each statement as soon as it can have its lock."""
+        """Run statements on a raw SQLite connection, trying each until it gets its lock."""
         started, cursor = monotonic(), driver.cursor()
         for statement in statements:
             while True:
@@ -73,12 +75,12 @@ class LockWait:
         def look() -> None:
             with suppress(DBAPIError), engine.connect() as other:
                 if other.scalar(blockers):
-                    self._tell()
+                    self._warn()
 
-        with repeating(look, _UNTOLD_SECONDS):
+        with repeating(look, _WARN_AFTER_SECONDS):
             yield
 
-    def _tell(self) -> None:
+    def _warn(self) -> None:
         if self._warning.due():
             log.warning(
                 "database_locked",

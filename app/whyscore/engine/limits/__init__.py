@@ -1,1 +1,1 @@
-"""When a call may leave: rate limits, concurrency, outages and the cost ceiling."""
+"""When a call may be sent: rate limits, concurrency, outages and the cost ceiling."""

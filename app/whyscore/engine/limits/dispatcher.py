@@ -1,4 +1,4 @@
-"""What all runs in one process share: a lane for each model, and the calls in flight."""
+"""What all runs in one process share: a queue for each model, and the calls in flight."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Sequence
@@ -24,6 +24,8 @@ _EMBEDDED_BATCH = 64
 
 @dataclass(frozen=True)
 class Limits:
+    """The user's settings for how many calls to send, how fast, and how long to wait."""
+
     concurrency: int
     rpm: int | None
     tpm: int | None
@@ -31,19 +33,21 @@ class Limits:
     patience: float
 
 
-# For one of a run's endpoints: its URL with any credentials, and its key.
+# Gives an endpoint's URL, with any credentials, and its API key.
 Access = Callable[[Design, Endpoint], tuple[str, str | None]]
-# As meter.Buckets, for a limit that other processes draw on too.
+# Like meter.Buckets, for a rate limit that several processes share.
 SharedBuckets = Callable[[Endpoint, str, float], Acquire]
 
 
 class Dispatcher:
+    """Keeps one queue for each model, so that runs that use the same model share its limits."""
+
     def __init__(
         self, tasks: TaskGroup, limits: Limits, access: Access, buckets: SharedBuckets | None
     ) -> None:
         self.limits = limits
         self.slots = Slots(limits.concurrency)
-        # By cache key: those who wait for the same reply as the call that is fetching it.
+        # For each cache key in flight, the other callers that wait for the same reply.
         self.flights: dict[bytes, list[asyncio.Future[Sequence[Reply]]]] = {}
         self._tasks, self._access, self._buckets = tasks, access, buckets
         self._model_queues: dict[Endpoint, ModelQueue] = {}
@@ -65,6 +69,7 @@ class Dispatcher:
         )
 
     def turn_away(self, stop_signal: StopSignal) -> None:
+        """Drop the queued calls of one run that is stopping."""
         for model_queue in self.slots.model_queues:
             model_queue.turn_away(stop_signal)
 
@@ -83,7 +88,7 @@ class Dispatcher:
             )
             pacer = Pacer(None, None, local_bucket)
             pacer.answered = True
-            # It has no time limit, and a queue is how it fills its batches.
+            # The embedded model never times out, and needs waiting calls to fill its batches.
             limit = AdaptiveLimit(min(limits.concurrency, _EMBEDDED_BATCH), timeout=1e9)
         else:
             from whyscore.providers.openai.chat import OpenAIProvider
@@ -114,7 +119,7 @@ async def open_dispatcher(
 
 
 def _allow_sockets(concurrency: int) -> None:
-    """macOS allows 256 open files unless asked for more. Each lane keeps its own connections."""
+    """macOS allows 256 open files unless asked for more. Each model has its own connections."""
     with suppress(ImportError, ValueError, OSError):
         import resource
 

@@ -1,8 +1,9 @@
 """One limit, on requests or on tokens: what has been sent against it, and when more fits.
 
-A provider polices a second at a time, in one of two ways. A leaky bucket drains steadily, so evenly
-spaced calls use all of it. A strict window adds up the calls of the last second, so it takes whole
-calls only. The two differ when a second holds few calls, and rejections then tell which it is.
+A provider enforces a minute's limit one second at a time, in one of two ways. A leaky bucket drains
+steadily, so evenly spaced calls use all of it. A strict window adds up the calls of the last
+second, and rejects a call that does not fit whole. The two differ only when a second holds few
+calls, and 429s then show which one the provider uses.
 """
 
 import math
@@ -11,17 +12,17 @@ from collections.abc import Awaitable, Callable
 
 from aiolimiter import AsyncLimiter
 
-# The rate and the burst together must fit in one second's allowance.
+# The share of a limit that is used. With the burst, it must fit in one second's allowance.
 SHARE = 0.975
 BURST_SECONDS = 0.02
 # Seconds by which a call may reach the provider later than its neighbour.
 _JITTER, _JITTER_OF_SMALL_CALLS = 0.025, 0.01
 _MOST_JITTER = 0.15
 _TOGETHER = 0.005  # seconds within which calls count as having left at once
-_MOST_LATENESS = 0.5  # seconds that a busy machine may lose, and make up for
+_MOST_LATENESS = 0.5  # seconds behind schedule that later calls may make up
 
 Acquire = Callable[[float], Awaitable[None]]
-# From a limit's name and its rate a second, to a function that waits for an amount of it.
+# Makes a bucket from a limit's name and its rate a second. `Acquire` waits for room in it.
 Buckets = Callable[[str, float], Acquire]
 
 
@@ -30,10 +31,11 @@ def local_bucket(name: str, rate: float) -> Acquire:
 
 
 class RateMeter:
-    """A call is paid for after it leaves, so that none is too large for the bucket.
+    """Counts what is sent against one limit, and says how long the next call must wait.
 
-    Small calls, and those of workers, owe it to a bucket and pay in pieces. Large calls wait out
-    their time in one sleep, since each piece would lose a little on a busy machine.
+    Usage is debited after sending, in chunks, because aiolimiter rejects amounts above its
+    capacity. A large call under a limit that no other process shares is followed by one sleep
+    instead, since each chunk would lose a little time on a busy machine.
     """
 
     def __init__(self, name: str, ceiling: float | None, buckets: Buckets) -> None:
@@ -41,7 +43,7 @@ class RateMeter:
         self.is_local = buckets is local_bucket
         self._ceiling = ceiling or math.inf
         self.per_minute = self._allowance = math.inf  # the allowance is for one second
-        self.owed = 0.0
+        self.undebited = 0.0  # sent, and not yet taken from the bucket
         self.strict = False  # keep to a strict window
         self.packing = False  # and fill it with calls that leave together, not evenly spaced
         self._window: deque[tuple[float, float]] = deque()  # when each call expires, and its amount
@@ -53,16 +55,16 @@ class RateMeter:
         self.learn(math.inf)
 
     def learn(self, per_minute: float, already: float = 0.0, over: float = 0.0) -> None:
-        """`already` was sent in the last `over` seconds, before any limit was known."""
+        """Set the limit. `already` was sent in the last `over` seconds, before one was known."""
         per_minute = min(per_minute, self._ceiling)
         if math.isclose(per_minute, self.per_minute, rel_tol=0.005):
             return
         if math.isinf(self.per_minute):
-            self.owed = max(already - over * per_minute / 60, 0.0)
+            self.undebited = max(already - over * per_minute / 60, 0.0)
         self.per_minute, self._allowance = per_minute, per_minute / 60
         self._drained_at = self._due_at = 0.0
         if math.isinf(per_minute):
-            self.owed = 0.0
+            self.undebited = 0.0
         else:
             self._acquire = self._buckets(self._name, self._allowance * SHARE)
 
@@ -78,7 +80,7 @@ class RateMeter:
         jitter = _JITTER_OF_SMALL_CALLS if self.calls_are_small else self._jitter
         expiry = now + 1 + jitter
         if self.packing and self._window and expiry - self._window[-1][0] < _TOGETHER:
-            expiry = self._window[-1][0]  # so that their room comes free in one piece
+            expiry = self._window[-1][0]  # so that their room comes free at the same moment
         self._window.append((expiry, amount))
         self._in_window += amount
         seconds = amount / self._allowance
@@ -88,11 +90,12 @@ class RateMeter:
             start = self._due_at if now - self._due_at < _MOST_LATENESS else now
             self._due_at = start + seconds / SHARE
         elif self.per_minute < math.inf:
-            self.owed += amount
+            self.undebited += amount
         self._drained_at = max(self._drained_at, now) + seconds
 
     def take_back_last(self, amount: float) -> None:
-        self.owed = max(self.owed - amount, 0.0)
+        """Undo the last `add`, for a call that the provider did not count."""
+        self.undebited = max(self.undebited - amount, 0.0)
         self._drained_at -= amount / self._allowance
         self._due_at -= amount / self._allowance
         if self._window:
@@ -101,12 +104,12 @@ class RateMeter:
     def allow_more_jitter(self) -> None:
         self._jitter = min(self._jitter * 1.7, _MOST_JITTER)
 
-    async def pay_some(self) -> None:
-        if self.owed > 0:
+    async def debit_chunk(self) -> None:
+        if self.undebited > 0:
             # Half the burst, so that a late wake-up loses nothing.
-            piece = min(self.owed, self._allowance * SHARE * BURST_SECONDS / 2)
-            self.owed -= piece
-            await self._acquire(piece)
+            chunk = min(self.undebited, self._allowance * SHARE * BURST_SECONDS / 2)
+            self.undebited -= chunk
+            await self._acquire(chunk)
 
     def delay(self, amount: float, now: float) -> float:
         """Seconds until the provider would take this amount."""
@@ -135,7 +138,7 @@ class RateMeter:
         return until - now
 
     def fits_before(self, amount: float, following: float, now: float) -> bool:
-        """Whether the amount can leave now, and not hold up the one that follows."""
+        """Whether `amount` can be sent now without delaying the call of size `following`."""
         both = amount + following
         return (
             both <= self._allowance

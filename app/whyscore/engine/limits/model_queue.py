@@ -1,4 +1,4 @@
-"""The queue in front of one model: calls leave it in order, as slots and limits allow."""
+"""The queue in front of one model: calls are sent in order, as concurrency and rates allow."""
 
 import asyncio
 import heapq
@@ -17,29 +17,32 @@ from whyscore.method.calls import Deferred, Failed, Request
 from whyscore.providers.base import Provider, Transient
 from whyscore.providers.prices import prompt_tokens
 
-_ROOM_GROWTH = 1.01  # for each reply. An overload wastes every call in flight, so it is slow.
+_CAPACITY_GROWTH = 1.01  # per reply. It is slow, since an overload wastes every call in flight.
 
 
 class AdaptiveLimit:
-    """Grows while replies are prompt, and shrinks once they queue at the server."""
+    """How many calls to keep in flight at one model.
+
+    It grows while replies are fast, and shrinks once calls wait at the server.
+    """
 
     def __init__(self, ceiling: int, timeout: float) -> None:
         self._ceiling = ceiling
-        self._prompt = timeout / 8
+        self._fast_seconds = timeout / 8
         # As many as a server with one slot and slow replies could finish in time.
         self.value = float(min(ceiling, max(1, timeout // 15)))
         self._fastest: dict[str, float] = {}
         self._halved_at = 0.0
-        self._room = float(ceiling)  # what the server is thought to hold without an overload
+        self._capacity = float(ceiling)  # what the server is thought to hold without an overload
 
     def answered(self, step: str, seconds: float, in_flight: int) -> None:
         fastest = self._fastest[step] = min(seconds, self._fastest.get(step, seconds))
-        self._room = min(self._room * _ROOM_GROWTH, self._ceiling)
-        if seconds > max(self._prompt, 1.5 * fastest):
+        self._capacity = min(self._capacity * _CAPACITY_GROWTH, self._ceiling)
+        if seconds > max(self._fast_seconds, 1.5 * fastest):
             self.value = max(1.0, self.value - 0.5)
         elif in_flight >= self.value / 2:  # a limit that is not in use has not been tested
-            spare = self._prompt / max(seconds, 1e-3) - 1
-            self.value = min(self._room, self.value + min(max(spare, 1), 7))
+            spare = self._fast_seconds / max(seconds, 1e-3) - 1
+            self.value = min(self._capacity, self.value + min(max(spare, 1), 7))
 
     def timed_out(self, sent_at: float) -> None:
         if sent_at > self._halved_at:
@@ -49,8 +52,8 @@ class AdaptiveLimit:
         """The server has no room for so many at once, however promptly it answers."""
         if sent_at > self._halved_at:
             tried = min(self.value, in_flight)
-            # Each overload counts against its calls, so a long queue is cut in few steps.
-            self.value = self._room = max(1.0, tried / (4 if tried > 16 else 2))
+            # A call fails after a few overloads, so a high limit must come down in few steps.
+            self.value = self._capacity = max(1.0, tried / (4 if tried > 16 else 2))
             self._halved_at = monotonic()
 
 
@@ -59,7 +62,7 @@ _CHOICES = 16  # how far down the queue to look for a call that fills a second
 
 @dataclass
 class Slots:
-    """`--concurrency`, across all lanes."""
+    """Counts the calls in flight at all models together, against `--concurrency`."""
 
     most: int
     in_flight: int = 0
@@ -67,14 +70,18 @@ class Slots:
 
 
 class _Waiting(NamedTuple):
+    """A queued call. The lowest priority is sent first, and then the oldest."""
+
     priority: float
     order: int
     call: SentCall
-    stop_signal: StopSignal  # of the job that it belongs to
+    stop_signal: StopSignal  # of the run that it belongs to
     turn: asyncio.Future[SentCall]
 
 
 class ModelQueue:
+    """Holds one model's calls until they may be sent, and passes on how each one ended."""
+
     def __init__(
         self,
         provider: Provider,
@@ -93,7 +100,7 @@ class ModelQueue:
     def enter(
         self, request: Request, priority: float, stop_signal: StopSignal
     ) -> asyncio.Future[SentCall]:
-        """Resolves when the call may leave. It holds a slot until `leave`."""
+        """Queue a call. The future resolves when it may be sent. Call `leave` once it ends."""
         stop_signal.check()
         call = SentCall(prompt_tokens(request), request.max_tokens)
         if (least := max(call.prompt, call.cap)) > (limit := self._pacer.tokens.per_minute):
@@ -142,12 +149,12 @@ class ModelQueue:
             self._pacer.pause(self.outages.probe_gap)
 
     async def dispatch(self) -> None:
-        """The only task that takes from the pacer, so that large requests are not starved."""
+        """Release the queued calls. One task does it, so small calls cannot starve large ones."""
         waiting, pacer, slots = self._waiting, self._pacer, self._slots
         while True:
             limit = 1 if self.outages.is_down else self.limit.value
-            if pacer.in_debt:
-                await pacer.pay_some()
+            if pacer.has_undebited:
+                await pacer.debit_chunks()
             elif waiting and waiting[0].turn.done():
                 heapq.heappop(waiting)
             elif not waiting or slots.in_flight >= slots.most or self._in_flight + 1 > limit:

@@ -18,45 +18,48 @@ def backoff(tries: int, error: Transient) -> float:
 
 
 class OutageDetector:
+    """Notices that a server is down, and stops the run if it stays down past `--patience`."""
+
     def __init__(self, name: str, patience: float) -> None:
         self._name, self._patience = name, patience
-        # When the latest call that worked was sent, and the latest that began to fail.
-        self._worked = self._broke = 0.0
+        # Send times of the latest call that worked, and of the latest to fail for the first time.
+        self._last_success = self._last_new_failure = 0.0
         self._failing_since: float | None = None
-        self._streak = self._victims = 0
+        self._streak = self._failing_calls = 0
 
     @property
     def in_outage(self) -> bool:
-        return self._broke > self._worked
+        return self._last_new_failure > self._last_success
 
     @property
     def is_down(self) -> bool:
-        """Time to send one call at a time, to see when it is back."""
+        """Whether to send only one call at a time, until the server is back."""
         return self._streak >= 8 and self.in_outage
 
     @property
     def probe_gap(self) -> float:
+        """Seconds between those single calls."""
         return min(max((monotonic() - (self._failing_since or 0)) / 4, 0.1), 5)
 
     def worked(self, sent_at: float) -> None:
-        self._worked = max(self._worked, sent_at)
-        self._failing_since, self._streak, self._victims = None, 0, 0
+        self._last_success = max(self._last_success, sent_at)
+        self._failing_since, self._streak, self._failing_calls = None, 0, 0
 
     def failed(self, sent_at: float, error: Transient, *, first: bool) -> None:
-        """Raises when there is no point in waiting longer."""
+        """`first` marks a call's first failure. Raises when it is no use to wait longer."""
         now = monotonic()
         self._failing_since = self._failing_since or now
         if not error.is_limit:
             self._streak += 1
-            self._victims += first
+            self._failing_calls += first
             if first or error.kind == "unreachable":
-                self._broke = max(self._broke, sent_at)
+                self._last_new_failure = max(self._last_new_failure, sent_at)
         if error.wait and error.wait > max(self._patience, _ORDINARY_WAIT):
             raise StoppedError(
                 f"{self._name} asks for a wait of {error.wait / 60:,.0f} minutes, as it does when "
                 f'a daily limit is used up. Resume after that. It said: "{error}"'
             )
-        brief = not error.is_limit and (not self._worked or self._victims <= 3)
+        brief = not error.is_limit and (not self._last_success or self._failing_calls <= 3)
         patience = min(self._patience, _SHORT_PATIENCE) if brief else self._patience
         if (error.is_limit or self.in_outage) and now - self._failing_since > patience:
             # Another run, or a resumed one, waits afresh.

@@ -1,4 +1,4 @@
-"""When the next call may leave: just under a provider's limits on requests and tokens."""
+"""When the next call may be sent, to stay just under a provider's limits on requests and tokens."""
 
 import math
 import random
@@ -15,10 +15,14 @@ from whyscore.providers.base import Transient
 
 
 class TokenCounting:
-    """Some providers count prompt plus output cap, others the larger. The sum is safe for both."""
+    """Learns from response headers how many tokens a provider counts against its limit.
+
+    Some count the prompt plus the output cap, and others the larger of the two. The sum is safe for
+    both, so it is assumed at first.
+    """
 
     def __init__(self) -> None:
-        self._lead_of_larger = 0
+        self._evidence_for_larger = 0
         self._ratios: deque[float] = deque(maxlen=31)
         self._scale = 1.0
 
@@ -30,7 +34,7 @@ class TokenCounting:
     @property
     def _counts_larger(self) -> bool:
         """One difference may equal the cap by chance, and to count too little brings 429s."""
-        return self._lead_of_larger >= 2
+        return self._evidence_for_larger >= 2
 
     def observe(self, prompt: int, cap: int, used: float, used_before: float | None) -> None:
         """`used` is the limit less what remained after this call, and likewise after the last.
@@ -42,11 +46,11 @@ class TokenCounting:
         added = used - (used_before or used)
         if cap > prompt * 1.5:  # only then do the two rules differ clearly
             if abs(used - cap) <= 1:
-                self._lead_of_larger = min(self._lead_of_larger + 2, 8)
+                self._evidence_for_larger = min(self._evidence_for_larger + 2, 8)
             elif abs(added - cap) <= 1:
-                self._lead_of_larger = min(self._lead_of_larger + 1, 8)
+                self._evidence_for_larger = min(self._evidence_for_larger + 1, 8)
             elif 0.7 < (added - cap) / prompt < 1.4 or abs(used - cap - prompt * self._scale) <= 2:
-                self._lead_of_larger = max(self._lead_of_larger - 1, -8)
+                self._evidence_for_larger = max(self._evidence_for_larger - 1, -8)
         for charge in (used, added):
             for_prompt = charge if self._counts_larger else charge - cap
             if charge > cap + 1 and 0.7 < for_prompt / prompt < 1.4:
@@ -56,12 +60,16 @@ class TokenCounting:
                     self._scale = commonest
 
 
-_REJECTION = 50  # counts for as much as this many calls that passed
+_REJECTION_WEIGHT = 50  # one 429 outweighs this many early calls that were accepted
 _FIRST_SECONDS, _PROVEN_SECONDS, _MOST_SECONDS = 10.0, 600.0, 3600.0
 
 
-class Strictness:
-    """A 429 may have another cause, so the verdict lapses. It lasts longer each time it returns."""
+class StrictWindowDetector:
+    """Decides whether the provider uses a strict window, as meter.py describes it.
+
+    The sign is a 429 for a call that was sent before such a window had room. A 429 may have another
+    cause, so the decision expires. It lasts longer each time that it is made again.
+    """
 
     def __init__(self) -> None:
         self._passed = 0
@@ -72,13 +80,13 @@ class Strictness:
         return now < self._until
 
     def passed(self) -> None:
-        self._passed = min(self._passed + 1, 2 * _REJECTION)
-        if self._passed == 2 * _REJECTION:
+        self._passed = min(self._passed + 1, 2 * _REJECTION_WEIGHT)
+        if self._passed == 2 * _REJECTION_WEIGHT:
             self._seconds = _FIRST_SECONDS
 
     def rejected(self, now: float, window_wait: float, named_wait: float | None) -> None:
-        """A provider that names the very wait that a window needs leaves little doubt."""
-        self._passed -= _REJECTION
+        """A provider that asks for exactly the wait that a strict window needs surely has one."""
+        self._passed -= _REJECTION_WEIGHT
         if self._passed < 0:
             if named_wait is not None and abs(named_wait - window_wait) < 0.06:
                 self._seconds = max(self._seconds, _PROVEN_SECONDS)
@@ -91,7 +99,7 @@ _WORTH = 1.1
 
 
 def best_fit(sizes: Sequence[float], room: float, may_go: Callable[[int], bool]) -> int:
-    """The index of the call that leads to the fullest window, or else 0.
+    """The index of the call to send next so that this second's tokens are best used, or else 0.
 
     `sizes` are in the queue's order. Room is always kept for the first, so that none is starved.
     """
@@ -120,29 +128,29 @@ _FIRST_GAP, _EARLY_GAP = 0.5, 0.1
 
 @dataclass(slots=True)
 class SentCall:
+    """What the pacer knows of one call. `prompt` and `cap` are its input and most output tokens."""
+
     prompt: int
     cap: int
     at: float = 0.0
     tokens: float = 0.0
     rejected: bool = False
     early_by: float = 0.0  # seconds before a strict window had room for it
-    used: float | None = None
+    used: float | None = None  # of the token limit, by its reply's headers
     used_before: float | None = None
     next: "SentCall | None" = None
 
 
 class Pacer:
-    """Of one model at one provider. `rpm` and `tpm` are the user's ceilings."""
+    """Spaces out the calls to one model at one provider. `rpm` and `tpm` are the user's limits."""
 
     def __init__(self, rpm: int | None, tpm: int | None, buckets: Buckets) -> None:
         self.requests = RateMeter("requests", rpm, buckets)
         self.tokens = RateMeter("tokens", tpm, buckets)
         self._learned_meter = RateMeter("throttle", None, local_bucket)
-        self._learned_rate, self._counting, self._strictness = (
-            LearnedRate(),
-            TokenCounting(),
-            Strictness(),
-        )
+        self._learned_rate = LearnedRate()
+        self._counting = TokenCounting()
+        self._strict_window = StrictWindowDetector()
         self._log: deque[SentCall] = deque(maxlen=4096)
         self.answered = False
         self._periods = {"requests": 60.0, "tokens": 60.0}  # seconds that each limit is for
@@ -150,16 +158,17 @@ class Pacer:
         self._pauses = 0  # since the last call that was accepted
 
     @property
-    def in_debt(self) -> bool:
-        return self.requests.owed > 0 or self.tokens.owed > 0 or self._learned_meter.owed > 0
+    def has_undebited(self) -> bool:
+        return self.requests.undebited + self.tokens.undebited + self._learned_meter.undebited > 0
 
-    async def pay_some(self) -> None:
-        """A piece of each debt in turn, so that their waits overlap."""
+    async def debit_chunks(self) -> None:
+        """One chunk from each meter in turn, so that their waits overlap."""
         for meter in (self.requests, self.tokens, self._learned_meter):
-            await meter.pay_some()
+            await meter.debit_chunk()
 
     @property
     def is_packing(self) -> bool:
+        """Whether calls are reordered to fill each second of a strict window."""
         return self.tokens.packing
 
     def choose(self, calls: Sequence[SentCall]) -> int:
@@ -171,13 +180,14 @@ class Pacer:
         )
 
     def delay(self, call: SentCall) -> float:
+        """Seconds until this call may be sent."""
         now = monotonic()
         if now < self._resume_at:
             return self._resume_at - now
         if self._learned_rate.is_due:
             self._learned_rate.lower([sent.at for sent in self._log if not sent.rejected], now)
         self._learned_meter.learn(self._learned_rate.rate(now) * 60)
-        strict = self._strictness.holds(now)
+        strict = self._strict_window.holds(now)
         small = self.requests.calls_are_small and self.tokens.calls_are_small
         for meter in (self.requests, self.tokens):
             # Workers that share a limit cannot fill its seconds: none sees the others' calls.
@@ -204,7 +214,7 @@ class Pacer:
         self._pauses = 0
         self._learned_rate.accepted(call.at)
         if call.early_by:
-            self._strictness.passed()
+            self._strict_window.passed()
         self.read_limits(headers)
         limit = _number(headers, "x-ratelimit-limit-tokens")
         remaining = _number(headers, "x-ratelimit-remaining-tokens")
@@ -223,16 +233,16 @@ class Pacer:
     def rate_limited(self, call: SentCall, error: Transient) -> None:
         now = monotonic()
         self.refused(call)
-        if self._strictness.holds(now):
+        if self._strict_window.holds(now):
             if not call.early_by and call.at >= self._paused_at:  # an earlier call arrived late
                 self.requests.allow_more_jitter()
                 self.tokens.allow_more_jitter()
         elif call.early_by:
-            self._strictness.rejected(now, call.early_by, error.wait)
-            if self._strictness.holds(now):
+            self._strict_window.rejected(now, call.early_by, error.wait)
+            if self._strict_window.holds(now):
                 self.pause(1.03)  # an empty window packs best
         self._learned_rate.rejected(call.at, now, slow_down=error.kind == "slow down")
-        if call.at >= self._paused_at:  # not one more of the burst that caused the last pause
+        if call.at >= self._paused_at:  # calls sent before the last pause do not lengthen it
             self._paused_at, self._pauses = now, self._pauses + 1
         guess = min(0.25 * 2 ** min(self._pauses, 8), 60) * random.uniform(0.75, 1)
         self.pause(guess if error.wait is None else error.wait)
