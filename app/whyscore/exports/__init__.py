@@ -1,1 +1,1 @@
-"""Rows written to files."""
+"""Writing results to files."""

@@ -1,4 +1,4 @@
-"""A run's rows in a file, with the user's own columns beside them."""
+"""Exporting a run's rows to a file, with the user's own input columns beside them."""
 
 import json
 import re
@@ -23,7 +23,7 @@ from whyscore.store.queries import VIEWS, Table, run_rows
 from whyscore.store.runs import RunRecord, all_runs, get_run
 from whyscore.store.schema import claims, items
 
-# A number as a program would write it. 007, 1e5 and 1.10 may be names.
+# A number as a program would write it. 007, 1e5 and 1.10 may be ids, so they stay text.
 _INTEGER = re.compile(r"0|-?[1-9]\d{0,14}", re.ASCII)
 _FLOAT = re.compile(
     r"-?(?:0|[1-9]\d{0,14})(?:\.(?:0|\d*[1-9])(?:[eE][+-]?\d{1,3})?|[eE]-\d{1,3})", re.ASCII
@@ -31,12 +31,13 @@ _FLOAT = re.compile(
 
 
 def cells_of(extra: str | None) -> dict[str, Any]:
-    """JSON numbers keep their spelling, whatever their length."""
+    """An item's own columns, from their JSON. Numbers stay exactly as they were written."""
     cells: dict[str, Any] = _decode(extra or "{}")
     return cells
 
 
 def kinds_of(extras: Iterable[str | None]) -> dict[str, type]:
+    """The one type that fits all values of each of the user's own columns."""
     seen: dict[str, set[type]] = {}
     for extra in extras:
         for name, value in cells_of(extra).items():
@@ -126,7 +127,7 @@ def export(database: Database, path: Path, run: str | None, level: str) -> int |
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A draft that takes the file's place only once it is whole."""
+    """Yields a temporary path to write to, which replaces `path` only if the block succeeds."""
     try:
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=".whyscore-") as folder:
             yield (draft := Path(folder) / path.name)

@@ -1,4 +1,4 @@
-"""Which column takes which role."""
+"""Matching a file's columns to roles. A role is what a column is used as, such as the formula."""
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -10,7 +10,7 @@ from typing import Any
 from whyscore.errors import UsageError
 from whyscore.inputs.records import MOST_COLUMNS, TOO_WIDE
 
-# Each role's own name comes first.
+# The headers that are recognised for each role.
 NAMES = {
     "id": ("id", "item_id", "material_id", "mp-id"),
     "formula": ("formula", "target", "composition", "pretty_formula", "formula_pretty"),
@@ -33,12 +33,12 @@ _MEANS_EXPLANATION = re.compile(
 
 
 class ColumnError(ValueError):
-    """The reader adds file and line."""
+    """Something is wrong with a row. The code that catches it adds the file and the line."""
 
 
 @lru_cache(maxsize=1024)
 def bare(name: str) -> str:
-    """A header whatever its case and spacing."""
+    """A header without case, spaces, hyphens or underscores, for comparing."""
     return re.sub(r"[\s_\-\ufeff\u200b]", "", name).casefold()
 
 
@@ -46,7 +46,7 @@ _ROLE_OF = {bare(name): role for role, names in NAMES.items() for name in names}
 
 
 class Columns:
-    """`chosen` holds the user's --column flags."""
+    """Finds the column for each role: by the user's --column flags (`chosen`), then by name."""
 
     def __init__(self, chosen: Mapping[str, str], names: Mapping[str, str] = _ROLE_OF) -> None:
         if unknown := chosen.keys() - set(names.values()):
@@ -59,7 +59,10 @@ class Columns:
         self._roles: dict[tuple[str, ...], dict[str, str]] = {}
 
     def known(self, headers: Iterable[Any]) -> float:
-        """Names that only may be a column's, such as Reasoning, count one half together."""
+        """How many of these cells are recognised headers, which is how the header row is found.
+
+        Less certain names, such as Reasoning, add one half in all.
+        """
         cells = islice(headers, MOST_COLUMNS)
         names = [bare(name) for name in cells if isinstance(name, str) and len(name) < 200]
         also = ("prompt", "customid")
@@ -117,7 +120,7 @@ def explanation_among(headers: tuple[str, ...]) -> str | None:
 def near_misses(
     headers: Iterable[str], used: Collection[str], filled: Collection[str]
 ) -> Iterator[tuple[str, str]]:
-    """Role and header, where an unused header nearly names a role that no column has."""
+    """Each role that has no column, with an unused header that looks like a misspelling of it."""
     spare = {bare(header): header for header in headers if header not in used and len(header) < 40}
     for role in ("explanation", "description", "formula", "prediction", "label"):
         if role not in filled and (near := get_close_matches(role, spare, 1, cutoff=0.72)):

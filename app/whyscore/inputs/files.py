@@ -1,4 +1,4 @@
-"""Which files an input stands for, and which reader each needs."""
+"""Finding the files that a path names, and choosing a reader for each."""
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator
@@ -104,6 +104,7 @@ def _about_encoding(used: str, given: str | None) -> str | None:
 
 @contextmanager
 def readable(path: Path) -> Iterator[None]:
+    """Turn an OSError into an input error that names the file."""
     try:
         yield
     except OSError as error:

@@ -1,4 +1,4 @@
-"""Files that lie in a folder of inputs and are none: a summary, settings, a README."""
+"""Skipping the files in an input folder that hold no compounds, such as a summary or a README."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -27,7 +27,7 @@ def without_side_files(
     *,
     joined: bool,
 ) -> list[Path]:
-    """A file that is named itself, or is broken, stays, to be read or refused with its cause."""
+    """A file that the user named, or that is broken, is kept, so that its error is shown."""
     explicit, skipped = {path.resolve() for path in named}, []
     for path in paths:
         if kind_of(path) == "cif" or path.resolve() in explicit:

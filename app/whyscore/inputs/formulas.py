@@ -1,4 +1,4 @@
-"""Formulas that are really labels: in an evaluation log, `target` is the right answer."""
+"""Noticing a formula column that really holds labels, as `target` does in an evaluation log."""
 
 import re
 import shlex
@@ -18,8 +18,8 @@ _NUMBER = re.compile(r"[+-]?\d+(?:[.,]\d*)?(?:[eE][+-]?\d+)?")
 _SUBSTANCES = {*"BCFHIKNOPSUVWY", "NO", "No"}
 
 
-class Formulas:
-    """Counts the formulas of one file."""
+class FormulaCheck:
+    """Counts how many of one file's formulas look like labels."""
 
     def __init__(self) -> None:
         self._all = 0
@@ -34,6 +34,7 @@ class Formulas:
                 self._labels[formula] += 1
 
     def objection(self, header: str) -> str | None:
+        """The error message, if most of them do."""
         labels = self._labels
         if labels.total() <= 0.8 * self._all:
             return None

@@ -20,9 +20,9 @@ from whyscore.inputs.records import (
 )
 
 _SPACE = re.compile(r"[\s\ufeff]*")
-_PLACE = re.compile(r"0|[1-9]\d*")
+_ROW_NUMBER = re.compile(r"0|[1-9]\d*")
 _BLOCK = 1 << 18
-# An array under one of these is the file's only one. Any other key is kept, as `split`.
+# Keys that only mean "the rows". Any other, such as "train", is kept in the column `split`.
 _PLAIN_KEYS = ("results", "data", "rows", "items", "records")
 
 
@@ -77,7 +77,7 @@ def _model(rest: dict[str, Any]) -> str | None:
 
 
 def _index_column(rest: dict[str, Any]) -> str | None:
-    """Of a table that pandas wrote with its schema."""
+    """The name of the index, in a table that pandas wrote with `orient="table"`."""
     match rest.get("schema"):
         case {"primaryKey": [str(name)]}:
             return name
@@ -112,8 +112,10 @@ def _indexed(records: list[dict[str, Any]], index: list[Any]) -> list[dict[str, 
 
 
 def _are_ids(index: list[Any]) -> bool:
-    """Whole numbers are the places that rows once had, which is no lasting name for them."""
-    return all(isinstance(label, str) for label in index) and not all(map(_PLACE.fullmatch, index))
+    """Whether an index can serve as ids. Whole numbers cannot: they are only row positions."""
+    return all(isinstance(label, str) for label in index) and not all(
+        map(_ROW_NUMBER.fullmatch, index)
+    )
 
 
 class _Cursor:

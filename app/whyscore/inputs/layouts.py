@@ -1,4 +1,8 @@
-"""The layouts of the method's authors, of Batch files and of fine-tuning files, as columns."""
+"""Turning three special layouts into ordinary columns.
+
+They are the files of the method's authors, OpenAI's Batch files, and fine-tuning files. In each,
+the compound is named inside a prompt.
+"""
 
 import math
 import re
@@ -27,7 +31,7 @@ _VERDICT = re.compile(r"\W*\w+(?:\W+\w+)?\W*|.{0,30}\b[PU]\W*")
 
 
 def from_authors(cells: Cells) -> Cells:
-    """What a `Prompt` says of its compound. Other columns win over it."""
+    """Replace a `Prompt` column by what it says of the compound. The row's own columns win."""
     keys = {bare(name): name for name in cells}
     if "prompt" not in keys:
         return cells
@@ -129,6 +133,7 @@ def _last_message(prompt: Any, role: str = "user") -> str:
 
 
 def _about(prompt: str) -> Cells:
+    """The formula, description and prediction that one of the method's prompts holds."""
     if asked := _PREDICT.search(prompt):
         found, text = {}, asked[1].strip()
     elif asked := _EXPLAIN.search(prompt):
@@ -141,7 +146,7 @@ def _about(prompt: str) -> Cells:
 
 
 def _predicted(reply: Reply) -> Cells:
-    """A score from the top list, as the predict step would read it."""
+    """The prediction in a recorded reply, read as the predict step would read it."""
     if not reply.tokens:
         with suppress(KeyError):
             return {"prediction": {"p": "P", "u": "U"}[normalize(reply.text)]}

@@ -13,12 +13,12 @@ from whyscore.method.items import Item
 
 _WORD = re.compile(r"\W*[^\W\d_]{2,}(?:['’-][^\W\d_]+)*\W*")
 _UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]")  # Thai, Japanese, Chinese
-_ENOUGH = 100  # values of a column
+_ENOUGH = 100  # values to look at in each column
 _cells = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
 def prose_columns(items: Iterable[Item]) -> list[str]:
-    """Those of the items for which a model would write the explanation."""
+    """Looks only at items with no explanation, for which a model would be paid to write one."""
     seen, prose, has_explanations = Counter[str](), Counter[str](), False
     for item in items:
         has_explanations |= bool(item.explanation)

@@ -1,4 +1,4 @@
-"""Reading a command's inputs onto a stage. Nothing is imported unless all of it reads."""
+"""Parsing a command's inputs into a temporary table. If any row is bad, nothing is imported."""
 
 import hashlib
 import json
@@ -14,39 +14,41 @@ from whyscore.errors import InputError
 from whyscore.inputs import layouts, values
 from whyscore.inputs.columns import TEXT_ROLES, ColumnError, Columns, near_misses
 from whyscore.inputs.files import kind_of, read_file
-from whyscore.inputs.formulas import Formulas
+from whyscore.inputs.formulas import FormulaCheck
 from whyscore.inputs.records import Number, Record, bad
 from whyscore.inputs.rows import Row, RowReader
 from whyscore.inputs.staging import StagingTable
 from whyscore.method.items import Source
 from whyscore.wording import storable
 
-ROWS_KEY = "rows"  # of the one source that all rows given in Python share
+ROWS_KEY = "rows"  # the source key of rows that are given in Python, and so have no file
 _ANSWERS = "batch output"
 
 
 @dataclass
 class Reading:
+    """Reads all the inputs of one command into `stage`, joining rows of other files by id."""
+
     stage: StagingTable
     columns: Columns
     threshold: float
     note: Callable[[str], None]
     encoding: str | None = None
-    # Whether the run has a row of these inputs under an id.
+    # Whether the run already has a row with this id, from these inputs.
     is_stored: Callable[[str], bool] = lambda _: False
-    # For each set of roles, with its columns: the files that have it.
+    # For each way that columns were matched to roles, the files where they were.
     roles: dict[tuple[tuple[str, str], ...], list[str]] = field(
         default_factory=lambda: defaultdict(list)
     )
     _joins: dict[str, RowReader] = field(default_factory=dict)
-    _alone: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    _unmatched: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     _has_answers: bool = False
 
     def files(self, paths: Mapping[Path, Source], joins: Sequence[Path]) -> None:
         answers = [path for path in (*paths, *joins) if self._is_batch_output(path)]
         for path in answers:
-            self._offer_answers(path)
-        self._offer_joins([path for path in joins if path not in answers])
+            self._load_answers(path)
+        self._load_joins([path for path in joins if path not in answers])
         for path in paths:
             if path not in answers:
                 self.stage.sources.append(paths[path])
@@ -56,8 +58,8 @@ class Reading:
         self._finish()
 
     def rows(self, rows: Iterable[Mapping[Any, Any]], joins: Sequence[Path]) -> None:
-        """Rows given in Python. They have no file, so they never remove a row."""
-        self._offer_joins(joins)
+        """Rows given in Python. They add to a run, and never cause a stored row to be removed."""
+        self._load_joins(joins)
         source = Source(key=ROWS_KEY, name="rows", complete=False)
         self.stage.sources.append(source)
         self._add("rows", _numbered(rows))
@@ -67,7 +69,7 @@ class Reading:
         source.digest = digest.hexdigest()[:8]
         self._finish()
 
-    def _offer_joins(self, paths: Sequence[Path]) -> None:
+    def _load_joins(self, paths: Sequence[Path]) -> None:
         for path in paths:
             reader = self._joins[str(path)] = RowReader(self.columns)
             for line, cells in self._read(path):
@@ -80,7 +82,7 @@ class Reading:
                         )
                     value = json.dumps([row.roles, values.extra_of(row.extra)]).encode()
                     for key in _ids(row):
-                        if not self.stage.offer(str(path), key, value):
+                        if not self.stage.add_partner(str(path), key, value):
                             raise ColumnError(f"the id {key!r} is also that of a different row.")
             self.roles[tuple(reader.roles.items())].append(f"{path.name} (joined)")
 
@@ -93,17 +95,17 @@ class Reading:
         with closing(self._read(path)) as records:  # type: ignore[type-var]
             return layouts.is_batch_answer(next(records, Record(0, {})).cells)
 
-    def _offer_answers(self, path: Path) -> None:
+    def _load_answers(self, path: Path) -> None:
         self._has_answers = True
         for line, cells in self._read(path):
             if not layouts.is_batch_answer(cells):
                 raise bad(path, line, "a Batch output needs custom_id and response in every line.")
             key = storable(str(cells["custom_id"]))
-            if not self.stage.offer(_ANSWERS, key, json.dumps(cells).encode()):
+            if not self.stage.add_partner(_ANSWERS, key, json.dumps(cells).encode()):
                 raise bad(path, line, f"the custom_id {key!r} has two different replies.")
 
     def _add(self, path: Path | str, records: Iterable[Record]) -> None:
-        reader, formulas, count = RowReader(self.columns), Formulas(), 0
+        reader, formulas, count = RowReader(self.columns), FormulaCheck(), 0
         other_name = None  # of the explanations' column
         readers = (reader, *self._joins.values())
         for line, cells in records:
@@ -161,16 +163,18 @@ class Reading:
                     Row(roles, json.loads(extra or "{}", parse_float=Number, parse_int=Number))
                 )
             else:
-                self._alone[file].append(row.roles["id"])
+                self._unmatched[file].append(row.roles["id"])
 
     def _finish(self) -> None:
         for role, name in self.columns.unused.items():
             raise InputError(f"--column {role}={name}: no input has a column named {name!r}.")
         for file in (*self._joins, _ANSWERS):
-            if alone := self._alone[file]:
-                self.note(f"{len(alone):,} rows found no partner in {file}: {_some(alone)}.")
-            if unclaimed := self.stage.unclaimed(file):
-                self.note(f"{len(unclaimed):,} ids in {file} found no partner: {_some(unclaimed)}.")
+            if unmatched := self._unmatched[file]:
+                self.note(
+                    f"{len(unmatched):,} rows found no partner in {file}: {_some(unmatched)}."
+                )
+            if unused := self.stage.unused_partners(file):
+                self.note(f"{len(unused):,} ids in {file} found no partner: {_some(unused)}.")
 
 
 def _ids(row: Row) -> list[str]:
@@ -192,6 +196,7 @@ def _numbered(rows: Iterable[Mapping[Any, Any]]) -> Iterator[Record]:
 
 @contextmanager
 def _at(path: Path | str, line: int) -> Iterator[None]:
+    """Add the file and the line to a `ColumnError`."""
     try:
         yield
     except ColumnError as error:

@@ -1,4 +1,4 @@
-"""From one record to one item."""
+"""Turning a file's record into an item: its cells are sorted by role, and their values checked."""
 
 import hashlib
 import re
@@ -43,7 +43,7 @@ class Row(msgspec.Struct, gc=False):
         self.extra = other.extra | self.extra
 
     def take_explanation(self) -> str | None:
-        """From a column that means it under another name. Gives that column."""
+        """Use a column such as `reasoning` as the explanation. Gives that column's name."""
         header = explanation_among(tuple(self.extra))
         value = self.extra.get(header or "")
         parts = value if isinstance(value, list) else [value]
@@ -129,7 +129,7 @@ class RowReader:
 
 
 def _headers(cells: dict[str, Any]) -> tuple[str, ...]:
-    """Less the object of elements and amounts that a database gives beside a formula."""
+    """The column names, without a `composition` object that stands beside a formula in text."""
     for name in ("composition", "formula"):
         if isinstance(cells.get(name), dict | list) and any(
             isinstance(cells.get(other), str) for other in NAMES["formula"]

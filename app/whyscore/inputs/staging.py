@@ -17,6 +17,11 @@ _decode = msgspec.json.Decoder(Item).decode
 
 
 class StagingTable:
+    """Holds a command's items until all are read, so that a large input needs little memory.
+
+    It also keeps ids unique, and holds partners: rows of other files that are joined by id.
+    """
+
     def __init__(self) -> None:
         self.sources: list[Source] = []
         # SQLite deletes a database without a name when it closes, or when the process dies.
@@ -24,7 +29,7 @@ class StagingTable:
         self._db.executescript(
             """
             CREATE TABLE ids (id TEXT PRIMARY KEY, fingerprint, place, repeats) WITHOUT ROWID;
-            CREATE TABLE items (n INTEGER PRIMARY KEY, source, cell, lot, cif, item);
+            CREATE TABLE items (n INTEGER PRIMARY KEY, source, stratum, draw, cif, item);
             CREATE INDEX by_source ON items (source);
             CREATE TABLE partners (file, id, used, value, PRIMARY KEY (file, id));
             """
@@ -39,7 +44,7 @@ class StagingTable:
             self._change("INSERT OR IGNORE INTO ids VALUES (?, ?, ?, 1)", row)
 
     def add(self, item: Item, cif: str | None = None, *, named: bool = True) -> None:
-        """To the latest source. `named` says that the id came from the input."""
+        """Add an item to the latest source. `named` says that the id came from the input."""
         name = self.sources[-1].name
         mark, place, base = item.fingerprint(), f"{name}, line {item.line}", item.id
         mark += hashlib.sha256(cif.encode()).hexdigest()[:16] if cif else ""
@@ -51,25 +56,26 @@ class StagingTable:
                 cause = f"the id {base!r} is also that of a different row ({where})."
                 raise bad(name, item.line, cause)
             item.id = f"{base}-{count}"
-        cell = f"{item.prediction or ''}/{item.label or ''}"
-        # By id and not by position, so that a larger sample holds the smaller in any order.
-        lot = hashlib.sha256(b"sample 0 " + item.id.encode()).digest()[:8]
-        row = len(self.sources) - 1, cell, lot, cif, _encode(item)
+        stratum = f"{item.prediction or ''}/{item.label or ''}"
+        # A hash of the id, so that a larger sample includes a smaller one whatever the row order.
+        draw = hashlib.sha256(b"sample 0 " + item.id.encode()).digest()[:8]
+        row = len(self.sources) - 1, stratum, draw, cif, _encode(item)
         self._change("INSERT INTO items VALUES (NULL, ?, ?, ?, ?, ?)", row)
 
     def keep(self, limit: int | None, sample: int | None) -> None:
         """Apply --sample, then --limit. Neither removes a row that the run already has."""
         if sample:
-            cells: dict[int, dict[str, int]] = defaultdict(dict)
-            for index, cell, count in self._rows(
-                "SELECT source, cell, count(*) FROM items GROUP BY source, cell"
+            strata: dict[int, dict[str, int]] = defaultdict(dict)
+            for index, stratum, count in self._rows(
+                "SELECT source, stratum, count(*) FROM items GROUP BY source, stratum"
             ):
-                cells[index][cell] = count
+                strata[index][stratum] = count
             for index, source in enumerate(self.sources):
-                source.cells = source.cells or cells[index]
+                source.cells = source.cells or strata[index]
             self._change(
                 """DELETE FROM items WHERE n IN (SELECT n FROM (
-                    SELECT n, row_number() OVER (PARTITION BY cell ORDER BY lot) AS place FROM items
+                    SELECT n, row_number() OVER (PARTITION BY stratum ORDER BY draw) AS place
+                    FROM items
                 ) WHERE place > ?)""",
                 (sample,),
             )
@@ -97,7 +103,7 @@ class StagingTable:
     def replace(self, n: int, item: Item) -> None:
         self._change("UPDATE items SET cif = NULL, item = ? WHERE n = ?", (_encode(item), n))
 
-    def offer(self, file: str, key: str, value: bytes) -> bool:
+    def add_partner(self, file: str, key: str, value: bytes) -> bool:
         """Keep a row of another file, to be joined by id. False if a different one has that id."""
         self._change("INSERT OR IGNORE INTO partners VALUES (?, ?, 0, ?)", (file, key, value))
         query = "SELECT value FROM partners WHERE file = ? AND id = ?"
@@ -108,7 +114,7 @@ class StagingTable:
         rows = list(self._rows("SELECT value FROM partners WHERE file = ? AND id = ?", file, key))
         return rows[0][0] if rows else None
 
-    def unclaimed(self, file: str) -> list[str]:
+    def unused_partners(self, file: str) -> list[str]:
         query = "SELECT id FROM partners WHERE file = ? AND NOT used"
         return [key for (key,) in self._rows(query, file)]
 
@@ -119,7 +125,7 @@ class StagingTable:
             raise no_room(error) from error
 
     def _rows(self, query: str, *values: Any) -> Iterator[Any]:
-        try:  # A query may write too, to make room in memory.
+        try:  # Even a query can fill the disk, when SQLite moves pages out of memory.
             for row in self._db.execute(query, values):  # noqa: UP028  `yield from` would close it
                 yield row
         except sqlite3.OperationalError as error:

@@ -17,6 +17,8 @@ _NUMPY_NUMBER = re.compile(r"\bnp\.(?:u?int|float)\d+\(([^()]*)\)")
 
 
 class Described(NamedTuple):
+    """A structure's formula and description, or the reason why it has none."""
+
     formula: str | None = None
     description: str | None = None
     error: str | None = None
@@ -28,7 +30,7 @@ def with_plain_numbers(description: str) -> str:
 
 
 def describe_all(cifs: Iterable[str], seconds: float) -> Iterator[Described]:
-    """In order. loky, unlike multiprocessing, needs no main guard in a caller's script."""
+    """Describe each CIF, in order. It uses loky, so that a caller's script needs no main guard."""
     from loky import ProcessPoolExecutor, cpu_count
 
     # A pool of one for each thread, so that ending a slow structure ends no other.
@@ -59,7 +61,7 @@ def describe_all(cifs: Iterable[str], seconds: float) -> Iterator[Described]:
 
 
 def _start(parent: int) -> None:
-    """In a new worker, which leaves the terminal and Ctrl-C to its parent, and ends with it."""
+    """Set up a new worker: it prints nothing, ignores Ctrl-C, and exits when its parent does."""
 
     def watch_parent() -> None:
         while os.getppid() == parent:

@@ -1,4 +1,4 @@
-"""Tables: delimited text and Parquet, and the header of any table."""
+"""Reading CSV, TSV and Parquet, and pairing any table's rows with its header."""
 
 import csv
 from collections import Counter
@@ -25,14 +25,14 @@ from whyscore.inputs.records import (
 
 Row = tuple[int, Sequence[Any]]
 
-TITLE_ROWS = 30  # that may stand above the header
+TITLE_ROWS = 30  # rows that may stand above the header
 _HEADER_CHARACTERS = 50 * MOST_COLUMNS  # of a line, in which known names are looked for
 _PARQUET_INDEX = "__index_level_0__"  # as pandas saves an index without a name
 _NO_DELIMITER = "\x1f"
 
 
 def read_delimited(path: Path, file: TextIO, known: Known) -> Iterator[Record]:
-    """The delimiter is the one under which a line reads as a header."""
+    """The header and the delimiter are the line and character that give most known names."""
     csv.field_size_limit(max(csv.field_size_limit(), 2 * MOST_CELL_CHARACTERS))
     lines = _lines(path, iter(lambda: file.readline(MOST_RECORD_CHARACTERS), ""))
     top = list(islice(lines, TITLE_ROWS))
@@ -42,7 +42,7 @@ def read_delimited(path: Path, file: TextIO, known: Known) -> Iterator[Record]:
         for delimiter in _NO_DELIMITER + ",;\t|"
         for cells in [_cells(line[:_HEADER_CHARACTERS], delimiter)]
     ]
-    # Of equals the first wins, so a header of one cell has no delimiter to trip over.
+    # A tie goes to `_NO_DELIMITER`, so that a file of one column is not split at its commas.
     best = max(candidates, key=lambda each: each[:3], default=(0, 0, 0, ","))
     skipped, delimiter = -best[1], best[3]
     yield from records_of(path, _rows(path, chain(top[skipped:], lines), delimiter, skipped))
@@ -137,7 +137,7 @@ def records_of(path: Path | str, rows: Iterable[Row]) -> Iterator[Record]:
                 f"it has {len(cells)} cells, and the header has {len(names)}. "
                 "Put quotes around text that holds the delimiter.",
             )
-        # Neither a header, repeated where files were joined, nor the end of a pasted code block.
+        # Skip a header repeated where files were joined, and the end of a pasted code block.
         elif [str(cell).strip() for cell in cells[: len(names)]] not in (header, ["```"]):
             padded = chain(cells, [None] * (len(names) - len(cells)))
             yield Record(line, dict(zip(names, padded, strict=False)))

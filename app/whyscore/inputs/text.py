@@ -22,6 +22,7 @@ _SYMBOLS = re.compile(r"[°±¹²³µ·×÷¼½¾Åº€]+")
 
 
 def without_garbled(path: Path, records: Iterable[Record]) -> Iterator[Record]:
+    """Pass records on, and raise at text that looks like another encoding read as cp1252."""
     for record in records:
         text = " ".join(["", *map(str, record.cells.values()), ""])
         for run in _RUN.finditer(text):
@@ -38,7 +39,7 @@ def without_garbled(path: Path, records: Iterable[Record]) -> Iterator[Record]:
 NAME_IT = "Name its encoding, as in --encoding gbk or --encoding cp949, or save it as UTF-8."
 WESTERN = "cp1252"
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
-# The alphabets of one byte are left out: a few symbols in English text cannot tell them apart.
+# No other single-byte encoding is tried: a few symbols in English text cannot tell them apart.
 _ENCODINGS = (*_UNICODE, WESTERN, "gb18030", "cp949", "cp932", "euc-jp", "big5")
 _EXAMINED = 200_000_000  # bytes, since the first Å may come late
 

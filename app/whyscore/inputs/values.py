@@ -1,4 +1,4 @@
-"""From cells to values. Text is never retyped: the formula NaN and the id 007 stay as written."""
+"""Reading a cell as text, a label or a score. The formula NaN and the id 007 stay as written."""
 
 import math
 from datetime import date
@@ -35,6 +35,7 @@ def text_of(value: Any, role: str) -> str | None:
 
 
 def class_of(value: Any, role: str) -> str | None:
+    """P or U, from the ways that people write a label or a prediction."""
     text = text_of(value, role)
     if text is None or text.casefold() in _MISSING:
         return None
@@ -61,6 +62,7 @@ def score_of(value: Any) -> float | None:
 
 
 def extra_of(cells: dict[str, Any]) -> str | None:
+    """The columns that have no role, as JSON."""
     kept = {
         name: value for name, value in plain(cells).items() if value is not None and value != ""
     }
@@ -68,7 +70,7 @@ def extra_of(cells: dict[str, Any]) -> str | None:
 
 
 def plain(value: Any, depth: int = 0) -> Any:
-    """As JSON can hold it."""
+    """The value in types that JSON can hold."""
     if isinstance(value, Number):
         return msgspec.Raw(value.encode())
     if isinstance(value, str):

@@ -55,7 +55,7 @@ def _refuse_oversized(path: Path) -> None:
         for entry in sorted(entries, key=lambda each: "sharedstrings" not in each.filename.lower()):
             if not entry.filename.lower().endswith(".xml"):
                 continue
-            size, parser = _Size(lengths), expat.ParserCreate()
+            size, parser = _SheetSize(lengths), expat.ParserCreate()
             parser.StartElementHandler, parser.CharacterDataHandler = size.start, size.text
             parser.buffer_text = True
             with archive.open(entry) as part:
@@ -75,8 +75,11 @@ def _refuse_oversized(path: Path) -> None:
                 raise bad(path, None, f"it unpacks to over {MOST_EXPANSION} times its size.")
 
 
-class _Size:
-    """Measures one XML part. `lengths` are those of the texts that cells share, by number."""
+class _SheetSize:
+    """Measures one XML file of a workbook, without holding its cells.
+
+    A workbook stores each text once, and cells refer to it by number. `lengths` has their lengths.
+    """
 
     def __init__(self, lengths: list[int]) -> None:
         self.rows = self.columns = self.filled = self.shared = 0

@@ -1,1 +1,1 @@
-"""Model back ends: each turns a request into a reply, or into one of three outcomes."""
+"""Model back ends. Each answers a request, or raises to retry it, fail the row or stop the run."""

@@ -27,12 +27,12 @@ class Transient(Exception):
 
     @property
     def is_limit(self) -> bool:
-        """The server is well, and wants fewer calls."""
+        """Whether the server is healthy and only wants fewer calls."""
         return self.kind in ("rate limit", "slow down")
 
 
 class BilledFailure(Failed):
-    """The row fails, but the model may have worked on it."""
+    """A failure of the row that the provider may bill all the same."""
 
 
 class CutThought(Reply, gc=False):
@@ -51,7 +51,7 @@ def thought_key(key: bytes) -> bytes:
 
 
 class Provider(Protocol):
-    """One model at one place."""
+    """One model, at one server or in this process."""
 
     async def send(self, request: Request, attempt: int) -> tuple[Reply, Mapping[str, str]]:
         """The reply and its response headers. `attempt` counts the replies already stored.

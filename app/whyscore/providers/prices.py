@@ -12,7 +12,7 @@ _TEMPLATE_TOKENS = 64  # that a server may add around the messages
 # More than a proxy's own prompt or a model's hidden reasoning would add to a call.
 _MOST_EXTRA_INPUT, _MOST_EXTRA_OUTPUT = 16_000, 64_000
 _MOST_BYTES_A_TOKEN = 32  # on average over a prompt
-# Only their makers can run these, so any other server is a proxy and passes on the price.
+# Models that only their makers run. Any other server is a proxy, so the maker's price applies.
 _CLOSED = re.compile(r"(?i)([\w-]+/)?(ft:|gpt-\d|chatgpt|o\d|claude-|gemini-|grok-[3-9])")
 
 
@@ -36,7 +36,7 @@ class Price(NamedTuple):
         )
 
     def at_most(self, request: Request) -> float:
-        """No tokenizer makes more than one token of a byte."""
+        """The most that a request can cost. No tokenizer makes more than one token of a byte."""
         read = (_prompt_bytes(request) + _TEMPLATE_TOKENS) * max(self.input, self.cache_write)
         return (read + request.max_tokens * self.output) * self.doubt
 

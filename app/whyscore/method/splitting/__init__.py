@@ -83,7 +83,7 @@ def _add_markdown(split: Split, source: str, *, before_reasons: bool = False) ->
             )
         return Grouping(split, before_reasons=before_reasons).add_text(tidy(source, keep_code=True))
 
-    # The format that the explain prompt asks for needs no parser.
+    # Text in the format that the explain prompt asks for is simply cut at its markers.
     grouping = Grouping(split, before_reasons=True)
     if preamble := text[: markers[0].start()].strip():
         grouping.add_text(preamble)

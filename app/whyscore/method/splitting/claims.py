@@ -12,17 +12,21 @@ Kind = Literal["thinking", "heading", "remark"]
 
 
 class Claim(NamedTuple):
+    """One reason in an explanation, with the short title that it was given, if any."""
+
     keyword: str | None
     text: str
 
 
 class LeftOut(NamedTuple):
+    """A part of an explanation that is in no claim, and so is not scored."""
+
     kind: Kind
     text: str
 
 
 class Reason(NamedTuple):
-    """A claim as it was written."""
+    """A claim as it was written, before its keyword and markup are taken off."""
 
     head: str  # its first line, without marker or number
     body: str

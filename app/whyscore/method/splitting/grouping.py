@@ -1,7 +1,7 @@
-"""Deal every block of an explanation to a claim, a heading or a remark.
+"""Assigning every block of an explanation to a claim, a heading or a remark.
 
-Each method takes blocks and passes all of them on. A block is a remark only where `remarks` knows
-it for one, so text of an unforeseen form ends in a claim.
+A remark is text that gives no reason, such as a greeting or a summary. A block counts as one only
+if `remarks` recognises it, so text of an unforeseen form ends up in a claim and is not lost.
 """
 
 import re
@@ -27,6 +27,8 @@ _WHOLE_LINE = re.compile(r"[^a-z\s].*[.!?:。][*_\"”)]* *")
 
 
 class Grouping:
+    """Adds the blocks of a text to a `Split`. No method may drop a block that it is given."""
+
     def __init__(self, split: Split, *, before_reasons: bool = False) -> None:
         self.split = split
         self.before_reasons = before_reasons  # whether reasons follow the last block
@@ -39,7 +41,7 @@ class Grouping:
         self._add_sections(outline)
 
     def add_last(self, reason: Reason) -> None:
-        """The last reason of its kind, whose text runs on into whatever closes the explanation."""
+        """Add the last reason of a list, and separate it from any closing remarks after it."""
         if self.after_reasons:
             return self.split.add(reason.claim())
         paragraphs = _PARAGRAPH_BREAK.split(re.sub(r"\n(?=#|---)", "\n\n", "\n" + reason.body))
@@ -81,7 +83,7 @@ class Grouping:
     def _add_flow(self, outline: list[Block], *, leading: bool = False) -> None:
         """Paragraphs, lists and tables, none of which is under a reason's heading."""
         prose = [block for block in outline if _is_prose(block)]
-        # Only the paragraphs at the end can close. "Overall," in the middle of prose goes on.
+        # Only the last paragraphs can be a summary. An "Overall," in the middle is still a claim.
         end = len(outline)
         while end and (
             remarks.is_closing(text := outline[end - 1].text) or remarks.is_remark(text)
@@ -181,7 +183,7 @@ class Grouping:
         return end
 
     def _add_prose(self, group: list[Block], titled: bool, before_list: bool) -> None:
-        """A claim, less the courtesy that opens it and the lead-in that ends it."""
+        """Add a claim, without a greeting at its start or a lead-in to a list at its end."""
         courtesy, text = remarks.without_courtesy(group[0].text)
         self.split.leave_out("remark", courtesy)
         lead_in = ""

@@ -18,18 +18,18 @@ _INLINE_BULLET = re.compile(r"(?<=[.!?:]) ++• ")
 _AFTER_LABEL = re.compile(r"^([*\w ]{1,30}:\**+) (?=1[.)] [A-Z*])", re.MULTILINE)
 
 
-def _mends(*rows: tuple[str, str, str]) -> list[tuple[re.Pattern[str], re.Pattern[str], str]]:
+def _compiled(*rows: tuple[str, str, str]) -> list[tuple[re.Pattern[str], re.Pattern[str], str]]:
     return [(re.compile(sign), re.compile(old, re.MULTILINE), new) for sign, old, new in rows]
 
 
-# Each has a sign that is quick to look for, a pattern, and what takes its place.
-_CHARACTERS = _mends(
+# Each row: a quick test for whether it applies, the pattern to find, and its replacement.
+_CHARACTERS = _compiled(
     (r"\r", r"\r\n?", "\n"),
     (r"[\u00a0\u202f]", r"[\u00a0\u202f]", " "),  # as in text that was copied from a web page
     (r"\\n", r"\\n(?![a-z])", "\n"),  # the prompt's line break, copied as two characters
     (r" ##", r"(?<=[^\s#]) ++(?=#{2,6} *+\**+Reason \d)", "\n"),
 )
-_LINES = _mends(
+_LINES = _compiled(
     (r" #", r"^ ++(?=#{1,6} *+\**+Reason \d)", ""),
     (r"[•●▪‣·–—] ", r"^( *+)[•●▪‣·–—] +", r"\1- "),
     (r"[◦○] ", r"^( *+)[◦○] +", r"\1  - "),
@@ -42,12 +42,12 @@ _LINES = _mends(
 
 def tidy(explanation: str, *, keep_code: bool = False) -> str:
     """With `keep_code`, the fences around code stay, so that its lines are not read as a list."""
-    text = _mended(explanation.expandtabs(4).lstrip("\ufeff"), _CHARACTERS)
+    text = _replaced(explanation.expandtabs(4).lstrip("\ufeff"), _CHARACTERS)
     if "```" in text or "~~~" in text:
         text = _unwrapped(text) if keep_code else PLAIN_FENCE.sub("", text)
     if text.startswith(">") and all(line[:1] in ">" for line in text.split("\n")):
         text = re.sub(r"(?m)^> ?", "", text)
-    text = textwrap.dedent(_mended(text, _LINES)).strip()
+    text = textwrap.dedent(_replaced(text, _LINES)).strip()
     if "\n" not in text:
         return _unfolded(text)
     return _AFTER_LABEL.sub(r"\1\n", text) if keep_code else text
@@ -66,8 +66,8 @@ def fences(lines: list[str]) -> Iterator[tuple[int, int]]:
             mark = ""
 
 
-def _mended(text: str, mends: list[tuple[re.Pattern[str], re.Pattern[str], str]]) -> str:
-    for sign, pattern, instead in mends:
+def _replaced(text: str, replacements: list[tuple[re.Pattern[str], re.Pattern[str], str]]) -> str:
+    for sign, pattern, instead in replacements:
         if sign.search(text):
             text = pattern.sub(instead, text)
     return text
@@ -104,4 +104,4 @@ def _unfolded(line: str) -> str:
     if len(cuts) < 2:
         return _INLINE_BULLET.sub("\n- ", line)
     pieces = (line[start:end].strip() for start, end in pairwise([0, *cuts, len(line)]))
-    return _mended("\n".join(filter(None, pieces)), _LINES)
+    return _replaced("\n".join(filter(None, pieces)), _LINES)

@@ -1,4 +1,7 @@
-"""An explanation's top-level blocks. Every line that has a word is in exactly one."""
+"""Cutting an explanation into blocks: paragraphs, headings, list items and tables.
+
+Every line that has a word is in exactly one block.
+"""
 
 import re
 import textwrap
@@ -15,7 +18,7 @@ from whyscore.method.splitting.markdown import PLAIN_FENCE, fences
 _MARKER = re.compile(r" *+(?:[-*+]|(\d{1,9})[.)]) *+")
 _LABEL = r"(?i:step|point|factor|argument|claim|evidence|observation|consideration|item|rationale)"
 _AFTER_LABEL = r"(?: ?[.:)](?!\d)| [-–—] |$| (?=[A-Z]))"
-# Markers that Markdown lacks. The group is what counts the items, and a bullet's is empty.
+# List markers that Markdown lacks. The group captures the number, and is empty for a bullet.
 _OTHER_MARKERS = {
     style: re.compile(rf" *+(?:{pattern}) *+")
     for style, pattern in {
@@ -32,7 +35,7 @@ _OTHER_MARKERS = {
         "-": r"()(?:[•●▪■□◆◇►▶➤➢➔✓✔✗✘✅❌⚠⭐\U0001f300-\U0001faff]\ufe0f?|-(?=[A-Z][a-z]++ [a-z]))",
     }.items()
 }
-# "A. West" or "V. " starts no list. It takes a first item, and a second.
+# A list needs both a first and a second item, so that "A. West" or "V. " does not start one.
 _FIRST_TWO = {("", ""), ("i", "ii"), ("I", "II"), ("one", "two")}
 _FIRST_TWO |= {(first, chr(ord(first) + 1)) for first in "1aA①❶➀➊"}
 _OPENS = re.compile(r"\$\$|(?<!\\)\\\[|\\begin\{\w{1,30}\*?\}")
@@ -43,12 +46,20 @@ _UNDERLINE = re.compile(r"===++ *+|---++ *+")
 
 
 class Marker(NamedTuple):
+    """The number or bullet that starts a list item. `width` is its length in characters."""
+
     style: str
     first: bool
     width: int
 
 
 class Lines:
+    """Prepares a text's lines for the Markdown parser, which only has to find where blocks start.
+
+    In `plain`, code, equations and tables are masked with "x", and list markers that Markdown lacks
+    are replaced by ones that it has.
+    """
+
     def __init__(self, written: list[str]) -> None:
         self.plain = written.copy()
         self.displays: set[int] = set()  # the lines that begin with code or an equation
@@ -146,6 +157,8 @@ _ORDINAL = re.compile(r"(?:(?:First|Second|Third|Fourth|Fifth|Sixth)(?:ly)?|Fina
 
 
 class Block(NamedTuple):
+    """One top-level paragraph, heading, list item or table."""
+
     source: str
     text: str  # without its list marker or hashes
     spaced: bool  # whether a blank line comes before it

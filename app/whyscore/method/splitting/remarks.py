@@ -1,4 +1,4 @@
-"""Text that is known to give no reason. Whatever is not recognised here is kept in a claim."""
+"""Recognising remarks: text that gives no reason. Anything else is kept in a claim."""
 
 import re
 
@@ -135,7 +135,7 @@ def is_remark(text: str, *, leading: bool = False) -> bool:
 
 
 def is_lead_in(sentence: str) -> bool:
-    """It says that reasons follow, and gives none."""
+    """Whether the sentence only says that reasons follow."""
     says = (
         _LEAD_IN.match(sentence)
         or _COUNTS_REASONS.search(sentence)
@@ -145,7 +145,7 @@ def is_lead_in(sentence: str) -> bool:
 
 
 def announces_list(sentence: str) -> bool:
-    """Weaker than a lead-in: "They differ in several ways:" has a subject of its own."""
+    """Whether a list follows the sentence, as after "They differ in several ways:"."""
     weak = introduces(sentence) and _ANNOUNCES.search(sentence) and not _OWN_CAUSE.search(sentence)
     return bool(weak) or is_lead_in(sentence)
 

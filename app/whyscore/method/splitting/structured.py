@@ -122,6 +122,8 @@ _MARKED_LINE = re.compile(r"\s*+(?:#|[-*•] |\(?\d{1,3}[.)] |\**+(?:Reason|Step
 
 
 class Structured:
+    """Walks a parsed value, and adds each part to a `Split` as a claim or as left out."""
+
     def __init__(self, split: Split, add_text: Callable[[str], None]) -> None:
         self.split = split
         self.add_text = add_text  # for a string that may hold several reasons

@@ -1,4 +1,7 @@
-"""Continuous batching: rows join and leave between passes, and share their prompts' prefixes."""
+"""Continuous batching: requests join and leave the batch between forward passes.
+
+A row is one request in the batch. Rows whose prompts begin alike compute that part only once.
+"""
 
 from collections import deque
 from collections.abc import Collection, Iterator
@@ -16,20 +19,24 @@ from whyscore.providers.embedded.rows import Generation
 
 # Tokens in one pass. A longer prompt takes several, which bounds the working memory.
 _PASS_TOKENS = {"cpu": 256, "mps": 512, "cuda": 2048}
-# Up to here a pass waits on reading the weights, so guessed tokens ride almost free.
+# A pass this small is bound by reading the weights, so guessed tokens add almost no time.
 _FREE_TOKENS = 24
 # How much of each step's latest prompt is kept for its next one.
 _KEPT_TOKENS = 256
 
 
 @dataclass
-class _Job:
+class _Pending:
+    """A row, and the future that receives its reply."""
+
     row: Generation
     result: Future[Reply]
 
 
 @dataclass
 class Batcher:
+    """Chooses the tokens for each forward pass, and answers the requests that are finished."""
+
     network: Network
     prompter: Prompter
     label: str
@@ -38,8 +45,8 @@ class Batcher:
     capacity: int  # tokens that all rows together may hold, unless there is only one
 
     def __post_init__(self) -> None:
-        self._waiting: deque[_Job] = deque()
-        self._running: list[tuple[_Job, KVCache]] = []
+        self._waiting: deque[_Pending] = deque()
+        self._running: list[tuple[_Pending, KVCache]] = []
         self._kept: dict[str, KVCache] = {}
 
     @property
@@ -56,21 +63,23 @@ class Batcher:
             return settle(result, Failed("context too long", detail))
         limit = min(len(prompt) + request.max_tokens, self.context)
         row = Generation(request, seed, prompt, limit, self.end_tokens, self.prompter.decode)
-        self._waiting.append(_Job(row, result))
+        self._waiting.append(_Pending(row, result))
 
     def step(self) -> None:
         """One pass through the model, and the replies that it completes."""
-        self._running = [(job, memory) for job, memory in self._running if not job.result.done()]
+        self._running = [
+            (pending, cache) for pending, cache in self._running if not pending.result.done()
+        ]
         plan = list(self._plan())
         if plan:
             logits = self.network.forward([piece for _, piece in plan])
-            for (job, piece), predictions in zip(plan, logits, strict=True):
+            for (pending, piece), predictions in zip(plan, logits, strict=True):
                 try:
-                    self._advance(job, piece, predictions)
+                    self._advance(pending, piece, predictions)
                 except Failed as failure:
-                    settle(job.result, failure)
+                    settle(pending.result, failure)
 
-    def _plan(self) -> Iterator[tuple[_Job, Piece]]:
+    def _plan(self) -> Iterator[tuple[_Pending, Piece]]:
         """The next token of every row that is writing, then as much of the prompts as fits."""
         room = _PASS_TOKENS[self.network.device.type]
         reading = [
@@ -80,61 +89,61 @@ class Batcher:
             pair for pair in self._running if len(pair[1].tokens) >= pair[0].row.prompt_length
         ]
         spare = max(_FREE_TOKENS - len(writing), 0)
-        for job, memory in writing:
-            guess = job.row.guess(spare)
+        for pending, cache in writing:
+            guess = pending.row.guess(spare)
             spare -= len(guess)
             room -= 1 + len(guess)
-            tokens = [job.row.tokens[-1], *guess]
-            yield job, Piece(memory, len(memory.tokens), tokens, logits=len(tokens))
+            tokens = [pending.row.tokens[-1], *guess]
+            yield pending, Piece(cache, len(cache.tokens), tokens, logits=len(tokens))
         while room > 0:
             if reading:
-                (job, memory), donor = reading.pop(0), None
+                (pending, cache), donor = reading.pop(0), None
             elif admitted := self._admit():
-                job, memory, donor = admitted
+                pending, cache, donor = admitted
             else:
                 return
-            start = len(memory.tokens)
-            tokens = job.row.tokens[start : start + room]
-            memory.tokens += tokens
+            start = len(cache.tokens)
+            tokens = pending.row.tokens[start : start + room]
+            cache.tokens += tokens
             room -= len(tokens)
-            last = len(memory.tokens) == job.row.prompt_length
-            yield job, Piece(memory, start, tokens, logits=int(last), donor=donor)
+            last = len(cache.tokens) == pending.row.prompt_length
+            yield pending, Piece(cache, start, tokens, logits=int(last), donor=donor)
 
-    def _admit(self) -> tuple[_Job, KVCache, KVCache | None] | None:
+    def _admit(self) -> tuple[_Pending, KVCache, KVCache | None] | None:
         """Start the next row, from the longest prefix that another has computed."""
         while self._waiting and self._waiting[0].result.done():
             self._waiting.popleft()
         if not self._waiting:
             return None
         row = self._waiting[0].row
-        held = sum(job.row.limit for job, _ in self._running)
+        held = sum(pending.row.limit for pending, _ in self._running)
         if held and held + row.limit > self.capacity:
             return None
         donor = None
-        for other in [*self._kept.values(), *(memory for _, memory in self._running)]:
+        for other in [*self._kept.values(), *(cache for _, cache in self._running)]:
             # The last token is always computed, for its logits.
             if (shared := _shared_length(other.tokens, row.tokens[:-1])) > row.reused:
                 donor, row.reused = other, shared
-        job, memory = self._waiting.popleft(), self.network.memory(row.limit)
-        memory.tokens = row.tokens[: row.reused]
-        self._running.append((job, memory))
-        return job, memory, donor
+        pending, cache = self._waiting.popleft(), self.network.memory(row.limit)
+        cache.tokens = row.tokens[: row.reused]
+        self._running.append((pending, cache))
+        return pending, cache, donor
 
-    def _advance(self, job: _Job, piece: Piece, predictions: Tensor) -> None:
-        """Sample as if nothing was guessed: a prediction counts while the guesses hold."""
+    def _advance(self, pending: _Pending, piece: Piece, predictions: Tensor) -> None:
+        """Sample the next tokens. After the first wrong guess, the later logits are discarded."""
         if not piece.logits:
             return
-        row, memory = job.row, piece.memory
+        row, cache = pending.row, piece.cache
         guesses = piece.tokens[len(piece.tokens) - piece.logits + 1 :]
         for logits, guess in zip(predictions, [*guesses, None], strict=True):
             if row.extend(logits) != guess or row.finish_reason:
                 break
-        memory.tokens = row.tokens[:-1]
+        cache.tokens = row.tokens[:-1]
         if row.finish_reason:
             kept = min(row.prompt_length, _KEPT_TOKENS)
-            states = memory.states[..., :kept, :].clone()
+            states = cache.states[..., :kept, :].clone()
             self._kept[row.request.step] = KVCache(states, row.tokens[:kept])
-            settle(job.result, row.reply(self.label))
+            settle(pending.result, row.reply(self.label))
 
 
 def settle(result: Future[Reply], outcome: Reply | Exception) -> None:

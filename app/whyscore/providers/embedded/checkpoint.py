@@ -73,6 +73,8 @@ class Files:
 
 @dataclass
 class Folder:
+    """A checkpoint in a local folder."""
+
     path: Path
 
     @property
@@ -112,16 +114,21 @@ class Folder:
 
 @dataclass
 class HubFiles:
+    """A checkpoint on the Hugging Face Hub. `label` is its id there."""
+
     label: str
 
     def revision(self) -> str:
-        """The commit in the hub's cache, else the newest: an upload must not void paid replies."""
+        """The downloaded commit if there is one, else the newest.
+
+        The revision is part of the cache key, so a new upload must not change it.
+        """
         from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
         with self._explained(UsageError):
             config = try_to_load_from_cache(self.label, "config.json")
             if not isinstance(config, str):
-                config = hf_hub_download(self.label, "config.json", tqdm_class=_meter())
+                config = hf_hub_download(self.label, "config.json", tqdm_class=_silent_bar())
         return Path(config).parent.name
 
     def files(self, revision: str) -> Files:
@@ -162,8 +169,8 @@ class HubFiles:
     ) -> Path:
         from huggingface_hub import hf_hub_download
 
-        meter = _meter(progress)
-        return Path(hf_hub_download(self.label, name, revision=revision, tqdm_class=meter))
+        bar = _silent_bar(progress)
+        return Path(hf_hub_download(self.label, name, revision=revision, tqdm_class=bar))
 
     @contextmanager
     def _explained(self, kind: type[WhyscoreError]) -> Iterator[None]:
@@ -198,11 +205,11 @@ def _weight_names(folder: Path) -> list[str]:
     return ["model.safetensors"]
 
 
-def _meter(progress: Callable[[int], None] | None = None) -> Any:
+def _silent_bar(progress: Callable[[int], None] | None = None) -> Any:
     """A progress bar for the hub's client that draws nothing, and reports bytes received."""
     from tqdm import tqdm
 
-    class Meter(tqdm):  # type: ignore[misc]
+    class SilentBar(tqdm):  # type: ignore[misc]
         def __init__(self, **_: Any) -> None:
             super().__init__(disable=True, file=io.StringIO())
 
@@ -210,4 +217,4 @@ def _meter(progress: Callable[[int], None] | None = None) -> Any:
             if progress:
                 progress(int(n or 0))
 
-    return Meter
+    return SilentBar

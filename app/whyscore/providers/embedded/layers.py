@@ -1,4 +1,4 @@
-"""Layers that keep the weights narrow and everything between them in float32."""
+"""Layers that keep weights in their stored precision, and pass float32 from one to the next."""
 
 from collections.abc import Callable
 from typing import Any
@@ -48,7 +48,7 @@ class Linear(nn.Module):
 
 
 class Head(nn.Module):
-    """Logits. bfloat16 rounds them to steps of 0.125 or more, so the largest are redone."""
+    """The output layer. bfloat16 rounds logits coarsely, so the largest are redone in float32."""
 
     def __init__(self, layer: nn.Linear, dtype: torch.dtype, device: torch.device) -> None:
         super().__init__()

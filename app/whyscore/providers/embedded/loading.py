@@ -1,4 +1,4 @@
-"""From a model's name to a batcher, refusing early what cannot work on this machine."""
+"""Loading a model by name. One that cannot run on this machine is refused before the download."""
 
 import shutil
 from collections.abc import Callable
@@ -120,7 +120,7 @@ def _row_memory(label: str, weights: int, device: torch.device) -> float:
 
 
 def _download(
-    hub: HubFiles,
+    source: HubFiles,
     revision: str,
     files: Files,
     say: Callable[[str], None],
@@ -130,7 +130,7 @@ def _download(
     cache = files.folder.parents[2]
     if (free := shutil.disk_usage(cache).free) < total:
         raise StoppedError(
-            f"{hub.label} is a download of {total / GB:.1f} GB, and {cache} has "
+            f"{source.label} is a download of {total / GB:.1f} GB, and {cache} has "
             f"{free / GB:.1f} GB free. Make room, or set HF_HOME to a folder on another disk."
         )
 
@@ -141,6 +141,6 @@ def _download(
         if 10 * before // total < 10 * received // total < 10:
             say(f"Downloaded {received / GB:.1f} of {total / GB:.1f} GB.")
 
-    say(f"Downloading {hub.label}, {total / GB:.1f} GB, into {cache}. This happens once.")
+    say(f"Downloading {source.label}, {total / GB:.1f} GB, into {cache}. This happens once.")
     for name in files.missing:
-        hub.download(name, revision, progress)
+        source.download(name, revision, progress)

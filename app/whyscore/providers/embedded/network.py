@@ -11,7 +11,7 @@ from transformers import AttentionInterface
 
 from whyscore.providers.embedded.layers import convert
 
-# Families in which tokens meet only in plain attention. Each is tested against transformers.
+# Families that mix tokens only through plain attention. Each is tested against transformers.
 FAMILIES = ("granite", "llama", "mistral", "olmo2", "qwen2", "qwen3", "smollm3")
 
 
@@ -27,15 +27,17 @@ class KVCache:
 class Piece:
     """The tokens that one row adds in one pass."""
 
-    memory: KVCache
+    cache: KVCache
     start: int
     tokens: list[int]
     logits: int  # how many of its last positions need them
-    # Holds the positions before `start`, or gets them from an earlier piece of the same pass.
+    # Another row's cache, to copy the positions before `start` from. This pass may be filling it.
     donor: KVCache | None = None
 
 
 class Network:
+    """A transformers model that runs with whyscore's own attention and key-value caches."""
+
     def __init__(
         self, model: Any, dtype: torch.dtype, device: torch.device, check: Callable[[], None]
     ) -> None:
@@ -87,14 +89,14 @@ def _attend(
 ) -> tuple[Tensor, None]:
     """One layer's attention, in which each piece sees only its own row."""
     check()
-    dtype = pieces[0].memory.states.dtype
+    dtype = pieces[0].cache.states.dtype
     lengths = [len(piece.tokens) for piece in pieces]
     queries = query.to(dtype).split(lengths, dim=2)  # type: ignore[no-untyped-call]
     additions = torch.stack([key, value]).to(dtype).split(lengths, dim=3)  # type: ignore[no-untyped-call]
     outputs = []
     for piece, asking, added in zip(pieces, queries, additions, strict=True):
         start, end = piece.start, piece.start + len(piece.tokens)
-        states = piece.memory.states[module.layer_idx]
+        states = piece.cache.states[module.layer_idx]
         if piece.donor:
             states[..., :start, :] = piece.donor.states[module.layer_idx, ..., :start, :]
         states[..., start:end, :] = added

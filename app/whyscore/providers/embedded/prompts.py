@@ -1,4 +1,4 @@
-"""From a request to tokens, with nothing in its text able to steer the chat template."""
+"""Turning a request into tokens, so that nothing in its text acts as a control token."""
 
 import json
 import re
@@ -18,6 +18,8 @@ _SYSTEM, _USER = "\ue000system\ue000", "\ue000user\ue000"
 
 
 class Prompter:
+    """Applies a model's chat template and tokenizer."""
+
     def __init__(self, tokenizer: Any) -> None:
         self._tokenizer: Tokenizer = tokenizer.backend_tokenizer
         self._tokenizer.no_truncation()
@@ -57,7 +59,7 @@ class Prompter:
         return tokens
 
     def decode(self, tokens: list[int]) -> str:
-        # Some decoders drop the leading space of a text, so the tokens never come first.
+        # Some decoders drop a leading space, so an "a" is decoded in front and then cut off.
         text: str = self._tokenizer.decode(self._anchor + tokens, skip_special_tokens=False)
         return text[1:]
 

@@ -1,4 +1,4 @@
-"""The embedded model as a provider: requests cross to one thread, which owns the model."""
+"""The embedded model as a provider. One thread owns the model, and requests are queued for it."""
 
 import asyncio
 import hashlib
@@ -22,7 +22,7 @@ _Inbox = SimpleQueue[tuple[Request, bytes, Future[Reply]] | None]
 
 
 class EmbeddedProvider:
-    """`name` comes from `provider_name`. The model loads at the first request."""
+    """Runs a model in this process, loaded at the first request. See `provider_name` for `name`."""
 
     def __init__(self, model: str, name: str, say: Callable[[str], None]) -> None:
         self._model, self._name, self._say = model, name, say
@@ -63,7 +63,7 @@ class EmbeddedProvider:
                 result.set_exception(reason)
 
     def _failed(self, error: Exception) -> None:
-        """The next request loads the model anew, since a server outlives the cause."""
+        """Fail the waiting requests. The next one loads the model again, as the cause may pass."""
         self._thread, self._inbox = None, SimpleQueue()
         if not isinstance(error, WhyscoreError):
             cause = f"{type(error).__name__}: {error}".partition("\n")[0]
@@ -91,8 +91,8 @@ class EmbeddedProvider:
                 while not self._halted:
                     if batcher.busy and self._inbox.empty():
                         batcher.step()
-                    elif job := self._inbox.get():
-                        batcher.add(*job)
+                    elif queued := self._inbox.get():
+                        batcher.add(*queued)
         except Exception as error:
             if not self._halted:
                 loop.call_soon_threadsafe(self._failed, error)

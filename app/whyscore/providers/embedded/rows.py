@@ -11,6 +11,8 @@ from whyscore.method.replies.statements import statement_end
 
 
 class Generation:
+    """The tokens of one request so far, and the sampling of the next."""
+
     def __init__(
         self,
         request: Request,
@@ -54,7 +56,10 @@ class Generation:
         return token
 
     def guess(self, count: int) -> list[int]:
-        """What followed the last tokens when they came before. A negation repeats its rule."""
+        """Guess the next tokens, to check them in one pass, by copying from earlier in the text.
+
+        It pays because a negation repeats much of its rule.
+        """
         count = min(count, self.limit - len(self.tokens) - 1)
         if count <= 0 or self.request.top_logprobs is not None:
             return []

@@ -1,4 +1,4 @@
-"""OpenAI's Batch API: files up, batches made and found, answers down."""
+"""OpenAI's Batch API: uploading requests, creating and finding batches, and downloading answers."""
 
 import io
 from collections.abc import Awaitable, Callable, Iterator
@@ -46,6 +46,8 @@ class Unavailable(BatchError):
 
 
 class RequestCounts(Struct):
+    """A batch's progress, as the provider reports it."""
+
     completed: int | None = None
     failed: int | None = None
 
@@ -67,13 +69,13 @@ class Remote(Struct):
         return [name for name in (self.output_file_id, self.error_file_id) if name]
 
     def counts(self, requests: int) -> tuple[int, int]:
-        """How many of that many requests it calls completed, and failed."""
+        """How many of the batch's `requests` are reported as completed, and as failed."""
         counts = self.request_counts or RequestCounts()
         completed = min(max(counts.completed or 0, 0), requests)
         return completed, min(max(counts.failed or 0, 0), requests - completed)
 
     def rows_expected(self, requests: int) -> int:
-        """In its two files together. Without counts, every row of a batch that has run."""
+        """The rows that its output and error files should hold together."""
         has_run = self.status == "completed" or self.file_ids
         return sum(self.counts(requests)) or (requests if has_run else 0)
 
@@ -95,7 +97,7 @@ class _Page(Struct):
 
 
 class BatchClient:
-    """Each method makes one attempt, and raises as `Provider.send` does."""
+    """Calls the Batch API. Each method makes one attempt, and raises as `Provider.send` does."""
 
     def __init__(self, provider: OpenAIProvider) -> None:
         self.provider = provider

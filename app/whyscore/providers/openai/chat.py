@@ -29,7 +29,7 @@ _encode = json.Encoder().encode
 
 
 class OpenAIProvider:
-    """`url` is the endpoint's base URL with whatever credentials it came with."""
+    """One model behind an OpenAI-compatible API. `url` is its base URL, with any credentials."""
 
     def __init__(self, endpoint: Endpoint, url: str, key: str | None, timeout: float) -> None:
         self.endpoint, self._timeout = endpoint, timeout
@@ -88,7 +88,7 @@ class OpenAIProvider:
         return self.guarded(call, step, sent, self._timeout)
 
     async def guarded(self, call: Awaitable[T], step: str, sent: wire.Dialect, limit: float) -> T:
-        """Await a call of the SDK's, turning each way that it can fail into an outcome."""
+        """Await an SDK call, and turn each failure into one that `Provider.send` may raise."""
         if self._lacks_key:
             call.close()  # type: ignore[attr-defined]
             raise StoppedError(f"{self.endpoint.model} needs a key. Set OPENAI_API_KEY.")
@@ -143,7 +143,7 @@ class OpenAIProvider:
         return Transient("unreachable", said)
 
     def halt(self) -> None:
-        """What has been sent will be billed, so it is waited for."""
+        """Does nothing: a request that has been sent will be billed, so its reply is awaited."""
 
     async def aclose(self) -> None:
         await self.client.close()

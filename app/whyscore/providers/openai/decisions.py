@@ -37,7 +37,7 @@ def read_reply(content: bytes) -> Reply | None:
 
 
 def unavailable(fault: Fault, endpoint: Endpoint) -> StoppedError | None:
-    """The stop for a server or a model that takes no decisions at all."""
+    """The error that stops the run, if the server or the model has no Decisions API."""
     about_model = fault.says(r"\bmodel") and fault.says("support|not.found|not exist|invalid value")
     if fault.status in (400, 404) and about_model and endpoint.model != _MODEL:
         return StoppedError(

@@ -12,6 +12,8 @@ TOGETHER_HOSTS = ("together.ai", "together.xyz")
 
 
 class Profile(NamedTuple):
+    """What a model accepts. `cap_name` is the request field that limits its output."""
+
     cap_name: str = "max_tokens"  # Ollama ignores the newer name
     top_logprobs: int = 20
     # Logprobs and temperature need "none" on a model that reasons.

@@ -20,6 +20,8 @@ _FAIL_AFTER = 5
 
 
 class SharedContext:
+    """Sends a request alone once it has overflowed the context twice, and fails it after five."""
+
     def __init__(self) -> None:
         self._overflows: Counter[Request] = Counter()
         self._in_flight = 0

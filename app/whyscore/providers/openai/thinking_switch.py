@@ -50,9 +50,9 @@ _BEGINNINGS = {
 
 
 def mark_untagged_thought(reply: Reply, *, certain: bool = False) -> None:
-    """A chat template may open the thinking, so that a thought that is cut off has no tag at all.
+    """Put `<think>` before a thought that was cut off, so that it is not read as an answer.
 
-    Its first paragraph would then be taken for the answer.
+    Such a thought has no tag at all where the chat template itself opens the thinking.
     """
     if reply.finish_reason != "length" or not (certain or _DELIBERATES.match(reply.text)):
         return
@@ -129,6 +129,7 @@ class ThinkingSwitch:
             self._template_opens = True
 
     def _prove(self, sent: Switch) -> None:
+        """Record that a reply came with no thinking under this switch."""
         if sent not in self._proven:
             self._proven.append(sent)
         if sent and not self._told:

@@ -77,10 +77,10 @@ def _proxy_for(url: httpx2.URL) -> str | None:
 
 
 class Deadline:
-    """Ends a timeout after some seconds, but only once this process could have read the reply.
+    """A timeout that does not expire merely because this process was suspended.
 
-    When a suspended process wakes, its timers are due before its sockets are read. So a timer that
-    fires late gives the call more time, and one that is on time gives it a last moment.
+    When a process wakes, its timers fire before its sockets are read. So a timer that fires late
+    gives the call more time, and one that is on time still gives it a brief moment.
     """
 
     def __init__(self, timeout: asyncio.Timeout, seconds: float) -> None:

@@ -1,4 +1,4 @@
-"""Chat completions on the wire: a request's body, and a reply read from its bytes."""
+"""The JSON of chat completions: building a request's body, and reading a reply."""
 
 import json
 import math
@@ -25,7 +25,7 @@ RESERVED_FIELDS = frozenset({
 
 
 class Dialect(Struct, frozen=True):
-    """How one server wants a request spelled. None of this is part of a cache key."""
+    """The form in which one server wants a request. None of this is part of a cache key."""
 
     cap_name: str
     top_logprobs: int
@@ -39,7 +39,7 @@ class Dialect(Struct, frozen=True):
     # The fields of `--extra-body`, and those that turn thinking off.
     extra: dict[str, Any] = {}
     switch: dict[str, Any] = {}
-    adapted: frozenset[str] = frozenset()
+    adapted: frozenset[str] = frozenset()  # the fields above that were changed after a refusal
 
 
 class Reasoned(Reply, gc=False):
@@ -72,7 +72,7 @@ def request_body(model: str, request: Request, dialect: Dialect) -> dict[str, An
 
 
 def merged(body: dict[str, Any], more: dict[str, Any]) -> dict[str, Any]:
-    """An object that is in both keeps the fields of both."""
+    """`body` with the fields of `more`. Nested objects are merged too."""
     for name, value in more.items():
         both = isinstance(value, dict) and isinstance(body.get(name), dict)
         body = body | {name: merged(body[name], value) if both else value}
