@@ -14,7 +14,7 @@ from sqlalchemy import Connection, func, inspect, select, text
 from sqlalchemy.types import NullType
 
 from whyscore.errors import UsageError
-from whyscore.exports import files, formats
+from whyscore.exports import formats
 from whyscore.exports.formats import as_json
 from whyscore.store.copying import copy_to_file
 from whyscore.store.database import Database
@@ -22,6 +22,8 @@ from whyscore.store.items import sources_of
 from whyscore.store.queries import VIEWS, Table, run_rows
 from whyscore.store.runs import RunRecord, all_runs, get_run
 from whyscore.store.schema import claims, items
+
+FORMATS = (".csv", ".jsonl", ".parquet", ".xlsx")
 
 # A number as a program would write it. 007, 1e5 and 1.10 may be ids, so they stay text.
 _INTEGER = re.compile(r"0|-?[1-9]\d{0,14}", re.ASCII)
@@ -78,9 +80,6 @@ def _kind(value: Any) -> type:
         if Decimal(text) in (Decimal(repr(number)), Decimal(f"{number:.17g}")):
             return float
     return str
-
-
-FORMATS = (".csv", ".jsonl", ".parquet", ".xlsx")
 
 
 def is_copy(path: Path) -> bool:
@@ -159,7 +158,7 @@ def _table(
     """The rows, and the kinds of the user's own columns, which come last."""
     query = select(items.c.extra).where(items.c.run_id.in_([run.id for run in runs]))
     query = query.order_by(items.c.id).execution_options(yield_per=1000)
-    own = files.kinds_of(connection.scalars(query))
+    own = kinds_of(connection.scalars(query))
     columns = dict.fromkeys(run_rows(connection, level, "").columns)
     for name in own:
         while name in columns:
@@ -169,9 +168,9 @@ def _table(
     def rows() -> Iterator[Sequence[Any]]:
         for run in runs:
             for *row, extra in run_rows(connection, level, run.name, with_extra=True).rows:
-                cells = files.cells_of(extra)
+                cells = cells_of(extra)
                 yield row + [
-                    files.for_format(cells.get(name), kind, suffix) for name, kind in own.items()
+                    for_format(cells.get(name), kind, suffix) for name, kind in own.items()
                 ]
 
     return Table(list(columns), rows()), list(own.values())

@@ -15,6 +15,13 @@ from chardet import MINIMUM_THRESHOLD, detect
 from whyscore.errors import UsageError
 from whyscore.inputs.records import Record, bad, most_unpacked, refuse_bomb
 
+NAME_IT = "Name its encoding, as in --encoding gbk or --encoding cp949, or save it as UTF-8."
+WESTERN = "cp1252"
+_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+# No other single-byte encoding is tried: a few symbols in English text cannot tell them apart.
+_ENCODINGS = (*_UNICODE, WESTERN, "gb18030", "cp949", "cp932", "euc-jp", "big5")
+_EXAMINED = 200_000_000  # bytes, since the first Å may come late
+
 # Two or more characters in a row that are neither ASCII nor quotes, dashes and the like. Or one
 # rare sign and then ASCII, since Big5's second byte may be that.
 _RUN = re.compile(r"[¡-ª¬\xad¯-º¼-ÿ€‚ƒ†‡ˆ‰ŠŒŽ˜šœžŸ]{2,}|Ã[…–—]|[¤¥¦¨][@-~]|£[\\-`]")
@@ -34,14 +41,6 @@ def without_garbled(path: Path, records: Iterable[Record]) -> Iterator[Record]:
                 cause = f"{run[0][:20]!r} looks like text in another encoding. {NAME_IT}"
                 raise bad(path, record.line, cause)
         yield record
-
-
-NAME_IT = "Name its encoding, as in --encoding gbk or --encoding cp949, or save it as UTF-8."
-WESTERN = "cp1252"
-_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
-# No other single-byte encoding is tried: a few symbols in English text cannot tell them apart.
-_ENCODINGS = (*_UNICODE, WESTERN, "gb18030", "cp949", "cp932", "euc-jp", "big5")
-_EXAMINED = 200_000_000  # bytes, since the first Å may come late
 
 
 def codec_named(name: str | None) -> str | None:

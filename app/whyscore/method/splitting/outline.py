@@ -15,6 +15,9 @@ from whyscore.method.splitting import remarks
 from whyscore.method.splitting.claims import has_words
 from whyscore.method.splitting.markdown import PLAIN_FENCE, fences
 
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+
 _MARKER = re.compile(r" *+(?:[-*+]|(\d{1,9})[.)]) *+")
 _LABEL = r"(?i:step|point|factor|argument|claim|evidence|observation|consideration|item|rationale)"
 _AFTER_LABEL = r"(?: ?[.:)](?!\d)| [-–—] |$| (?=[A-Z]))"
@@ -147,9 +150,6 @@ def _tables(lines: list[str]) -> Iterator[tuple[int, int]]:
                 last += 1
             yield first, last
 
-
-if TYPE_CHECKING:
-    from markdown_it import MarkdownIt
 
 BOLD_LEVEL = 7  # below every real heading
 _LEAD_IN = re.compile(r"(\*\*|__)\S.{0,200}?(?:[:.]\1|\1 *+(?:[:–—-]|$))")
