@@ -88,10 +88,14 @@ class Remote(Struct):
 
 
 class _File(Struct):
+    """The reply to an upload."""
+
     id: str
 
 
 class _Page(Struct):
+    """One page of the list of batches."""
+
     data: list[Remote]
     has_more: bool = False
 

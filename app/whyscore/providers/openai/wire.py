@@ -83,6 +83,7 @@ def merged(body: dict[str, Any], more: dict[str, Any]) -> dict[str, Any]:
 _Top = dict[str, float | None]
 
 
+# The parts of a chat completion's JSON that are read, from the innermost out.
 class _Listed(Struct, gc=False):
     token: str | None = None
     logprob: float | None = None
