@@ -3,7 +3,7 @@
 import pytest
 
 from limit_use import share_allowed, share_used
-from simulated_lane import Simulation
+from simulated_queue import Simulation
 from whyscore.providers.base import Transient
 
 RAMP = 10

@@ -99,7 +99,7 @@ def test_answers_lost_before_there_was_a_ceiling_count_too(study, server):
 
 @pytest.mark.usefixtures("no_backoff")
 def test_an_outage_of_honest_503s_costs_nothing(study, server, monkeypatch):
-    monkeypatch.setattr("whyscore.engine.limits.outages.Health.probe_gap", 0)
+    monkeypatch.setattr("whyscore.engine.limits.outages.OutageDetector.probe_gap", 0)
     server.script = lambda call: faults.overloaded() if 4 < len(server.requests) < 60 else None
     # Fifty calls at their most would be five times the ceiling.
     status = study.score(explained(2), model=DEAR, max_cost=0.02).status()
