@@ -16,12 +16,11 @@ from whyscore.analysis.layout import (
 from whyscore.analysis.stats import intervals
 from whyscore.analysis.stats.matching import FEWEST, matched
 from whyscore.analysis.study import AGGREGATES, Study
-from whyscore.defaults import ALPHA
 
 _FACTORS = (0.5, 1, 1.5)  # of the share of hidden positives, which is only an estimate
 
 
-def compare_aggregates(study: Study, alpha: float = ALPHA) -> Result:
+def analyze(study: Study, alpha: float) -> Result:
     scored = study.scored
     ranks = scored[[*AGGREGATES, "n_claims"]].corr("spearman", min_periods=FEWEST)
     by_count = scored.groupby(scored.n_claims.clip(upper=10))
@@ -158,3 +157,28 @@ def _lay_out_separation(prediction: str, found: Result | None, alpha: float) -> 
         f"positives (from {alpha:.1%} overall), and its interval allows for half to one and a half "
         "times as many.",
     ]
+
+
+def tables(result: Result) -> dict[str, list[Result]]:
+    return {
+        "by_claim_count": [
+            {"claims": row["claims"], "one_sided": row["one_sided"], "aggregate": name} | figure
+            for row in result["by_claim_count"]
+            for name, figure in row["intervals"].items()
+        ],
+        "rank_agreement": [
+            {"aggregate": a, "against": b} | figure
+            for b, row in result["rank_intervals"].items()
+            for a, figure in row.items()
+        ],
+        "separation": [
+            {"prediction": prediction, "aggregate": name, "figure": key} | found[name][key]
+            for prediction, found in result["separation"].items()
+            for name in AGGREGATES
+            for key in ("auroc", "matched_interval", "corrected_interval")
+            if found and found[name][key]
+        ],
+    }
+
+
+ANSWERS = {"Which aggregate?": headline}

@@ -9,6 +9,7 @@ from msgspec import json
 from numpy.typing import NDArray
 from scipy.special import logit
 
+from whyscore.analysis import plots
 from whyscore.analysis.layout import (
     Grid,
     Layout,
@@ -23,6 +24,8 @@ from whyscore.analysis.stats.matching import FEWEST
 from whyscore.analysis.study import Study
 from whyscore.errors import UsageError
 from whyscore.method.design import Design
+from whyscore.store.findings import load_finding
+from whyscore.store.runs import all_runs
 
 _METRICS = ("auroc", "brier", "calibration_error")
 _BINS = 10
@@ -38,6 +41,16 @@ def judge_key(design: Design) -> str:
     reading = method.judge, method.samples or method.top_logprobs, method.recipe.check
     parts = at.model, at.provider, at.reasoning_effort, at.extra_body, *reading
     return hashlib.sha256(json.encode(parts)).hexdigest()[:16]
+
+
+def analyze(study: Study) -> Result | None:
+    """The run's own stored result, else the latest of the same judge."""
+    judge = judge_key(study.run.design)
+    places = [(study.run.id, "calibration")]
+    for run in reversed(all_runs(study.connection)):
+        places.append((run.id, f"calibration {judge}"))
+        places += [(run.id, "calibration")] * (judge_key(run.design) == judge)
+    return next(filter(None, (load_finding(study.connection, *place) for place in places)), None)
 
 
 def assess(truths: Sequence[bool], beliefs: Sequence[float], bounds: Sequence[bool] = ()) -> Result:
@@ -65,7 +78,7 @@ def _bin(p: Floats) -> NDArray[np.int64]:
 
 
 def _calibration_error(truth: Floats, p: Floats) -> Result:
-    """Chance alone opens a gap in every bin, so the interval takes off what it can open in all."""
+    """Chance alone gives each bin some error. The margin is how much, by simulation."""
     bins, sizes = np.unique(_bin(p), return_inverse=True, return_counts=True)[1:]
     value = np.abs(np.bincount(bins, p - truth)).sum() / len(p)
     if len(p) < intervals.FEWEST_ROWS:
@@ -92,7 +105,7 @@ def rules_to_label(study: Study, n: int) -> list[tuple[str, None, str | None]]:
 
 
 def same_rule(statement: str) -> str:
-    """Whatever a spreadsheet did to its spacing, and without the guard that export adds."""
+    """Whatever a spreadsheet did to its spacing, and without the ' that export may put first."""
     return " ".join(statement.removeprefix("'").split())
 
 
@@ -185,3 +198,54 @@ def lay_out(result: Result) -> Layout:
         )
         layout.append(Grid(title, ["scores", "AUROC", "Brier", "calibration error"], rows))
     return layout
+
+
+def tables(result: Result) -> dict[str, list[Result]]:
+    fitted = result["map"] or {}
+    scores = {"judge": result} | {k: fitted[k] for k in ("raw", "cross_validated") if k in fitted}
+    return {
+        "metrics": [
+            {"scores": kind, "figure": name} | figure
+            for kind, assessed in scores.items()
+            for name, figure in (assessed["intervals"] or {}).items()
+        ],
+        "reliability": [
+            each | {end: share_true(each)[end] for end in ("low", "high")}
+            for each in result["reliability"]
+        ],
+        "statements": result.get("statements", []),
+    }
+
+
+def _plot(result: Result, study: Study | None) -> plots.Axes | None:
+    if not (bins := result["reliability"]):
+        return None
+    axes = plots.new_axes()
+    axes.plot([0, 1], [0, 1], color="grey", linewidth=0.6)
+    axes.plot(
+        [b["belief"] for b in bins], [b["true"] for b in bins], "o-", color=plots.COLOURS["P"]
+    )
+    for each in bins:
+        share = share_true(each)
+        axes.vlines(each["belief"], share["low"], share["high"], plots.COLOURS["P"], linewidth=0.8)
+        axes.annotate(
+            f"{each['n']:,}",
+            (each["belief"], each["true"]),
+            (4, 4),
+            textcoords="offset points",
+            fontsize=8,
+        )
+    bounds = f", {result['one_sided']:,} of them bounds" * bool(result["one_sided"])
+    axes.set(
+        xlabel=f"Belief (numbers: statements{bounds})",
+        ylabel="Share that is true, with 95% interval",
+    )
+    return axes
+
+
+ANSWERS = {"Can the judge be trusted?": headline}
+FIGURES = {
+    "reliability": plots.Plot(
+        _plot, "The judge's reliability.", "No plot of reliability: run `whyscore calibrate FILE`."
+    )
+}

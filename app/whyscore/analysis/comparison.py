@@ -5,7 +5,7 @@ import pandas as pd
 from whyscore.analysis.layout import Grid, Layout, Result, interval, marked, notices, unweighted
 from whyscore.analysis.stats import intervals
 from whyscore.analysis.stats.intervals import FEWEST_ROWS
-from whyscore.analysis.study import Study, records
+from whyscore.analysis.study import Study, load_study, records
 from whyscore.method.design import Design, differences
 from whyscore.wording import probability
 
@@ -13,8 +13,8 @@ _LISTED = ("item_id", "formula", "position", "claim", "rule_a", "rule_b", "p_tru
 _FLAGS = ("one_sided_a", "one_sided_b")
 
 
-def compare(a: Study, b: Study, top: int = 10) -> Result:
-    """Both need their claims, rules and negations."""
+def analyze(a: Study, other: str, top: int) -> Result:
+    b = load_study(a.connection, other, "claim", "rule", "negation")
     first, second = (s.claims[s.claims.p_true.notna()] for s in (a, b))
     both = first.merge(second, on=["item_id", "position", "claim"], suffixes=("_a", "_b"))
     same_judge = _judge(a.run.design) == _judge(b.run.design)
@@ -96,6 +96,12 @@ def _kappa(same: Result, true_a: float, true_b: float) -> Result:
     return same | {key: max(float((same[key] - chance) / (1 - chance)), -1) for key in ends}
 
 
+def _figures(agreement: Result) -> Result:
+    """Each measure of agreement with its interval."""
+    names = [name for name in agreement if name != "intervals"]
+    return {name: agreement["intervals"].get(name, agreement[name]) for name in names}
+
+
 def lay_out(result: Result) -> Layout:
     (a, b), (only_a, only_b) = result["runs"], result["unmatched"]
     layout: Layout = [
@@ -121,8 +127,6 @@ def lay_out(result: Result) -> Layout:
         )
     if not (agreement := result["agreement"]):
         return layout
-    figures = {name: agreement["intervals"].get(name, value) for name, value in agreement.items()}
-    del figures["intervals"]
     bounds = result["bounds"]["one_sided"]
     rows = [
         # A bound leaves no doubt about which side of one half it is on.
@@ -131,7 +135,7 @@ def lay_out(result: Result) -> Layout:
             marked(interval(figure), name.startswith(("mean", "spearman")) and bounds),
             f"{figure['n']:,}",
         ]
-        for name, figure in figures.items()
+        for name, figure in _figures(agreement).items()
     ]
     title = f"Agreement, with 95% intervals over explanations ({b} minus {a})"
     layout += [*unweighted(result), Grid(title, ["", "value", "pairs"], rows)]
@@ -147,3 +151,11 @@ def lay_out(result: Result) -> Layout:
     if rows:
         layout.append(Grid("Where they differ most", ["item", "claim", a, b, "rule"], rows))
     return layout
+
+
+def tables(result: Result) -> dict[str, list[Result]]:
+    figures = _figures(result["agreement"] or {})
+    return {
+        "agreement": [{"figure": name} | figure for name, figure in figures.items()],
+        "largest_differences": result["largest_differences"],
+    }

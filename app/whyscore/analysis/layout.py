@@ -11,6 +11,8 @@ BOUND = "~"
 
 
 class Grid(NamedTuple):
+    """A table whose cells are formatted for reading."""
+
     title: str
     columns: list[str]
     rows: list[list[str]]

@@ -53,6 +53,10 @@ _TEXTS = {"claim": "claims.text", "rule": "rules.text", "negation": "negations.t
 
 @dataclass
 class Study:
+    """The items and claims of one run, which every analysis starts from."""
+
+    # For reading more from the same snapshot. It is closed once `analyze` has returned.
+    connection: Connection
     run: RunRecord
     # One row for each item, with counts of its claims of each kind.
     items: pd.DataFrame
@@ -114,7 +118,7 @@ def load_study(connection: Connection, name: str | None, *texts: str) -> Study:
     for source_id in sampled:
         population.update(sources[source_id].cells)
     # Rows may have joined the run since the sample was counted.
-    return Study(run, items, claims, dict(population | Counter(items.sampled_cell)))
+    return Study(connection, run, items, claims, dict(population | Counter(items.sampled_cell)))
 
 
 def count_kinds(claims: pd.DataFrame) -> pd.DataFrame:

@@ -3,13 +3,25 @@
 import bisect
 import math
 
+import numpy as np
 import pandas as pd
 
-from whyscore.analysis.layout import Grid, Layout, Result, fixed, interval, marked, notices, number
+from whyscore.analysis import plots
+from whyscore.analysis.layout import (
+    BOUND,
+    Grid,
+    Layout,
+    Result,
+    fixed,
+    interval,
+    marked,
+    notices,
+    number,
+)
 from whyscore.analysis.stats import intervals
 from whyscore.analysis.stats.intervals import FEWEST_ROWS
-from whyscore.analysis.study import Study
-from whyscore.defaults import LARGE_LEFT_OUT, PRECISION
+from whyscore.analysis.study import CONTRADICTIONS, Study
+from whyscore.defaults import LARGE_LEFT_OUT
 from whyscore.method.steps import optional_checks
 from whyscore.wording import count
 
@@ -29,12 +41,13 @@ _SHARES = {
     "contradictory_unhedged": ("paired", "contradictory, not hedged"),
     "contradictory_hedged": ("paired", "contradictory, hedged"),
 }
-# The count that stands above a kind, and above those that follow it.
+# In the table, each of these kinds starts a group of rows, under this heading.
 _HEADINGS = {
     "one_sided": "CLAIMS",
     "invalid_negation": "NEGATIONS",
     "supported": "CLAIMS WITH A VALID NEGATION",
 }
+_MOST_POINTS = 2000  # with more, a scatter plot becomes a heat map
 _MOST_ITEMS = 10**14  # more than the smallest --precision can ask for
 
 
@@ -43,8 +56,8 @@ def _shares() -> dict[str, tuple[str, str | None]]:
     return _SHARES | {name: (f"asked_{name}", f"judged that {title}") for name, title in titles}
 
 
-def summarize(study: Study, precision: float = PRECISION) -> Result:
-    scored = study.scored.assign(weight=1.0)
+def analyze(study: Study, precision: float) -> Result:
+    scored, precision = study.scored.assign(weight=1.0), max(precision, 1e-6)
     if study.is_sampled:
         sizes = scored.groupby("sampled_cell").pk.transform("size")
         scored["weight"] = scored.sampled_cell.map(study.population) / sizes
@@ -210,3 +223,104 @@ def _cell_row(cell: Result) -> list[str]:
         *(fixed(cell[name]) for name in ("margin", "margin_if_all")),
         more,
     ]
+
+
+def tables(result: Result) -> dict[str, list[Result]]:
+    figures = [
+        {"prediction": prediction, "figure": name} | group[name]
+        for prediction, group in result["by_prediction"].items()
+        for name in ("mean_belief", *_shares())
+    ]
+    return {"by_prediction": figures, "cells": result["cells"]}
+
+
+def _rule_against_negation(result: Result, study: Study) -> plots.Axes | None:
+    """Its claims and its shares are those of the summary's table."""
+    claims = study.claims[study.claims.consistency.notna() & study.claims.pk.isin(study.scored.pk)]
+    if claims.empty:
+        return None
+    axes, is_bound = plots.new_axes(), (claims.one_sided == 1) | (claims.negation_one_sided == 1)
+    if len(claims) > _MOST_POINTS:
+        *_, mesh = axes.hist2d(
+            claims.p_true,
+            claims.p_negation_true,
+            bins=20,
+            range=[(0, 1)] * 2,
+            cmap="Blues",
+            norm="log",
+            vmin=1,
+        )
+        bounds = (
+            f" ({is_bound.sum():,} of {len(claims):,} rest on a bound)" if is_bound.any() else ""
+        )
+        axes.figure.colorbar(mesh, label=f"claims{bounds}", format="%g")
+    else:
+        for (name, bound), part in claims.groupby([claims.prediction.fillna("none"), is_bound]):
+            axes.scatter(
+                part.p_true,
+                part.p_negation_true,
+                14,
+                plots.COLOURS[name],
+                marker="x" if bound else "o",
+                alpha=0.55,
+                linewidths=0.8 * bound,
+                label=f"predicted {name}{', a bound' if bound else ''}",
+            )
+        axes.figure.legend(loc="outside upper center", ncols=2, fontsize=8)
+    shares = result["by_prediction"]["all"]
+    for x, y, kinds in (
+        (0.75, 0.25, ["supported"]),
+        (0.25, 0.75, ["rejected"]),
+        (0.75, 0.75, CONTRADICTIONS),
+        (0.25, 0.25, ["neither"]),
+    ):
+        label = "\n".join(f"{k.replace('_', ', ')}\n{interval(shares[k], '.0%')}" for k in kinds)
+        box = {"fc": "white", "ec": "none", "alpha": 0.75}
+        axes.text(x, y, label, ha="center", va="center", bbox=box, fontsize=8)
+    axes.axhline(0.5, color="grey", linewidth=0.6)
+    axes.axvline(0.5, color="grey", linewidth=0.6)
+    axes.set(
+        xlabel="Belief in the rule",
+        ylabel="Belief in its negation",
+        xlim=(-0.02, 1.02),
+        ylim=(-0.02, 1.02),
+    )
+    return axes
+
+
+def _distributions(result: Result, study: Study) -> plots.Axes | None:
+    if (scored := study.scored).empty:
+        return None
+    axes = plots.new_axes()
+    for (prediction, label), part in scored.groupby(
+        [scored.prediction.fillna("none"), scored.label.fillna("none")]
+    ):
+        share = np.linspace(0, 1, 401)
+        axes.step(
+            part.mean_p.quantile(share, interpolation="nearest"),
+            share,
+            color=plots.COLOURS[prediction],
+            linestyle={"P": "-", "U": "--", "none": ":"}[label],
+            label=f"predicted {prediction}, label {label} ({len(part):,})"
+            + f" {BOUND}" * bool(part.one_sided.any()),
+        )
+    axes.set(xlabel="Mean belief of an explanation", ylabel="Share at or below", xlim=(0, 1))
+    axes.figure.legend(loc="outside upper center", ncols=2, fontsize=8)
+    return axes
+
+
+ANSWERS = {"How far are the reasons believed?": headline}
+FIGURES = {
+    "rule-against-negation": plots.Plot(
+        _rule_against_negation,
+        "Each rule against its negation, where that is valid, with 95% intervals of the shares.",
+        "No fully scored explanation has a valid negation that is scored.",
+        " The points are the sample. The shares are reweighted to the input, as in the table "
+        "under “Belief and precision”.",
+    ),
+    "distributions": plots.Plot(
+        _distributions,
+        "Mean belief by prediction and label. A curve further right has stronger reasons.",
+        "No explanation is fully scored.",
+    ),
+}

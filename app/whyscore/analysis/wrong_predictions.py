@@ -20,7 +20,7 @@ from whyscore.analysis.study import AGGREGATES, Study, records
 from whyscore.wording import count, probability
 
 
-def errors(study: Study, top: int = 20) -> Result:
+def analyze(study: Study, top: int) -> Result:
     """Only false negatives are known errors, and the two predictions got opposite prompts. So the
     primary test is among predicted U.
     """
@@ -230,3 +230,29 @@ def _cells(test: Result, p: str) -> list[str]:
         f"{found['n_p']:,}",
         f"{found['n_u']:,}",
     ]
+
+
+def tables(result: Result) -> dict[str, list[Result]]:
+    primary = {"primary": {"result": result["primary"], "reason": result["reason"]}}
+    tests = [{"test": name} | test for name, test in (primary | result["adjusted"]).items()]
+    tests += [{"test": "exploratory"} | test for test in result["exploratory"]]
+    return {
+        "tests": [
+            {
+                "test": test["test"],
+                "prediction": test.get("prediction", "U"),
+                "aggregate": test.get("aggregate", "mean_p"),
+                **(test["result"] or {}),
+                "reason": test["reason"],
+            }
+            for test in tests
+        ],
+        "candidates": result["candidates"]["ranked"],
+        "coverage": result["coverage"],
+    }
+
+
+ANSWERS = {
+    "Do wrong predictions have weaker reasons?": headline,
+    "Are strong reasons a lead?": lambda result: candidates_sentence(result["candidates"]),
+}

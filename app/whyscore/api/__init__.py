@@ -1,10 +1,11 @@
 """What the command line, the server and Python call. It wires the packages below it.
 
-Only settings are imported here, so that `whyscore --help` loads no database driver.
+Only settings and the list of analyses are imported here, so that `--help` loads no database driver.
 """
 
+from whyscore.analysis.registry import ANALYSES
 from whyscore.settings.arguments import as_arguments
 from whyscore.settings.fields import Settings, load_settings
 from whyscore.settings.types import Name, RunName
 
-__all__ = ["Name", "RunName", "Settings", "as_arguments", "load_settings"]
+__all__ = ["ANALYSES", "Name", "RunName", "Settings", "as_arguments", "load_settings"]

@@ -1,60 +1,79 @@
-"""Queries, exports and reports for a server. Each gets a process, so that scoring goes on."""
+"""Queries, exports, analyses and reports for a server, each in a worker process.
 
-import json
-import os
+A process is used once, so that a query's limits bind nothing else and a report's memory is freed.
+"""
+
+import pickle
 import sys
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 import anyio
 from anyio.to_thread import run_sync
 
-from whyscore.errors import UsageError
+from whyscore.api import ANALYSES, analyses, sandbox
+from whyscore.errors import NotFoundError, UsageError, WhyscoreError
+from whyscore.exports import files, formats
 from whyscore.store.database import Database
 from whyscore.store.user_queries import reader_url
 
-_START_SECONDS = 3
+# -P keeps the files in the server's folder from being imported.
+_WORKER = [sys.executable, "-P", "-c", f"import {__name__} as module; module.work()"]
 
 
 class Subprocesses:
+    """A server's slow reading, kept out of its own process so that scoring goes on."""
+
     def __init__(self, database: Database, sql_seconds: float) -> None:
         self._database, self._seconds = database, sql_seconds
         self._address = str(database.path or database.url.render_as_string(hide_password=False))
         self._reader: str | None = self._address if database.is_sqlite else None
-        self._queries, self._files = anyio.Semaphore(2), anyio.Semaphore(1)
+        self._queries, self._others = anyio.Semaphore(2), anyio.Semaphore(1)
         self._making_role = anyio.Lock()
 
-    async def query(self, query: str) -> bytes:
+    async def query(self, query: str) -> Any:
         """JSON with `columns`, `rows` and `truncated`."""
         async with self._making_role:
             self._reader = self._reader or await run_sync(reader_url, self._database)
-        asked = json.dumps({"db": self._reader, "query": query, "seconds": self._seconds}).encode()
-        limit = {"PGOPTIONS": f"-c statement_timeout={self._seconds * 1000:.0f}"}
-        async with self._queries:
-            with anyio.move_on_after(self._seconds + _START_SECONDS):
-                return await _run("whyscore.api.sandbox", [], limit, asked)
-        raise UsageError(f"The query ran past the limit of {self._seconds:g} seconds.")
+        return await self._call(self._queries, sandbox.answer, self._reader, query, self._seconds)
 
     async def export(self, run: str, level: str, path: Path) -> None:
-        await self._command("export", str(path), f"--run={run}", f"--level={level}")
+        await self._call(self._others, files.export, self._address, path, run, level)
 
     async def report(self, run: str, path: Path) -> None:
-        await self._command("report", f"--output={path}", f"--run={run}")
+        await self._call(self._others, analyses.write_report, self._address, run, path)
 
-    async def _command(self, *words: str) -> None:
-        async with self._files:
-            await _run(
-                "whyscore", [*words, "--quiet", "--log-format=text"], {"WHYSCORE_DB": self._address}
-            )
+    async def analysis(self, run: str, kind: str, given: Mapping[str, str]) -> Any:
+        """Its JSON, from what is stored."""
+        if kind not in ANALYSES:
+            raise NotFoundError(f"There is no analysis {kind!r}. There are {', '.join(ANALYSES)}.")
+        parameters = analyses.checked(ANALYSES[kind].parameters, given)
+        return await self._call(self._others, _analysis, self._address, run, kind, parameters)
+
+    async def _call(self, turn: anyio.Semaphore, function: Callable[..., Any], *given: Any) -> Any:
+        """`given` starts with a database's address, and `function` gets that database."""
+        async with turn:
+            asked = pickle.dumps((function, *given))
+            done = await anyio.run_process(_WORKER, input=asked, check=False)
+        if done.returncode == sandbox.TOO_LONG:
+            message = f"The query ran past the limit of {self._seconds:g} seconds."
+            raise UsageError(message, code="query_too_long", seconds=self._seconds)
+        if done.returncode:
+            raise UsageError("It ran out of memory, or failed.", code="worker_failed")
+        if isinstance(answer := pickle.loads(done.stdout), WhyscoreError):
+            raise answer
+        return answer
 
 
-async def _run(
-    module: str, words: list[str], variables: dict[str, str], given: bytes | None = None
-) -> bytes:
-    command = [sys.executable, "-P", "-m", module, *words]
-    done = await anyio.run_process(command, input=given, env=os.environ | variables, check=False)
-    if done.returncode:
-        last_line = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        if done.returncode == UsageError.exit_code:
-            raise UsageError(last_line.removeprefix("Error: "))
-        raise UsageError("It ran out of memory or time, or failed.")
-    return done.stdout
+def _analysis(database: Database, *asked: Any) -> str:
+    return formats.as_json(analyses.read(database, *asked)[0])
+
+
+def work() -> None:
+    """The worker's side: a call comes on standard input, and its value or error goes back."""
+    function, address, *given = pickle.load(sys.stdin.buffer)
+    try:
+        pickle.dump(function(Database(address), *given), sys.stdout.buffer)
+    except WhyscoreError as error:
+        pickle.dump(error, sys.stdout.buffer)

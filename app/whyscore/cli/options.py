@@ -12,7 +12,6 @@ from whyscore.wording import flag_name
 F = TypeVar("F", bound=Callable[..., Any])
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-one_run = click.option("--run", metavar="NAME", help="Needed if the database has several runs.")
 
 
 def settings(*wanted: str) -> Callable[[F], F]:
@@ -22,7 +21,7 @@ def settings(*wanted: str) -> Callable[[F], F]:
         fields = sorted(Settings.model_fields.items(), key=lambda pair: _group(pair[1]) == "common")
         for name, field in reversed(fields):
             if _group(field) in (*wanted, "common") or name in wanted:
-                command = _option(name, field)(command)
+                command = from_field(name, field)(command)
         return command
 
     return decorate
@@ -33,9 +32,11 @@ def _group(field: FieldInfo) -> object:
     return extra.get("group") if isinstance(extra, dict) else None
 
 
-def _option(name: str, field: FieldInfo) -> Callable[[F], F]:
-    """Values stay text, and absent ones None: `Settings` checks them, wherever they come from."""
+def from_field(name: str, field: FieldInfo) -> Callable[[F], F]:
+    """Values stay text, and absent ones None. The field's model checks them later."""
     flag, kind, help = flag_name(name), field.annotation, field.description or ""
+    if field.is_required():
+        return click.argument(name, metavar=field.title)
     if kind is bool:
         names = [flag, "-y"] if name == "yes" else [flag]
         return click.option(*names, is_flag=True, default=None, help=help)

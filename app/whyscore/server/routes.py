@@ -24,7 +24,7 @@ _REFUSALS = {
     400: "Bad input.",
     401: "The token is missing or wrong.",
     403: "A foreign Host or Origin.",
-    404: "No such run or item.",
+    404: "No such run, item or analysis.",
     409: "It needs agreement, or another process has the run.",
     413: "Too large.",
     422: "A field is unknown or not valid.",
@@ -186,6 +186,16 @@ async def report_run(run: Run, subprocesses: Side, folder: Scratch) -> Response:
     return FileResponse(
         path, headers={"Content-Security-Policy": "sandbox allow-scripts allow-downloads"}
     )
+
+
+@router.get("/runs/{name}/analyses/{kind}", response_model=dict[str, Any])
+async def analyze_run(run: Run, kind: str, request: Request, subprocesses: Side) -> Response:
+    """What the command `kind` prints with --json. Its parameters go in the query: `errors?top=5`,
+    `compare?other=NAME`. Nothing is paid for or written: `themes` and `calibrate` give what is
+    stored, or a 404 with the code `not_run`. Needs the analysis extra.
+    """
+    found = await subprocesses.analysis(run, kind, dict(request.query_params))
+    return Response(found, media_type="application/json")
 
 
 @router.post("/score", response_model=bodies.Explanation)

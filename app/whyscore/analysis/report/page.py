@@ -3,48 +3,48 @@
 import hashlib
 from base64 import b64encode
 from importlib.resources import files
-from typing import NamedTuple
 
 import pandas as pd
 from jinja2 import Environment, StrictUndefined
 from sqlalchemy import Connection
 
 from whyscore import wording
-from whyscore.analysis import aggregates, calibration, plots, summary, themes, wrong_predictions
+from whyscore.analysis import plots
 from whyscore.analysis.layout import Grid, Layout, Result, bounds_sentence, marked, notices
+from whyscore.analysis.registry import ANALYSES
 from whyscore.analysis.report import methods
-from whyscore.analysis.study import Study, load_study
-from whyscore.store.findings import load_finding
-from whyscore.store.runs import all_runs
+from whyscore.analysis.study import load_study
 from whyscore.store.status import run_status
 
 MOST_ROWS, _MOST_CHARACTERS, _LISTED = 2000, 400, 10
 _FOLDER = files(__package__)
-_NO_THEMES = "There are no themes yet. Run `whyscore themes`, then make the report again."
-_NO_LABELS = "This judge is not checked against labelled statements. Run `whyscore calibrate FILE`."
 
 
-class Report(NamedTuple):
-    html: str
-    # SVG by name.
-    plots: dict[str, str]
-
-
-def build_report(connection: Connection, run: str | None) -> Report:
+def build_report(connection: Connection, run: str | None) -> tuple[str, dict[str, str]]:
+    """The HTML, and each figure's SVG by name."""
     study = load_study(connection, run, "claim", "rule", "negation")
-    overall, errors = summary.summarize(study), wrong_predictions.errors(study)
-    compared, grouped = aggregates.compare_aggregates(study), themes.describe_themes(study)
-    judged = _calibration(connection, study)
-    drawn = {
-        "rule-against-negation": plots.rule_against_negation(study, overall),
-        "distributions": plots.distributions(study),
-        "themes": plots.themes(grouped),
-        "reliability": plots.reliability(judged) if judged else None,
-    }
+    heading = study.heading()
     claims = study.claims[study.claims.p_true.notna()]
     weakest = claims.nsmallest(_LISTED, "p_true")
-    theme_tables = _tables(themes.lay_out(grouped), grouped) if grouped["themes"] else [_NO_THEMES]
-    lead = wrong_predictions.candidates_sentence(errors["candidates"])
+    sections = {
+        "Weakest claims": _listed(weakest, len(claims), "No rule is scored yet."),
+        "Contradictory claims": _contradictions(claims),
+    }
+    answers: dict[str, str] = {}
+    figures: dict[str, plots.Plot] = {}
+    drawn: dict[str, str] = {}
+    for entry in (entry for entry in ANALYSES.values() if entry.section):
+        module = entry.load()
+        result = module.analyze(study, **dict(entry.parameters()))
+        answers |= {
+            q: say(result) if result else entry.not_run for q, say in module.ANSWERS.items()
+        }
+        figures |= (own := getattr(module, "FIGURES", {}))
+        if result:
+            drawn |= {n: plots.as_svg(f) for n, f in plots.draw_all(own, result, study).items()}
+        # The run's notices are given once, at the top of the page.
+        layout = module.lay_out(result) if result else [entry.not_run]
+        sections[entry.section] = [part for part in layout if part not in notices(heading)]
     shown = claims.sample(min(len(claims), MOST_ROWS), random_state=0).sort_index()
     script = (_FOLDER / "report.js").read_text("utf-8")
 
@@ -55,29 +55,15 @@ def build_report(connection: Connection, run: str | None) -> Report:
         run=study.run.name,
         status=(status := run_status(connection, study.run)),
         belief=wording.BELIEF,
-        bounds=bounds_sentence(overall["bounds"]["one_sided"], overall["bounds"]["scores"]),
+        bounds=bounds_sentence(heading["bounds"]["one_sided"], heading["bounds"]["scores"]),
         sampled=study.is_sampled,
-        answers={
-            "How far are the reasons believed?": summary.headline(overall),
-            "Do wrong predictions have weaker reasons?": errors["sentence"],
-            "Are strong reasons a lead?": lead,
-            "Which aggregate?": aggregates.headline(compared),
-            "What do the rules say?": themes.headline(grouped) if grouped["themes"] else _NO_THEMES,
-            "Can the judge be trusted?": calibration.headline(judged) if judged else _NO_LABELS,
-        },
-        plots={
-            name: svg and "data:image/svg+xml;base64," + b64encode(svg.encode()).decode()
+        answers=answers,
+        figures=figures,
+        images={
+            name: "data:image/svg+xml;base64," + b64encode(svg.encode()).decode()
             for name, svg in drawn.items()
         },
-        sections={
-            "Weakest claims": _listed(weakest, len(claims), "No rule is scored yet."),
-            "Contradictory claims": _contradictions(claims),
-            "Belief and precision": _tables(summary.lay_out(overall), overall),
-            "Wrong predictions": _tables(wrong_predictions.lay_out(errors), errors),
-            "Aggregates": _tables(aggregates.lay_out(compared), compared),
-            "Themes": theme_tables,
-            "The judge": calibration.lay_out(judged) if judged else [_NO_LABELS],
-        },
+        sections=sections,
         table=_grid("", shown, claim=True),
         claims=len(claims),
         methods=methods.paragraph(study, status),
@@ -85,26 +71,7 @@ def build_report(connection: Connection, run: str | None) -> Report:
         script=script,
         script_hash=b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
-    return Report(html, {name: svg for name, svg in drawn.items() if svg})
-
-
-def _calibration(connection: Connection, study: Study) -> Result | None:
-    """The run's own, else the latest of the same judge."""
-    if own := load_finding(connection, study.run.id, "calibration"):
-        return own
-    judge = calibration.judge_key(study.run.design)
-    for run in reversed(all_runs(connection)):
-        found = load_finding(connection, run.id, f"calibration {judge}")
-        if not found and calibration.judge_key(run.design) == judge:
-            found = load_finding(connection, run.id, "calibration")
-        if found:
-            return found
-    return None
-
-
-def _tables(layout: Layout, result: Result) -> Layout:
-    """The page gives the run's notices once, at its top."""
-    return layout[len(notices(result)) :]
+    return html, drawn
 
 
 def _contradictions(claims: pd.DataFrame) -> Layout:

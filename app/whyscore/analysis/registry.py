@@ -1,0 +1,153 @@
+"""Every analysis, in the order of the report. This file imports no pandas, so --help is quick.
+
+An entry gives its module a command, a method of `Run`, a route and a section of the report.
+The module has:
+
+    analyze(study, **parameters)  a result that JSON can hold, or None if its work has not been run
+    lay_out(result)               paragraphs and formatted tables, for reading
+    tables(result)                lists of rows by name, with numbers as numbers
+    ANSWERS                       for the top of the report: {question: function(result) -> text}
+    FIGURES                       if it has any: {name: plots.Plot}
+
+`analyze` only reads. Whatever writes or pays is the entry's `first`.
+"""
+
+from importlib import import_module
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel, ConfigDict, Field, create_model
+
+from whyscore.defaults import ALPHA, PRECISION
+from whyscore.errors import require
+
+
+def _parameters(**fields: Any) -> type[BaseModel]:
+    config = ConfigDict(extra="forbid", allow_inf_nan=False)
+    return create_model("Parameters", __config__=config, **fields)
+
+
+def _parameter(kind: Any, default: Any, metavar: str, help: str, **bounds: Any) -> Any:
+    """One whose default is `...` is required, and is a positional argument of the command."""
+    return kind, Field(default, title=metavar, description=help, **bounds)
+
+
+class Analysis(NamedTuple):
+    """One question about a run, and what it takes to ask it."""
+
+    module: str
+    help: str
+    # Its heading in the report. Without one, it is not in the report.
+    section: str = ""
+    parameters: type[BaseModel] = _parameters()
+    # Which of claim, rule and negation it needs the text of.
+    texts: tuple[str, ...] = ()
+    # "module:function" that the command and the method call before `analyze`, as
+    # function(settings, **first_parameters). A route and the report never call it. It returns
+    # None to go on to `analyze`, or else what to show: a result, a message, or an `Estimate`.
+    first: str = ""
+    first_parameters: type[BaseModel] = _parameters()
+    # The settings, by name or group, that `first` heeds. They become flags.
+    settings: tuple[str, ...] = ()
+    # What to say when `analyze` gives None.
+    not_run: str = ""
+    # The name of a positional argument that takes the place of --run.
+    run_argument: str = ""
+    run_help: str = "Needed if the database has several runs."
+    # A figure that the command saves, to --plot or else under the name of its FILE.
+    plot: str = ""
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        return self.first_parameters.model_fields | self.parameters.model_fields
+
+    def load(self) -> Any:
+        require("analysis")
+        return import_module(f"whyscore.analysis.{self.module}")
+
+
+# The settings of work that pays for calls.
+SPENDING = ("speed", "money", "yes", "offline")
+
+ANALYSES = {
+    "summary": Analysis(
+        "summary",
+        "Run-level figures with intervals, and how many more items each cell needs.",
+        "Belief and precision",
+        _parameters(
+            precision=_parameter(float, PRECISION, "X", "The margin to plan for.", gt=0, lt=1)
+        ),
+    ),
+    "errors": Analysis(
+        "wrong_predictions",
+        "Test whether wrong predictions have weaker reasons.",
+        "Wrong predictions",
+        _parameters(top=_parameter(int, 20, "N", "Rows to list.", ge=0)),
+    ),
+    "aggregates": Analysis(
+        "aggregates",
+        "The five aggregates side by side.",
+        "Aggregates",
+        _parameters(
+            alpha=_parameter(
+                float, ALPHA, "X", "The share of hidden positives among U.", gt=0, lt=1
+            )
+        ),
+    ),
+    "themes": Analysis(
+        "themes",
+        "Group the rules by topic, and store the groups as the view claim_themes.",
+        "Themes",
+        texts=("rule",),
+        first="whyscore.analysis.themes:find_themes",
+        first_parameters=_parameters(
+            count=_parameter(
+                int | None,
+                None,
+                "N",
+                "Themes to look for. Default: as many as stand apart.",
+                ge=1,
+                le=500,
+            )
+        ),
+        not_run="There are no themes yet. Run `whyscore themes`.",
+    ),
+    "compare": Analysis(
+        "comparison",
+        "How far two runs agree: another judge, recipe or draw.",
+        parameters=_parameters(
+            other=_parameter(str, ..., "B", "The run to compare with."),
+            top=_parameter(int, 10, "N", "Rows to list.", ge=0),
+        ),
+        texts=("claim", "rule", "negation"),
+        run_argument="A",
+    ),
+    "calibrate": Analysis(
+        "calibration",
+        "Check the judge on a file with the columns statement and label.",
+        "The judge",
+        first="whyscore.api.analyses:calibrate_or_export",
+        first_parameters=_parameters(
+            file=_parameter(Path, ..., "FILE", "The labelled statements."),
+            export=_parameter(
+                int | None,
+                None,
+                "N",
+                "Write N of the run's rules to FILE, for an expert to label.",
+                ge=1,
+            ),
+            fit=_parameter(
+                bool, False, "", "Fit a map on the run's labelled rules, and fill p_calibrated."
+            ),
+        ),
+        settings=(
+            *SPENDING,
+            *("models", "recipe", "top_logprobs", "judge", "samples"),
+            *("limit", "sample", "column", "encoding"),
+        ),
+        not_run="This judge is not checked against labelled statements. "
+        "Run `whyscore calibrate FILE`.",
+        run_help="Check this run's judge. Default: the only run's.",
+        plot="reliability",
+    ),
+}
