@@ -1,4 +1,4 @@
-"""The form of each negation, text that is in no claim, and the kind of judge.
+"""The form of each negation, text that is in no claim, the kind of judge, and units of tasks.
 
 Stored claims, rules and scores stay as they are. An invalid negation loses its consistency.
 """
@@ -37,6 +37,10 @@ def upgrade() -> None:
     _create_part_of_explanation(
         "explanation_counts", ["explanation_id"], run_id=ID, **dict.fromkeys(counts, sa.Integer)
     )
+    op.add_column("runs", sa.Column("task", sa.Text, nullable=False, server_default="score"))
+    op.add_column("runs", sa.Column("parent_id", ID))
+    _create_units()
+    _adopt_calibrations(op.get_bind())
     _name_judges(op.get_bind())
     _correct_negations(op.get_bind())
     op.execute(_COUNT)
@@ -57,6 +61,58 @@ def _create_part_of_explanation(table: str, key: list[str], **columns: Any) -> N
         ),
         sa.PrimaryKeyConstraint(*key, name=f"pk_{table}"),
     )
+
+
+def _create_units() -> None:
+    op.create_table(
+        "units",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("run_id", ID, autoincrement=False, nullable=False),
+        *(sa.Column(name, sa.Text, nullable=False) for name in ("task", "key", "input", "status")),
+        *(sa.Column(name, sa.Text) for name in ("reason", "detail", "result")),
+        sa.Column("crashes", sa.Integer, nullable=False, server_default="0"),
+        sa.ForeignKeyConstraint(
+            ["run_id"], ["runs.id"], name="fk_units_run_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_units"),
+    )
+    op.create_index("ix_units_run_id_task_status_id", "units", ["run_id", "task", "status", "id"])
+
+
+def _adopt_calibrations(connection: sa.Connection) -> None:
+    """Revision 0001 kept a calibration's costs in a run with no input, named calibrate-FILE.
+
+    Its result is a finding of the run that it checked, or its own if it checked none.
+    """
+    query = sa.text("""
+        SELECT id, name, design, stop_message, findings.result AS finding,
+            EXISTS (SELECT 1 FROM sources WHERE sources.run_id = runs.id) AS has_input
+        FROM runs LEFT JOIN findings ON findings.run_id = runs.id AND kind = 'calibration'
+        ORDER BY id""")
+    rows = connection.execute(query).all()
+    for account in (r for r in rows if r.name.startswith("calibrate-") and not r.has_input):
+        alike = [r for r in rows if r.has_input and _judge(r.design) == _judge(account.design)]
+        stem = account.name.removeprefix("calibrate-")
+        named = [r for r in alike if r.finding and json.loads(r.finding)["file"].startswith(stem)]
+        parents = named or ([] if account.finding else alike)
+        parent, stop = parents[0].id if len(parents) == 1 else None, account.stop_message
+        if not any(row.finding for row in (account, *parents)):
+            stop = stop or "It did not finish. Give the same `whyscore calibrate` command again."
+        connection.execute(
+            sa.text("""UPDATE runs SET task = 'calibrate', parent_id = :parent, stop_message = :stop
+                WHERE id = :id"""),
+            {
+                "id": account.id,
+                "parent": parent,
+                "stop": stop,
+            },
+        )
+
+
+def _judge(stored: str) -> tuple[Any, ...]:
+    design = json.loads(stored)
+    method = design["method"]
+    return design["endpoints"]["judge_model"], method["samples"], method["recipe"]["check"]
 
 
 def _name_judges(connection: sa.Connection) -> None:

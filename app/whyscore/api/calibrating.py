@@ -1,36 +1,27 @@
 """`calibrate`: labelled statements go to the judge through the same engine and cache as rules."""
 
+import itertools
 import random
-from collections import Counter
-from contextlib import suppress
 from pathlib import Path
-
-import anyio
-from sqlalchemy import Connection
 
 from whyscore.analysis import calibration
 from whyscore.analysis.layout import Result
 from whyscore.analysis.study import load_study
-from whyscore.api.planning import LARGE_RUN, approve, name_from
-from whyscore.api.running import LocalRun, limits_of
-from whyscore.engine.calls.retry_state import RetryState, load_retry_state
-from whyscore.engine.estimate import Estimate, estimate
-from whyscore.engine.runner import Mode, Runner
+from whyscore.api.planning import Estimate, find_run, name_from
+from whyscore.api.tasks import Account, run_task
 from whyscore.errors import UsageError
 from whyscore.exports.files import replacing
 from whyscore.exports.formats import save_csv
 from whyscore.inputs.statements import read_statements
-from whyscore.method.calls import Failed
+from whyscore.log import log
 from whyscore.method.design import Design
-from whyscore.method.items import Item
-from whyscore.method.replies.beliefs import Belief
-from whyscore.method.steps import Steps
-from whyscore.settings.designs import design_for, options_for
+from whyscore.settings.designs import design_for
 from whyscore.settings.fields import Settings
 from whyscore.store import findings, runs
 from whyscore.store.database import Database
 from whyscore.store.queries import Table
-from whyscore.store.runs import RunOptions, RunRecord
+from whyscore.store.runs import RunRecord
+from whyscore.tasks.calibrate import CALIBRATE, MAP, Statement, assessment
 
 
 def export_rules(path: Path, settings: Settings, n: int) -> int:
@@ -45,7 +36,8 @@ def export_rules(path: Path, settings: Settings, n: int) -> int:
     return len(rows)
 
 
-def calibrate(path: Path, settings: Settings, *, fit: bool) -> Result:
+def calibrate(path: Path, settings: Settings, *, fit: bool) -> Result | Estimate | None:
+    """Gives the estimate for --dry-run, and None while queue workers have the statements."""
     labelled = read_statements(path, settings.column, settings.encoding)
     if settings.sample:
         labelled = random.Random(0).sample(labelled, min(settings.sample, len(labelled)))
@@ -53,8 +45,7 @@ def calibrate(path: Path, settings: Settings, *, fit: bool) -> Result:
     database = Database(settings.db)
     run = _run_of(database, settings, needed=fit)
     design = design_for(settings, run.design if run else None)
-    judge = calibration.judge_key(design)
-    if run and judge != calibration.judge_key(run.design):
+    if run and calibration.judge_key(design) != calibration.judge_key(run.design):
         if fit:
             raise UsageError(
                 "--fit maps the run's own scores, so it takes no other judge, check prompt or way "
@@ -62,46 +53,32 @@ def calibrate(path: Path, settings: Settings, *, fit: bool) -> Result:
             )
         run = None
 
-    fitted, texts = None, [statement for statement, _ in labelled]
+    fitted, own = None, {}
     if run:
         with database.read() as connection:
             study = load_study(connection, run.name, "rule")
         # The run's own spelling of a rule is in the cache.
         own = {calibration.same_rule(rule): rule for rule in study.claims.rule}
-        texts = [own.get(calibration.same_rule(text), text) for text in texts]
-        if fit:
+        if fit and not settings.dry_run:
             fitted, scores = calibration.fit_map(study, dict(labelled))
             with database.write() as connection:
                 findings.save_calibrated(connection, run.id, scores)
+                findings.save_finding(connection, run.id, MAP, fitted)
 
-    payer, answers = _judge(database, path, design, texts, settings)
-    results = [(*pair, answer) for pair, answer in zip(labelled, answers, strict=True)]
-    judged = [(label, answer) for _, label, answer in results if isinstance(answer, Belief)]
-    bounds = [belief.one_sided for _, belief in judged]
-    result = calibration.assess([label for label, _ in judged], [b.p for _, b in judged], bounds)
-    result |= {
-        "file": name_from(path) + path.suffix,
-        "judge_model": design.endpoint("check").model,
-        "one_sided": sum(bounds),
-        "unscored": dict(Counter(answer for answer in answers if isinstance(answer, str))),
-        "map": fitted,
+    statements = {
+        str(n): Statement(text, label, own.get(calibration.same_rule(text), text))
+        for n, (text, label) in enumerate(labelled)
     }
-    with database.write() as connection:
-        kind = "calibration" if run else f"calibration {judge}"
-        _keep(connection, (run or payer).id, kind, result)
-    statements = [
-        {"statement": text, "label": label, "p_true": a.p if isinstance(a, Belief) else None}
-        for text, label, a in results
-    ]
-    return result | {"statements": statements}
-
-
-def _keep(connection: Connection, run_id: int, kind: str, result: Result) -> None:
-    """A result with no figures replaces none, and a map stays while p_calibrated comes from it."""
-    if earlier := findings.load_finding(connection, run_id, kind):
-        newest = earlier if result["reason"] else result
-        result = newest | {"map": result["map"] or earlier["map"]}
-    findings.save_finding(connection, run_id, kind, result)
+    account = _account(database, path, design, run.id if run else None)
+    found = run_task(CALIBRATE, statements, settings, account)
+    if isinstance(found, Estimate):
+        return found
+    if found.pending:
+        advice = "When `whyscore status` shows it finished, the same command prints the result."
+        log.info("queued", message=f"{found.run} is queued for `whyscore worker`. {advice}")
+        return None
+    with database.read() as connection:
+        return assessment(connection, runs.get_run(connection, found.run)) | {"map": fitted}
 
 
 def _run_of(database: Database, settings: Settings, *, needed: bool) -> RunRecord | None:
@@ -115,54 +92,15 @@ def _run_of(database: Database, settings: Settings, *, needed: bool) -> RunRecor
     return None
 
 
-def _judge(
-    database: Database, path: Path, design: Design, texts: list[str], settings: Settings
-) -> tuple[RunRecord, list[Belief | str]]:
-    """The calls are paid by a run of their own, which has no items."""
-    name = f"calibrate-{name_from(path)}"
-    answers: list[Belief | str] = []
-
-    async def judge(runner: Runner) -> None:
-        answers.extend(await runner.judge(texts))
-
-    with database.lock(name):
-        if database.exists():
-            database.open()
-        with database.read_if_present() as connection:
-            earlier = runs.find_run(connection, name) if connection else None
-            if connection and earlier in runs.runs_with_items(connection):
-                raise UsageError(f"The run {name!r} exists. Rename the file of statements.")
-            options = options_for(settings, design, earlier, None)
-            options.note_inputs([path])
-            cost = anyio.run(_estimate, connection, design, options, texts, settings)
-        if cost.expected_calls > LARGE_RUN and not settings.offline:
-            approve(cost, approved=settings.yes or options.max_cost is not None)
-        with database.open(create=True, journal=settings.journal).write() as connection:
-            payer = runs.save_run(connection, name, design, options)
-        work = LocalRun(database, payer, settings, Mode(offline=settings.offline), judge)
-        work.wait()
-    work.raise_if_cut_short()
-    return payer, answers
-
-
-async def _estimate(
-    connection: Connection | None,
-    design: Design,
-    options: RunOptions,
-    texts: list[str],
-    settings: Settings,
-) -> Estimate:
-    async def check(item: Item, steps: Steps) -> None:
-        with suppress(Failed):
-            await steps.check(item.id)
-
-    return await estimate(
-        len(texts),
-        [Item(id=text) for text in texts],
-        design,
-        retry_state=load_retry_state(connection, None) if connection else RetryState(),
-        connection=connection,
-        prices=options.prices,
-        limits=limits_of(settings),
-        chain=check,
-    )
+def _account(database: Database, path: Path, design: Design, parent_id: int | None) -> Account:
+    """One for each file name, judge and run. The later ones for a file name are numbered."""
+    stem, after, judge = f"calibrate-{name_from(path)}", None, calibration.judge_key(design)
+    names = itertools.chain([stem], (f"{stem}-{n}" for n in itertools.count(2)))
+    if database.exists():
+        database.open()
+    while taken := find_run(database, name := next(names), must=False):
+        is_alike = calibration.judge_key(taken.design) == judge
+        if taken.task == CALIBRATE.name and is_alike and taken.parent_id in (None, parent_id):
+            break
+        after = taken if taken.task == CALIBRATE.name else after
+    return Account(name, design, path, parent_id, after)

@@ -5,15 +5,17 @@ import uuid
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import anyio
+from msgspec import json
+from sqlalchemy import Connection
 
 from whyscore.api.importing import Import, Rows, describe_structures
-from whyscore.api.prose_warnings import is_about_prose, prose_warnings
+from whyscore.api.prose_warnings import unused_prose_columns
 from whyscore.api.running import LocalRun, limits_of
 from whyscore.engine.calls.retry_state import RetryState, load_retry_state
 from whyscore.engine.estimate import ROUGH_SAMPLE, SAMPLE, Estimate, estimate, sample_of
@@ -31,10 +33,12 @@ from whyscore.settings.designs import (
     refuse_conflicts,
 )
 from whyscore.settings.fields import Settings
-from whyscore.store import batches, calls, runs, spending
+from whyscore.store import batches, calls, runs, spending, units
 from whyscore.store.database import Database
 from whyscore.store.items import Changes
-from whyscore.store.runs import ANY_REASON, RunOptions, RunRecord
+from whyscore.store.runs import ANY_REASON, SCORE, RunOptions, RunRecord
+from whyscore.tasks import TASKS
+from whyscore.tasks.unit_task import UnitTask
 from whyscore.wording import between, count, dollars, hours, storable
 
 __all__ = ["Estimate", "Plan", "plan"]
@@ -67,12 +71,6 @@ def approve(estimate: Estimate, *, approved: bool, batch: bool = False) -> None:
         _ask(line)
 
 
-def confirm(warnings: list[str]) -> None:
-    """Where nobody can be asked, the warning has to do."""
-    if warnings and _has_terminal():
-        _ask("A model will write the explanations, and those will be scored.")
-
-
 def _has_terminal() -> bool:
     return bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
 
@@ -88,7 +86,7 @@ T = TypeVar("T")
 
 @dataclass
 class Plan:
-    """No run or item is written until `apply` is called."""
+    """What a command is about to do to a run. Nothing is written until `apply` is called."""
 
     database: Database
     settings: Settings
@@ -98,6 +96,10 @@ class Plan:
     existing: RunRecord | None
     like: RunRecord | None
     imports: Import
+    # For a plan with one task that is not scoring: the JSON input of each unit, by its key.
+    wanted: dict[str, str] | None = None
+    # More values for its row of `runs`.
+    columns: dict[str, Any] = field(default_factory=dict)
 
     @property
     def is_approved(self) -> bool:
@@ -110,7 +112,7 @@ class Plan:
     @cached_property
     def estimate(self) -> Estimate:
         found = _in_own_loop(self._estimate)
-        found.warnings += filter(is_about_prose, self.options.warnings)
+        found.warnings += self.options.warnings if SCORE in self.options.tasks else []
         return found
 
     async def _estimate(self) -> Estimate:
@@ -122,19 +124,28 @@ class Plan:
                 retry_state.failures.clear()
             if settings.retry_failed:
                 retry_state.retry_marks[ANY_REASON] = retry_state.last_call_id
-            statuses = ("pending", "failed") if again else ("pending",)
+            statuses = ["pending", *["failed"] * again, *["scored"] * self._starts_over]
             # A rough figure will do where it decides nothing.
             size = ROUGH_SAMPLE if self.is_approved and not settings.dry_run else SAMPLE
-            total, sample = sample_of(self.imports.to_do(connection, run, *statuses), size)
+            tasks = self.options.tasks
             return await estimate(
-                total,
-                sample,
+                [(TASKS[t], *sample_of(self._to_do(connection, t, statuses), size)) for t in tasks],
                 self.design,
                 retry_state=retry_state,
                 connection=connection,
                 prices=self.options.prices,
                 limits=limits_of(settings),
             )
+
+    def _to_do(
+        self, connection: Connection | None, name: str, statuses: Sequence[str]
+    ) -> Iterator[object]:
+        """The inputs of a task's units that will be pending once the plan is applied."""
+        if not isinstance(task := TASKS[name], UnitTask):
+            return self.imports.to_do(connection, self.existing, *statuses)
+        run_id = self.existing.id if self.existing else None
+        inputs = units.to_do(connection, run_id, name, self.wanted, statuses)
+        return (json.decode(text, type=task.input_type) for text in inputs)
 
     @property
     def is_large(self) -> bool:
@@ -153,14 +164,14 @@ class Plan:
 
     def begin(self) -> LocalRun | None:
         """Ask, import, and give the work to wait for. None if it was handed to workers."""
-        if not (self.settings.yes or self.settings.offline):
-            told = [
-                text for run in (self.existing, self.like) if run for text in run.options.warnings
-            ]
-            confirm([text for text in self.options.warnings if text not in told])
+        told = [n for run in (self.existing, self.like) if run for n in run.options.prose_columns]
+        is_news = self.wanted is None and set(self.options.prose_columns) - set(told)
+        # Where nobody can be asked, the warning has to do.
+        if is_news and not (self.settings.yes or self.settings.offline) and _has_terminal():
+            _ask("A model will write the explanations, and those will be scored.")
         if self.is_large:
             approve(self.estimate, approved=self.is_approved, batch=self.settings.batch)
-        mode = self.mode
+        mode = self.mode  # before the import, which the estimate must not see
         if not self.settings.queue:
             return LocalRun(self.database, self.apply(), self.settings, mode)
         self.hand_over()
@@ -187,8 +198,11 @@ class Plan:
                 calls.copy_failures(connection, self.like.id, run.id)
             if self.settings.retry_failed:
                 runs.reopen(connection, run.id)
-            runs.update_run(connection, run.id, state=state)
+            runs.update_run(connection, run.id, state=state, **self.columns)
             run = runs.get_run(connection, self.name)
+            if self.wanted is not None:
+                units.replace(connection, run.id, task := self.options.tasks[0], self.wanted)
+                TASKS[task].save(connection, run, [])  # It concludes, if no unit is pending.
         _tell_changes(self.name, changes)
         return run
 
@@ -205,7 +219,7 @@ def plan(
         has_input = bool(inputs) or rows is not None
         if not has_input or settings.like or (database.exists() and not settings.dry_run):
             database.open()
-        like = _find(database, settings.like, must=True) if settings.like else None
+        like = find_run(database, settings.like, must=True) if settings.like else None
         if settings.run:
             name = settings.run
         elif inputs:
@@ -220,18 +234,21 @@ def plan(
         if not settings.dry_run:
             stack.enter_context(database.lock(name))
 
-        existing = _find(database, name, must=not has_input and not like)
+        existing = find_run(database, name, must=not has_input and not like)
+        for run in (like, existing if has_input or like else None):
+            if run and run.task != SCORE:
+                raise UsageError(f"{run.name!r} is the name of a {run.task} task. Use another.")
         design = design_of(database, settings, existing, like)
         options = options_for(settings, design, existing, like)
+        options.tasks = _tasks_of(database, existing) if existing else [SCORE]
         check_batches(database, settings, design, existing)
         if not imports.stage.sources:
             imports.read(inputs, rows, existing, like)
         paid = [run.id for run in (existing, like) if run]
         describe_structures(imports.stage, database, settings, paid)
         options.note_inputs(imports.joins)
-        prose = prose_warnings(database, imports.stage, existing)
-        options.warnings = [text for text in options.warnings if not is_about_prose(text)] + prose
-        for message in prose:
+        options.prose_columns = unused_prose_columns(database, imports.stage, existing)
+        for message in options.warnings:
             log.warning("unused_prose", message=message)
         introduce(settings, design, is_new=not existing and not like)
         yield Plan(database, settings, name, design, options, existing, like, imports)
@@ -257,19 +274,29 @@ def name_from(path: Path) -> str:
     return printable(storable(stem_of(path))) or "run"
 
 
-def _find(database: Database, name: str, *, must: bool) -> RunRecord | None:
+def find_run(database: Database, name: str, *, must: bool) -> RunRecord | None:
     if not database.exists():
         return None
     with database.read() as connection:
         return (runs.get_run if must else runs.find_run)(connection, name)
 
 
+def _tasks_of(database: Database, run: RunRecord) -> list[str]:
+    """`score` and `resume` finish all that was begun in a run."""
+    with database.read() as connection:
+        begun = units.tasks_of(connection, run.id)
+    if run.task != SCORE and not begun:  # An earlier version stored no statements.
+        raise UsageError(f"To finish {run.name!r}, give its `whyscore {run.task}` command again.")
+    return [name for name in TASKS if name in (run.task, *begun)]
+
+
 def _only_unfinished(database: Database) -> str:
+    """The run that a bare `resume` means. A calibration is meant only if no run is unfinished."""
     with database.read() as connection:
         unfinished = runs.unfinished_runs(connection)
-        if len(unfinished) == 1:
-            return unfinished[0].name
-        if not unfinished and (known := runs.all_runs(connection)):
-            return known[-1].name
+        scoring = [run for run in runs.all_runs(connection) if run.task == SCORE]
+    meant = [run for run in unfinished if run.task == SCORE] or unfinished or scoring[-1:]
+    if len(meant) == 1:
+        return meant[0].name
     names = ", ".join(run.name for run in unfinished) or "none"
     raise UsageError(f"Name the run to resume. Those with pending items are: {names}.")

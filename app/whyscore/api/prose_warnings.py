@@ -1,6 +1,6 @@
 """The warning that a model will write explanations while the input may hold the user's own."""
 
-import shlex
+from itertools import islice
 
 from whyscore.inputs.prose import prose_columns
 from whyscore.inputs.staging import StagingTable
@@ -8,24 +8,21 @@ from whyscore.store import items
 from whyscore.store.database import Database
 from whyscore.store.runs import RunRecord
 
-_MARK = "holds prose and is not scored: a model writes the explanations in its place."
 _MOST_NAMED = 5
 
 
-def is_about_prose(warning: str) -> bool:
-    return _MARK in warning
-
-
-def prose_warnings(database: Database, stage: StagingTable, run: RunRecord | None) -> list[str]:
-    """For the run as it will be once the stage is imported."""
+def unused_prose_columns(
+    database: Database, stage: StagingTable, run: RunRecord | None
+) -> list[str]:
+    """The columns to warn of, in the run as it will be once the staged items are imported."""
     found = [name for n in range(len(stage.sources)) for name in prose_columns(stage.items(n))]
-    stored = [text for text in run.options.warnings if is_about_prose(text)] if run else []
+    stored = run.options.prose_columns if run else []
     if stored and not stage.sources:
         return stored
     if run and (stored or not stage.sources):
         with database.read() as connection:
             if not stored:  # The run may be older than this warning.
-                pending = items.pending_page(connection, run.id, 0, 200)
+                pending = islice(items.items_with(connection, run.id, "pending"), 200)
                 found += prose_columns(each.item for each in pending)
             else:
                 staged = {source.key: source for source in stage.sources}
@@ -35,8 +32,4 @@ def prose_warnings(database: Database, stage: StagingTable, run: RunRecord | Non
                     elif not new.complete:
                         rows = items.items_from(connection, n)
                         found += prose_columns(row for row in rows if not stage.has(row.id))
-    return [
-        f"The column {name[:100]!r} {_MARK} If it holds your explanations, add --column "
-        f"{shlex.quote(f'explanation={name[:100]}')}."
-        for name in list(dict.fromkeys(found))[:_MOST_NAMED]
-    ]
+    return [name[:100] for name in list(dict.fromkeys(found))[:_MOST_NAMED]]

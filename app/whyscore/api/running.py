@@ -2,7 +2,6 @@
 
 import asyncio
 import sys
-from collections.abc import Awaitable, Callable
 from concurrent.futures import wait
 from contextlib import suppress
 from urllib.parse import urlsplit
@@ -12,7 +11,7 @@ from anyio.from_thread import start_blocking_portal
 
 from whyscore.engine.limits.dispatcher import Access, Limits, open_dispatcher
 from whyscore.engine.progress import RunProgress
-from whyscore.engine.runner import Mode, Runner, open_runner
+from whyscore.engine.runner import Mode, open_runner
 from whyscore.engine.stop_signal import StopSignal, first_of
 from whyscore.errors import StoppedError
 from whyscore.log import log, style
@@ -25,6 +24,7 @@ from whyscore.store.database import Database
 from whyscore.store.overlaps import warn_of_overlaps
 from whyscore.store.runs import RunRecord
 from whyscore.store.session import open_session
+from whyscore.tasks import TASKS
 from whyscore.wording import dollars, duration
 
 
@@ -118,15 +118,9 @@ async def _show_bar(progress: RunProgress) -> None:
 
 
 class LocalRun:
-    def __init__(
-        self,
-        database: Database,
-        run: RunRecord,
-        settings: Settings,
-        mode: Mode,
-        task: Callable[[Runner], Awaitable[None]] = Runner.finish,
-    ) -> None:
-        self._task = task
+    """The work on one run in this process, to wait for or to interrupt."""
+
+    def __init__(self, database: Database, run: RunRecord, settings: Settings, mode: Mode) -> None:
         self._database, self._run, self._settings, self._mode = database, run, settings, mode
         self.progress, self._stop_signal = RunProgress(), StopSignal()
         self.interrupted = False
@@ -184,7 +178,7 @@ class LocalRun:
     async def _work(self) -> None:
         try:
             await self._work_in_session()
-        except* StoppedError as errors:  # the database failed before the job could begin
+        except* StoppedError as errors:  # the database failed before the work could begin
             self._stop_signal.set(first_of(errors))
 
     async def _work_in_session(self) -> None:
@@ -193,11 +187,11 @@ class LocalRun:
             open_session(self._database, settings.patience) as session,
             open_dispatcher(limits_of(settings), access_for(settings)) as dispatcher,
             open_runner(
-                self._run, session, dispatcher, self._mode, stop_signal, self.progress
+                self._run, TASKS, session, dispatcher, self._mode, stop_signal, self.progress
             ) as runner,
             anyio.create_task_group() as tasks,
         ):
             stop_signal.on_set(dispatcher.halt_providers)
             tasks.start_soon(show_progress, self.progress)
-            await self._task(runner)
+            await runner.finish()
             tasks.cancel_scope.cancel()

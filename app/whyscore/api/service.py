@@ -30,6 +30,7 @@ from whyscore.store.overlaps import warn_of_overlaps
 from whyscore.store.runs import RunRecord
 from whyscore.store.session import Session, open_session
 from whyscore.store.status import RunStatus
+from whyscore.tasks import TASKS
 from whyscore.wording import storable
 
 
@@ -123,9 +124,15 @@ class Service:
 
         run, item_id, pks = await run_sync(begin, limiter=self._importing_one)
         async with open_runner(
-            run, self._session, self.dispatcher, Mode(), stop_signal := StopSignal(), RunProgress()
+            run,
+            TASKS,
+            self._session,
+            self.dispatcher,
+            Mode(),
+            stop_signal := StopSignal(),
+            RunProgress(),
         ) as runner:
-            await runner.score(pks, urgent=True)
+            await runner.pools[runs.SCORE].work(pks, urgent=True)
         if stop_signal.error:
             raise stop_signal.error
         return (await run_sync(self.results.explanations, item_id, run.name))[0]
@@ -152,7 +159,7 @@ class Service:
     async def _work(self, run: RunRecord, mode: Mode, active: ActiveRun, held: ExitStack) -> None:
         try:
             async with open_runner(
-                run, self._session, self.dispatcher, mode, active.stop_signal, RunProgress()
+                run, TASKS, self._session, self.dispatcher, mode, active.stop_signal, RunProgress()
             ) as runner:
                 await runner.finish()
             if not active.stop_signal.is_set:

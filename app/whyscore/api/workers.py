@@ -14,6 +14,7 @@ from whyscore.signals import FINISHING, Interrupts, abandon, heeded
 from whyscore.store.database import Database
 from whyscore.store.locks import ServerLocks
 from whyscore.store.session import open_session
+from whyscore.tasks import TASKS
 
 _MOST_JOBS = 64
 # A worker that is still connected keeps its jobs through this many heartbeats of standing still.
@@ -69,8 +70,8 @@ async def _work(settings: Settings, database: Database, locks: ServerLocks, sile
         anyio.create_task_group() as tasks,
     ):
         with anyio.open_signal_receiver(*heeded()) as signals:
-            async with anyio.create_task_group() as stays:
-                worker = Worker(session, dispatcher, stays, locks)
+            async with anyio.create_task_group() as background:
+                worker = Worker(TASKS, session, dispatcher, background, locks)
                 tasks.start_soon(stop_on_signals, signals)
                 log.info("worker_ready", message=f"Taking jobs from {database.label}.")
                 await take_jobs(

@@ -74,7 +74,7 @@ def _work(inputs: tuple[Path, ...], settings: Settings, as_json: bool) -> int:
         summary.print_status(status)
         again = [flag_name(name) for name in _NOT_STORED if getattr(settings, name)]
         summary.print_next(results, status, stop, again)
-    if work and (status.pending or planned.database.fault):
+    if work and (status.state != "finished" or planned.database.fault):
         return INTERRUPTED if work.interrupted and not stop else StoppedError.exit_code
     return SOME_FAILED if status.failed else 0
 

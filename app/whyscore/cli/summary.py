@@ -13,13 +13,14 @@ if TYPE_CHECKING:
     from whyscore.api.planning import Estimate
 
 
+def _counts(status: Any) -> list[str]:
+    names = ("scored", "failed", "pending")
+    return [f"{getattr(status, name):,} {name}" for name in names if getattr(status, name)]
+
+
 def print_status(status: RunStatus) -> None:
-    counts = [
-        f"{getattr(status, name):,} {name}"
-        for name in ("scored", "failed", "pending")
-        if getattr(status, name)
-    ]
-    items = f" {count(status.items, 'item')}: {', '.join(counts)}." if counts else ""
+    noun = "item" if status.task == "score" else "statement"
+    items = f" {count(status.items, noun)}: {', '.join(_counts(status))}." if status.items else ""
     say(f"{status.run}: {status.state}.{items}", bold=True)
     for reason, n in status.failures.items():
         say(f"  {n:,} failed: {reason}")
@@ -34,6 +35,12 @@ def print_status(status: RunStatus) -> None:
     for batch in status.batches:
         done = f"{batch.completed:,} of {batch.requests:,} requests done"
         say(f"  {batch.id or 'A batch'}: {batch.status}, {done}{', collected' * batch.collected}")
+    for task in status.tasks:
+        is_apart = task.name != status.run
+        figures = [task.state, *_counts(task), *[dollars(task.cost_usd)] * is_apart]
+        say(f"  {task.name if is_apart else task.task}: {', '.join(figures)}.")
+        if is_apart and task.stop_message:
+            paragraph(task.stop_message, "    ")
     for warning in status.warnings:
         paragraph(warning, "  ", fg="yellow")
 
@@ -46,9 +53,9 @@ def print_next(
     if status.state == "queued":
         say(f"Start workers with: {command(results, 'worker')}")
         say(f"Watch with: {command(results, 'status', *named)}")
-    elif status.pending:
+    elif status.state != "finished":
         say(f"Resume with: {command(results, 'resume', *named, *again)}")
-        if stop and stop.change:
+        if stop and stop.change and status.task == "score":
             new = results.free_name(name)
             like = ["score", "--like", name, "--run", new, *shlex.split(stop.change), *again]
             say(f"Or change the setting, and keep what is paid for: {command(results, *like)}")
@@ -56,10 +63,15 @@ def print_next(
         if status.failed:
             retry = command(results, "resume", *named, "--retry-failed")
             say(f"Try the failed steps again with: {retry}")
-        if status.scored:
+        if status.task != "score":
+            say(f"The report has the result. The same `whyscore {status.task}` prints it for free.")
+        elif status.scored:
             item = results.first_scored(name)
             words = shlex.join(["--", item] if item.startswith("-") else [item])
             say(f"Read one with: {command(results, 'show', '--run', name)} {words}")
+    for task in status.tasks:
+        if task.name != name and task.pending and task.state in ("stopped", "paused"):
+            say(f"Finish {task.name} with: {command(results, 'resume', task.name)}")
 
 
 def print_estimate(estimate: "Estimate", ceiling: float | None) -> None:

@@ -1,4 +1,4 @@
-"""What every part of a job works with."""
+"""What every part of a runner works with."""
 
 from dataclasses import dataclass
 
@@ -14,11 +14,13 @@ from whyscore.store.session import Session
 
 @dataclass(frozen=True)
 class Context:
+    """One run, and what this process uses to work on it."""
+
     run: RunRecord
     session: Session
     dispatcher: Dispatcher
-    # Outlives the job's items, so that what they hand to the database gets there.
-    tasks: TaskGroup
+    # For database writes, which must finish even after the unit that began them has ended.
+    background: TaskGroup
     retry_state: RetryState
     stop_signal: StopSignal
     progress: RunProgress

@@ -1,8 +1,8 @@
-"""What the rest of a run will take: the chain itself, run with made-up replies for misses."""
+"""What the rest of a run will take: its tasks, run with made-up replies for cache misses."""
 
 import math
 import random
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -11,15 +11,14 @@ from sqlalchemy import Connection
 
 from whyscore.engine.calls.retry_state import RetryState
 from whyscore.engine.limits.dispatcher import Limits
+from whyscore.engine.task import Task
 from whyscore.method.calls import Failed, Read, Reply, Request, Token
-from whyscore.method.chain import score_item
 from whyscore.method.design import Design, Endpoint
-from whyscore.method.items import Item
 from whyscore.method.steps import STEPS, Steps
 from whyscore.providers.prices import price_of, prompt_tokens
 from whyscore.store import calls
 
-SAMPLE, ROUGH_SAMPLE = 1000, 100  # items
+SAMPLE, ROUGH_SAMPLE = 1000, 100  # units of each task
 # OpenAI's entry tier for its default model, where no flag says otherwise.
 ASSUMED_RPM, ASSUMED_TPM = 5_000, 2_000_000
 _CALL_SECONDS = 1.0
@@ -71,11 +70,13 @@ class _DryRun:
     # By endpoint, and by whether the calls go to its Decisions API.
     usage: dict[tuple[Endpoint, bool], _Usage] = field(default_factory=dict)
     seen: dict[bytes, Reply] = field(default_factory=dict)
-    cached: int = 0
+    cached: float = 0
     # Calls about claims that no model has written yet.
-    guessed: int = 0
+    guessed: float = 0
     # Whether the explanation of the item in hand is made up.
     is_guessing: bool = False
+    # How many units the sampled one in hand stands for.
+    weight: float = 1
 
     async def ask(self, request: Request, read: Read) -> Reply:
         endpoint = self.design.endpoint(request.step)
@@ -86,18 +87,18 @@ class _DryRun:
             if self.connection and self.retry_state.last_call_id and not downstream:
                 attempts = calls.lookup(self.connection, [key])[0]
             if chosen := self.retry_state.choose(attempts, read):
-                self.cached += 1
+                self.cached += self.weight
                 reply = chosen[0]
             elif key in self.retry_state.failures:
                 raise Failed(*self.retry_state.failures[key])
             else:
                 reply = _made_up(request, key)
                 usage = self.usage.setdefault((endpoint, request.decision), _Usage())
-                usage.calls += 1
-                usage.input += prompt_tokens(request) + 8
-                usage.output += len(reply.text) / 4.3 + 1
-                usage.charged += prompt_tokens(request) + request.max_tokens
-                self.guessed += self.is_guessing
+                usage.calls += self.weight
+                usage.input += self.weight * (prompt_tokens(request) + 8)
+                usage.output += self.weight * (len(reply.text) / 4.3 + 1)
+                usage.charged += self.weight * (prompt_tokens(request) + request.max_tokens)
+                self.guessed += self.weight * self.is_guessing
                 self.is_guessing |= STEPS[request.step].kind == "explanation"
             if not downstream or STEPS[request.step].kind != "label":
                 self.seen[key] = reply
@@ -110,9 +111,9 @@ def _made_up(request: Request, key: bytes) -> Reply:
     return Reply(text, tokens=[Token(text, 0.0, [(text, 0.0)])] if step.kind == "label" else None)
 
 
-def sample_of(items: Iterable[Item], size: int) -> tuple[int, list[Item]]:
+def sample_of(items: Iterable[Any], size: int) -> tuple[int, list[Any]]:
     """How many there are, and an even sample."""
-    chosen: list[Item] = []
+    chosen: list[Any] = []
     rng, count = random.Random(0), 0
     for count, item in enumerate(items, 1):
         if count <= size:
@@ -123,25 +124,25 @@ def sample_of(items: Iterable[Item], size: int) -> tuple[int, list[Item]]:
 
 
 async def estimate(
-    total: int,
-    sample: Sequence[Item],
+    samples: Sequence[tuple[Task, int, list[Any]]],
     design: Design,
     *,
     retry_state: RetryState,
     connection: Connection | None,
     prices: dict[str, tuple[float, float]],
     limits: Limits,
-    chain: Callable[[Item, Steps], Awaitable[object]] = score_item,
 ) -> Estimate:
+    """`samples` has each task, how many units it has to do, and the inputs of some of them."""
     dry_run = _DryRun(design, retry_state, connection)
-    for item in sample:
-        dry_run.is_guessing = False
-        await chain(item, Steps(design.method, dry_run.ask))
-    scale = total / len(sample) if sample else 0.0
+    for task, total, sample in samples:
+        for given in sample:
+            dry_run.is_guessing, dry_run.weight = False, total / len(sample)
+            await task.run(given, Steps(design.method, dry_run.ask))
+    is_whole = all(total == len(sample) for _, total, sample in samples)
     usage = dry_run.usage
 
     def spread(amount: float) -> Range:
-        return Range(amount * scale / _SPREAD, amount * scale * _SPREAD)
+        return Range(amount / _SPREAD, amount * _SPREAD)
 
     def dollars(batch: bool) -> Range | None:
         cost = 0.0
@@ -155,14 +156,14 @@ async def estimate(
     expected = sum(used.calls for used in usage.values())
     known = expected - dry_run.guessed
     # Fewer where two claims lead to one rule, or a step fails. A sample may be off either way.
-    low = known * (0.75 if scale <= 1 else 0.7) + dry_run.guessed / _SPREAD
-    high = known * (1.0 if scale <= 1 else 1.15) + dry_run.guessed * _SPREAD
+    low = known * (0.75 if is_whole else 0.7) + dry_run.guessed / _SPREAD
+    high = known * (1.0 if is_whole else 1.15) + dry_run.guessed * _SPREAD
     seconds, assumes = _duration(usage, limits)
     return Estimate(
-        items=total,
-        cached_calls=round(dry_run.cached * scale),
-        expected_calls=round(expected * scale),
-        calls=Range(math.ceil(low * scale), math.ceil(high * scale)),
+        items=sum(total for _, total, _ in samples),
+        cached_calls=round(dry_run.cached),
+        expected_calls=round(expected),
+        calls=Range(math.ceil(low), math.ceil(high)),
         input_tokens=spread(sum(used.input for used in usage.values())),
         output_tokens=spread(sum(used.output for used in usage.values())),
         cost_usd=dollars(batch=False),

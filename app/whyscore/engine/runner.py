@@ -1,7 +1,7 @@
 """One process's work on one run: the parts of the engine, wired for live, batch or offline."""
 
 import asyncio
-from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -20,162 +20,135 @@ from whyscore.engine.context import Context
 from whyscore.engine.limits.dispatcher import Dispatcher
 from whyscore.engine.progress import RunProgress
 from whyscore.engine.stop_signal import StopSignal
+from whyscore.engine.task import Task
 from whyscore.errors import StoppedError
-from whyscore.method.calls import Deferred, Failed, Reply
-from whyscore.method.chain import score_item
-from whyscore.method.replies.beliefs import Belief
+from whyscore.method.calls import Deferred, Reply
 from whyscore.method.steps import Steps
-from whyscore.store import batches, runs, status
-from whyscore.store.items import Stored, pending_among, pending_page
-from whyscore.store.results import Finished, save_results
-from whyscore.store.runs import RunRecord
+from whyscore.store import batches, runs, status, units
 from whyscore.store.session import Session
-
-_PAGE = 200
-_MOST_UNSAVED = 400
-
-
-class Pool:
-    """`window` tells how many items may be in the chain now."""
-
-    def __init__(self, context: Context, asker: Asker, window: Callable[[], float]) -> None:
-        self._run, self._session = run, session = context.run, context.session
-        self._stop_signal, self._progress = context.stop_signal, context.progress
-        self._asker, self._window = asker, window
-        self._scoring = self._unsaved = 0
-        self._freed = asyncio.Event()
-        # Rows can be made again from the cache, so they may wait longer than replies.
-        self._save: GroupedQuery[Finished, None] = GroupedQuery(
-            context.tasks,
-            lambda finished: session.write(save_results, run.id, run.design, finished),
-            lambda: 0.1 if self._scoring and self._unsaved < _MOST_UNSAVED / 2 else 0,
-        )
-
-    async def pending(self, limit: int | None = None) -> AsyncIterator[Stored]:
-        after = 0
-        while page := await self._session.read(pending_page, self._run.id, after, limit or _PAGE):
-            for stored in page:
-                yield stored
-            if limit:
-                return
-            after = page[-1].pk
-
-    async def score(self, items: AsyncIterable[Stored], *, urgent: bool = False) -> None:
-        """One pass: each item goes as far as it can. `urgent` items go ahead of other runs'."""
-        async with anyio.create_task_group() as workers:
-            try:
-                async for stored in items:
-                    while self._scoring >= self._window() or self._unsaved >= _MOST_UNSAVED:
-                        self._freed.clear()
-                        with anyio.move_on_after(0.05):  # the window grows with the lanes
-                            await self._freed.wait()
-                    if self._stop_signal.is_set:
-                        break
-                    self._scoring += 1
-                    unit = UnitCalls(stored.pk, 0 if urgent else monotonic())
-                    workers.start_soon(self._work, stored, unit)
-            except StoppedError as error:
-                self._stop_signal.set(error)
-
-    async def _work(self, stored: Stored, unit: UnitCalls) -> None:
-        try:
-            steps = Steps(self._run.design.method, partial(self._asker.ask, unit))
-            result = await score_item(stored.item, steps)
-        finally:
-            self._scoring -= 1
-            self._freed.set()
-        self._unsaved += 1
-        try:
-            await self._save(Finished(stored, result, unit.reused))
-        except StoppedError as error:
-            self._stop_signal.set(error)
-            return
-        finally:
-            self._unsaved -= 1
-            self._freed.set()
-        self._progress.add_item(result.status, unit.replies)
-
 
 if TYPE_CHECKING:
     from whyscore.engine.batch.rounds import Rounds
 
-# Items in progress until the judge has answered once, and items in a batch run's trial.
-TRIAL_ITEMS = 16
-_REPLAY_ITEMS = 64  # in progress when every reply comes from the cache
+_PAGE, _MOST_UNSAVED = 200, 400  # units
+# Units in progress until the models are known to work, and units in a batch run's trial.
+TRIAL_UNITS = 16
+_REPLAY_UNITS = 64  # in progress when every reply comes from the cache
+
+
+class Pool:
+    """Works on one task's units, as many at a time as `window` allows, and saves their results."""
+
+    def __init__(
+        self, context: Context, task: Task, asker: Asker, window: Callable[["Pool"], float]
+    ) -> None:
+        self._run, self._session = run, session = context.run, context.session
+        self._stop_signal, self._progress = context.stop_signal, context.progress
+        self._task, self._asker, self._window = task, asker, window
+        self._working = self._unsaved = 0
+        self.has_scored = False
+        self._freed = asyncio.Event()
+        # Results can be made again from the cache, so they may wait longer than replies.
+        self._save: GroupedQuery[units.Finished, None] = GroupedQuery(
+            context.background,
+            lambda finished: session.write(task.save, run, finished),
+            lambda: 0.1 if self._working and self._unsaved < _MOST_UNSAVED / 2 else 0,
+        )
+
+    async def pending_ids(self, after: int, limit: int) -> list[int]:
+        name = self._task.name
+        return await self._session.read(units.pending_ids, self._run.id, name, after, limit)
+
+    async def work(self, pks: Sequence[int] | None = None, *, urgent: bool = False) -> None:
+        """Take each pending unit, or each among `pks`, as far as it can go.
+
+        The calls of `urgent` units go ahead of those of other runs.
+        """
+        async with anyio.create_task_group() as workers:
+            try:
+                async for unit in self._pending(pks):
+                    while self._working >= self._window(self) or self._unsaved >= _MOST_UNSAVED:
+                        self._freed.clear()
+                        with anyio.move_on_after(0.05):  # The window may grow meanwhile.
+                            await self._freed.wait()
+                    if self._stop_signal.is_set:
+                        break
+                    self._working += 1
+                    calls = UnitCalls(unit.pk, 0 if urgent else monotonic())
+                    workers.start_soon(self._work_on, unit, calls)
+            except StoppedError as error:
+                self._stop_signal.set(error)
+
+    async def _pending(self, pks: Sequence[int] | None) -> AsyncIterator[units.Unit]:
+        page = await self.pending_ids(0, _PAGE) if pks is None else pks
+        while page:
+            for unit in await self._session.read(self._task.load, page):
+                yield unit
+            page = await self.pending_ids(page[-1], _PAGE) if pks is None else []
+
+    async def _work_on(self, unit: units.Unit, calls: UnitCalls) -> None:
+        try:
+            steps = Steps(self._run.design.method, partial(self._asker.ask, calls))
+            result = await self._task.run(unit.input, steps)
+        finally:
+            self._working -= 1
+            self._freed.set()
+        self._unsaved += 1
+        try:
+            await self._save(units.Finished(unit, result, calls.reused))
+            self.has_scored |= result.status == "scored"
+            self._progress.add_item(result.status, calls.replies)
+        except StoppedError as error:
+            self._stop_signal.set(error)
+        finally:
+            self._unsaved -= 1
+            self._freed.set()
 
 
 @dataclass(frozen=True)
 class Mode:
+    """How replies that the cache lacks are fetched, and when to give up."""
+
     offline: bool = False
     batch: bool = False
-    # Send a few items through all their rounds before the rest.
+    # Send a few units through all their rounds before the rest.
     trial: bool = False
     poll_seconds: float = 30
     keep_going: bool = False
 
 
 class Runner:
-    def __init__(self, context: Context, mode: Mode) -> None:
+    """Works on a run's tasks, which share its cache, ceiling, batches and failure guard."""
+
+    def __init__(self, context: Context, tasks: Mapping[str, Task], mode: Mode) -> None:
         self.run, self.stop_signal = context.run, context.stop_signal
-        self._context, self._mode = context, mode
-        self._session, self._progress = context.session, context.progress
+        self._context, self._session, self._mode = context, context.session, mode
         self.live = LiveCalls(context)
         self._guard = FailureGuard(self.run.design, keep_going=mode.keep_going)
         self._rounds = self._new_rounds() if mode.batch else None
-        self._asker = Asker(context, self._fetch, None if mode.offline else self._guard)
-        self._pool = Pool(context, self._asker, self._window)
+        asker = Asker(context, self._fetch, None if mode.offline else self._guard)
+        self.pools = {name: Pool(context, tasks[name], asker, self._window) for name in tasks}
 
     async def finish(self) -> None:
-        """Work on every pending item. Afterwards, `stop_signal` tells whether it ended early."""
+        """Work on every pending unit. Afterwards, `stop_signal` tells whether it ended early."""
         try:
             await self._session.write(batches.forget_misses, self.run.id)
             waiting = await self._session.read(batches.open_batches, self.run.id)
             if waiting and not self._mode.offline:
                 # Their requests are bought already, so a live resume waits for them too.
                 await (self._rounds or self._new_rounds()).settle()
-            if self._rounds and self._mode.trial:
-                trial = [stored.pk async for stored in self._pool.pending(TRIAL_ITEMS)]
-                await self.score(trial)
-                while not self.stop_signal.is_set and await self._rounds.settle():
-                    await self.score(trial)
-            await self._pool.score(self._pool.pending())
-            while self._rounds and not self.stop_signal.is_set and await self._rounds.settle():
-                await self._pool.score(self._pool.pending())
+            for pool in (self.pools[name] for name in self.run.options.tasks):
+                if self._rounds and self._mode.trial:
+                    await self._work_in_rounds(pool, await pool.pending_ids(0, TRIAL_UNITS))
+                await self._work_in_rounds(pool, None)
         except StoppedError as error:
             self.stop_signal.set(error)
 
-    async def score(self, pks: Sequence[int], *, urgent: bool = False) -> None:
-        """One pass over those of these items that are pending."""
-
-        async def items() -> AsyncIterator[Stored]:
-            for stored in await self._session.read(pending_among, pks):
-                yield stored
-
-        await self._pool.score(items(), urgent=urgent)
-
-    async def judge(self, statements: Sequence[str]) -> list[Belief | str]:
-        """Check statements that belong to no item. Gives a reason where there is no belief."""
-        found: list[Belief | str] = ["pending"] * len(statements)
-        waiting = iter(enumerate(statements))
-        self._progress.items = len(statements)
-
-        async def work() -> None:
-            for index, statement in waiting:
-                unit = UnitCalls(index, index)
-                steps = Steps(self.run.design.method, partial(self._asker.ask, unit))
-                try:
-                    found[index] = await steps.check(statement)
-                    self._progress.add_item("scored", unit.replies)
-                except Failed as failure:
-                    found[index] = failure.reason
-                    self._progress.add_item("failed", unit.replies)
-                except Deferred:
-                    pass
-
-        async with anyio.create_task_group() as workers:
-            for _ in range(_REPLAY_ITEMS):
-                workers.start_soon(work)
-        return found
+    async def _work_in_rounds(self, pool: Pool, pks: list[int] | None) -> None:
+        """Live, one pass is enough. With batches, each pass finds the next requests to send."""
+        await pool.work(pks)
+        while self._rounds and not self.stop_signal.is_set and await self._rounds.settle():
+            await pool.work(pks)
 
     def _fetch(self, wanted: NeededCall) -> Awaitable[Sequence[Reply]]:
         if self._mode.offline:
@@ -185,14 +158,16 @@ class Runner:
             return self._rounds.note(wanted)
         return self.live.fetch(wanted)
 
-    def _window(self) -> float:
+    def _window(self, pool: Pool) -> float:
+        """How many units may be in progress. It is small until a model's answers prove usable."""
         if self._mode.offline or self._rounds:
-            return _REPLAY_ITEMS
-        window: float = TRIAL_ITEMS
-        if self._guard.judge_works:
-            # An item has one call in flight while it is explained, and several from then on.
+            return _REPLAY_UNITS
+        window: float = TRIAL_UNITS
+        if self._guard.judge_works or pool.has_scored:
+            # A unit that makes several calls has about two of them in flight.
+            each = max(min(self._context.progress.replies_per_item or 2, 2), 1)
             width = self._context.dispatcher.width
-            window = max(TRIAL_ITEMS, width / 2 + 1) if width else _REPLAY_ITEMS
+            window = max(TRIAL_UNITS, width / each + 1) if width else _REPLAY_UNITS
         return min(window, self.live.budget.items_in_reach) if self.live.budget else window
 
     def _new_rounds(self) -> "Rounds":
@@ -203,22 +178,27 @@ class Runner:
 
 @asynccontextmanager
 async def open_runner(
-    run: RunRecord,
+    run: runs.RunRecord,
+    tasks: Mapping[str, Task],
     session: Session,
     dispatcher: Dispatcher,
     mode: Mode,
     stop_signal: StopSignal,
     progress: RunProgress,
 ) -> AsyncIterator[Runner]:
+    """`tasks` holds every known task. The run's options say which of them it works on."""
     retry_state = await session.read(load_retry_state, run, offline=mode.offline)
-    now = await session.read(status.run_status, run)
-    progress.items, progress.scored, progress.failed = now.items, now.scored, now.failed
-    progress.cost_usd, progress.priced = now.cost_usd or 0.0, now.cost_usd is not None
-    async with anyio.create_task_group() as tasks:
-        runner = Runner(
-            Context(run, session, dispatcher, tasks, retry_state, stop_signal, progress), mode
-        )
-        yield runner
+    now = await session.read(units.counts, run.id, *run.options.tasks)
+    progress.items, progress.scored, progress.failed = (
+        sum(now.values()),
+        now["scored"],
+        now["failed"],
+    )
+    cost = await session.read(status.cost_of, run.id)
+    progress.cost_usd, progress.priced = cost or 0.0, cost is not None
+    async with anyio.create_task_group() as background:
+        context = Context(run, session, dispatcher, background, retry_state, stop_signal, progress)
+        yield (runner := Runner(context, tasks, mode))
     with suppress(StoppedError):  # a full disk takes no more, and has already stopped the run
         if runner.live.budget:
             await runner.live.budget.give_back()

@@ -32,11 +32,6 @@ def find_items(connection: Connection, *where: ColumnElement[bool], limit: int) 
     ]
 
 
-def pending_page(connection: Connection, run_id: int, after: int, limit: int) -> list[Stored]:
-    waiting = items.c.run_id == run_id, items.c.status == "pending", items.c.id > after
-    return find_items(connection, *waiting, limit=limit)
-
-
 def pending_among(connection: Connection, pks: Sequence[int]) -> list[Stored]:
     return find_items(connection, items.c.id.in_(pks), items.c.status == "pending", limit=len(pks))
 

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, func, select
 from whyscore.log import log
 from whyscore.method.design import MODELS, Design
 from whyscore.store.database import Database
-from whyscore.store.runs import RunRecord, unfinished_runs
+from whyscore.store.runs import SCORE, RunRecord, unfinished_runs
 from whyscore.store.schema import items
 from whyscore.wording import count
 
@@ -16,10 +16,15 @@ def warn_of_overlaps(database: Database, run: RunRecord, but: Collection[str] = 
     """`but` names the runs of this process."""
     with database.read() as connection:
         for other in unfinished_runs(connection):
-            if other.id == run.id or other.name in but or not _ask_alike(run.design, other.design):
+            both_score = SCORE in run.options.tasks and SCORE in other.options.tasks
+            if other.id == run.id or other.name in but or not both_score:
                 continue
             at_work = other.state == "queued" or database.is_running(other.name)
-            if at_work and (shared := _pending_in_both(connection, run.id, other.id)):
+            if (
+                at_work
+                and _ask_alike(run.design, other.design)
+                and (shared := _pending_in_both(connection, run.id, other.id))
+            ):
                 log.warning(
                     "overlap",
                     message=f"The run {other.name!r} is working on {count(shared, 'item')} that "

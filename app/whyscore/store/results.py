@@ -4,16 +4,15 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from msgspec import Struct
 from sqlalchemy import Connection
 
 from whyscore.defaults import LARGE_LEFT_OUT
 from whyscore.method.design import Design
 from whyscore.method.negations import copies
 from whyscore.method.results import ClaimResult, ItemResult, consistency, incoherence
-from whyscore.store import bulk, spending
-from whyscore.store.items import Stored
+from whyscore.store import bulk
 from whyscore.store.schema import CLAIMS_PER_ITEM
+from whyscore.store.units import Finished, Unit, count_reuses
 
 # In the order of their foreign keys.
 _COLUMNS = {
@@ -34,35 +33,25 @@ _COLUMNS = {
 Rows = dict[str, list[tuple[Any, ...]]]
 
 
-class Finished(Struct, gc=False):
-    stored: Stored
-    result: ItemResult
-    # Model and id of the calls that it used and another run paid for.
-    reused: list[tuple[str, int]]
-
-
 def save_results(
     connection: Connection, run_id: int, design: Design, finished: Sequence[Finished]
 ) -> None:
     # Another worker may have finished an item meanwhile, or an import may have edited it.
     query = "SELECT id, fingerprint, status FROM items WHERE id IN {} ORDER BY id"
     query += "" if connection.dialect.name == "sqlite" else " FOR NO KEY UPDATE"
-    found = bulk.among(connection, query, [each.stored.pk for each in finished])
+    found = bulk.among(connection, query, [each.unit.pk for each in finished])
     waiting = {pk: fingerprint for pk, fingerprint, status in found if status == "pending"}
     current = {
-        each.stored.pk: each
+        each.unit.pk: each
         for each in finished
-        if waiting.get(each.stored.pk) == each.stored.item.fingerprint()
+        if waiting.get(each.unit.pk) == each.unit.input.fingerprint()
     }
 
     rows: Rows = defaultdict(list)
     outcomes: dict[tuple[str, str | None, str | None], list[int]] = defaultdict(list)
-    reused: dict[str, list[int]] = defaultdict(list)
     for pk, each in current.items():
-        _item_rows(rows, run_id, design, each.stored, each.result)
+        _item_rows(rows, run_id, design, each.unit, each.result)
         outcomes[each.result.status, each.result.reason, each.result.detail].append(pk)
-        for model, call_id in each.reused:
-            reused[model].append(call_id)
 
     _keep_findings(connection, rows, current)
     bulk.among(connection, "DELETE FROM explanations WHERE item_id IN {}", current)
@@ -73,7 +62,7 @@ def save_results(
     for outcome, pks in outcomes.items():
         statement = "UPDATE items SET status = ?, reason = ?, detail = ? WHERE id IN {}"
         bulk.among(connection, statement, pks, *outcome)
-    spending.count_reuses(connection, run_id, reused)
+    count_reuses(connection, run_id, list(current.values()))
 
 
 def _keep_findings(connection: Connection, rows: Rows, current: dict[int, Finished]) -> None:
@@ -101,8 +90,8 @@ def _keep_findings(connection: Connection, rows: Rows, current: dict[int, Finish
                 rows["calibrated_scores"].append((claim_id, calibrated))
 
 
-def _item_rows(rows: Rows, run_id: int, design: Design, stored: Stored, result: ItemResult) -> None:
-    pk = stored.pk
+def _item_rows(rows: Rows, run_id: int, design: Design, unit: Unit, result: ItemResult) -> None:
+    pk = unit.pk
     if belief := result.prediction_belief:
         model: str | None = design.endpoint("predict").model
         rows["predictions"].append(
@@ -110,7 +99,7 @@ def _item_rows(rows: Rows, run_id: int, design: Design, stored: Stored, result: 
         )
     if explanation := result.explanation:
         written = explanation.call_id is not None
-        model = design.endpoint("explain").model if written else stored.item.explanation_model
+        model = design.endpoint("explain").model if written else unit.input.explanation_model
         counts = len(result.claims), len(result.rule_beliefs())
         aggregates = result.aggregates() or [None] * 5
         rows["explanations"].append(

@@ -72,6 +72,21 @@ runs = Table(
     # Who should be working on it: "served", "queued", or nobody unless asked.
     *_maybe(Text, "state", "stop_message"),
     Column("judge", Text, nullable=False, server_default="logprobs"),
+    # "score" for a run. Any other task here has the row to itself, for its own lock and costs.
+    Column("task", Text, nullable=False, server_default="score"),
+    *_maybe(Id, "parent_id"),  # the run that such a task is about
+)
+
+# The units of work of every task but scoring, whose units are `items`.
+units = Table(
+    "units",
+    metadata,
+    _id(),
+    _part_of("run_id", "runs.id"),
+    *(_need(name) for name in ("task", "key", "input", "status")),  # input and result are JSON
+    *_maybe(Text, "reason", "detail", "result"),
+    Column("crashes", Integer, nullable=False, server_default="0"),  # as in `items`
+    Index(None, "run_id", "task", "status", "id"),
 )
 
 sources = Table(

@@ -1,24 +1,28 @@
 """Where a run stands. Read from counters and an index, so that it is quick at any size."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields
-from typing import Literal
+from typing import Literal, get_args
 
 from sqlalchemy import Connection, func, select
 
 from whyscore.defaults import LARGE_LEFT_OUT, NEARLY_ALL
+from whyscore.store import units
 from whyscore.store.batches import Batch, batches_of
 from whyscore.store.database import Database
-from whyscore.store.runs import RunRecord, all_runs, get_run, runs_with_items
-from whyscore.store.schema import costs, explanation_counts, items
+from whyscore.store.runs import SCORE, RunRecord, children_of, get_run, runs_with_items
+from whyscore.store.schema import costs, explanation_counts
 from whyscore.store.spending import set_aside
 from whyscore.wording import count, mostly_bounds
 
-State = Literal["running", "queued", "paused", "stopped", "finished"]
+# A run whose tasks differ has the state that comes first here.
+State = Literal["running", "queued", "stopped", "paused", "finished"]
 
 
 @dataclass(kw_only=True)
 class BatchStatus:
+    """One batch at the provider, as of the last time that it was asked about."""
+
     id: str | None
     collected: bool
     status: str
@@ -40,6 +44,22 @@ class ScoreCounts:
     # Those that are scored along with their rule, and those of them that test no consistency.
     negations: int
     invalid_negations: int
+
+
+@dataclass(kw_only=True)
+class TaskStatus:
+    """Where a task other than scoring stands."""
+
+    task: str
+    # What to give `resume`: the run's name, or that of the task's own account.
+    name: str
+    state: State
+    scored: int
+    failed: int
+    pending: int
+    # None if the price is unknown, or if the task has no account and the run's cost includes it.
+    cost_usd: float | None
+    stop_message: str | None
 
 
 @dataclass(kw_only=True)
@@ -70,35 +90,51 @@ class RunStatus:
     set_aside_usd: float
     counts: ScoreCounts
     warnings: list[str]
+    # Whose units the counts above are: "score", or "calibrate" for a calibration's account.
+    task: str
+    tasks: list[TaskStatus]
 
 
 def statuses(database: Database, name: str | None = None) -> list[RunStatus]:
     """Of the named run, or of all."""
     with database.read() as connection:
-        runs = [get_run(connection, name)] if name is not None else all_runs(connection)
-        return _of(database, connection, runs)
+        runs = [get_run(connection, name)] if name is not None else children_of(connection, None)
+        return [run_status(connection, run, database.is_running) for run in runs]
 
 
 def status_page(database: Database, offset: int, limit: int) -> tuple[int, list[RunStatus]]:
     """How many runs have items, and some of them, newest first."""
     with database.read() as connection:
         runs = runs_with_items(connection)[::-1]
-        return len(runs), _of(database, connection, runs[offset : offset + limit])
+        page = runs[offset : offset + limit]
+        return len(runs), [run_status(connection, run, database.is_running) for run in page]
 
 
-def _of(database: Database, connection: Connection, runs: list[RunRecord]) -> list[RunStatus]:
-    return [run_status(connection, run, running=database.is_running(run.name)) for run in runs]
+def cost_of(connection: Connection, run_id: int) -> float | None:
+    """None if a model's price is unknown."""
+    paid = connection.execute(select(costs).filter_by(run_id=run_id)).all()
+    return None if any(row.unpriced_calls for row in paid) else sum(row.cost_usd for row in paid)
 
 
-def run_status(connection: Connection, run: RunRecord, *, running: bool = False) -> RunStatus:
-    in_run = select(func.count()).select_from(items).filter_by(run_id=run.id)
-    counts = {
-        name: connection.scalar(in_run.filter_by(status=name)) or 0
-        for name in ("scored", "failed", "pending")
-    }
-    reasons = in_run.add_columns(items.c.reason).filter_by(status="failed").group_by(items.c.reason)
+def run_status(
+    connection: Connection, run: RunRecord, is_running: Callable[[str], bool] = lambda _: False
+) -> RunStatus:
+    def line(of: RunRecord, task: str) -> TaskStatus:
+        counts = units.counts(connection, of.id, task)
+        state = _state(of, task, counts, is_running)
+        return TaskStatus(
+            task=task,
+            name=of.name,
+            state=state,
+            **counts,
+            cost_usd=cost_of(connection, of.id) if task == of.task else None,
+            stop_message=of.stop_message if state == "stopped" else None,
+        )
+
+    main = line(run, run.task)
+    others = [line(run, task) for task in units.tasks_of(connection, run.id) if task != run.task]
+    state = min((each.state for each in (main, *others)), key=get_args(State).index)
     paid = connection.execute(select(costs).filter_by(run_id=run.id)).all()
-    state = _state(run, counts["pending"], running)
     sums = (
         func.coalesce(func.sum(explanation_counts.c[f.name]), 0).label(f.name)
         for f in fields(ScoreCounts)
@@ -109,14 +145,16 @@ def run_status(connection: Connection, run: RunRecord, *, running: bool = False)
     return RunStatus(
         run=run.name,
         state=state,
-        items=sum(counts.values()),
-        **counts,
-        failures={reason: n for n, reason in sorted(connection.execute(reasons), reverse=True)},
+        items=main.scored + main.failed + main.pending,
+        scored=main.scored,
+        failed=main.failed,
+        pending=main.pending,
+        failures=units.failure_counts(connection, run.id, run.task),
         calls=sum(row.calls for row in paid),
         cached_calls=sum(row.cached_calls for row in paid),
         input_tokens=sum(row.input_tokens for row in paid),
         output_tokens=sum(row.output_tokens for row in paid),
-        cost_usd=None if any(r.unpriced_calls for r in paid) else sum(r.cost_usd for r in paid),
+        cost_usd=main.cost_usd,
         max_cost=run.options.max_cost,
         model=run.design.endpoint("extract").model,
         judge_model=run.design.endpoint("check").model,
@@ -128,6 +166,8 @@ def run_status(connection: Connection, run: RunRecord, *, running: bool = False)
         set_aside_usd=set_aside(connection, run.id),
         counts=found,
         warnings=[*run.options.warnings, *_warnings(found)],
+        task=run.task,
+        tasks=others + [line(child, child.task) for child in children_of(connection, run.id)],
     )
 
 
@@ -147,12 +187,18 @@ def _warnings(counts: ScoreCounts) -> Iterator[str]:
         )
 
 
-def _state(run: RunRecord, pending: int, running: bool) -> State:
-    if not pending:
+def _state(
+    run: RunRecord, task: str, counts: dict[str, int], is_running: Callable[[str], bool]
+) -> State:
+    if task != SCORE and not any(counts.values()):  # An earlier version stored no units.
+        return "stopped" if run.stop_message else "finished"
+    if not counts["pending"]:
         return "finished"
+    if task not in run.options.tasks:
+        return "paused"
     if run.state == "queued":
         return "queued"
-    if running:
+    if is_running(run.name):
         return "running"
     return "stopped" if run.stop_message else "paused"
 

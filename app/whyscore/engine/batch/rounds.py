@@ -122,7 +122,7 @@ class Rounds:
         self._billing = Billing(context, batch=True)
         self._submitter = Submitter(context, self._billing)
         self._note: GroupedQuery[Miss, None] = GroupedQuery(
-            context.tasks, lambda misses: session.write(batches.note_misses, run.id, misses)
+            context.background, lambda misses: session.write(batches.note_misses, run.id, misses)
         )
         self._empty_batches = 0
 

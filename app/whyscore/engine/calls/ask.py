@@ -43,7 +43,7 @@ class UnitCalls:
 
 class Asker:
     def __init__(self, context: Context, fetch: Fetch, guard: FailureGuard | None) -> None:
-        run, session, tasks = context.run, context.session, context.tasks
+        run, session, background = context.run, context.session, context.background
         self._run, self._retry_state, self._flights = (
             run,
             context.retry_state,
@@ -54,10 +54,10 @@ class Asker:
         self._fetch, self._guard = fetch, guard
         self._warned: set[tuple[str, str]] = set()
         self._lookup: GroupedQuery[bytes, Sequence[Reply]] = GroupedQuery(
-            tasks, lambda keys: session.read(calls.lookup, keys)
+            background, lambda keys: session.read(calls.lookup, keys)
         )
         self._save_failure: GroupedQuery[tuple[bytes, Failed], None] = GroupedQuery(
-            tasks, lambda failures: session.write(calls.save_failures, run.id, failures)
+            background, lambda failures: session.write(calls.save_failures, run.id, failures)
         )
 
     async def ask(self, unit: UnitCalls, request: Request, read: Read) -> Reply:

@@ -27,13 +27,15 @@ class LiveCalls:
         self.budget = None if context.run.options.max_cost is None else Budget(context)
         self._billing = Billing(context, batch=False)
         self._hold: GroupedQuery[float, None] = GroupedQuery(
-            context.tasks,
+            context.background,
             lambda amounts: self._session.write(spending.hold, self._run.id, sum(amounts)),
         )
         self._warning = Reminder(30)
         # The more calls are in flight, the more a short wait adds to each commit.
         self._commit: GroupedQuery[calls.Paid, Sequence[Reply]] = GroupedQuery(
-            context.tasks, self._commit_all, lambda: min(dispatcher.slots.in_flight / 10_000, 0.025)
+            context.background,
+            self._commit_all,
+            lambda: min(dispatcher.slots.in_flight / 10_000, 0.025),
         )
         stop_signal.on_set(lambda: dispatcher.turn_away(stop_signal))
 

@@ -1,4 +1,4 @@
-"""Jobs for workers, each a few items of one run. The only module that knows pgqueuer."""
+"""Jobs for workers, each a few units of one task. The only module that knows pgqueuer."""
 
 import asyncio
 import logging
@@ -15,21 +15,25 @@ from pgqueuer import Job, PsycopgDriver, Queries, QueueManager, RetryRequested
 
 from whyscore.errors import StoppedError, UsageError
 from whyscore.log import log
-from whyscore.store import jobs
+from whyscore.store import units
 from whyscore.store.database import Database
 from whyscore.store.overlaps import warn_of_overlaps
-from whyscore.store.runs import RunRecord
+from whyscore.store.runs import SCORE, RunRecord
 
-ITEMS_PER_JOB = 4
+UNITS_PER_JOB = 4
 _ENTRYPOINT = "whyscore"
 _AWAY = (OSError, psycopg.Error)
 
 
 class QueueJob(msgspec.Struct, frozen=True):
+    """What one row of the queue holds. A new field needs a default, for jobs already there."""
+
     run_id: int
-    # Of the hand-over that made it. Those of an earlier one are dropped.
+    # ID of the --queue submission. Workers skip jobs from older ones.
     ticket: str
+    # Row ids of its units.
     items: tuple[int, ...]
+    task: str = SCORE
 
 
 class _Driver(PsycopgDriver):
@@ -78,10 +82,11 @@ async def _install(database: Database, queries: Queries) -> None:
 async def hand_over(database: Database, run: RunRecord) -> None:
     warn_of_overlaps(database, run)
     with database.read() as connection:
-        pks = jobs.pending_ids(connection, run.id)
+        pending = {task: units.pending_ids(connection, run.id, task) for task in run.options.tasks}
     queue_jobs = (
-        QueueJob(run.id, run.options.ticket or "", tuple(part))
-        for part in chunked(pks, ITEMS_PER_JOB)
+        QueueJob(run.id, run.options.ticket or "", tuple(part), task)
+        for task, pks in pending.items()
+        for part in chunked(pks, UNITS_PER_JOB)
     )
     try:
         async with _queries(database) as queries:

@@ -1,6 +1,7 @@
-"""A queue worker: the same job as a local run's, given its items a few at a time."""
+"""A queue worker: the same runner as a local run's, given its units a few at a time."""
 
 import asyncio
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from time import monotonic
@@ -8,6 +9,7 @@ from time import monotonic
 import anyio
 from anyio.abc import TaskGroup
 from anyio.to_thread import run_sync
+from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
 from whyscore.engine.cluster.queue import QueueJob
@@ -15,20 +17,21 @@ from whyscore.engine.limits.dispatcher import Dispatcher
 from whyscore.engine.progress import RunProgress
 from whyscore.engine.runner import Mode, Runner, open_runner
 from whyscore.engine.stop_signal import StopSignal, first_of
+from whyscore.engine.task import Task
 from whyscore.errors import StoppedError
 from whyscore.log import log
-from whyscore.store import jobs, runs
+from whyscore.store import runs, units
 from whyscore.store.locks import ServerLocks
 from whyscore.store.session import Session
 
-# A crash takes every item of a worker with it. After two, an item is tried apart from the
-# other suspects, so that only the guilty one goes on to the limit.
+# A crash counts against every unit that the worker had. A unit that was in two crashes is then
+# tried alone, so that only the one that causes them reaches the limit and is failed.
 _SUSPECT, _MOST_CRASHES = 2, 5
 
 
 @dataclass
 class _OpenRun:
-    """This worker's stay in one run, from its first job until it has had none for a while."""
+    """A run that this worker has open, from its first job until it has had none for a while."""
 
     stop_signal: StopSignal
     ready: anyio.Event = field(default_factory=anyio.Event)
@@ -39,15 +42,18 @@ class _OpenRun:
 
 
 class Worker:
+    """Does the queue's jobs, with one runner for each run that they belong to."""
+
     def __init__(
-        self, session: Session, dispatcher: Dispatcher, tasks: TaskGroup, locks: ServerLocks
+        self,
+        tasks: Mapping[str, Task],
+        session: Session,
+        dispatcher: Dispatcher,
+        background: TaskGroup,
+        locks: ServerLocks,
     ) -> None:
-        self._session, self._dispatcher, self._tasks, self._locks = (
-            session,
-            dispatcher,
-            tasks,
-            locks,
-        )
+        self._tasks, self._session, self._dispatcher = tasks, session, dispatcher
+        self._background, self._locks = background, locks
         self._open_runs: dict[tuple[int, str], _OpenRun] = {}
         self._alone = anyio.Lock()
         self.stopping = asyncio.Event()
@@ -65,7 +71,7 @@ class Worker:
         only slow. Both would make every call of it, so a job also has a lock, which its worker
         keeps for as long as it is connected.
         """
-        name = f"\0job {job.ticket} {job.items[0]}"
+        name = f"\0job {job.ticket} {job.task} {job.items[0]}"
         try:
             if self.stopping.is_set() or not await run_sync(self._locks.take, name):
                 return False
@@ -81,36 +87,40 @@ class Worker:
             return False
         key = job.run_id, job.ticket
         if not (open_run := self._open_runs.get(key)):
-            # After a gap in its locks, others may have made the calls that wait here.
+            # If this worker ever lost its locks, others may have made its waiting calls.
             stop_signal = StopSignal(partial(self._locks.held_since, monotonic()))
             open_run = self._open_runs[key] = _OpenRun(stop_signal)
-            self._tasks.start_soon(self._host, job, open_run)
+            self._background.start_soon(self._keep_open, job, open_run)
         await open_run.ready.wait()
         if not (runner := open_run.runner):
             return open_run.is_stale
         open_run.working += 1
         try:
-            crashes = await self._session.read(jobs.crash_counts, job.items)
-            await self._score(runner, [pk for pk, n in crashes.items() if n < _SUSPECT])
+            crashes = await self._session.read(units.crash_counts, job.task, job.items)
+            await self._run(runner, job.task, [pk for pk, n in crashes.items() if n < _SUSPECT])
             for pk, n in crashes.items():
                 if n >= _MOST_CRASHES:
-                    await self._session.write(jobs.give_up, pk)
+                    await self._session.write(self._give_up, runner.run, job.task, pk)
                 elif n >= _SUSPECT:
                     async with self._alone:
-                        await self._score(runner, [pk])
+                        await self._run(runner, job.task, [pk])
             return not open_run.stop_signal.is_set
         except StoppedError:
             return False
         finally:
             open_run.working -= 1
 
-    async def _score(self, runner: Runner, pks: list[int]) -> None:
+    async def _run(self, runner: Runner, task: str, pks: list[int]) -> None:
         if pks and not runner.stop_signal.is_set:
-            await self._session.write(jobs.take, pks)
-            await runner.score(pks)
-            await self._session.write(jobs.survived, pks)
+            await self._session.write(units.mark_taken, task, pks, taken=True)
+            await runner.pools[task].work(pks)
+            await self._session.write(units.mark_taken, task, pks, taken=False)
 
-    async def _host(self, job: QueueJob, open_run: _OpenRun) -> None:
+    def _give_up(self, connection: Connection, run: runs.RunRecord, task: str, pk: int) -> None:
+        units.give_up(connection, task, pk)
+        self._tasks[task].save(connection, run, [])  # It may have been the last pending unit.
+
+    async def _keep_open(self, job: QueueJob, open_run: _OpenRun) -> None:
         key, stop_signal, progress = (job.run_id, job.ticket), open_run.stop_signal, RunProgress()
         try:
             if not (run := await self._session.read(runs.queued_run, *key)):
@@ -119,7 +129,7 @@ class Worker:
             log.info("joined", message=f"Working on {run.name}.")
             mode = Mode(keep_going=run.options.keep_going)
             async with open_runner(
-                run, self._session, self._dispatcher, mode, stop_signal, progress
+                run, self._tasks, self._session, self._dispatcher, mode, stop_signal, progress
             ) as open_run.runner:
                 open_run.ready.set()
                 while not stop_signal.is_set:

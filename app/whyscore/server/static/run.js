@@ -6,6 +6,13 @@ const PAGE = 25;
 const SORTS = { Compound: "formula", Score: "prediction_score", Claims: "n_claims", "Mean belief": "mean_p", "Weakest claim": "min_p" };
 const isLive = (status) => ["running", "queued"].includes(status.state);
 
+// A task with a name of its own has its own costs too. The others' costs are in the run's.
+function taskLine(task, run) {
+  const counts = ["scored", "failed", "pending"].filter((name) => task[name]).map((name) => `${whole(task[name])} ${name}`);
+  const isApart = task.name !== run;
+  return `${isApart ? task.name : task.task}: ${[task.state, ...counts, ...(isApart ? [dollars(task.cost_usd)] : [])].join(", ")}.`;
+}
+
 function explanations(path) {
   const [error, results] = [errorBox(), h("div", { class: "stack" })];
   const view = { offset: 0, sort: "input", order: "asc" };
@@ -83,7 +90,7 @@ export async function run(name, signal) {
     first ??= { done, time: Date.now() };
     const left = isLive(now) && done > first.done && duration((now.pending * (Date.now() - first.time)) / 1000 / (done - first.done));
     toggle.textContent = isLive(now) ? "Pause" : "Resume";
-    toggle.hidden = !now.pending;
+    toggle.hidden = now.state === "finished";
     retry.hidden = isLive(now) || !now.failed;
     ceiling.hidden = now.state !== "stopped" || now.max_cost == null;
     fill(progress,
@@ -91,6 +98,7 @@ export async function run(name, signal) {
       figures({ Scored: whole(now.scored), Failed: whole(now.failed), Pending: whole(now.pending), Calls: whole(now.calls),
         Spent: dollars(now.cost_usd) + (now.max_cost == null ? "" : ` of ${dollars(now.max_cost)}`), ...(now.set_aside_usd > 0 && { "Set aside": dollars(now.set_aside_usd) }), ...(left && { "Time left": left }) }),
       Object.entries(now.failures).map(([reason, n]) => h("p", { class: "note" }, `${whole(n)} failed: ${reason}`)),
+      now.tasks.map((task) => h("p", { class: "quiet" }, taskLine(task, now.run))),
       now.warnings.map((warning) => h("p", { class: "note" }, inPageWords(warning))),
       now.stop_message && h("p", { class: "error" }, inPageWords(now.stop_message)),
       h("p", { class: "quiet" }, `Rules by ${now.model}, judged by ${now.judge_model}. Started ${now.created_at.slice(0, 10)}.`));

@@ -1,0 +1,57 @@
+"""A task made from one function. Every task but scoring is one."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from sqlalchemy import Connection
+
+from whyscore.method.calls import Deferred, Failed
+from whyscore.method.steps import Steps
+from whyscore.store import units
+from whyscore.store.runs import RunRecord, lock_row
+
+Input = TypeVar("Input")
+
+
+@dataclass
+class UnitTask(Generic[Input]):
+    """A task whose inputs and results are kept as JSON in the table `units`."""
+
+    name: str
+    input_type: type[Input]
+    # Lets `Failed` and `Deferred` pass: the first fails the unit, the second leaves it pending.
+    work: Callable[[Input, Steps], Awaitable[object]]
+    # Called in the transaction that leaves no unit pending, whichever process that is in.
+    conclude: Callable[[Connection, RunRecord], None] | None = None
+
+    def load(self, connection: Connection, pks: Sequence[int]) -> list[units.Unit]:
+        return units.pending_among(connection, pks, self.input_type)
+
+    async def run(self, given: Input, steps: Steps) -> units.Outcome:
+        try:
+            return units.Outcome(value=await self.work(given, steps))
+        except Failed as failure:
+            return units.Outcome(reason=failure.reason, detail=failure.detail)
+        except Deferred:
+            return units.Outcome(waiting=True)
+
+    def save(
+        self, connection: Connection, run: RunRecord, finished: Sequence[units.Finished]
+    ) -> None:
+        # Workers save in turn, or two could each take the other's last units for pending.
+        lock_row(connection, run.id)
+        units.save(connection, run.id, finished)
+        if self.conclude and not units.pending_ids(connection, run.id, self.name, limit=1):
+            self.conclude(connection, run)
+
+
+async def together(*calls: Awaitable[Any]) -> list[Any]:
+    """Run steps at once, so that they share a batch. Use it in place of a task group, which
+    cancels the other calls when one raises, and so loses replies that are paid for.
+    """
+    found = await asyncio.gather(*calls, return_exceptions=True)
+    if errors := [each for each in found if isinstance(each, BaseException)]:
+        raise min(errors, key=lambda e: (isinstance(e, Failed), isinstance(e, Deferred)))
+    return found
