@@ -18,6 +18,7 @@ USERS = {
     "local": ["providers/embedded/"],
     "cif": ["inputs/structures.py"],
     "analysis": ["analysis/", "api/public.py"],
+    "dev": ["api/notebook.py"],  # IPython, which it imports only inside a running kernel
     "server": ["server/"],
     "cluster": ["engine/cluster/queue.py", "engine/cluster/shared_limit.py", "store/addresses.py"],
 }

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from whyscore.errors import StoppedError, UsageError, WhyscoreError
 
 if TYPE_CHECKING:
-    from whyscore.api.public import Run, ascore, estimate, load, score
+    from whyscore.api.public import Run, ascore, estimate, load, score, sql
 
 __all__ = [
     "Run",
@@ -16,6 +16,7 @@ __all__ = [
     "estimate",
     "load",
     "score",
+    "sql",
 ]
 
 
@@ -26,3 +27,7 @@ def __getattr__(name: str) -> Any:
     from whyscore.api import public
 
     return getattr(public, name)
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *__all__]

@@ -1,6 +1,7 @@
 """A result as paragraphs and tables."""
 
 import math
+from html import escape
 from typing import Any, NamedTuple
 
 from whyscore.defaults import NEARLY_ALL
@@ -75,3 +76,20 @@ def notices(result: Result) -> Layout:
 def unweighted(result: Result) -> Layout:
     said = "The run is a sample. These figures describe its items, and are not reweighted."
     return [said] if result["sampled"] else []
+
+
+def as_html(layout: Layout) -> str:
+    """For a notebook. Its classes keep MathJax from reading a formula between two dollar signs."""
+
+    def row(tag: str, cells: list[str]) -> str:
+        style = 'style="text-align: left; white-space: pre-line"'
+        return f"<tr>{''.join(f'<{tag} {style}>{escape(cell)}</{tag}>' for cell in cells)}</tr>"
+
+    parts = (
+        f"<p>{escape(part)}</p>"
+        if isinstance(part, str)
+        else f"<h4>{escape(part.title)}</h4><table><thead>{row('th', part.columns)}</thead>"
+        f"<tbody>{''.join(row('td', cells) for cells in part.rows)}</tbody></table>"
+        for part in layout
+    )
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'

@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from base64 import b64encode
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -32,8 +33,15 @@ class Plot(NamedTuple):
     if_sampled: str = ""
 
 
+class ShownFigure(Figure):
+    """A figure that shows itself in a notebook, where pyplot may never have been imported."""
+
+    def _repr_svg_(self) -> str:
+        return as_svg(self)
+
+
 def new_axes(height: float = 4.0) -> Axes:
-    return Figure(figsize=(4.8, height), layout="constrained").subplots()
+    return ShownFigure(figsize=(4.8, height), layout="constrained").subplots()
 
 
 @mpl.rc_context(_STYLE)
@@ -47,3 +55,7 @@ def as_svg(figure: Figure) -> str:
     with warnings.catch_warnings(action="ignore"):
         figure.savefig(out := io.StringIO(), format="svg", metadata={"Date": None, "Creator": None})
     return out.getvalue()
+
+
+def data_url(svg: str) -> str:
+    return "data:image/svg+xml;base64," + b64encode(svg.encode()).decode()

@@ -1,10 +1,16 @@
 """What an analysis gives to its caller."""
 
+import json
 from functools import cached_property
 from typing import Any
 
+import pandas as pd
+
 from whyscore.analysis import plots
-from whyscore.analysis.layout import Result
+from whyscore.analysis.layout import Result, as_html
+from whyscore.exports.formats import as_json
+from whyscore.log import printable
+from whyscore.wording import BELIEF
 
 
 class AnalysisResult:
@@ -16,9 +22,37 @@ class AnalysisResult:
 
     def to_dict(self) -> Result:
         """What the command prints with --json."""
-        return self._data
+        return dict(json.loads(as_json(self._data)))
+
+    @cached_property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Data frames by name. A figure comes as `value`, `low`, `high` and its count `n`."""
+        found = self._module.tables(self._data).items()
+        frames = {name: pd.json_normalize(rows, sep="_") for name, rows in found}
+        # A column with no value at all would otherwise hold objects, which arithmetic refuses.
+        return {
+            name: frame.astype(dict.fromkeys(frame.columns[frame.isna().all()], float))
+            for name, frame in frames.items()
+        }
 
     @cached_property
     def figures(self) -> dict[str, Any]:
         """Matplotlib figures by name. One with nothing to show is left out."""
         return plots.draw_all(getattr(self._module, "FIGURES", {}), self._data, self._study)
+
+    def __repr__(self) -> str:
+        parts = (
+            part
+            if isinstance(part, str)
+            else f"{part.title}\n"
+            + pd.DataFrame(part.rows, columns=part.columns).to_string(index=False)
+            for part in (*self.layout, BELIEF)
+        )
+        return printable("\n\n".join(parts))
+
+    def _repr_html_(self) -> str:
+        images = (
+            f'<img alt="{name}" src="{plots.data_url(plots.as_svg(figure))}">'
+            for name, figure in self.figures.items()
+        )
+        return as_html([*self.layout, BELIEF]) + "".join(images)

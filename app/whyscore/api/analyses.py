@@ -16,6 +16,11 @@ from whyscore.settings.fields import Settings
 from whyscore.store.database import Database
 
 
+def address_of(database: Database) -> str:
+    """It still names the same file after the working folder has changed."""
+    return str(database.path or database.url.render_as_string(hide_password=False))
+
+
 def checked(
     model: type[BaseModel], given: Mapping[str, Any], spell: Callable[[str], str] = str
 ) -> dict[str, Any]:

@@ -1,7 +1,8 @@
 """What `import whyscore` offers."""
 
+import inspect
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from itertools import chain
@@ -10,6 +11,8 @@ from typing import TYPE_CHECKING, Any, Union
 
 import anyio.to_thread
 
+from whyscore.analysis.layout import Grid, as_html
+from whyscore.api import ANALYSES, analyses
 from whyscore.api.importing import Rows
 from whyscore.api.planning import plan
 from whyscore.api.running import LocalRun
@@ -24,6 +27,8 @@ from whyscore.store.database import Database
 from whyscore.store.queries import Level
 from whyscore.store.runs import get_run
 from whyscore.store.status import statuses
+from whyscore.store.user_queries import user_query
+from whyscore.wording import dollars
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -46,7 +51,14 @@ def in_python() -> Iterator[None]:
 
 
 class Run:
-    """A run in a database. Get one from `score` or `load`. It holds no connection open."""
+    """A run in a database. Get one from `score` or `load`. It holds no connection open.
+
+    Each analysis is a method under its command's name, such as `run.errors(top=5)`.
+    """
+
+    if TYPE_CHECKING:  # The methods are made from the registry, below.
+
+        def __getattr__(self, kind: str) -> Callable[..., Any]: ...
 
     def __init__(self, database: Database, name: str) -> None:
         self._database = database
@@ -55,28 +67,81 @@ class Run:
     def __repr__(self) -> str:
         return f"<whyscore.Run {self.name!r} in {self._database.label}>"
 
+    def _repr_html_(self) -> str:
+        status = statuses(self._database, self.name)[0]
+        cells = {name: getattr(status, name) for name in ("state", "model", "judge_model")}
+        for name in ("items", "scored", "failed", "pending", "calls"):
+            cells[name] = f"{getattr(status, name):,}"
+        row = [*cells.values(), dollars(status.cost_usd)]
+        table = Grid(f"Run {self.name} in {self._database.label}", [*cells, "cost"], [row])
+        said = map(as_arguments, filter(None, [status.stop_message, *status.warnings]))
+        methods = ", ".join(f"{kind}()" for kind in (*ANALYSES, "report", "to_dataframe"))
+        return as_html([table, *said, f"Next: {methods}."])
+
     def status(self) -> dict[str, Any]:
         """What `whyscore status RUN --json` prints."""
         return asdict(statuses(self._database, self.name)[0])
 
-    def rows(self, level: Level = "claims") -> list[dict[str, Any]]:
-        """Its rows of `claim_scores` or `explanation_scores`, in the order of the input."""
+    @in_python()
+    def rows(self, level: str = "claims") -> list[dict[str, Any]]:
+        """Its claims or explanations, in the order of the input, or its rows of a named view."""
         with self._database.read() as connection:
-            table = queries.run_rows(connection, level, self.name)
+            table = queries.view_rows(connection, level, self.name)
             return [dict(zip(table.columns, row, strict=True)) for row in table.rows]
 
-    def to_dataframe(self, level: Level = "claims") -> "DataFrame":
+    @in_python()
+    def to_dataframe(self, level: str = "claims") -> "DataFrame":
         """The same rows. Needs pandas."""
-        import pandas
-
         with self._database.read() as connection:
-            table = queries.run_rows(connection, level, self.name)
-            return pandas.DataFrame.from_records(map(tuple, table.rows), columns=table.columns)
+            return _frame(queries.view_rows(connection, level, self.name))
 
     @in_python()
     def export(self, path: PathLike, level: Level = "claims") -> None:
         """Write the rows to a .csv, .jsonl, .parquet or .xlsx file."""
         files.export(self._database, Path(path), self.name, level)
+
+    @in_python()
+    def report(self, path: PathLike, plots: PathLike | None = None) -> None:
+        """Write one HTML file that opens offline. The folder `plots` gets each figure as SVG."""
+        analyses.write_report(self._database, self.name, Path(path), Path(plots) if plots else None)
+
+    def _name_beside(self, other: "Run") -> str:
+        if analyses.address_of(other._database) != analyses.address_of(self._database):
+            raise UsageError(f"{other!r} is not in this run's database, {self._database.label}.")
+        return other.name
+
+
+def _method(kind: str) -> Callable[..., Any]:
+    """An analysis as a method of `Run`, with a signature and a docstring for `help`."""
+    entry, made = ANALYSES[kind], inspect.Parameter
+    parameters = [made("self", made.POSITIONAL_OR_KEYWORD)] + [
+        made(name, made.POSITIONAL_OR_KEYWORD, default=made.empty if f.is_required() else f.default)
+        for name, f in sorted(entry.fields.items(), key=lambda pair: not pair[1].is_required())
+    ]
+    more = [made("settings", made.VAR_KEYWORD)] if entry.first else []
+    signature = inspect.Signature(parameters + more)
+
+    def method(self: Run, *args: Any, **named: Any) -> Any:
+        given = signature.bind(self, *args, **named).arguments
+        if own := {"db", "run"} & (flags := given.get("settings", {})).keys():
+            raise UsageError(f"A method of a run takes no {min(own)}=. Use whyscore.load.")
+        given = {k: self._name_beside(v) if isinstance(v, Run) else v for k, v in given.items()}
+        with in_python():
+            settings = load_settings(**flags, db=analyses.address_of(self._database), run=self.name)
+            result = analyses.analyze(kind, settings, given)
+        return result.as_dict() if hasattr(result, "as_dict") else result or None
+
+    lines = [f"{name}: {field.description}" for name, field in entry.fields.items()]
+    lines += [f"settings: the other flags of `whyscore {kind}`, with underscores."] * len(more)
+    gives = "The result has `to_dict()`, `tables` and `figures`."
+    method.__doc__ = "\n\n".join([entry.help, "\n".join(lines), gives])
+    method.__name__, method.__qualname__ = kind, f"Run.{kind}"
+    method.__signature__ = signature  # type: ignore[attr-defined]
+    return method
+
+
+for _kind in ANALYSES:
+    setattr(Run, _kind, _method(_kind))
 
 
 @in_python()
@@ -119,6 +184,20 @@ def load(run: str | None = None, *, db: PathLike | None = None) -> Run:
     database = Database(settings.db).open()
     with database.read() as connection:
         return Run(database, get_run(connection, run or settings.run).name)
+
+
+@in_python()
+def sql(query: str, *, db: PathLike | None = None) -> "DataFrame":
+    """One read-only query, as `whyscore sql` runs it. Needs pandas."""
+    with user_query(Database(load_settings(db=db).db).open(), query) as table:
+        return _frame(table)
+
+
+def _frame(table: queries.Table) -> "DataFrame":
+    import pandas
+
+    rows = map(tuple, table.rows)
+    return pandas.DataFrame.from_records(rows, columns=table.columns, coerce_float=True)
 
 
 def _begin(stack: ExitStack, source: Input, flags: dict[str, Any]) -> tuple[Run, LocalRun | None]:

@@ -17,7 +17,7 @@ from whyscore.store.status import RunStatus
 from whyscore.store.user_queries import user_query
 from whyscore.wording import storable
 
-# With the types of its results, and the writers for them.
+# The command line and the server get these types and writers here, since they import api alone.
 __all__ = ["MOST_CHARACTERS", "Level", "Results", "RunStatus", "Sort", "Status", "formats"]
 
 

@@ -27,7 +27,7 @@ class Subprocesses:
 
     def __init__(self, database: Database, sql_seconds: float) -> None:
         self._database, self._seconds = database, sql_seconds
-        self._address = str(database.path or database.url.render_as_string(hide_password=False))
+        self._address = analyses.address_of(database)
         self._reader: str | None = self._address if database.is_sqlite else None
         self._queries, self._others = anyio.Semaphore(2), anyio.Semaphore(1)
         self._making_role = anyio.Lock()

@@ -51,7 +51,7 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[Any]], *, wrap: bool =
         )
     for row in rows:
         shown.add_row(*(Text(printable(_cell(value))) for value in row))
-    # Too many columns for the terminal are better cut by its edge than to a letter each.
+    # With too many columns to wrap readably, let the lines run past the terminal's edge.
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 130
     fits = (wrap or sys.stdout.isatty()) and len(columns) * 10 <= width
     Console(width=width if fits else 100_000).print(shown)

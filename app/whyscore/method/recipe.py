@@ -22,15 +22,21 @@ _SHIPPED = files(__package__) / "recipes"
 
 
 class _Step(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """What every step of a recipe has."""
+
     max_tokens: Annotated[int, Meta(ge=1, le=100_000)]
     system: str | None = None
 
 
 class Writing(_Step, frozen=True, kw_only=True):
+    """A step with one prompt."""
+
     prompt: str
 
 
 class Extract(Writing, frozen=True, kw_only=True):
+    """The step that turns a claim into a rule."""
+
     form: StatementForm | None = None
 
     @property
@@ -45,11 +51,15 @@ class Extract(Writing, frozen=True, kw_only=True):
 
 
 class Negate(Writing, frozen=True, kw_only=True):
+    """The step that turns a rule into its negation."""
+
     enabled: bool
     keep_condition: bool
 
 
 class Explain(_Step, frozen=True, kw_only=True):
+    """The step that explains a prediction, with a prompt for P and one for U."""
+
     prompt_p: str
     prompt_u: str
 
@@ -67,6 +77,8 @@ class Question(Writing, frozen=True, kw_only=True):
 
 
 class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
+    """The wording of every step of the method."""
+
     hedges: tuple[str, ...]
     formula_wording: dict[str, str]
     predict: Question
@@ -103,12 +115,18 @@ def recipe_names() -> list[str]:
     return sorted(entry.name.removesuffix(".toml") for entry in _SHIPPED.iterdir())
 
 
-def load_recipe(name: str) -> Recipe:
-    """A shipped recipe or a user's file. What it leaves out comes from the default."""
+def name_of(given: str | dict[str, Any]) -> str:
+    return Path(given).name if isinstance(given, str) else "custom"
+
+
+def load_recipe(given: str | dict[str, Any]) -> Recipe:
+    """A shipped recipe, a user's file or a dict. What it leaves out comes from the default."""
+    name = given if isinstance(given, str) else "--recipe"
     source = _SHIPPED / f"{name}.toml" if name in recipe_names() else Path(name)
     merged: dict[str, Any] = tomllib.loads((_SHIPPED / f"{DEFAULT_RECIPE}.toml").read_text("utf-8"))
     try:
-        for key, value in tomllib.loads(source.read_text("utf-8-sig")).items():
+        table = given if isinstance(given, dict) else tomllib.loads(source.read_text("utf-8-sig"))
+        for key, value in table.items():
             both_tables = isinstance(value, dict) and isinstance(merged.get(key), dict)
             merged[key] = merged[key] | value if both_tables else value
         _check_placeholders(recipe := msgspec.convert(merged, Recipe))

@@ -46,7 +46,7 @@ from whyscore.wording import storable
 
 
 class Metrics(Collector):
-    """From the database, so that they count what workers do too."""
+    """The figures of /metrics. They come from the database, so they count workers' calls too."""
 
     def __init__(self, service: Service) -> None:
         self._service = service
@@ -144,7 +144,7 @@ async def _refuse(request: Request, error: Exception) -> Response:
 
 
 class _Server(uvicorn.Server):
-    """Also ends on SIGHUP, and when its database is taken away."""
+    """Uvicorn's server, which also ends on SIGHUP, and when its database file is removed."""
 
     def __init__(self, config: uvicorn.Config, results: Results) -> None:
         super().__init__(config)
@@ -183,7 +183,8 @@ def serve(settings: Settings) -> None:
             f"--host {settings.host} lets others spend your money, so it needs a token. "
             "Set WHYSCORE_TOKEN to a long random text, and give it to your group."
         )
-    # A request's thread gives up the interpreter at every row, and would wait 5 ms to get it back.
+    # SQLite releases Python's lock at every row. By default a request's thread would then wait
+    # 5 ms to get it back from the thread that scores.
     sys.setswitchinterval(0.0001)
     six = ":" in settings.host
     try:

@@ -15,12 +15,14 @@ Count = Annotated[int, Field(ge=1, le=10**9)]
 
 
 class RequestBody(BaseModel):
-    """Anything else, such as a model, a base URL or a path, is refused."""
+    """A request that refuses any field it does not list, such as a model, a base URL or a path."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
 class Consent(RequestBody):
+    """How a request agrees to spend money."""
+
     yes: bool = Field(
         default=False, description="Agree to a run of more than 2,000 uncached calls."
     )
@@ -30,6 +32,8 @@ class Consent(RequestBody):
 
 
 class Upload(Consent):
+    """A file to score, and how to read it."""
+
     file: UploadFile
     name: RunName | None = Field(default=None, description="Default: the file's stem.")
     dry_run: bool = Field(default=False, description="Only report the columns and the estimate.")
@@ -42,10 +46,14 @@ class Upload(Consent):
 
 
 class Resume(Consent):
+    """How to go on with a run."""
+
     retry_failed: bool = False
 
 
 class Single(RequestBody):
+    """One explanation to score."""
+
     explanation: Text = Field(min_length=1, max_length=MOST_CHARACTERS)
     formula: Text | None = None
     description: Text | None = None
@@ -53,10 +61,14 @@ class Single(RequestBody):
 
 
 class Sql(RequestBody):
+    """One read-only query."""
+
     query: Text = Field(max_length=100_000)
 
 
 class Browse(BaseModel):
+    """Which of a run's explanations to list, and in what order."""
+
     offset: int = Field(default=0, ge=0, le=10**9)
     limit: int = Field(default=50, ge=1, le=1000)
     sort: Sort = "input"
@@ -70,6 +82,8 @@ class Browse(BaseModel):
 
 
 class Problem(BaseModel):
+    """Why a request was refused."""
+
     detail: str
     code: str | None = Field(default=None, description="What kind of refusal it is.")
     facts: dict[str, Any] = Field(default={}, description="What goes with the code, by name.")
@@ -77,15 +91,21 @@ class Problem(BaseModel):
 
 
 class Paged(BaseModel):
+    """Where one page stands in a longer list."""
+
     total: int | None = Field(description="Null for a search.")
     next_offset: int | None = Field(description="Null on the last page.")
 
 
 class Runs(Paged):
+    """One page of runs."""
+
     runs: list[RunStatus]
 
 
 class ItemRow(BaseModel):
+    """One explanation in a list, without its claims."""
+
     item_id: str
     formula: str | None
     prediction: Class | None
@@ -99,6 +119,8 @@ class ItemRow(BaseModel):
 
 
 class Items(Paged):
+    """One page of explanations."""
+
     items: list[ItemRow]
 
 
@@ -111,6 +133,8 @@ class Explanation(ItemRow, extra="allow"):
 
 
 class Preview(BaseModel):
+    """What an upload would take, before anything is sent."""
+
     run: str
     exists: bool = Field(description="Whether the upload would change a stored run.")
     model: str
@@ -122,6 +146,8 @@ class Preview(BaseModel):
 
 
 class SqlResult(BaseModel):
+    """The rows that a query gave."""
+
     columns: list[str]
     rows: list[list[Any]]
     truncated: bool = Field(description="Whether rows past 10,000, or past 20 MB, were left out.")

@@ -36,6 +36,8 @@ def cookie_for(token: str) -> str:
 
 
 class Guard:
+    """Middleware that checks each request's host, origin, token and size."""
+
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app, self._settings = app, settings
         self._open = not is_loopback(settings.host)
@@ -104,7 +106,7 @@ class Guard:
         return any(hmac.compare_digest(given.encode(), right.encode()) for given, right in offers)
 
     def _is_ours(self, host: str) -> bool:
-        """Another site can point its name at this machine, but cannot pass for an address."""
+        """Against DNS rebinding: another site can point its own name here, but not an address."""
         try:
             name = urlsplit(f"//{host}").hostname or ""
             return (

@@ -4,10 +4,10 @@ import os
 import tomllib
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationError
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from whyscore import log
 from whyscore.errors import UsageError
@@ -19,6 +19,7 @@ from whyscore.settings.types import (
     Pairs,
     Paths,
     Prices,
+    RecipeSource,
     RunName,
     Text,
     Url,
@@ -35,6 +36,8 @@ def _setting(group: str, default: Any, metavar: str, help: str, **bounds: Any) -
 
 
 class Settings(BaseSettings):
+    """What the user chose for one command, from flags, variables and whyscore.toml."""
+
     model_config = SettingsConfigDict(
         env_prefix="WHYSCORE_", env_ignore_empty=True, allow_inf_nan=False, extra="forbid"
     )
@@ -94,7 +97,7 @@ class Settings(BaseSettings):
         "models", None, "JSON", "The same for the judge, in place of --extra-body."
     )
 
-    recipe: Text | None = _setting(
+    recipe: Annotated[RecipeSource | None, NoDecode] = _setting(
         "method",
         None,
         "NAME|FILE",

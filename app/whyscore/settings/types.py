@@ -81,6 +81,11 @@ Key = Annotated[str, AfterValidator(_key)]
 JsonObject = Annotated[str, BeforeValidator(_json_object)]
 Rate = Annotated[float, Field(ge=0)]
 Text = Annotated[str, BeforeValidator(str)]  # also from a Path
+# A name or a path, or else what the file would hold.
+RecipeSource = Annotated[
+    str | dict[str, Any],
+    BeforeValidator(lambda value: value if isinstance(value, Mapping) else str(value)),
+]
 Paths = Annotated[list[Path], NoDecode, BeforeValidator(_several)]
 Names = Annotated[list[Name], NoDecode, BeforeValidator(_several)]
 Pairs = Annotated[dict[str, str], NoDecode, BeforeValidator(_pairs)]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import Connection, text
+from sqlalchemy import Connection, inspect, text
 
 from whyscore.errors import NotFoundError, UsageError
 from whyscore.method.steps import optional_checks
@@ -14,9 +14,13 @@ Level = Literal["claims", "explanations"]
 VIEWS: dict[str, str] = {"claims": "claim_scores", "explanations": "explanation_scores"}
 
 _MOST_SHOWN = 20
+# A view's rows are sorted by those of these columns that it has.
+_ORDER = ("item_id", "position", "statement", "rank", "call_id", "model", "condition", "rule")
 
 
 class Table(NamedTuple):
+    """Rows that are read as they are used, and the names of their columns."""
+
     columns: list[str]
     rows: Iterator[Sequence[Any]]
 
@@ -34,6 +38,18 @@ def run_rows(connection: Connection, level: str, run: str, *, with_extra: bool =
         ORDER BY items.id{", scores.position" if level == "claims" else ""}"""
     result = connection.execute(text(query).execution_options(yield_per=1000), {"run": run})
     return Table(list(result.keys()), iter(result))
+
+
+def view_rows(connection: Connection, view: str, run: str) -> Table:
+    """One run's rows of any view. A level stands for its view."""
+    if (level := {name: level for level, name in VIEWS.items()}.get(view, view)) in VIEWS:
+        return run_rows(connection, level, run)
+    if view not in (views := inspect(connection).get_view_names()):
+        raise UsageError(f"There is no view {view!r}. There are {', '.join(sorted(views))}.")
+    columns = list(connection.execute(text(f"SELECT * FROM {view} LIMIT 0")).keys())
+    order = ", ".join(f'"{name}"' for name in _ORDER if name in columns) or "1"
+    query = text(f"SELECT * FROM {view} WHERE run = :run ORDER BY {order}")
+    return Table(columns, iter(connection.execute(query, {"run": run})))
 
 
 def _more_checks(connection: Connection) -> Iterator[str]:

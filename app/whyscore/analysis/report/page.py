@@ -59,10 +59,7 @@ def build_report(connection: Connection, run: str | None) -> tuple[str, dict[str
         sampled=study.is_sampled,
         answers=answers,
         figures=figures,
-        images={
-            name: "data:image/svg+xml;base64," + b64encode(svg.encode()).decode()
-            for name, svg in drawn.items()
-        },
+        images={name: plots.data_url(svg) for name, svg in drawn.items()},
         sections=sections,
         table=_grid("", shown, claim=True),
         claims=len(claims),
