@@ -34,11 +34,15 @@ def test_a_method_gives_its_commands_json_and_tables_of_numbers(study, plant, la
     assert run.summary().figures["distributions"].axes[0].get_ylabel() == "Share at or below"
 
 
-def test_calibrate_is_a_method_with_settings(plant, labelled):
+def test_calibrate_is_a_method_with_settings(study, plant, labelled):
     run = plant(labelled[:3])
     rules = run.to_dataframe().rule
     rows = "".join(f'"{rule}",{n % 2 == 0}\n' for n, rule in enumerate(rules))
     Path("labels.csv").write_text(f"statement,label\n{rows}")
+    estimate = run.calibrate("labels.csv", dry_run=True)
+    assert estimate == json.loads(study.cli("calibrate", "labels.csv", "--dry-run", "--json").out)
+    assert study.cli("calibrate", "labels.csv", "--dry-run").code == 0
+    assert not study.value("SELECT count(*) FROM findings")
     result = run.calibrate("labels.csv", offline=True)
     assert list(result.tables["statements"].p_true) == list(run.to_dataframe().p_true)
     assert list(result.figures) == ["reliability"]

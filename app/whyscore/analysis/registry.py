@@ -67,7 +67,7 @@ class Analysis(NamedTuple):
 
 
 # The settings of work that pays for calls.
-SPENDING = ("speed", "money", "yes", "offline")
+SPENDING = ("speed", "money", "action")
 
 ANALYSES = {
     "summary": Analysis(
