@@ -91,7 +91,7 @@ def test_workers_keep_to_it(study, server, postgres):
 def test_a_run_that_crashes_is_stopped_with_the_reason(study, monkeypatch):
     store_run(study)
     with monkeypatch.context() as patch:
-        patch.setattr("whyscore.engine.runner.score_item", lambda item, steps: 1 / 0)
+        patch.setattr("whyscore.tasks.score.score_item", lambda item, steps: 1 / 0)
         status = serve(study, resume)
     assert (status["state"], "ZeroDivisionError" in status["stop_message"]) == ("stopped", True)
     assert serve(study)["state"] == "stopped"
