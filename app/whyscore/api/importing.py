@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from whyscore.errors import UsageError, require
 from whyscore.inputs import files
 from whyscore.inputs.columns import Columns
 from whyscore.inputs.folders import without_side_files
+from whyscore.inputs.prose import prose_columns
 from whyscore.inputs.reading import ROWS_KEY, Reading
 from whyscore.inputs.staging import StagingTable
 from whyscore.inputs.structures import Described, describe_all, with_plain_numbers
@@ -30,7 +32,10 @@ from whyscore.wording import storable
 
 @dataclass
 class SourceMatch:
-    """`stored` is by id. All of `given` have one digest, which covers the import flags too."""
+    """Matches a command's files with those that a run has stored, which are keyed by id.
+
+    The given files share one digest, of all their contents and the import flags.
+    """
 
     stored: dict[int, Source]
     given: Sequence[Source]
@@ -68,7 +73,7 @@ class SourceMatch:
 def describe_structures(
     stage: StagingTable, database: Database, settings: Settings, run_ids: Sequence[int]
 ) -> None:
-    """Descriptions that the runs in `run_ids` have stay as they are: a change is paid for."""
+    """Describe the staged CIFs. Texts that these runs use are kept, so their calls stay cached."""
     if not (numbers := stage.structures()):
         return
     waiting: dict[str, list[int]] = defaultdict(list)
@@ -109,7 +114,34 @@ def _fill(stage: StagingTable, n: int, found: Described) -> None:
     stage.replace(n, item)
 
 
-# Those that change what a file gives, so that it must be read again.
+_MOST_NAMED = 5
+
+
+def unused_prose_columns(
+    database: Database, stage: StagingTable, run: RunRecord | None
+) -> list[str]:
+    """The columns to warn of, in the run as it will be once the staged items are imported."""
+    found = [name for n in range(len(stage.sources)) for name in prose_columns(stage.items(n))]
+    stored = run.options.prose_columns if run else []
+    if stored and not stage.sources:
+        return stored
+    if run and (stored or not stage.sources):
+        with database.read() as connection:
+            if not stored:  # The run may be older than this warning.
+                pending = islice(items.items_with(connection, run.id, "pending"), 200)
+                found += prose_columns(each.item for each in pending)
+            else:
+                staged = {source.key: source for source in stage.sources}
+                for n, old in items.sources_of(connection, run.id).items():
+                    if not (new := staged.get(old.key)):
+                        found += prose_columns(items.items_from(connection, n))
+                    elif not new.complete:
+                        rows = items.items_from(connection, n)
+                        found += prose_columns(row for row in rows if not stage.has(row.id))
+    return [name[:100] for name in list(dict.fromkeys(found))[:_MOST_NAMED]]
+
+
+# Flags that change what a file gives, so that it must be read again.
 _IMPORT_FLAGS = ("column", "threshold", "limit", "sample", "cif_timeout")
 
 Rows = Iterable[Mapping[Any, Any]]
@@ -117,10 +149,12 @@ Rows = Iterable[Mapping[Any, Any]]
 
 @dataclass
 class Import:
+    """Reads a command's inputs into a temporary table, and later writes them to the run."""
+
     database: Database
     settings: Settings
     stage: StagingTable
-    # An upload has a name, and no path that lasts.
+    # An upload is known by its name, since its path is temporary.
     uploaded: bool = False
     notes: list[str] = field(default_factory=list)
     # For each group of files, the column that took each role.

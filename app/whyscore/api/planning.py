@@ -14,10 +14,9 @@ import anyio
 from msgspec import json
 from sqlalchemy import Connection
 
-from whyscore.api.importing import Import, Rows, describe_structures
-from whyscore.api.prose_warnings import unused_prose_columns
+from whyscore.api.importing import Import, Rows, describe_structures, unused_prose_columns
 from whyscore.api.running import LocalRun, limits_of
-from whyscore.engine.calls.retry_state import RetryState, load_retry_state
+from whyscore.engine.context import RetryState, load_retry_state
 from whyscore.engine.estimate import ROUGH_SAMPLE, SAMPLE, Estimate, estimate, sample_of
 from whyscore.engine.runner import Mode
 from whyscore.errors import ApprovalError, UsageError, require
@@ -125,7 +124,7 @@ class Plan:
             if settings.retry_failed:
                 retry_state.retry_marks[ANY_REASON] = retry_state.last_call_id
             statuses = ["pending", *["failed"] * again, *["scored"] * self._starts_over]
-            # A rough figure will do where it decides nothing.
+            # A small sample will do when nobody has to approve the estimate.
             size = ROUGH_SAMPLE if self.is_approved and not settings.dry_run else SAMPLE
             tasks = self.options.tasks
             return await estimate(
@@ -163,7 +162,7 @@ class Plan:
         )
 
     def begin(self) -> LocalRun | None:
-        """Ask, import, and give the work to wait for. None if it was handed to workers."""
+        """Ask for approval and apply the plan. Gives the work to wait for, or None if queued."""
         told = [n for run in (self.existing, self.like) if run for n in run.options.prose_columns]
         is_news = self.wanted is None and set(self.options.prose_columns) - set(told)
         # Where nobody can be asked, the warning has to do.

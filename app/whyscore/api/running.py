@@ -21,9 +21,9 @@ from whyscore.secrets import public_url
 from whyscore.settings.fields import Settings
 from whyscore.signals import FINISHING
 from whyscore.store.database import Database
-from whyscore.store.overlaps import warn_of_overlaps
 from whyscore.store.runs import RunRecord
 from whyscore.store.session import open_session
+from whyscore.store.status import warn_of_overlaps
 from whyscore.tasks import TASKS
 from whyscore.wording import dollars, duration
 
@@ -41,7 +41,7 @@ def access_for(settings: Settings) -> Access:
 
 
 def _with_login(settings: Settings, stored: str) -> str:
-    """A stored URL has no password. Today's settings may have it."""
+    """A stored URL has no password, so take the full URL from the current settings."""
     today = filter(None, (settings.base_url, settings.judge_base_url))
     return next((url for url in today if public_url(url) == stored), stored)
 
@@ -141,12 +141,12 @@ class LocalRun:
             raise self.error
 
     def wait(self) -> None:
-        """The loop gets a thread of its own, so that Ctrl-C and notebooks work alike."""
+        """The event loop runs in another thread, which leaves this one free for Ctrl-C."""
         with start_blocking_portal() as portal:
             work = portal.start_task_soon(self._work)
             interrupts = 0
             while not work.done():
-                try:  # All of it, since the next Ctrl-C may come while the last is passed on.
+                try:  # A second Ctrl-C may come on any of these lines.
                     if interrupts > 1:
                         self._database.waiting.is_abandoned = True
                         work.cancel()

@@ -1,4 +1,4 @@
-"""Runs in the background of one long-lived process. They share its lanes, and so its limits."""
+"""Runs in the background of one long-lived process. They share its rate limits."""
 
 import hashlib
 from collections.abc import AsyncIterator, Sequence
@@ -26,21 +26,24 @@ from whyscore.settings.designs import design_for, introduce, options_for, refuse
 from whyscore.settings.fields import Settings
 from whyscore.store import items, runs
 from whyscore.store.database import Database
-from whyscore.store.overlaps import warn_of_overlaps
 from whyscore.store.runs import RunRecord
 from whyscore.store.session import Session, open_session
-from whyscore.store.status import RunStatus
+from whyscore.store.status import RunStatus, warn_of_overlaps
 from whyscore.tasks import TASKS
 from whyscore.wording import storable
 
 
 @dataclass
 class ActiveRun:
+    """A run that the server is working on: how to stop it, and when it has ended."""
+
     stop_signal: StopSignal = field(default_factory=StopSignal)
     ended: anyio.Event = field(default_factory=anyio.Event)
 
 
 class Service:
+    """Starts, pauses and resumes runs for the HTTP API."""
+
     def __init__(
         self,
         settings: Settings,
@@ -111,7 +114,7 @@ class Service:
         return await self.status(name)
 
     async def score_one(self, row: dict[str, Any]) -> dict[str, Any]:
-        """Ahead of the runs in progress. The result is stored like any other."""
+        """Score one row ahead of the runs in progress. The result is stored like any other."""
 
         def begin() -> tuple[RunRecord, str, list[int]]:
             with plan((), [row], self.settings.but(run=self._singles, queue=False)) as planned:
@@ -184,7 +187,7 @@ class Service:
         return ceiling is not None and (max_cost is None or max_cost > ceiling)
 
     def _lower_ceiling(self, planned: Plan) -> None:
-        """It is stored, since workers know a run only from the database."""
+        """Apply the server's ceiling to the stored options, which is where workers read it."""
         if self._is_too_high(planned.options.max_cost):
             planned.options.max_cost = ceiling = self.settings.max_cost
             message = f"The --max-cost of {planned.name} is lowered to this server's, {ceiling:g}."
@@ -238,7 +241,7 @@ async def open_service(
     ):
         service = Service(settings, database, session, dispatcher, tasks)
         left = await session.read(runs.runs_in_state, "served")
-        if settings.queue:  # Of the workers' runs, only those that a server agreed to are ours.
+        if settings.queue:  # Of the queued runs, only those that a server started are its own.
             queued = await session.read(runs.runs_in_state, "queued")
             left += [run for run in queued if run.options.agreed]
         for run in left:

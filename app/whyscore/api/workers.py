@@ -17,7 +17,7 @@ from whyscore.store.session import open_session
 from whyscore.tasks import TASKS
 
 _MOST_JOBS = 64
-# A worker that is still connected keeps its jobs through this many heartbeats of standing still.
+# A worker that is still connected keeps its jobs until it misses this many heartbeats.
 _MOST_MISSED = 5
 
 

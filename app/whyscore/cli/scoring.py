@@ -80,7 +80,7 @@ def _work(inputs: tuple[Path, ...], settings: Settings, as_json: bool) -> int:
 
 
 def pause_garbage_collection() -> None:
-    """Thousands of calls in flight are not garbage, and scanning them takes a sixth of the CPU."""
+    """Collect less often: scanning the objects of calls in flight took a sixth of the CPU."""
     gc.freeze()
     gc.set_threshold(50_000, 20, 20)
 

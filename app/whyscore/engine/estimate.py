@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from msgspec import Struct, structs
 from sqlalchemy import Connection
 
-from whyscore.engine.calls.retry_state import RetryState
+from whyscore.engine.context import RetryState
 from whyscore.engine.limits.dispatcher import Limits
 from whyscore.engine.task import Task
 from whyscore.method.calls import Failed, Read, Reply, Request, Token
@@ -28,11 +28,15 @@ _SPREAD = 1.7  # each way, so that an upper end is under three times the lower
 
 
 class Range(NamedTuple):
+    """The two ends of an estimated figure."""
+
     low: float
     high: float
 
 
 class Estimate(Struct, kw_only=True):
+    """What `--dry-run` prints, and what the user is asked to approve."""
+
     items: int
     cached_calls: int
     # The likeliest count, and the range.
@@ -56,6 +60,8 @@ class Estimate(Struct, kw_only=True):
 
 @dataclass
 class _Usage:
+    """Calls and tokens at one endpoint. `charged` is what counts against its rate limit."""
+
     calls: float = 0
     input: float = 0
     output: float = 0
@@ -64,6 +70,8 @@ class _Usage:
 
 @dataclass
 class _DryRun:
+    """An `ask` that reads the cache, and counts and makes up the replies that it lacks."""
+
     design: Design
     retry_state: RetryState
     connection: Connection | None
@@ -73,9 +81,9 @@ class _DryRun:
     cached: float = 0
     # Calls about claims that no model has written yet.
     guessed: float = 0
-    # Whether the explanation of the item in hand is made up.
+    # Whether the current item's explanation is made up.
     is_guessing: bool = False
-    # How many units the sampled one in hand stands for.
+    # How many units the current one of the sample stands for.
     weight: float = 1
 
     async def ask(self, request: Request, read: Read) -> Reply:
@@ -176,7 +184,7 @@ async def estimate(
 def _duration(
     usage: dict[tuple[Endpoint, bool], _Usage], limits: Limits
 ) -> tuple[float, str | None]:
-    """Seconds that the slowest model needs, and what that rests on."""
+    """Seconds that the slowest model needs, and the rate that this assumes."""
     rpm, tpm = limits.rpm or ASSUMED_RPM, limits.tpm or ASSUMED_TPM
     needs: list[tuple[float, str | None]] = [(0.0, None)]
     for (endpoint, _), used in usage.items():

@@ -1,4 +1,4 @@
-"""What a job has done so far, for a progress bar or a page to read."""
+"""What a run has done so far, for a progress bar or a page to read."""
 
 import time
 from dataclasses import dataclass, field
@@ -8,16 +8,18 @@ from whyscore.method.results import Status
 
 @dataclass
 class RunProgress:
+    """Counts of a run's units, calls and cost, kept up to date while it is worked on."""
+
     # Of the whole run.
     items: int = 0
     scored: int = 0
     failed: int = 0
     cost_usd: float = 0.0
     priced: bool = True
-    # Since this job began.
+    # Since this process began to work on it.
     calls: int = 0
     finished: int = 0
-    # Replies that the chain has read, and those of them that belong to finished items.
+    # Replies that have been read, and those of them that belong to finished items.
     replies: int = 0
     finished_replies: int = 0
     started: float = field(default_factory=time.monotonic)
@@ -38,7 +40,7 @@ class RunProgress:
 
     @property
     def seconds_left(self) -> float | None:
-        """By replies, since at first most of the work done lies in unfinished items."""
+        """Estimated from replies, since early on few items are finished and many are half done."""
         if not (each := self.replies_per_item):
             return None
         needed = each * (self.finished + self.pending)

@@ -11,12 +11,10 @@ from typing import TYPE_CHECKING
 import anyio
 from sqlalchemy import Connection
 
-from whyscore.engine.calls.ask import Asker, NeededCall, UnitCalls
-from whyscore.engine.calls.failure_guard import FailureGuard
+from whyscore.engine.calls.ask import Asker, FailureGuard, NeededCall, UnitCalls
 from whyscore.engine.calls.grouped_query import GroupedQuery
 from whyscore.engine.calls.live import LiveCalls
-from whyscore.engine.calls.retry_state import load_retry_state
-from whyscore.engine.context import Context
+from whyscore.engine.context import Context, load_retry_state
 from whyscore.engine.limits.dispatcher import Dispatcher
 from whyscore.engine.progress import RunProgress
 from whyscore.engine.stop_signal import StopSignal

@@ -9,7 +9,7 @@ from whyscore.method.calls import Deferred
 
 
 class StopSignal:
-    """`may_go_on` is asked before each call, for a cause that cannot wait to be told."""
+    """Tells every part of a runner to stop. `may_go_on` is also checked before each call."""
 
     def __init__(self, may_go_on: Callable[[], bool] = lambda: True) -> None:
         self._may_go_on = may_go_on
@@ -44,6 +44,6 @@ class StopSignal:
 
 
 def first_of(errors: ExceptionGroup[StoppedError]) -> StoppedError:
-    """Each task group that an error leaves wraps it once more."""
+    """Unwrap an error from the exception groups of nested task groups."""
     first = errors.exceptions[0]
     return first if isinstance(first, StoppedError) else first_of(first)

@@ -30,7 +30,7 @@ _GIVEN = (*MODELS, *_URLS, "provider", "judge_provider", "reasoning_effort", *_B
 
 
 def design_for(settings: Settings, base: Design | None) -> Design:
-    """On top of a stored design only flags count, so that today's defaults change no result."""
+    """With a stored design, only explicit flags change it. The environment and defaults do not."""
     given = _models_given(settings, base)
     endpoints = _endpoints(given, base)
     if base and not settings.is_flag("recipe"):
@@ -105,7 +105,7 @@ def _default_model(settings: Settings) -> str:
 def _inputs(
     role: Role, given: dict[str, str]
 ) -> tuple[str, str | None, str | None, str | None, str | None]:
-    """What is meant for the main server does not go to a judge's own."""
+    """The settings that decide a role's endpoint. A judge on its own server has its own."""
     url, provider, body = given.get("base_url"), given.get("provider"), given.get("extra_body")
     if role == "judge_model":
         if given.get("judge_base_url", url) != url:

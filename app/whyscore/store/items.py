@@ -18,6 +18,8 @@ _PAGE = 500
 
 
 class Stored(Struct, gc=False):
+    """An item as the database has it, with its row's id."""
+
     pk: int
     status: str
     source_id: int
@@ -67,7 +69,7 @@ def ids_from(connection: Connection, source_ids: Collection[int]) -> set[str]:
 
 
 def numpy_descriptions(connection: Connection, run_ids: Sequence[int]) -> set[str]:
-    """Those that spell a number as np.int64(0)."""
+    """The stored descriptions that spell a number as np.int64(0)."""
     where = items.c.run_id.in_(run_ids), items.c.description.like("%np.%(%")
     return set(connection.scalars(select(items.c.description).where(*where)))
 
@@ -91,6 +93,8 @@ class Pair(NamedTuple):
 
 @dataclass
 class Changes:
+    """How many items an import added, edited and removed."""
+
     added: int = 0
     edited: int = 0
     removed: int = 0

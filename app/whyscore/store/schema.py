@@ -69,7 +69,7 @@ runs = Table(
     _need("options"),  # JSON of store.runs.RunOptions
     # Set aside for calls in flight, and for calls that may have been billed without a reply.
     Column("held_usd", Double, nullable=False, server_default="0"),
-    # Who should be working on it: "served", "queued", or nobody unless asked.
+    # The state is "served" or "queued" while a server or workers should be working on it.
     *_maybe(Text, "state", "stop_message"),
     Column("judge", Text, nullable=False, server_default="logprobs"),
     # "score" for a run. Any other task here has the row to itself, for its own lock and costs.

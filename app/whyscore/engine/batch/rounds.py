@@ -26,7 +26,7 @@ _PAUSE = 1.0  # seconds between them
 
 
 class Collector:
-    """Each reply is stored as it is read, so a damaged download loses none of those it holds."""
+    """Downloads a batch's output. Replies are stored as they are read, in case it breaks off."""
 
     def __init__(self, context: Context, billing: Billing, batch: Batch) -> None:
         self._context, self._session, self._billing = context, context.session, billing
@@ -47,7 +47,7 @@ class Collector:
             left = await self._session.read(batches.keys_left, batch)
             before, missing = missing, len(left - self._unanswered.keys())
             as_counted = batch.requests - missing >= remote.rows_expected(batch.requests)
-            # The counts may be wrong too, so a file that lacks rows must come alike twice.
+            # The counts may be wrong too, so missing rows are believed only if seen twice.
             if not missing or (as_counted and not damaged and missing == before):
                 break
             if tries == _MOST_DOWNLOADS:
@@ -63,7 +63,7 @@ class Collector:
         await self._close(remote, missing)
 
     async def _download(self, remote: Remote) -> bool:
-        """True if a file has a line that is no row."""
+        """True if a file has a line that cannot be read as a result."""
         damaged = False
         for file_id in remote.file_ids:
             rows = await self._api.patiently(self._api.client.download, file_id)
@@ -116,6 +116,8 @@ _MOST_EMPTY_BATCHES = 4
 
 
 class Rounds:
+    """Collects cache misses, submits them as batches, and waits for the replies."""
+
     def __init__(self, context: Context, poll_seconds: float) -> None:
         self._run, self._session = run, session = context.run, context.session
         self._context, self._poll_seconds = context, poll_seconds

@@ -26,6 +26,8 @@ T = TypeVar("T")
 
 
 class BatchApi:
+    """The Batch API of one of a run's models, with retries."""
+
     def __init__(self, context: Context, role: Role) -> None:
         self._context, design = context, context.run.design
         self.endpoint = design.endpoints[role]
@@ -64,6 +66,8 @@ def with_way_out(context: Context, error: BatchError, stuck: Sequence[Batch]) ->
 
 
 class Submitter:
+    """Packs noted requests into batches, and creates each exactly once."""
+
     def __init__(self, context: Context, billing: Billing) -> None:
         self._billing = billing
         self._context, self._run, self._session = context, context.run, context.session

@@ -1,18 +1,23 @@
 """`ask`: identical calls in flight merge, the cache is read, and a miss is fetched."""
 
 import asyncio
+from collections import defaultdict, deque
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from whyscore.engine.calls.failure_guard import FailureGuard
+from whyscore.defaults import NEARLY_ALL
 from whyscore.engine.calls.grouped_query import GroupedQuery
 from whyscore.engine.context import Context
 from whyscore.errors import StoppedError
 from whyscore.log import log
 from whyscore.method.calls import Deferred, Failed, Read, Reply, Request
-from whyscore.method.design import Endpoint
+from whyscore.method.design import Design, Endpoint
+from whyscore.method.replies.beliefs import NO_LOGPROBS, Belief
+from whyscore.method.steps import STEPS, logged_as
+from whyscore.providers.openai.faults import no_logprobs
 from whyscore.store import calls
+from whyscore.wording import flag_name, mostly_bounds
 
 
 class NeededCall(NamedTuple):
@@ -25,23 +30,85 @@ class NeededCall(NamedTuple):
     priority: float
 
 
-# Live, embedded, batch and offline differ only in this. Gives the key's stored attempts.
+# Gets a missing reply, and gives every stored reply to the request. Live, embedded, batch and
+# offline runs differ only in this function.
 Fetch = Callable[[NeededCall], Awaitable[Sequence[Reply]]]
 
 
 @dataclass
 class UnitCalls:
-    """One item's way through the chain."""
+    """What is counted about the calls of one unit of work."""
 
     item: int
-    # When it began. Older items go first, so that items finish steadily.
+    # When it began. Older units go first, so that units finish steadily.
     priority: float
     replies: int = 0
     # Model and id of those that another run paid for.
     reused: list[tuple[str, int]] = field(default_factory=list)
 
 
+_PROVEN = 100  # answers, after which a step needs a longer run of failures
+_FIRST_SCORES = 30  # after which it is clear whether the judge gives only bounds
+
+
+class FailureGuard:
+    """Stops a run whose calls nearly all fail, before it has spent the budget on them.
+
+    Each step is watched by itself, so that a good one cannot hide a bad one.
+    """
+
+    def __init__(self, design: Design, *, keep_going: bool) -> None:
+        self._design, self._keep_going = design, keep_going
+        self._answers: dict[str, int] = defaultdict(int)
+        self._recent: dict[str, deque[tuple[str, int] | None]] = defaultdict(
+            lambda: deque(maxlen=60)
+        )
+        self._bounds: list[bool] = []
+
+    @property
+    def judge_works(self) -> bool:
+        return self._answers["check"] > 0
+
+    def answered(self, request: Request, reply: Reply, read: Read) -> None:
+        self._answers[name := request.step] += 1
+        self._recent[name].append(None)
+        is_score = STEPS[name].subject in ("rule", "negation")
+        if is_score and len(self._bounds) < _FIRST_SCORES and isinstance(b := read(reply), Belief):
+            self._bounds.append(b.one_sided)
+            if len(self._bounds) == _FIRST_SCORES <= sum(self._bounds) / NEARLY_ALL:
+                log.warning("bounds", message=mostly_bounds(sum(self._bounds), _FIRST_SCORES))
+
+    def failed(self, request: Request, item: int, failure: Failed) -> None:
+        """Raises when the run should stop."""
+        name = request.step
+        self._recent[name].append((failure.reason, item))
+        answers = self._answers[name]
+        if failure.reason == NO_LOGPROBS:
+            # Through a router, a few calls may reach a host that drops them.
+            if not self._answers[logged_as(name)] or len(self._alike(name, NO_LOGPROBS, 10)) >= 8:
+                raise no_logprobs(self._design.endpoint(name), name)
+            return
+        span = 60 if answers >= _PROVEN else 20
+        # Whatever their reasons: a model that cannot do a step fails it in several ways.
+        failures = [each for each in list(self._recent[name])[-span:] if each]
+        items = {item for _, item in failures}
+        if not self._keep_going and len(failures) >= 0.95 * span and len(items) >= 3:
+            seen = min(span, len(self._recent[name]))
+            cause = f"{failure.reason} ({failure.detail})" if failure.detail else failure.reason
+            raise StoppedError(
+                f"{len(failures)} of the last {seen} {name} calls failed alike: {cause}. "
+                "Mend the cause and resume, or add --keep-going if those rows really are bad.",
+                change=f"{flag_name(STEPS[name].role)} MODEL",
+                reason=failure.reason,
+            )
+
+    def _alike(self, name: str, reason: str, span: int) -> list[int]:
+        return [each[1] for each in list(self._recent[name])[-span:] if each and each[0] == reason]
+
+
 class Asker:
+    """Answers each request of a run from a call in flight, the cache, or a new call."""
+
     def __init__(self, context: Context, fetch: Fetch, guard: FailureGuard | None) -> None:
         run, session, background = context.run, context.session, context.background
         self._run, self._retry_state, self._flights = (
@@ -87,7 +154,7 @@ class Asker:
             raise
         if guard and not failure:
             guard.answered(request, reply, read)
-        # An unusable reply from an earlier pass says nothing of the server today.
+        # An unusable reply from an earlier pass is no evidence that the server is failing now.
         elif guard and failure and reply.call_id > self._retry_state.last_call_id:
             guard.failed(request, unit.item, failure)
         return reply

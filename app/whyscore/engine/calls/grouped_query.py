@@ -1,4 +1,4 @@
-"""Many tasks, one trip to the database. A commit costs the same for one reply as for fifty."""
+"""Combining many callers' queries into one. A commit costs the same for one reply as for fifty."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
@@ -14,7 +14,10 @@ R = TypeVar("R")
 
 
 class GroupedQuery(Generic[T, R]):
-    """`serve` answers a list of requests in order, or with None if there is nothing to say."""
+    """Gathers the requests that come while a query runs, and serves them in the next one.
+
+    `serve` gives a result for each request, in order, or None. `linger` is how long to gather.
+    """
 
     def __init__(
         self,

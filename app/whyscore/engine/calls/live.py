@@ -1,4 +1,4 @@
-"""Fetching a reply now: a turn in the lane, the budget, the call, retries, and the commit."""
+"""Fetching a reply now: waiting for the rate limit, reserving money, sending, and committing."""
 
 from collections.abc import Sequence
 from time import monotonic
@@ -18,6 +18,8 @@ from whyscore.store import calls, spending
 
 
 class LiveCalls:
+    """Sends calls within the rate limit and the ceiling, retries them, and stores the replies."""
+
     def __init__(self, context: Context) -> None:
         self._run, self._session, self._progress = context.run, context.session, context.progress
         self._dispatcher, self._stop_signal = dispatcher, stop_signal = (
@@ -31,7 +33,7 @@ class LiveCalls:
             lambda amounts: self._session.write(spending.hold, self._run.id, sum(amounts)),
         )
         self._warning = Reminder(30)
-        # The more calls are in flight, the more a short wait adds to each commit.
+        # With many calls in flight, a short wait gathers many more replies into each commit.
         self._commit: GroupedQuery[calls.Paid, Sequence[Reply]] = GroupedQuery(
             context.background,
             self._commit_all,
@@ -76,7 +78,7 @@ class LiveCalls:
         reserved = most = self._billing.at_most(request)
         if self.budget:
             reserved = await self.budget.reserve(most)
-        # All of it may be billed, until there is proof of less.
+        # The whole reservation counts as possibly billed, until the outcome proves otherwise.
         cost, unproven = 0.0, reserved
         try:
             try:
@@ -102,7 +104,7 @@ class LiveCalls:
         finally:
             if self.budget:
                 self.budget.settle(reserved, cost, unproven, excess=cost - most)
-            elif unproven:  # A ceiling that is given later covers the run's whole life.
+            elif unproven:  # Recorded even so, since a ceiling set later counts earlier calls too.
                 await self._hold(unproven)
         if not isinstance(reply, CutThought):
             return attempts

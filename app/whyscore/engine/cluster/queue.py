@@ -17,8 +17,8 @@ from whyscore.errors import StoppedError, UsageError
 from whyscore.log import log
 from whyscore.store import units
 from whyscore.store.database import Database
-from whyscore.store.overlaps import warn_of_overlaps
 from whyscore.store.runs import SCORE, RunRecord
+from whyscore.store.status import warn_of_overlaps
 
 UNITS_PER_JOB = 4
 _ENTRYPOINT = "whyscore"
@@ -54,6 +54,8 @@ class _Driver(PsycopgDriver):
 
 
 class _Queries(Queries):
+    """pgqueuer's queries, changed so that only a job that succeeded is deleted."""
+
     async def log_jobs(self, job_status: list[Any]) -> None:
         """pgqueuer would also delete a job that failed, or that an outage kept it from putting
         back, and its run would never end. Left alone, it is taken again after the heartbeat.

@@ -20,11 +20,13 @@ T = TypeVar("T")
 
 # The unit is a microsecond of the allowance, so that one bucket serves any rate.
 _RATES = [Rate(1_000_000, 1000, burst=round(BURST_SECONDS * 1e6))]
-# Each worker may be one call ahead, so together they stay further under the limit than one does.
+# Share of the limit to use. It is lower than one process's, since each worker may be a call ahead.
 _SHARE = 0.965
 
 
 class SharedLimit:
+    """Makes rate limiters whose state is in Redis, so that all workers draw on one allowance."""
+
     def __init__(self, url: str) -> None:
         try:
             self._shown = public_url(url)

@@ -37,7 +37,7 @@ class _OpenRun:
     ready: anyio.Event = field(default_factory=anyio.Event)
     runner: Runner | None = None
     working: int = 0
-    # The run was stopped, paused or handed over again, so these jobs are dropped.
+    # The run was stopped, paused or queued again, so these jobs are dropped.
     is_stale: bool = False
 
 

@@ -1,4 +1,4 @@
-"""What calls cost, and `--max-cost`: a call leaves only once its highest cost is set aside."""
+"""What calls cost, and `--max-cost`: a call is sent only once its highest cost is set aside."""
 
 import asyncio
 import math
@@ -15,6 +15,8 @@ from whyscore.wording import dollars
 
 
 class Billing:
+    """What a call may cost before it is sent, and what it did cost afterwards."""
+
     def __init__(self, context: Context, *, batch: bool) -> None:
         self._run, self._batch = context.run, batch
         self._prices: dict[tuple[str, bool], Price | None] = {}
@@ -52,7 +54,7 @@ _USUAL_CALL, _USUAL_CALLS = Reply("", input_tokens=100, output_tokens=25), 18  #
 
 
 async def ceiling_reached(context: Context, lease: float = 0.0) -> StoppedError:
-    """`lease` is this process's own money, which no call has used."""
+    """The error for a full ceiling. `lease` is what this process set aside and has not used."""
     run = context.run
     aside = await context.session.read(spending.set_aside, run.id) - lease
     why = ""
@@ -68,7 +70,11 @@ async def ceiling_reached(context: Context, lease: float = 0.0) -> StoppedError:
 
 
 class Budget:
-    """This process's lease on a run's money. See `spending.lease`."""
+    """Keeps live calls under `--max-cost`.
+
+    The process sets aside part of the run's money in the database (its lease), and reserves each
+    call's highest cost from that, so that most calls need no query. See `spending.lease`.
+    """
 
     def __init__(self, context: Context) -> None:
         self._run, self._session, self._stop_signal = (
@@ -84,13 +90,13 @@ class Budget:
         self._turn = anyio.Lock(fast_acquire=True)
         self._settled = asyncio.Event()
         self._progress = context.progress
-        # Of the calls so far, with a made-up first one to go by until there are real ones.
+        # The total cost and number of calls so far, starting with one of typical size.
         price = price_of(context.run.design.endpoint("extract"), context.run.options.prices)
         self._costs, self._counted = price.of(_USUAL_CALL) if price else 0.0, 1
 
     @property
     def items_in_reach(self) -> float:
-        """How many the rest of the money would finish. Half-scored items are of no use."""
+        """How many units the remaining money would finish. More would be left half done."""
         left = (self._run.options.max_cost or 0.0) - self._progress.cost_usd
         each = self._costs / self._counted * (self._progress.replies_per_item or _USUAL_CALLS)
         return max(left // each, 1) if each else math.inf
@@ -103,7 +109,7 @@ class Budget:
                 self._stop_signal.check()
                 self._settled.clear()
                 alone = self._calls == 0
-                want = need + self._reserved + 8 * most  # room to double, for few trips
+                want = need + self._reserved + 8 * most  # more than needed, to save queries
                 granted = await self._session.write(
                     spending.lease, self._run.id, need if alone else 0, want, self._lease
                 )
@@ -127,7 +133,7 @@ class Budget:
         self._settled.set()
 
     async def give_back(self) -> None:
-        """Where calls cost more than the lease, this makes up the difference."""
+        """Release the unused lease. If calls cost more than the lease, this corrects the total."""
         unused, self._lease = self._lease - self._reserved, self._reserved
         if unused:
             await self._session.write(spending.hold, self._run.id, -unused)
