@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 import anyio
 from anyio.from_thread import start_blocking_portal
 
+from whyscore.api import notebook
 from whyscore.engine.limits.dispatcher import Access, Limits, open_dispatcher
 from whyscore.engine.progress import RunProgress
 from whyscore.engine.runner import Mode, open_runner
@@ -82,8 +83,10 @@ async def show_progress(progress: RunProgress) -> None:
     if style.quiet or not sys.stderr:
         return
     with suppress(OSError, ValueError):  # The terminal may be closed, and the run goes on.
-        has_screen = sys.stderr.isatty() or "ipykernel" in sys.modules
-        await (_show_bar if has_screen and not style.json else _show_lines)(progress)
+        if notebook.is_open() and not style.json:
+            await notebook.show_bar(progress, describe)
+        else:
+            await (_show_bar if sys.stderr.isatty() and not style.json else _show_lines)(progress)
 
 
 async def _show_lines(progress: RunProgress) -> None:

@@ -1,7 +1,6 @@
 """A command's settings against a stored run's: what may change, and what is refused."""
 
 import json
-from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -10,7 +9,7 @@ from msgspec.structs import replace
 from whyscore.errors import UsageError
 from whyscore.log import log
 from whyscore.method.design import METHOD_SETTINGS, MODELS, Design, Endpoint, differences
-from whyscore.method.recipe import DEFAULT_RECIPE, EMBEDDED_RECIPE, Recipe, load_recipe
+from whyscore.method.recipe import DEFAULT_RECIPE, EMBEDDED_RECIPE, Recipe, load_recipe, name_of
 from whyscore.method.steps import Method, Role
 from whyscore.providers import embedded
 from whyscore.providers.openai.profiles import DEFAULT_MODEL, OPENAI_URL, profile, shutdown_warning
@@ -37,7 +36,7 @@ def design_for(settings: Settings, base: Design | None) -> Design:
         recipe_name, recipe = base.recipe_name, base.method.recipe
     else:
         default = DEFAULT_RECIPE if endpoints["model"].base_url else EMBEDDED_RECIPE
-        recipe_name, recipe = Path(name := settings.recipe or default).name, load_recipe(name)
+        recipe_name, recipe = name_of(source := settings.recipe or default), load_recipe(source)
     method = _method(settings, base, recipe)
     if method.decisions and not endpoints["judge_model"].base_url:
         raise UsageError("--judge decisions needs a server with OpenAI's Decisions API.")
