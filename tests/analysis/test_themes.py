@@ -11,7 +11,7 @@ pytestmark = pytest.mark.model
 def test_planted_topics_are_recovered(study, plant, monkeypatch):
     topics = paraphrases.rules()
     Path("any-form.toml").write_text('[extract]\nform = "sentence"')
-    plant(
+    run = plant(
         [
             {
                 "prediction": side,
@@ -39,6 +39,13 @@ def test_planted_topics_are_recovered(study, plant, monkeypatch):
 
     monkeypatch.setattr("whyscore.analysis.embedding._load", None)  # so it must use the cache
     assert study.cli("themes", "--json").json == result
+    found = run.themes()
+    assert found.to_dict() == result
+    assert found.tables["themes"].query("doubted").mean_belief_value.max() == pytest.approx(
+        0.2, 0.01
+    )
+    run.report("report.html", plots=".")
+    assert "symmetr" in Path("themes.svg").read_text()
     assert "Often invoked and not believed" in study.cli("themes").out
     assert len(study.cli("themes", "--count", 2, "--json").json["themes"]) == 2
     assert study.value("SELECT count(DISTINCT theme) FROM claim_themes") == 2

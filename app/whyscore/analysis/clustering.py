@@ -12,11 +12,11 @@ from sklearn.preprocessing import normalize
 
 from whyscore.analysis.embedding import Vectors
 
-_FIT_ON, _NAME_ON = 6_000, 60_000
-_LEAST_KINSHIP = 0.08
+_FIT_ON, _NAME_ON = 6_000, 60_000  # the most rules that find the groups, and that name them
+_LEAST_MEAN_COSINE = 0.08  # between two groups that merge
 # Cosine to the mean of a theme's other rules. Unrelated sentences stay well below it.
 _LEAST_SIMILARITY = 0.35
-# The frame that every rule has: a compound, how sure the model is, and whether it can be made.
+# Words that name no topic: a compound, how sure the model is, and whether it can be made.
 _FRAME = re.compile(
     r"compounds?|materials?|substances?|new|novel|given|inorganic|rule|exhibits?|contains?|shows?|"
     r"(un)?likel(y|ihood)|probabl[ey]|possibl[ey]|potential(ly)?|expect(ed)?|suggests?|indicates?|"
@@ -48,13 +48,13 @@ def cluster(vectors: Vectors, themes: int | None, smallest: int) -> tuple[Number
     order, centre = np.random.default_rng(0).permutation(len(vectors)), vectors.mean(axis=0)
 
     def centred(rows: Vectors) -> Vectors:
-        # What all of a run's rules share is no theme.
+        # Subtracting the mean removes what all rules have in common.
         return np.asarray(normalize(rows - centre))
 
     sample = centred(vectors[order[:_FIT_ON]])
     distances = squareform(np.clip(1 - sample @ sample.T, 0, 2), checks=False)
     # Groups merge while their rules are, on average, more alike than two rules at random.
-    cut = (themes, "maxclust") if themes else (1 - _LEAST_KINSHIP, "distance")
+    cut = (themes, "maxclust") if themes else (1 - _LEAST_MEAN_COSINE, "distance")
     found = fcluster(linkage(distances, "average"), *cut)
     centres = normalize(
         np.array([sample[found == group].mean(axis=0) for group in np.unique(found)])
@@ -84,7 +84,7 @@ def name_themes(texts: Sequence[str], numbers: Numbers) -> list[str]:
     """The three words that most mark each theme off from the other rules."""
     chosen = np.random.default_rng(0).permutation(len(texts))[:_NAME_ON]
     counter = CountVectorizer(binary=True, token_pattern=r"\b[^\W\d_]{3,30}\b")
-    # One word more, for rules that have no other.
+    # The extra text keeps the vocabulary from being empty.
     present = counter.fit_transform([*(texts[n] for n in chosen), "unnamed"])[:-1]
     words, overall = counter.get_feature_names_out(), np.asarray(present.sum(axis=0)).ravel()
     names = []

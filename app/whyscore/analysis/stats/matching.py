@@ -20,14 +20,14 @@ Adjustment = Callable[[pd.DataFrame], pd.DataFrame]
 
 
 class TooFew(Exception):
-    """There is no honest figure. The message says why."""
+    """The items are too few, or too unlike, to compare. The message says why."""
 
 
 def matched(items: pd.DataFrame) -> pd.DataFrame:
     """Those of one prediction's labelled items whose `stratum` holds both labels."""
     made = (items.label == "P").astype(float)
     logit = special.logit(items.score.clip(1e-9, 1 - 1e-9))
-    # Wider for a pilot, whose noise outweighs what a stratum of one logit leaves over.
+    # A small run gets wider strata: its noise outweighs the bias that they leave.
     fewer = min(made.sum(), len(made) - made.sum())
     width = 0.25 if fewer >= 200 else 0.5 if fewer >= 50 else 1.0
     keys = [np.floor(logit / width).fillna(np.inf), items.saw, items.explanation_model.fillna("")]
