@@ -80,3 +80,9 @@ def test_links_lead_somewhere():
     assert {page.name for page in DOCS[1:]} <= {
         Path(link).name for page, link in links if page == DOCS[0]
     }
+
+
+def test_the_architecture_names_real_files():
+    named = re.findall(r"`([\w/]+/\w+\.py)`", (ROOT / "docs/architecture.md").read_text("utf-8"))
+    assert len(named) > 20
+    assert [name for name in named if not (ROOT / "app/whyscore" / name).exists()] == []
