@@ -71,7 +71,7 @@ def test_single_items_keep_to_it(study, server):
     paid = len(server.paid)
 
     async def refused(service):
-        with pytest.raises(whyscore.StoppedError, match=r"max_cost=0\.001"):
+        with pytest.raises(whyscore.StoppedError, match=r"--max-cost 0\.001"):
             await service.score_one(second)
 
     serve(study, refused, max_cost=0.001)
@@ -91,7 +91,7 @@ def test_workers_keep_to_it(study, server, postgres):
 def test_a_run_that_crashes_is_stopped_with_the_reason(study, monkeypatch):
     store_run(study)
     with monkeypatch.context() as patch:
-        patch.setattr("whyscore.tasks.score.score_item", lambda item, steps: 1 / 0)
+        patch.setattr("whyscore.engine.runner.Steps", lambda method, ask: 1 / 0)
         status = serve(study, resume)
     assert (status["state"], "ZeroDivisionError" in status["stop_message"]) == ("stopped", True)
     assert serve(study)["state"] == "stopped"

@@ -21,6 +21,7 @@ from whyscore.settings.types import (
     Prices,
     RecipeSource,
     RunName,
+    Sizes,
     Text,
     Url,
 )
@@ -56,6 +57,12 @@ class Settings(BaseSettings):
     )
     like: Name | None = _setting(
         "run", None, "RUN", "Start from that run's items and settings, but not its --max-cost."
+    )
+    opposite: bool = _setting(
+        "run",
+        False,
+        "",
+        "With --like: explain the opposite prediction for each item, as a control.",
     )
 
     model: Name | None = _setting(
@@ -130,14 +137,17 @@ class Settings(BaseSettings):
     limit: int | None = _setting(
         "input", None, "N", "Import only the first N items.", ge=1, le=10**12
     )
-    sample: int | None = _setting(
+    sample: Sizes | None = _setting(
         "input",
         None,
-        "N",
-        "Import up to N items, seeded, from each prediction/label cell.",
-        ge=1,
-        le=10**12,
+        "N|CELL=N,...",
+        "Import up to N items from each prediction/label cell, or a size for each, as in "
+        "U/P=396,U/U=800.",
     )
+    matched: bool = _setting(
+        "input", False, "", "Sample label P, and for each take the label U of nearest score."
+    )
+    seed: int = _setting("input", 0, "N", "Another seed gives another sample.", ge=0, lt=2**32)
     column: Pairs = _setting("input", {}, "ROLE=NAME", "Give a column a role. May be repeated.")
     encoding: Name | None = _setting(
         "input", None, "NAME", "Of the input files, such as gbk or cp949, where it cannot be told."

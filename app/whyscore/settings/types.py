@@ -1,12 +1,13 @@
 """The kinds of value that settings take, each read from text and checked."""
 
 import json
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, ValidationError
 from pydantic_settings import NoDecode
 
 from whyscore import secrets
@@ -63,6 +64,27 @@ def _prices(value: Any) -> Any:
     return {model: rates.split(",") for model, _, rates in pairs}
 
 
+def _sizes(value: Any) -> int | dict[str, int]:
+    """From N, or from a size for each prediction/label cell."""
+    if not isinstance(value, Mapping):
+        if "=" not in str(value):
+            return _size(value)
+        pairs = [part.partition("=")[::2] for part in re.split("[,;]", str(value)) if part.strip()]
+    else:
+        pairs = list(value.items())
+    sizes = {"".join(str(cell).upper().split()): _size(n, least=0) for cell, n in pairs}
+    if len(sizes) < max(len(pairs), 1) or not all(re.fullmatch("[PU]?/[PU]?", c) for c in sizes):
+        raise ValueError("must name each cell once, as prediction/label: U/P=396,U/U=800")
+    return dict(sorted(sizes.items()))
+
+
+def _size(value: Any, least: int = 1) -> int:
+    try:
+        return int(TypeAdapter(Annotated[int, Field(ge=least, le=10**12)]).validate_python(value))
+    except ValidationError:
+        raise ValueError(f"must be a whole number from {least}, or as in U/P=396,U/U=800") from None
+
+
 def _json_object(value: Any) -> str:
     """In one spelling, since it is part of a cache key."""
     try:
@@ -78,6 +100,7 @@ Url = Annotated[str, AfterValidator(_url)]
 Name = Annotated[str, AfterValidator(_name)]
 RunName = Annotated[Name, AfterValidator(_run_name)]
 Key = Annotated[str, AfterValidator(_key)]
+Sizes = Annotated[int | dict[str, int], NoDecode, BeforeValidator(_sizes)]
 JsonObject = Annotated[str, BeforeValidator(_json_object)]
 Rate = Annotated[float, Field(ge=0)]
 Text = Annotated[str, BeforeValidator(str)]  # also from a Path
