@@ -10,7 +10,6 @@ from types import SimpleNamespace
 from unittest.mock import patch
 
 from fake_openai.limits import Limits
-
 from whyscore.engine.limits import model_queue, outages, pacing
 from whyscore.engine.limits.meter import local_bucket
 from whyscore.engine.stop_signal import StopSignal

@@ -40,6 +40,7 @@ def upgrade() -> None:
     op.add_column("runs", sa.Column("task", sa.Text, nullable=False, server_default="score"))
     op.add_column("runs", sa.Column("parent_id", ID))
     _create_units()
+    _create_labels()
     _adopt_calibrations(op.get_bind())
     _name_judges(op.get_bind())
     _correct_negations(op.get_bind())
@@ -77,6 +78,20 @@ def _create_units() -> None:
         sa.PrimaryKeyConstraint("id", name="pk_units"),
     )
     op.create_index("ix_units_run_id_task_status_id", "units", ["run_id", "task", "status", "id"])
+
+
+def _create_labels() -> None:
+    texts = ("key", "rule", "rater", "labelled_at")
+    op.create_table(
+        "labels",
+        sa.Column("run_id", ID, autoincrement=False, nullable=False),
+        *(sa.Column(name, sa.Text, nullable=False) for name in texts),
+        sa.Column("label", sa.Integer),
+        sa.ForeignKeyConstraint(
+            ["run_id"], ["runs.id"], name="fk_labels_run_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("run_id", "key", name="pk_labels"),
+    )
 
 
 def _adopt_calibrations(connection: sa.Connection) -> None:

@@ -98,3 +98,13 @@ SELECT
 FROM items
 JOIN runs ON runs.id = items.run_id
 JOIN left_out_parts ON left_out_parts.explanation_id = items.id;
+
+CREATE VIEW rule_labels AS
+SELECT
+    runs.name AS run,
+    labels.rule AS rule,
+    labels.rater AS rater,
+    labels.label AS label,
+    labels.labelled_at AS labelled_at
+FROM labels
+JOIN runs ON runs.id = labels.run_id;

@@ -173,7 +173,7 @@ def test_a_submitted_batch_counts_against_the_ceiling(study, server):
 
 
 def test_a_ceiling_needs_a_price(study, server):
-    with pytest.raises(whyscore.UsageError, match="price=.mine=IN,OUT"):
+    with pytest.raises(whyscore.UsageError, match="price='mine=IN,OUT"):
         study.score(write(explained(2)), model="mine", max_cost=1)
     assert study.score("set.jsonl", model="mine", limit=1).status()["cost_usd"] is None
     assert study.value("SELECT cost_usd FROM run_costs") is None

@@ -360,6 +360,16 @@ calibrated_scores = Table(
     _need("p", Double),
 )
 
+# What each rater said of a rule. It is tied to the rule's text, which several claims may share.
+labels = Table(
+    "labels",
+    metadata,
+    _part_of("run_id", "runs.id", primary_key=True),
+    Column("key", Text, primary_key=True),  # a hash of the rule and the rater
+    *(_need(name) for name in ("rule", "rater", "labelled_at")),
+    *_maybe(Integer, "label"),  # NULL for unsure
+)
+
 # The latest result of an analysis that cost calls or minutes, for the report to show.
 findings = Table(
     "findings",
