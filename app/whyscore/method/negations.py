@@ -85,6 +85,14 @@ def copies(rule: str, negation: str) -> bool:
     return _meant(_words(rule), frozenset()) == _meant(_words(negation), frozenset())
 
 
+def same_direction(one: str, other: str) -> bool:
+    """Whether neither the condition nor the outcome is reversed, as far as the words show."""
+    first, second = _halves(one), _halves(other)
+    if not (first and second and first.is_conditional == second.is_conditional):
+        return _senses(_words(one)) == _senses(_words(other))
+    return all(_senses(a) == _senses(b) for a, b in zip(first[1:], second[1:], strict=True))
+
+
 def content_stems(text: str) -> set[str]:
     """What a text is about, whatever it says of it: "unstable" and "stability" give one stem."""
     words = set(_words(text)) - _IDLE - _PHRASE_END - {"not", "in", "for", "by", "on", "at"}
