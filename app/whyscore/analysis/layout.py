@@ -4,7 +4,10 @@ import math
 from html import escape
 from typing import Any, NamedTuple
 
+import msgspec
+
 from whyscore.defaults import NEARLY_ALL
+from whyscore.method.terms import Terms
 
 Result = dict[str, Any]
 
@@ -20,6 +23,10 @@ class Grid(NamedTuple):
 
 
 Layout = list[str | Grid]
+
+
+def terms_of(result: Result) -> Terms:
+    return msgspec.convert(result.get("terms", {}), Terms)
 
 
 def number(value: Any) -> float | None:
@@ -68,7 +75,8 @@ def bounds_sentence(bounds: int, scores: int) -> str:
 
 def notices(result: Result) -> Layout:
     """What a reader must know before any figure of the run."""
-    said = ["Provisional: the run still has pending items."] * result["provisional"]
+    said = [result.get("control")]
+    said += ["Provisional: the run still has pending items."] * result["provisional"]
     said.append(bounds_sentence(result["bounds"]["one_sided"], result["bounds"]["scores"]))
     return [sentence for sentence in said if sentence]
 

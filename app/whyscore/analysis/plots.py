@@ -1,25 +1,55 @@
-"""What the figures of all analyses share: their style, and their form as SVG."""
+"""What all figures share: the size of a journal's column, and a style that can be read in grey."""
 
 import io
+import textwrap
 import warnings
 from base64 import b64encode
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, NamedTuple
 
 import matplotlib as mpl
+import numpy as np
 from matplotlib.axes import Axes as Axes
 from matplotlib.figure import Figure
+from scipy import special
 
-COLOURS = {"P": "#0072b2", "U": "#d55e00", "none": "#666666"}  # safe for colour-blind readers
+from whyscore.defaults import COLUMN_MM
+
+_MM_PER_INCH = 25.4
+# Each series' colour (safe for colour-blind readers), dashes, marker and hatching.
+_SERIES = [
+    ("#0072b2", "-", "o", ""),
+    ("#d55e00", (0, (4, 1.5)), "s", "////"),
+    ("#000000", (0, (1, 1.2)), "^", "...."),
+    ("#009e73", (0, (5, 1.5, 1, 1.5)), "D", "xxxx"),
+    ("#aa5588", (0, (9, 2)), "v", "\\\\\\\\"),
+    ("#666666", (0, (4, 1.2, 1, 1.2, 1, 1.2)), "P", "----"),
+]
+COLOURS = {"P": "#0072b2", "U": "#d55e00", "none": "#666666"}
 _STYLE: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "whyscore",
+    "pdf.fonttype": 42,  # journals refuse Type 3 fonts
+    "text.parse_math": False,  # a label may be a user's text, with dollar signs
     "font.family": "sans-serif",
-    "font.size": 10,
+    "font.size": 7,
+    "axes.labelsize": 8,
+    "axes.titlesize": 8,
+    "axes.linewidth": 0.6,
     "axes.spines.top": False,
     "axes.spines.right": False,
+    "lines.linewidth": 1.1,
+    "lines.markersize": 4,
+    "hatch.linewidth": 0.5,
     "legend.frameon": False,
+    "legend.columnspacing": 1.2,
+    "legend.handlelength": 2.8,
+    "legend.handletextpad": 0.5,
 }
+# Without a date, the same figure is always the same file.
+_METADATA: Any = {"svg": {"Date": None, "Creator": None}, "pdf": {"CreationDate": None}, "png": {}}
+_NEAR_END = 0.02  # a belief this close to 0 or 1 cannot be told from it on a plain axis
+_LEAST = 1e-12  # a belief of exactly 0 or 1 has no log-odds, and is drawn this far from it
 
 
 class Plot(NamedTuple):
@@ -40,8 +70,95 @@ class ShownFigure(Figure):
         return as_svg(self)
 
 
-def new_axes(height: float = 4.0) -> Axes:
-    return ShownFigure(figsize=(4.8, height), layout="constrained").subplots()
+def new_axes(height: float = 2.8) -> Axes:
+    """One column wide. The height is in inches."""
+    return ShownFigure(figsize=(COLUMN_MM / _MM_PER_INCH, height), layout="constrained").subplots()
+
+
+def line(series: int) -> dict[str, Any]:
+    colour, dashes, *_ = _SERIES[series % len(_SERIES)]
+    return {"color": colour, "linestyle": dashes}
+
+
+def marker(series: int) -> dict[str, Any]:
+    """Every second one is hollow, since small shapes look alike."""
+    colour, _, shape, _ = _SERIES[series % len(_SERIES)]
+    return {"color": colour, "marker": shape, "markerfacecolor": "white" if series % 2 else colour}
+
+
+def point(series: int) -> dict[str, Any]:
+    return marker(series) | {"linestyle": "none"}
+
+
+def bar(series: int) -> dict[str, Any]:
+    colour, *_, hatch = _SERIES[series % len(_SERIES)]
+    return {"facecolor": "white" if hatch else colour, "edgecolor": colour, "hatch": hatch}
+
+
+def legend(axes: Axes, columns: int = 2) -> None:
+    """Above the axes, in as many of `columns` as the longest label leaves room for."""
+    handles, labels = axes.get_legend_handles_labels()
+    columns = max(1, min(columns, 60 // (max(map(len, labels), default=0) + 8)))
+    labels = [wrap(label, 48) for label in labels]
+    axes.figure.legend(handles, labels, loc="outside upper center", ncols=columns)
+
+
+def wrap(text: str, width: int = 26) -> str:
+    """Each of its lines takes at most three."""
+    return "\n".join(
+        textwrap.fill(part, width, max_lines=3, placeholder="…") for part in text.splitlines()
+    )
+
+
+def saturates(beliefs: Any) -> bool:
+    """Whether a plain axis would pile half of them on its ends."""
+    known = np.asarray(beliefs, dtype=float)
+    known = known[np.isfinite(known)]
+    return known.size > 0 and bool(np.mean(np.minimum(known, 1 - known) < _NEAR_END) >= 0.5)
+
+
+def belief_axis(
+    axes: Axes, which: Literal["x", "y"], label: str, beliefs: Any
+) -> Callable[[Any], Any]:
+    """Labels an axis, in log-odds if `beliefs` saturate. Gives the place of a belief on it."""
+    if not saturates(beliefs):
+        axes.set(**{f"{which}label": label, f"{which}lim": (-0.02, 1.02)})
+        return lambda p: np.asarray(p, dtype=float)
+
+    def place(p: Any) -> Any:
+        return special.logit(np.clip(np.asarray(p, dtype=float), _LEAST, 1 - _LEAST))
+
+    low, high = min(np.nanmin(place(beliefs)), -1), max(np.nanmax(place(beliefs)), 1)
+    room = 0.04 * (high - low)
+    label = wrap(f"{label}, as log-odds", 40)
+    axes.set(**{f"{which}label": label, f"{which}lim": (low - room, high + room)})
+    return place
+
+
+def intervals(
+    rows: Sequence[Sequence[Any]], label: str, reference: float | None = None, beliefs: bool = False
+) -> Axes:
+    """A row is a name, a value, its interval's two ends (or None), and optionally its series."""
+    names = [wrap(row[0]) for row in rows]
+    lines = max((name.count("\n") + 1 for name in names), default=1)
+    axes = new_axes(0.7 + len(rows) * (0.07 + 0.115 * lines))
+    values = np.array([row[1:4] for row in rows], dtype=float).reshape(-1, 3)
+    axes.set_xlabel(wrap(label, 32))
+    if beliefs and saturates(values[:, 0]):
+        place = belief_axis(axes, "x", label, values[:, 0])
+        values, reference = place(values), reference if reference is None else place(reference)
+        axes.autoscale(axis="x")
+    for n, (row, (value, low, high)) in enumerate(zip(rows, values, strict=True)):
+        style = point(row[4] if len(row) > 4 else 0)
+        axes.plot([low, high], [n, n], color=style["color"])
+        axes.plot(value, n, **style)
+    if reference is not None:
+        axes.axvline(reference, color="grey", linewidth=0.6, zorder=0)
+    axes.set_yticks(range(len(rows)), names)
+    axes.set_ylim(len(rows) - 0.5, -0.5)
+    axes.tick_params(axis="y", length=0)
+    axes.locator_params(axis="x", nbins=4)
+    return axes
 
 
 @mpl.rc_context(_STYLE)
@@ -50,11 +167,22 @@ def draw_all(plots: dict[str, Plot], *given: Any) -> dict[str, Figure]:
 
 
 @mpl.rc_context(_STYLE)
-def as_svg(figure: Figure) -> str:
-    """Its text stays text, so a glyph that matplotlib's font lacks needs no warning."""
-    with warnings.catch_warnings(action="ignore"):
-        figure.savefig(out := io.StringIO(), format="svg", metadata={"Date": None, "Creator": None})
+def render(figure: Figure, form: str, width: float = COLUMN_MM) -> bytes:
+    """`width` is in millimetres. Text keeps its size at any width, and only the axes grow."""
+    usual = figure.get_size_inches().copy()
+    figure.set_size_inches(width / _MM_PER_INCH, usual[1] * max(1, width / COLUMN_MM) ** 0.5)
+    try:
+        with warnings.catch_warnings():
+            if form == "svg":  # Its text stays text, so the viewer's fonts supply any glyph.
+                warnings.simplefilter("ignore")
+            figure.savefig(out := io.BytesIO(), format=form, dpi=600, metadata=_METADATA[form])
+    finally:
+        figure.set_size_inches(*usual)
     return out.getvalue()
+
+
+def as_svg(figure: Figure, width: float = COLUMN_MM) -> str:
+    return render(figure, "svg", width).decode()
 
 
 def data_url(svg: str) -> str:

@@ -97,7 +97,10 @@ class Run:
 
     @in_python()
     def export(self, path: PathLike, level: Level = "claims") -> None:
-        """Write the rows to a .csv, .jsonl, .parquet or .xlsx file."""
+        """Write the rows to a .csv, .jsonl, .parquet or .xlsx file.
+
+        A .db file gets this run alone, with its calls and findings.
+        """
         files.export(self._database, Path(path), self.name, level)
 
     @in_python()

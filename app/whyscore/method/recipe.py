@@ -12,6 +12,7 @@ from msgspec import Meta, Struct
 from whyscore.errors import UsageError
 from whyscore.method.replies.beliefs import normalize
 from whyscore.method.replies.statements import StatementForm
+from whyscore.method.terms import Terms
 
 DEFAULT_RECIPE = "post"
 # A small model often negates a rule's condition, if it is shown the whole rule.
@@ -90,6 +91,7 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     contradicts: Question
     # Asked of a rule's outcome alone. A rule whose outcome cannot be told goes to `negate`.
     negate_outcome: Writing | None = None
+    terms: Terms = Terms()
 
 
 def _check_placeholders(recipe: Recipe) -> None:

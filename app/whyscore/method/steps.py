@@ -80,6 +80,24 @@ STEPS = {
         predicate="The two statements contradict each other.",
         title="the negation contradicts the rule",
     ),
+    "map": Step("judge_model", "label", lambda asked, _: asked.about),
+    "paraphrase": Step(
+        "model", "statement", lambda asked, mark: f"{asked.about[:-1]} {mark}{asked.about[-1:]}"
+    ),
+    "same meaning": Step(
+        "judge_model",
+        "label",
+        subject="same meaning",
+        predicate="The two rules have the same condition and the same outcome.",
+        question=Question(
+            system="You are provided with two rules. Do not judge whether they are true. Return "
+            "only True if they have the same condition and the same outcome, in any words, or "
+            "False if they do not, and nothing else.",
+            prompt="First: {rule}\nSecond: {paraphrase}",
+            labels=("True", "False"),
+            max_tokens=16,
+        ),
+    ),
 }
 
 
@@ -118,7 +136,7 @@ class Steps:
     def __init__(self, method: Method, ask: Ask) -> None:
         self.method = method
         self._recipe = method.recipe
-        self._ask = ask
+        self.ask = ask
 
     async def predict(self, item: Item) -> Belief:
         step = self._recipe.predict
@@ -130,23 +148,23 @@ class Steps:
         request = Request(
             "explain", prompt, step.system or None, self.method.temperature, step.max_tokens
         )
-        reply = await self._ask(request, read_explanation)
+        reply = await self.ask(request, read_explanation)
         return Text(read_explanation(reply), reply.call_id)
 
     async def extract(self, claim: str) -> Text:
         step = self._recipe.extract
         read = partial(read_rule, claim=claim, form=step.expected_form)
-        return await self._write("extract", step, claim, read)
+        return await self.write("extract", step, claim, read)
 
     async def negate(self, rule: str) -> Text:
         if (of_outcome := self._recipe.negate_outcome) and (clauses := clauses_of(rule)):
             outcome = f"{clauses.outcome[0].upper()}{clauses.outcome[1:]}."
             read = partial(read_outcome, rule=clauses)
-            return await self._write("negate", of_outcome, outcome, read)
+            return await self.write("negate", of_outcome, outcome, read)
         step = self._recipe.negate
         condition = _CONDITION.match(rule) if step.keep_condition else None
         read = partial(read_negation, rule=rule)
-        return await self._write("negate", step, rule, read, condition[1] if condition else None)
+        return await self.write("negate", step, rule, read, condition[1] if condition else None)
 
     async def check(self, statement: str = "", name: str = "check", **texts: str) -> Belief:
         """The judge's belief. `statement` fills the prompt's `{}`, and `texts` its named slots."""
@@ -160,7 +178,7 @@ class Steps:
             return await self._sample(request, question, method.samples)
         if method.decisions:
             request = replace(request, system=question.predicate or step.predicate, decision=True)
-            return read_decision(await self._ask(request, read_decision))
+            return read_decision(await self.ask(request, read_decision))
         return await self._weigh(request, question)
 
     def _about(self, item: Item, prompt: str) -> str:
@@ -170,7 +188,7 @@ class Steps:
                 prompt = prompt.replace(words, instead)
         return prompt.replace("{}", item.description or item.formula or "")
 
-    async def _write(
+    async def write(
         self,
         name: str,
         step: Writing,
@@ -178,6 +196,7 @@ class Steps:
         read: Callable[[Reply], str],
         prefill: str | None = None,
     ) -> Text:
+        """`name` is a key of STEPS, and `text` fills the prompt's `{}`."""
         request = Request(
             name,
             step.prompt.replace("{}", text),
@@ -189,12 +208,12 @@ class Steps:
             draw=self.method.draw,
             about=text,
         )
-        reply = await self._ask(request, read)
+        reply = await self.ask(request, read)
         return Text(read(reply), reply.call_id)
 
     async def _weigh(self, request: Request, step: Question) -> Belief:
         read = partial(read_belief, labels=step.labels)
-        return read(await self._ask(replace(request, top_logprobs=self.method.top_logprobs), read))
+        return read(await self.ask(replace(request, top_logprobs=self.method.top_logprobs), read))
 
     async def _sample(self, request: Request, step: Question, samples: int) -> Belief:
         read: Callable[[Reply], bool] = partial(read_verdict, labels=step.labels)
@@ -203,7 +222,7 @@ class Steps:
 
         async def one(n: int) -> None:
             try:
-                reply = await self._ask(replace(request, sample=n), read)
+                reply = await self.ask(replace(request, sample=n), read)
                 verdicts[n] = read(reply), reply.call_id
             except (Failed, Deferred) as error:
                 errors[n] = error

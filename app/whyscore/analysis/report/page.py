@@ -56,6 +56,7 @@ def build_report(connection: Connection, run: str | None) -> tuple[str, dict[str
         status=(status := run_status(connection, study.run)),
         belief=wording.BELIEF,
         bounds=bounds_sentence(heading["bounds"]["one_sided"], heading["bounds"]["scores"]),
+        control=heading.get("control"),
         sampled=study.is_sampled,
         answers=answers,
         figures=figures,
