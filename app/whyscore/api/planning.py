@@ -15,6 +15,7 @@ from msgspec import json
 from sqlalchemy import Connection
 
 from whyscore.api.importing import Import, Rows, describe_structures, unused_prose_columns
+from whyscore.api.opposites import control_of
 from whyscore.api.running import LocalRun, limits_of
 from whyscore.engine.context import RetryState, load_retry_state
 from whyscore.engine.estimate import ROUGH_SAMPLE, SAMPLE, Estimate, estimate, sample_of
@@ -226,8 +227,10 @@ def plan(
         elif rows is not None:
             imports.read((), rows, None, like)
             name = f"rows-{imports.stage.sources[-1].digest}"
+        elif like:
+            name = f"{like.name}-{'opposite' if settings.opposite else 'copy'}"
         else:
-            name = f"{like.name}-copy" if like else _only_unfinished(database)
+            name = _only_unfinished(database)
         if like and like.name == name:
             raise UsageError("--like starts a new run. Name it with --run.")
         if not settings.dry_run:
@@ -237,8 +240,10 @@ def plan(
         for run in (like, existing if has_input or like else None):
             if run and run.task != SCORE:
                 raise UsageError(f"{run.name!r} is the name of a {run.task} task. Use another.")
+        opposed = control_of(database, settings, existing, like, has_input=has_input)
         design = design_of(database, settings, existing, like)
         options = options_for(settings, design, existing, like)
+        options.control_of = opposed
         options.tasks = _tasks_of(database, existing) if existing else [SCORE]
         check_batches(database, settings, design, existing)
         if not imports.stage.sources:

@@ -1,4 +1,4 @@
-"""A whole database, cache included, copied from one snapshot."""
+"""A whole database or one run of it, cache included, copied from one snapshot."""
 
 import errno
 import sqlite3
@@ -6,11 +6,12 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import func, select
+from sqlalchemy import Connection, Select, Table, func, select
 
 from whyscore.errors import UsageError
-from whyscore.store import bulk
+from whyscore.store import bulk, one_run
 from whyscore.store.database import Database
+from whyscore.store.runs import get_run
 from whyscore.store.schema import metadata, runs
 
 
@@ -29,6 +30,17 @@ def copy_to_file(source: Database, path: Path) -> None:
             raise OSError(errno.EIO, str(error)) from error
 
 
+def copy_run_to_file(source: Database, path: Path, name: str) -> None:
+    """Row by row into a new file. Deleting from a whole copy would leave text in its free pages."""
+    with source.read() as reader:
+        run = get_run(reader, name)
+        queries = one_run.queries(one_run.ids_with(reader, run), run.id)
+        with Database(path).open(create=True, journal="delete").write() as writer:
+            for table, query in queries.items():
+                _copy(reader, writer, table, query)
+            one_run.detach(writer)
+
+
 def copy_rows(source: Database, target: Database) -> dict[str, int]:
     """All or nothing, into an empty database. Gives the rows of each table."""
     counts = dict.fromkeys(metadata.tables, 0)
@@ -36,12 +48,16 @@ def copy_rows(source: Database, target: Database) -> dict[str, int]:
         if writer.scalar(select(func.count()).select_from(runs)):
             raise UsageError(f"{target.label} already holds runs. Copy into an empty database.")
         for table in metadata.sorted_tables:
-            into = f"{table.name} ({', '.join(table.columns.keys())})"
-            streamed = reader.execute(select(table).execution_options(yield_per=1000))
-            for rows in streamed.partitions():
-                bulk.insert(writer, into, rows)
-                counts[table.name] += len(rows)
+            counts[table.name] = _copy(reader, writer, table, select(table))
             if not target.is_sqlite and (counter := table.autoincrement_column) is not None:
                 sequence = func.pg_get_serial_sequence(table.name, counter.name)
                 writer.execute(select(func.setval(sequence, func.max(counter))))
     return counts
+
+
+def _copy(reader: Connection, writer: Connection, table: Table, query: Select[Any]) -> int:
+    into, copied = f"{table.name} ({', '.join(table.columns.keys())})", 0
+    for rows in reader.execute(query.execution_options(yield_per=1000)).partitions():
+        bulk.insert(writer, into, rows)
+        copied += len(rows)
+    return copied

@@ -39,6 +39,15 @@ class RunOptions(Struct):
     # For workers: the ID of the latest --queue submission, and its --keep-going.
     ticket: str | None = None
     keep_going: bool = False
+    # For a run made with --opposite, or --like such a run: the run whose predictions it reverses.
+    control_of: str | None = None
+
+    @property
+    def control_notice(self) -> str | None:
+        return self.control_of and (
+            f"This run is a control of {self.control_of!r}. It explains the opposite of each "
+            "prediction, so no analysis uses its predictions."
+        )
 
     @property
     def warnings(self) -> list[str]:
@@ -102,6 +111,10 @@ def parent_of(connection: Connection, account: RunRecord) -> RunRecord | None:
     return next(iter(all_runs(connection, runs.c.id == account.parent_id)), None)
 
 
+def controls_of(connection: Connection, run: RunRecord) -> list[RunRecord]:
+    return [each for each in all_runs(connection) if each.options.control_of == run.name]
+
+
 def runs_in_state(connection: Connection, state: str) -> list[RunRecord]:
     return all_runs(connection, runs.c.state == state)
 
@@ -124,11 +137,12 @@ def unfinished_runs(connection: Connection) -> list[RunRecord]:
 
 
 def get_run(connection: Connection, name: str | None) -> RunRecord:
-    """The named run. Without a name, the only one."""
+    """The named run. Without a name, the only one that is no control."""
     if name is not None and (run := find_run(connection, name)):
         return run
     known = children_of(connection, None)
-    if name is None and len(studies := runs_with_items(connection)) == 1:
+    studies = [run for run in runs_with_items(connection) if not run.options.control_of]
+    if name is None and len(studies) == 1:
         return studies[0]
     listing = f"The runs are: {', '.join(run.name for run in known) or 'none yet'}."
     if name is None:

@@ -102,6 +102,8 @@ class RunStatus:
     # Whose units the counts above are: "score", or "calibrate" for a calibration's account.
     task: str
     tasks: list[TaskStatus]
+    # For a run made with --opposite: the run whose predictions it reverses.
+    control_of: str | None
 
 
 def statuses(database: Database, name: str | None = None) -> list[RunStatus]:
@@ -174,8 +176,13 @@ def run_status(
         batches=[_batch_status(batch) for batch in batches_of(connection, run.id)],
         set_aside_usd=set_aside(connection, run.id),
         counts=found,
-        warnings=[*run.options.warnings, *_warnings(found)],
+        warnings=[
+            *filter(None, [run.options.control_notice]),
+            *run.options.warnings,
+            *_warnings(found),
+        ],
         task=run.task,
+        control_of=run.options.control_of,
         tasks=others + [line(child, child.task) for child in children_of(connection, run.id)],
     )
 

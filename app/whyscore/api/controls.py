@@ -1,0 +1,41 @@
+"""`controls`: a seeded sample of a run's rules goes to the task that weighs their variants."""
+
+import hashlib
+import heapq
+
+from whyscore.api.planning import Estimate
+from whyscore.api.tasks import run_task
+from whyscore.errors import UsageError
+from whyscore.log import log
+from whyscore.method.controls import SampledRule
+from whyscore.method.placebos import placebos_of
+from whyscore.settings.fields import Settings
+from whyscore.store import runs
+from whyscore.store.controls import scored_rules
+from whyscore.store.database import Database
+from whyscore.tasks.controls import CONTROLS
+
+
+def run_controls(settings: Settings, sample: int, seed: int) -> Estimate | str | None:
+    with Database(settings.db).open().read() as connection:
+        run = runs.get_run(connection, settings.run)
+        # In the order of a hash, so that a larger sample contains a smaller one.
+        chosen = heapq.nsmallest(
+            sample, scored_rules(connection, run.id), key=lambda rule: _hash(f"{seed} {rule}")
+        )
+    if not chosen:
+        raise UsageError(f"The run {run.name!r} has no scored rule, so it can have no controls.")
+    noun = "compound"
+    inputs = {_hash(rule): SampledRule(rule, placebos_of(rule, noun)) for rule in chosen}
+    found = run_task(CONTROLS, inputs, settings.but(run=run.name))
+    if isinstance(found, Estimate):
+        return found
+    if any(task.task == CONTROLS.name and task.state == "queued" for task in found.tasks):
+        advice = "When `whyscore status` shows them finished, the same command prints the result."
+        log.info("queued", message=f"The controls are queued for `whyscore worker`. {advice}")
+        return ""
+    return None
+
+
+def _hash(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:32]

@@ -1,0 +1,77 @@
+"""What controls read of a run: its rules, and its items with their predictions reversed."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec.structs import replace
+from sqlalchemy import Connection, Row, Select, func, select
+
+from whyscore.method.items import Item
+from whyscore.store.items import walk
+from whyscore.store.schema import checks, claims, explanations, items, predictions, rules
+
+_OPPOSITE = {"P": "U", "U": "P"}
+_PREDICTION = func.coalesce(items.c.prediction, predictions.c.prediction)
+
+
+def scored_rules(connection: Connection, run_id: int) -> Iterator[str]:
+    """Each distinct rule that has a belief."""
+    joined = items.join(claims, claims.c.explanation_id == items.c.id).join(rules).join(checks)
+    query = select(rules.c.text).select_from(joined).distinct()
+    query = query.where(items.c.run_id == run_id, checks.c.subject == "rule")
+    return iter(connection.scalars(query.execution_options(yield_per=1000)))
+
+
+def can_be_opposed(connection: Connection, run_id: int) -> bool:
+    """Whether some item has a prediction, and something to write an explanation from."""
+    about = func.coalesce(items.c.description, items.c.formula)
+    query = select(items.c.id).select_from(items.outerjoin(predictions))
+    query = query.where(items.c.run_id == run_id, _PREDICTION.is_not(None), about.is_not(None))
+    return connection.scalar(query.limit(1)) is not None
+
+
+def opposite_items(connection: Connection, source_id: int, run: str) -> Iterator[Item]:
+    """A source's items with the other prediction and no explanation, so that one is written."""
+    query = select(predictions.c.item_id, predictions.c.prediction).join(items)
+    made = dict(connection.execute(query.where(items.c.source_id == source_id)).tuples().all())
+    for stored in walk(connection, items.c.source_id == source_id):
+        item = stored.item
+        prediction = item.prediction or made.get(stored.pk)
+        problem = item.problem
+        if not problem and not (item.description or item.formula):
+            problem = "nothing to explain"
+        elif not problem and not prediction:
+            problem = "no prediction to reverse"
+        yield replace(
+            item,
+            prediction=prediction and _OPPOSITE[prediction],
+            prediction_score=None,
+            prediction_model=f"the opposite of {run}",
+            explanation=None,
+            explanation_model=None,
+            problem=problem,
+        )
+
+
+def opposite_pairs(connection: Connection, run_id: int, control_id: int) -> list[Row[Any]]:
+    """Each item that is scored both ways. One that was edited after the control was made is not."""
+
+    def side(of: int) -> Select[Any]:
+        about = func.coalesce(items.c.description, items.c.formula).label("about")
+        columns = items.c.item_id, about, _PREDICTION.label("prediction")
+        return (
+            select(*columns, explanations.c.mean_p, explanations.c.model)
+            .select_from(items.join(explanations).outerjoin(predictions))
+            .where(items.c.run_id == of, explanations.c.mean_p.is_not(None))
+        )
+
+    own, other = side(run_id).subquery(), side(control_id).subquery()
+    same = (own.c.item_id == other.c.item_id) & (own.c.about == other.c.about)
+    query = select(
+        own.c.prediction,
+        own.c.mean_p,
+        own.c.model,
+        other.c.mean_p.label("opposite_p"),
+        other.c.model.label("opposite_model"),
+    ).join_from(own, other, same & (own.c.prediction != other.c.prediction))
+    return list(connection.execute(query.order_by(own.c.item_id)))
