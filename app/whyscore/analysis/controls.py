@@ -6,7 +6,16 @@ from statistics import fmean
 import pandas as pd
 
 from whyscore.analysis import plots
-from whyscore.analysis.layout import Grid, Layout, Result, interval, marked, notices, unweighted
+from whyscore.analysis.layout import (
+    Grid,
+    Layout,
+    Result,
+    interval,
+    marked,
+    notices,
+    terms_of,
+    unweighted,
+)
 from whyscore.analysis.stats import controls as stats
 from whyscore.analysis.stats import intervals
 from whyscore.analysis.study import Study
@@ -179,7 +188,8 @@ def _differences(result: Result) -> dict[str, Result]:
     found = {"rule minus placebo": result["placebo"], "paraphrase minus rule": result["paraphrase"]}
     for each in result["opposite"]:
         found[name := f"real minus opposite ({each['run']})"] = each
-        found |= {f"{name}, predicted {k}": v for k, v in each["by_prediction"].items()}
+        for prediction, figure in each["by_prediction"].items():
+            found[f"{name}, predicted {terms_of(result).name(prediction)}"] = figure
     return {name: figure for name, figure in found.items() if figure and figure["n"]}
 
 
@@ -212,15 +222,15 @@ def _plot(result: Result, study: Study | None) -> plots.Axes | None:
     rules = pd.DataFrame(result["rules"], columns=_NUMBERS).astype(float)
     if not rules[["p_placebo", "p_paraphrase"]].count().sum():
         return None
-    axes = plots.new_axes()
-    axes.plot([0, 1], [0, 1], color="grey", linewidth=0.6)
-    for name, marker, colour in (("paraphrase", "o", "P"), ("placebo", "x", "U")):
-        beliefs = rules[f"p_{name}"]
-        style = {"color": plots.COLOURS[colour], "markerfacecolor": "none", "markersize": 4}
-        label = f"{name} ({beliefs.count():,})"
-        axes.plot(rules.p_true, beliefs, marker, label=label, **style)
-    axes.set(xlabel="Belief in the rule", ylabel="Belief in its control")
-    axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
+    axes, beliefs = plots.new_axes(3.2), rules[["p_true", "p_placebo", "p_paraphrase"]]
+    across = plots.belief_axis(axes, "x", "Belief in the rule", beliefs)
+    up = plots.belief_axis(axes, "y", "Belief in its control", beliefs)
+    axes.axline((0, 0), slope=1, color="grey", linewidth=0.6)
+    for series, name in enumerate(("paraphrase", "placebo")):
+        controls = rules[f"p_{name}"]
+        label = f"{name} ({controls.count():,})"
+        axes.plot(across(rules.p_true), up(controls), label=label, **plots.point(series))
+    plots.legend(axes)
     return axes
 
 

@@ -25,7 +25,7 @@ def run_controls(settings: Settings, sample: int, seed: int) -> Estimate | str |
         )
     if not chosen:
         raise UsageError(f"The run {run.name!r} has no scored rule, so it can have no controls.")
-    noun = "compound"
+    noun = run.design.method.recipe.terms.noun
     inputs = {_hash(rule): SampledRule(rule, placebos_of(rule, noun)) for rule in chosen}
     found = run_task(CONTROLS, inputs, settings.but(run=run.name))
     if isinstance(found, Estimate):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, fields
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from sqlalchemy import Connection, func, select
 
@@ -104,6 +104,8 @@ class RunStatus:
     tasks: list[TaskStatus]
     # For a run made with --opposite: the run whose predictions it reverses.
     control_of: str | None
+    # What the recipe calls an item and the two classes.
+    terms: dict[str, Any]
 
 
 def statuses(database: Database, name: str | None = None) -> list[RunStatus]:
@@ -182,6 +184,7 @@ def run_status(
             *_warnings(found),
         ],
         task=run.task,
+        terms=run.design.method.recipe.terms.as_dict(),
         control_of=run.options.control_of,
         tasks=others + [line(child, child.task) for child in children_of(connection, run.id)],
     )
