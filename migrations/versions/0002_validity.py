@@ -26,6 +26,7 @@ def upgrade() -> None:
     op.add_column("runs", sa.Column("judge", sa.Text, nullable=False, server_default="logprobs"))
     op.add_column("explanations", sa.Column("left_out_share", sa.Double))
     op.add_column("negations", sa.Column("form", sa.Text))
+    op.add_column("items", sa.Column("prompt_cells", sa.Text))
     _create_part_of_explanation(
         "left_out_parts",
         ["explanation_id", "position"],

@@ -204,7 +204,7 @@ def test_time_left_counts_the_work_in_unfinished_items():
     [
         (["show", "i0", "--run", "sett"], "no run named 'sett'"),
         (["sql", "SELECT * FROM claims_scores"], "The views are claim_scores"),
-        (["score", "near.csv", "--dry-run"], "add --column explanation=Explanations"),
+        (["score", "near.csv", "--dry-run"], "explanation = Explanations"),
         (["score", "near.csv", "--dry-run"], "add --column prediction=Predicted"),
         (["score", "none.csv", "--column", "explanation=Wy"], "no column named 'Wy'"),
         (["score", "near.csv", "--dry-run", "--max-cost", 0], "may stop a live run"),

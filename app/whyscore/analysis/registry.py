@@ -78,6 +78,20 @@ ANALYSES = {
             precision=_parameter(float, PRECISION, "X", "The margin to plan for.", gt=0, lt=1)
         ),
     ),
+    "controls": Analysis(
+        "controls",
+        "Set belief against placebo rules, paraphrases and the opposite prediction.",
+        "Controls",
+        texts=("rule",),
+        first="whyscore.api.controls:run_controls",
+        first_parameters=_parameters(
+            sample=_parameter(int, 200, "N", "Distinct rules to draw.", ge=1, le=10**6),
+            seed=_parameter(int, 0, "N", "Another seed gives another sample.", ge=0, lt=2**32),
+        ),
+        settings=SPENDING,
+        not_run="No control was run, so mean belief has nothing to be set against. "
+        "Run `whyscore controls`.",
+    ),
     "errors": Analysis(
         "wrong_predictions",
         "Test whether wrong predictions have weaker reasons.",

@@ -24,6 +24,8 @@ class Item(Struct, kw_only=True, gc=False):
     label: str | None = None
     # The user's other columns, as the text of a JSON object.
     extra: str | None = None
+    # Its cells that the recipe's prompts use, likewise. None if the prompts name no column.
+    prompt_cells: str | None = None
     # The score from which the `predict` step says P.
     threshold: float = DEFAULT_THRESHOLD
     # Where the row starts in its file, from 1. In a format without lines, the record's number.
@@ -33,9 +35,10 @@ class Item(Struct, kw_only=True, gc=False):
     problem_detail: str | None = None
 
     def fingerprint(self) -> str:
-        """What the scores depend on. A changed label or extra column leaves it as it is."""
+        """What the scores depend on. A changed label or unused column leaves it as it is."""
         threshold = None if self.prediction or self.explanation else self.threshold
         texts = [self.formula, self.description, self.explanation, self.prediction, self.problem]
+        texts += [self.prompt_cells] if self.prompt_cells else []
         return hashlib.blake2b(json.encode([*texts, threshold]), digest_size=12).hexdigest()
 
 
