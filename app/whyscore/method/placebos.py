@@ -30,6 +30,10 @@ _POINTING = frozenset(
     "they them their theirs these those former latter aforementioned resulting resultant "
     "respective otherwise".split()
 )
+# An outcome that gives its own reason says the condition again.
+_REASON = re.compile(
+    r"\b(?:because|since|(?:due|owing|thanks) to|as a result of|(?:supported|caused) by)\b"
+)
 _DETERMINERS = frozenset("the its this such said".split())
 _PHRASE_END = frozenset(
     "is are was will would can could may might should must has have does do of to in on for by "
@@ -63,7 +67,7 @@ def placebos_of(rule: str, noun: str) -> list[str] | NoPlacebo:
 def _refers_back(clauses: Clauses, noun: str) -> bool:
     """Whether the outcome leans on its condition: "then this strain will break the lattice"."""
     words = _WORD.findall(clauses.outcome.lower())
-    if _POINTING.intersection(words):
+    if _POINTING.intersection(words) or _REASON.search(" ".join(words)):
         return True
     item = {_stem(word) for word in (*_ITEM_NOUNS, *noun.lower().split())}
     named = {_stem(word) for word in _WORD.findall(clauses.condition.lower()) if len(word) > 3}
