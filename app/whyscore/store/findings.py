@@ -10,6 +10,9 @@ from sqlalchemy import Connection, delete, insert, select
 from whyscore.store import bulk
 from whyscore.store.schema import calibrated_scores, claims, findings, items, rules, themes
 
+# Kinds of finding. Each calibration is kept under KEPT and a hash of what it assessed.
+MAP, KEPT, CODEBOOK = "calibration map", "kept calibration", "codebook"
+
 
 def load_embeddings(connection: Connection, keys: Iterable[bytes]) -> dict[bytes, bytes]:
     return dict(bulk.among(connection, "SELECT key, vector FROM embeddings WHERE key IN {}", keys))
@@ -55,7 +58,7 @@ def _rule_ids(connection: Connection, run_id: int) -> set[int]:
 
 
 def save_finding(connection: Connection, run_id: int, kind: str, result: dict[str, Any]) -> None:
-    connection.execute(delete(findings).filter_by(run_id=run_id, kind=kind))
+    drop_finding(connection, run_id, kind)
     text = json.encode(result).decode()
     connection.execute(insert(findings).values(run_id=run_id, kind=kind, result=text))
 
@@ -63,3 +66,30 @@ def save_finding(connection: Connection, run_id: int, kind: str, result: dict[st
 def load_finding(connection: Connection, run_id: int, kind: str) -> dict[str, Any] | None:
     found = connection.scalar(select(findings.c.result).filter_by(run_id=run_id, kind=kind))
     return json.decode(found) if found else None
+
+
+def load_findings(connection: Connection, run_id: int, prefix: str) -> list[dict[str, Any]]:
+    """Those whose kind starts so, in no order."""
+    query = select(findings.c.result).filter_by(run_id=run_id)
+    return list(
+        map(json.decode, connection.scalars(query.where(findings.c.kind.startswith(prefix))))
+    )
+
+
+def drop_finding(connection: Connection, run_id: int, kind: str) -> None:
+    connection.execute(delete(findings).filter_by(run_id=run_id, kind=kind))
+
+
+def load_map(connection: Connection, run_id: int) -> dict[str, Any] | None:
+    """The map behind the run's p_calibrated. Revision 0001 kept it inside the calibration."""
+    found = load_finding(connection, run_id, MAP)
+    return found or (load_finding(connection, run_id, "calibration") or {}).get("map")
+
+
+def load_keywords(connection: Connection, run_id: int) -> list[tuple[int, int, str]]:
+    """The id, the explanation's id and the keyword of each claim that has one."""
+    query = select(claims.c.id, claims.c.explanation_id, claims.c.keyword).join(
+        items, items.c.id == claims.c.explanation_id
+    )
+    query = query.where(items.c.run_id == run_id, claims.c.keyword.is_not(None))
+    return list(connection.execute(query.order_by(claims.c.id)).tuples())
