@@ -9,6 +9,7 @@ from typing import Any
 
 from whyscore.errors import UsageError
 from whyscore.inputs.records import MOST_COLUMNS, TOO_WIDE
+from whyscore.method.recipe import Recipe
 
 # The headers that are recognised for each role.
 NAMES = {
@@ -48,11 +49,19 @@ _ROLE_OF = {bare(name): role for role, names in NAMES.items() for name in names}
 class Columns:
     """Finds the column for each role: by the user's --column flags (`chosen`), then by name."""
 
-    def __init__(self, chosen: Mapping[str, str], names: Mapping[str, str] = _ROLE_OF) -> None:
+    def __init__(
+        self,
+        chosen: Mapping[str, str],
+        names: Mapping[str, str] = _ROLE_OF,
+        recipe: Recipe | None = None,
+    ) -> None:
         if unknown := chosen.keys() - set(names.values()):
             roles = ", ".join(dict.fromkeys(names.values()))
             raise UsageError(f"--column: {min(unknown)!r} is not a role. The roles are {roles}.")
         self.unused = dict(chosen)
+        self.classes = recipe.terms.classes if recipe else ("P", "U")
+        # The columns that the recipe's prompts name.
+        self.prompted = recipe.columns if recipe else ()
         self._chosen = {bare(name): role for role, name in chosen.items()}
         self._names = names
         self._headers: set[str] = set()
@@ -65,7 +74,7 @@ class Columns:
         """
         cells = islice(headers, MOST_COLUMNS)
         names = [bare(name) for name in cells if isinstance(name, str) and len(name) < 200]
-        also = ("prompt", "customid")
+        also = ("prompt", "customid", *map(bare, self.prompted))
         sure = sum(name in self._chosen or name in self._names or name in also for name in names)
         return sure + any(name == "messages" or means_explanation(name) for name in names) / 2
 

@@ -10,6 +10,8 @@ from whyscore.inputs import layouts
 from whyscore.inputs.columns import TEXT_ROLES, ColumnError, Columns, explanation_among
 from whyscore.inputs.files import kind_of, read_file, stem_of
 from whyscore.inputs.records import INDEX, NoRecordsError, Record
+from whyscore.method.placeholders import header_for
+from whyscore.method.recipe import Recipe
 
 _SIDE_NAME = re.compile(
     r"(?:.*[_.-])?(?:summary|metrics|stats|config|settings|args|params|meta(?:data)?|manifest|info)",
@@ -26,13 +28,14 @@ def without_side_files(
     note: Callable[[str], None],
     *,
     joined: bool,
+    recipe: Recipe | None = None,
 ) -> list[Path]:
     """A file that the user named, or that is broken, is kept, so that its error is shown."""
     explicit, skipped = {path.resolve() for path in named}, []
     for path in paths:
         if kind_of(path) == "cif" or path.resolve() in explicit:
             continue
-        columns = Columns(chosen)
+        columns = Columns(chosen, recipe=recipe)
         records = read_file(path, columns.known, lambda _: None, encoding)
         try:
             is_input = _is_input(path, records, columns, joined)
@@ -61,6 +64,7 @@ def _is_input(path: Path, records: Iterator[Record], columns: Columns, joined: b
             return True
         roles = _roles_of(layouts.from_authors(cells), columns)
         with_text |= bool(roles & TEXT_ROLES)
+        with_text |= any(header_for(name, cells) for name in columns.prompted)
         has_scores |= "id" in roles and (joined or bool(roles - {"id", "model"}))
         # A summary may have a `description` or a `target` of its own, in its one record.
         if not is_suspect or roles & {"explanation", "cif"} or {"id", "formula"} <= roles:

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from whyscore.inputs.columns import bare
+from whyscore.method.terms import spelling
 
 _LABEL = re.compile(
     r"\W*(?:[a-z]|[01](?:[.,]0)?|true|false|yes|no|pos(?:itive|sible)?|neg(?:ative)?|unknown"
@@ -21,7 +22,8 @@ _SUBSTANCES = {*"BCFHIKNOPSUVWY", "NO", "No"}
 class FormulaCheck:
     """Counts how many of one file's formulas look like labels."""
 
-    def __init__(self) -> None:
+    def __init__(self, classes: tuple[str, str]) -> None:
+        self._classes = set(map(spelling, classes))
         self._all = 0
         self._labels: Counter[str] = Counter()
 
@@ -30,7 +32,10 @@ class FormulaCheck:
             self._all += 1
             # Beside its explanation, a number may be the name that a paper gave the compound.
             is_figure = "explanation" not in roles and _NUMBER.fullmatch(formula)
-            if is_figure or (len(formula) < 40 and _LABEL.fullmatch(formula)):
+            is_short = len(formula) <= 40
+            if is_figure or (
+                is_short and (_LABEL.fullmatch(formula) or spelling(formula) in self._classes)
+            ):
                 self._labels[formula] += 1
 
     def objection(self, header: str) -> str | None:

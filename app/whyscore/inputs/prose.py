@@ -10,6 +10,7 @@ import msgspec
 
 from whyscore.inputs.columns import means_explanation
 from whyscore.method.items import Item
+from whyscore.method.placeholders import header_for
 
 _WORD = re.compile(r"\W*[^\W\d_]{2,}(?:['’-][^\W\d_]+)*\W*")
 _UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]")  # Thai, Japanese, Chinese
@@ -23,8 +24,9 @@ def prose_columns(items: Iterable[Item]) -> list[str]:
     for item in items:
         has_explanations |= bool(item.explanation)
         if item.extra and not item.explanation and not item.problem:
+            prompted = _cells(item.prompt_cells) if item.prompt_cells else None
             for name, value in _cells(item.extra).items():
-                if seen[name] < _ENOUGH:
+                if seen[name] < _ENOUGH and not (prompted and header_for(name, prompted)):
                     seen[name] += 1
                     prose[name] += _is_prose(json.loads(bytes(value), parse_int=float))
     found = [name for name, count in prose.most_common() if 10 * count >= seen[name]]

@@ -15,10 +15,12 @@ from whyscore.inputs import layouts, values
 from whyscore.inputs.columns import TEXT_ROLES, ColumnError, Columns, near_misses
 from whyscore.inputs.files import kind_of, read_file
 from whyscore.inputs.formulas import FormulaCheck
+from whyscore.inputs.prompt_columns import DESCRIBING, prompt_cells, unknown_column
 from whyscore.inputs.records import Number, Record, bad
 from whyscore.inputs.rows import Row, RowReader
 from whyscore.inputs.staging import StagingTable
 from whyscore.method.items import Source
+from whyscore.method.placeholders import header_for
 from whyscore.wording import storable
 
 ROWS_KEY = "rows"  # the source key of rows that are given in Python, and so have no file
@@ -105,9 +107,9 @@ class Reading:
                 raise bad(path, line, f"the custom_id {key!r} has two different replies.")
 
     def _add(self, path: Path | str, records: Iterable[Record]) -> None:
-        reader, formulas, count = RowReader(self.columns), FormulaCheck(), 0
+        reader, formulas, count = RowReader(self.columns), FormulaCheck(self.columns.classes), 0
         other_name = None  # of the explanations' column
-        readers = (reader, *self._joins.values())
+        readers, prompted = (reader, *self._joins.values()), self.columns.prompted
         for line, cells in records:
             with _at(path, line):
                 if layouts.is_batch_request(cells):
@@ -119,7 +121,10 @@ class Reading:
                     continue
                 self._join(row)
                 if not any("explanation" in each.roles for each in readers):
-                    other_name = row.take_explanation() or other_name
+                    other_name = row.take_explanation(prompted) or other_name
+                if prompted:
+                    taken = {name: role for each in readers for role, name in each.roles.items()}
+                    row.prompt_cells = prompt_cells(prompted, taken, row.roles, row.extra)
                 formulas.add(row.roles)
                 # Rows that were imported without their index keep the ids that they have.
                 if row.is_indexed and self.is_stored(row.default_id()):
@@ -136,7 +141,11 @@ class Reading:
         if not self.columns.is_chosen(header) and (cause := formulas.objection(header)):
             raise bad(path, None, cause)
         offered = {role for each in readers for role in each.roles}
-        if not offered & TEXT_ROLES and not self._has_answers:
+        headers = {name: None for each in readers for name in each.headers}
+        by_name = tuple(name for name in prompted if name not in offered & {*DESCRIBING})
+        if cause := unknown_column(by_name, headers):
+            raise bad(path, None, cause)
+        if not (offered & TEXT_ROLES or self._has_answers or prompted):
             unused = self.columns.unused
             wanted = [repr(unused[role]) for role in unused if role in TEXT_ROLES]
             lack = "explanation column, and no description, formula or cif to explain"
@@ -147,7 +156,8 @@ class Reading:
                 f"Its columns are: {', '.join(name[:40] for name in reader.headers)}. "
                 "Name one with --column explanation=NAME, or add the text with --join FILE.",
             )
-        for role, header in near_misses(reader.headers, reader.roles.values(), offered):
+        used = [*reader.roles.values(), *(header_for(name, headers) or name for name in prompted)]
+        for role, header in near_misses(reader.headers, used, offered):
             flag = shlex.quote(f"{role}={header}")
             self.note(f"{header!r} has no role. If it is the {role}, add --column {flag}.")
         self.roles[tuple(reader.roles.items())].append(self.stage.sources[-1].name)

@@ -18,6 +18,7 @@ from whyscore.inputs.layouts import (
 )
 from whyscore.inputs.records import INDEX
 from whyscore.method.items import Item
+from whyscore.method.placeholders import header_for
 
 NOTHING_TO_SCORE = "nothing to score"
 _TEXTS = ("id", "formula", "description", "explanation", "cif", "model")
@@ -31,6 +32,7 @@ class Row(msgspec.Struct, gc=False):
     extra: dict[str, Any]
     # Whether its id is its label in pandas' index, which need not be unique.
     is_indexed: bool = False
+    prompt_cells: str | None = None
 
     def join(self, other: "Row") -> None:
         for role, value in other.roles.items():
@@ -42,9 +44,11 @@ class Row(msgspec.Struct, gc=False):
                 )
         self.extra = other.extra | self.extra
 
-    def take_explanation(self) -> str | None:
+    def take_explanation(self, prompted: tuple[str, ...] = ()) -> str | None:
         """Use a column such as `reasoning` as the explanation. Gives that column's name."""
         header = explanation_among(tuple(self.extra))
+        if header and header_for(header, prompted):
+            return None
         value = self.extra.get(header or "")
         parts = value if isinstance(value, list) else [value]
         # `reasoning` also names a model's setting, with values such as true and "high".
@@ -60,6 +64,7 @@ class Row(msgspec.Struct, gc=False):
         get = self.roles.get
         supplied = [get(role) for role in ("formula", "description", "explanation", "prediction")]
         supplied += [get("cif")] if get("cif") else []
+        supplied += [self.prompt_cells] if self.prompt_cells else []
         return hashlib.sha256(msgspec.json.encode(supplied)).hexdigest()[:16]
 
     def item(self, line: int, threshold: float) -> Item:
@@ -77,6 +82,7 @@ class Row(msgspec.Struct, gc=False):
             prediction_score=score,
             prediction_model=get("model") if prediction and not get("explanation") else None,
             label=get("label"),
+            prompt_cells=self.prompt_cells,
             threshold=threshold,
             line=line,
             problem=get(PROBLEM),
@@ -84,7 +90,7 @@ class Row(msgspec.Struct, gc=False):
         )
         unused = get("model") and not (item.explanation_model or item.prediction_model)
         item.extra = values.extra_of(self.extra | ({"model": get("model")} if unused else {}))
-        if not item.problem and not any(map(get, TEXT_ROLES)):
+        if not (item.problem or item.prompt_cells or any(map(get, TEXT_ROLES))):
             item.problem = NOTHING_TO_SCORE
             item.problem_detail = f"Line {line} has no explanation, description or formula."
         return item
@@ -115,8 +121,8 @@ class RowReader:
             elif role == "prediction_score":
                 found[role] = values.score_of(cells[header])
             else:
-                found[role] = values.class_of(cells[header], role)
-        if len(self.headers) < 20:
+                found[role] = values.class_of(cells[header], role, self.columns.classes)
+        if len(self.headers) < 20 or self.columns.prompted:
             self.headers |= dict.fromkeys(name for name in given if name != INDEX)
         taken = {*roles.values(), PROBLEM, DETAIL, INDEX}
         row = Row(

@@ -3,12 +3,14 @@
 import math
 from datetime import date
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
 import msgspec
 
 from whyscore.inputs.columns import ColumnError
 from whyscore.inputs.records import MOST_CELL_CHARACTERS, MOST_NESTING, Number
+from whyscore.method.terms import spelling
 from whyscore.wording import storable
 
 _CLASSES = {
@@ -34,16 +36,29 @@ def text_of(value: Any, role: str) -> str | None:
     return storable(value).replace("\r\n", "\n").replace("\r", "\n").strip() or None
 
 
-def class_of(value: Any, role: str) -> str | None:
-    """P or U, from the ways that people write a label or a prediction."""
-    text = text_of(value, role)
-    if text is None or text.casefold() in _MISSING:
+def class_of(value: Any, role: str, classes: tuple[str, str] = ("P", "U")) -> str | None:
+    """P or U, from the recipe's names for them or the ways that people write yes and no."""
+    if (text := text_of(value, role)) is None:
         return None
-    if not (found := _CLASSES.get(text.strip("\"'").casefold())):
-        raise ColumnError(
-            f"{text[:40]!r} is not a {role}. Write P or U, true or false, yes or no, or 1 or 0."
+    if found := _spellings(classes).get(spelling(text[:100])):
+        return found
+    if text.casefold() in _MISSING:
+        return None
+    if classes != ("P", "U"):
+        advice = f"The recipe's classes are {classes[0]!r} and {classes[1]!r}."
+    else:
+        advice = (
+            "Write P or U, true or false, yes or no, or 1 or 0. A recipe can name other classes."
         )
-    return found
+    raise ColumnError(f"{text[:40]!r} is not a {role}. {advice}")
+
+
+@lru_cache(maxsize=8)
+def _spellings(classes: tuple[str, str]) -> dict[str, str]:
+    own = dict(zip(map(spelling, classes), "PU", strict=True))
+    # With the classes "no" and "yes", nobody can tell which of them a 1 means.
+    clashes = any(_CLASSES.get(name, stored) != stored for name, stored in own.items())
+    return own if clashes else _CLASSES | own
 
 
 def score_of(value: Any) -> float | None:

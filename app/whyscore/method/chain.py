@@ -14,6 +14,7 @@ import anyio
 from whyscore.method.calls import Deferred, Failed
 from whyscore.method.items import Item
 from whyscore.method.negations import negation_form
+from whyscore.method.placeholders import whole_text
 from whyscore.method.results import ClaimResult, ItemResult, RowState, Text, is_hedged
 from whyscore.method.splitting import split_explanation
 from whyscore.method.steps import STEPS, Steps
@@ -63,8 +64,10 @@ async def _score_claim(item: Item, claim: ClaimResult, steps: Steps) -> None:
     async with anyio.create_task_group() as group:
         if steps.method.recipe.negate.enabled:
             group.start_soon(_score_negation, rule, claim, steps)
-        if steps.method.check_applies and (compound := item.description or item.formula):
-            group.start_soon(partial(_check, claim, steps, "applies", rule=rule, compound=compound))
+        if steps.method.check_applies and (text := whole_text(item, steps.method.recipe.columns)):
+            group.start_soon(
+                partial(_check, claim, steps, "applies", rule=rule, compound=text, item=text)
+            )
         await _check(claim, steps, "check", statement=rule)
 
 

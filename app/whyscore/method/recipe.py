@@ -4,12 +4,14 @@ import re
 import tomllib
 from importlib.resources import files
 from pathlib import Path
+from string import Template
 from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
 
 from whyscore.errors import UsageError
+from whyscore.method.placeholders import header_for
 from whyscore.method.replies.beliefs import normalize
 from whyscore.method.replies.statements import StatementForm
 from whyscore.method.terms import Terms
@@ -19,6 +21,7 @@ DEFAULT_RECIPE = "post"
 EMBEDDED_RECIPE = "outcome"
 # Not the braces of a JSON example, such as {"rule": "..."}.
 _PLACEHOLDER = re.compile(r"\{\{? *[\w .:!-]* *\}\}?")
+_COLUMN = re.compile(r"\{((?!\d+\})\w(?:[\w .-]*\w)?)\}")
 _SHIPPED = files(__package__) / "recipes"
 
 
@@ -92,25 +95,62 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     # Asked of a rule's outcome alone. A rule whose outcome cannot be told goes to `negate`.
     negate_outcome: Writing | None = None
     terms: Terms = Terms()
+    # The user's columns that its prompts name. They are found when it is loaded, so any braces in a
+    # recipe that was stored without them stay as they are.
+    columns: tuple[str, ...] = ()
 
 
-def _check_placeholders(recipe: Recipe) -> None:
+def _checked_columns(recipe: Recipe) -> tuple[str, ...]:
     """Only for a recipe that is being loaded: one that a run has stored must always open."""
-    named = {"applies": ["{compound}", "{rule}"], "contradicts": ["{rule}", "{negation}"]}
+    item = "{item}" if "{item}" in recipe.applies.prompt else "{compound}"
+    named = {"applies": [item, "{rule}"], "contradicts": ["{rule}", "{negation}"]}
+    columns: list[str] = []
     for name, step in msgspec.structs.asdict(recipe).items():
         for part in ("system", "predicate", "prompt", "prompt_p", "prompt_u"):
             if (text := getattr(step, part, None)) is None:
                 continue
             slots = named.get(name, ["{}"]) if part.startswith("prompt") else []
-            if unknown := [found for found in _PLACEHOLDER.findall(text) if found not in slots]:
+            takes_columns = bool(slots) and name in ("predict", "explain")
+            own = _COLUMN.findall(text) if takes_columns else []
+            allowed = [*slots, *(f"{{{column}}}" for column in own)]
+            if unknown := [found for found in _PLACEHOLDER.findall(text) if found not in allowed]:
                 raise msgspec.ValidationError(
                     f"{name}.{part} holds {unknown[0]}, which would be sent as it stands. "
                     f"It takes {' and '.join(slots) or 'no placeholder'}"
+                    + ", or a column's name in single braces"
+                    * takes_columns
                 )
-            if missing := [slot for slot in slots if text.count(slot) != 1]:
+            if label := header_for("label", own):
+                raise msgspec.ValidationError(
+                    f"{name}.{part} holds {{{label}}}, but the label never enters a prompt"
+                )
+            counts = (0, 1) if own else (1,)
+            if missing := [slot for slot in slots if text.count(slot) not in counts]:
                 raise msgspec.ValidationError(
                     f"{name}.{part} must hold {missing[0]} once, where the text goes"
                 )
+            columns += own
+    return tuple(dict.fromkeys(columns))
+
+
+def _in_own_terms(given: Any) -> dict[str, Any]:
+    """The prompts that stand in for those about chemistry."""
+    try:
+        terms = msgspec.convert(given, Terms)
+    except msgspec.ValidationError as error:
+        raise msgspec.ValidationError(f"terms: {error}") from error
+    if not {"classes", "noun"} <= given.keys():
+        raise msgspec.ValidationError(
+            'terms needs classes and a noun, as in classes = ["spam", "ham"] and noun = "email"'
+        )
+    if terms.is_default:
+        return {}
+    words = {"p": terms.classes[0], "u": terms.classes[1], "noun": terms.noun}
+    steps = tomllib.loads((files(__package__) / "other_terms.toml").read_text("utf-8"))
+    return {
+        name: {part: Template(text).substitute(words) for part, text in step.items()}
+        for name, step in steps.items()
+    }
 
 
 def recipe_names() -> list[str]:
@@ -128,11 +168,14 @@ def load_recipe(given: str | dict[str, Any]) -> Recipe:
     merged: dict[str, Any] = tomllib.loads((_SHIPPED / f"{DEFAULT_RECIPE}.toml").read_text("utf-8"))
     try:
         table = given if isinstance(given, dict) else tomllib.loads(source.read_text("utf-8-sig"))
-        for key, value in table.items():
+        instead = _in_own_terms(table["terms"]) if "terms" in table else {}
+        if instead:
+            merged["formula_wording"] = {}
+        for key, value in (*instead.items(), *table.items()):
             both_tables = isinstance(value, dict) and isinstance(merged.get(key), dict)
             merged[key] = merged[key] | value if both_tables else value
-        _check_placeholders(recipe := msgspec.convert(merged, Recipe))
-        return recipe
+        recipe = msgspec.convert(merged, Recipe)
+        return msgspec.structs.replace(recipe, columns=_checked_columns(recipe))
     except OSError as error:
         raise UsageError(
             f"--recipe {name}: {error.strerror}. Give a TOML file, "

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from whyscore.method.calls import Ask, Deferred, Failed, Reply, Request
 from whyscore.method.clauses import clauses_of
 from whyscore.method.items import Item
+from whyscore.method.placeholders import fill
 from whyscore.method.recipe import Question, Recipe, Writing
 from whyscore.method.replies.beliefs import (
     Belief,
@@ -186,7 +187,7 @@ class Steps:
         if not item.description:
             for words, instead in self._recipe.formula_wording.items():
                 prompt = prompt.replace(words, instead)
-        return prompt.replace("{}", item.description or item.formula or "")
+        return fill(prompt, item, self._recipe.columns)
 
     async def write(
         self,
