@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from whyscore.analysis import plots
 from whyscore.analysis.layout import (
     Grid,
     Layout,
@@ -11,23 +12,27 @@ from whyscore.analysis.layout import (
     marked,
     notices,
     number,
+    terms_of,
     unweighted,
 )
 from whyscore.analysis.stats import intervals
 from whyscore.analysis.stats.matching import FEWEST, matched
 from whyscore.analysis.study import AGGREGATES, Study
+from whyscore.method.terms import Terms
 
 _FACTORS = (0.5, 1, 1.5)  # of the share of hidden positives, which is only an estimate
 
 
 def analyze(study: Study, alpha: float) -> Result:
-    scored = study.scored
+    scored, terms = study.scored, study.run.design.method.recipe.terms
+    share = None if terms.ordinary else alpha
     ranks = scored[[*AGGREGATES, "n_claims"]].corr("spearman", min_periods=FEWEST)
     by_count = scored.groupby(scored.n_claims.clip(upper=10))
     return study.heading() | {
         "explanations": len(scored),
         "one_sided": int(scored.one_sided.sum()),
-        "alpha": alpha,
+        "terms": terms.as_dict(),
+        "alpha": share,
         "with_claim_count": {name: number(ranks.n_claims[name]) for name in AGGREGATES},
         "by_claim_count": [
             {"claims": int(n), "explanations": len(group), "one_sided": int(group.one_sided.sum())}
@@ -40,7 +45,7 @@ def analyze(study: Study, alpha: float) -> Result:
             a: {b: intervals.rank_correlation(ranks[a][b], len(scored)) for b in AGGREGATES}
             for a in ranks
         },
-        "separation": {name: _separation(study, name, alpha) for name in "UP"},
+        "separation": {name: _separation(study, name, share) for name in "UP"},
     }
 
 
@@ -50,12 +55,13 @@ def hidden_share(sizes: dict[tuple[str, str], float], prediction: str, alpha: fl
     return alpha * unmade * sizes[prediction, "P"] / made / sizes[prediction, "U"]
 
 
-def _separation(study: Study, prediction: str, alpha: float) -> Result | None:
+def _separation(study: Study, prediction: str, alpha: float | None) -> Result | None:
+    """`alpha` is None where labels are ordinary, and so hide no positives."""
     items = study.scored[(study.scored.prediction == prediction) & study.scored.label.notna()]
     made = (items.label == "P").to_numpy(bool)
     if min(made.sum(), (~made).sum()) < FEWEST:
         return None
-    share = hidden_share(study.cell_sizes(), prediction, alpha)
+    share = None if alpha is None else hidden_share(study.cell_sizes(), prediction, alpha)
     pairs = matched(items[items.score.notna()])
     matches = [int((pairs.label == label).sum()) for label in "PU"]
     result: Result = {
@@ -73,9 +79,12 @@ def _separation(study: Study, prediction: str, alpha: float) -> Result | None:
             "auroc": overall,
             "matched_auroc": within and within["value"],
             "matched_interval": within,
-            "corrected": [_corrected(overall["value"], share * factor) for factor in _FACTORS],
-            "corrected_interval": _corrected_figure(overall, share),
         }
+        if share is not None:
+            result[name] |= {
+                "corrected": [_corrected(overall["value"], share * factor) for factor in _FACTORS],
+                "corrected_interval": _corrected_figure(overall, share),
+            }
     return result
 
 
@@ -119,7 +128,7 @@ def lay_out(result: Result) -> Layout:
         return layout
     rows = [
         [
-            f"{row['claims']}{'+' * (row['claims'] == 10)}",
+            _claims(row),
             f"{row['explanations']:,}",
             *(_shown(row["intervals"][a], row, ".2f") for a in AGGREGATES),
         ]
@@ -138,25 +147,34 @@ def lay_out(result: Result) -> Layout:
         title = f"Agreement in rank (Spearman), over {result['explanations']:,} explanations"
         layout.append(Grid(title, ["", *AGGREGATES], rows))
     for prediction, found in result["separation"].items():
-        layout += _lay_out_separation(prediction, found, result["alpha"])
+        layout += _lay_out_separation(prediction, found, result["alpha"], terms_of(result))
     return layout
 
 
-def _lay_out_separation(prediction: str, found: Result | None, alpha: float) -> Layout:
-    among = f"predicted {prediction}"
+def _lay_out_separation(
+    prediction: str, found: Result | None, alpha: float | None, terms: Terms
+) -> Layout:
+    among, (p, u) = f"predicted {terms.name(prediction)}", terms.classes
     if not found:
         return [f"Among {among} there are too few labels to separate: it takes {FEWEST} of each."]
-    figures = ("auroc", "matched_interval", "corrected_interval")
-    rows = [[name, *(_shown(found[name][key], found) for key in figures)] for name in AGGREGATES]
-    title = f"Exploratory: label P ({found['n_p']:,}) against U ({found['n_u']:,}) among {among}"
-    return [
-        Grid(title, ["aggregate", "AUROC (95%)", "at equal score", "with hidden positives"], rows),
-        f"At equal prediction score, {found['matched_p']:,} labelled P and {found['matched_u']:,} "
-        f"labelled U have a match, and it takes {FEWEST} of each. An interval that holds 0.5 shows "
-        f"no separation. The last column takes {found['hidden_share']:.1%} of these U to be hidden "
-        f"positives (from {alpha:.1%} overall), and its interval allows for half to one and a half "
-        "times as many.",
-    ]
+    columns = {"auroc": "AUROC (95%)", "matched_interval": "at equal score"}
+    said = (
+        f"At equal prediction score, {found['matched_p']:,} labelled {p} and "
+        f"{found['matched_u']:,} labelled {u} have a match, and it takes {FEWEST} of each. An "
+        "interval that holds 0.5 shows no separation."
+    )
+    if alpha is not None:
+        columns["corrected_interval"] = "with hidden positives"
+        said += (
+            f" The last column takes {found['hidden_share']:.1%} of these {u} to be hidden "
+            f"positives (from {alpha:.1%} overall), and its interval allows for half to one and a "
+            "half times as many."
+        )
+    rows = [[name, *(_shown(found[name][key], found) for key in columns)] for name in AGGREGATES]
+    title = (
+        f"Exploratory: label {p} ({found['n_p']:,}) against {u} ({found['n_u']:,}) among {among}"
+    )
+    return [Grid(title, ["aggregate", *columns.values()], rows), said]
 
 
 def tables(result: Result) -> dict[str, list[Result]]:
@@ -176,9 +194,48 @@ def tables(result: Result) -> dict[str, list[Result]]:
             for prediction, found in result["separation"].items()
             for name in AGGREGATES
             for key in ("auroc", "matched_interval", "corrected_interval")
-            if found and found[name][key]
+            if found and found[name].get(key)
         ],
     }
 
 
+def _by_claim_count(result: Result, study: Study | None) -> plots.Axes | None:
+    if not (rows := result["by_claim_count"]):
+        return None
+    axes, counts = plots.new_axes(3.1), np.array([row["claims"] for row in rows])
+    ends = ("value", "low", "high")
+    figures = np.array(
+        [[[row["intervals"][a][end] for row in rows] for end in ends] for a in AGGREGATES], float
+    )
+    label = marked("Mean over explanations", result["one_sided"])
+    place = plots.belief_axis(axes, "y", label, figures[:, 0])
+    for n, (name, (value, low, high)) in enumerate(zip(AGGREGATES, place(figures), strict=True)):
+        beside = counts + 0.1 * (n - 2)  # so that the intervals do not hide each other
+        axes.plot(beside, value, label=name, **plots.line(n) | plots.marker(n))
+        axes.vlines(beside, low, high, plots.line(n)["color"], linewidth=0.6, zorder=1)
+    names = [f"{_claims(row)}\n({_short(row['explanations'])})" for row in rows]
+    axes.set_xticks(counts, names)
+    axes.set(xlabel="Claims (and explanations with that many)")
+    axes.set_xlim(counts[0] - 0.5, counts[-1] + 0.5)
+    plots.legend(axes, columns=3)
+    return axes
+
+
+def _claims(row: Result) -> str:
+    return f"{row['claims']}{'+' * (row['claims'] == 10)}"
+
+
+def _short(n: int) -> str:
+    return str(n) if n < 1000 else f"{round(n / 1000)}k"
+
+
 ANSWERS = {"Which aggregate?": headline}
+FIGURES = {
+    "aggregates": plots.Plot(
+        _by_claim_count,
+        "The five aggregates by claim count, with 95% intervals. One that falls to the right "
+        "marks an explanation down for its length.",
+        "No explanation is fully scored.",
+        " These are the sample's own, and are not reweighted.",
+    )
+}

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes as Axes
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure as Figure
 from scipy import special
 
 from whyscore.defaults import COLUMN_MM

@@ -1,13 +1,16 @@
 """What an analysis gives to its caller."""
 
 import json
+import os
 from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
 from whyscore.analysis import plots
+from whyscore.analysis.figure_files import FigureFiles
 from whyscore.analysis.layout import Result, as_html
+from whyscore.defaults import COLUMN_MM
 from whyscore.exports.formats import as_json
 from whyscore.log import printable
 from whyscore.wording import BELIEF
@@ -39,6 +42,12 @@ class AnalysisResult:
     def figures(self) -> dict[str, Any]:
         """Matplotlib figures by name. One with nothing to show is left out."""
         return plots.draw_all(getattr(self._module, "FIGURES", {}), self._data, self._study)
+
+    def save_figures(
+        self, folder: str | os.PathLike[str], format: str = "svg", width: float = COLUMN_MM
+    ) -> None:
+        """Write each figure into the folder, as svg, pdf or png, `width` millimetres wide."""
+        FigureFiles.of({"plots": folder, "format": format, "width": width}).save(self.figures)
 
     def __repr__(self) -> str:
         parts = (

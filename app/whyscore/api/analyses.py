@@ -1,17 +1,16 @@
 """Running an entry of the registry, and writing the report. Pandas loads only when one is run."""
 
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
-
+from whyscore.analysis.figure_files import FigureFiles as FigureFiles
+from whyscore.analysis.figure_files import write
+from whyscore.analysis.figure_files import write_figure as write_figure
+from whyscore.analysis.parameters import checked as checked
 from whyscore.analysis.registry import ANALYSES
 from whyscore.errors import NotFoundError, UsageError, require
-from whyscore.exports.files import replacing
-from whyscore.log import log
 from whyscore.settings.fields import Settings
 from whyscore.store.database import Database
 
@@ -19,20 +18,6 @@ from whyscore.store.database import Database
 def address_of(database: Database) -> str:
     """It still names the same file after the working folder has changed."""
     return str(database.path or database.url.render_as_string(hide_password=False))
-
-
-def checked(
-    model: type[BaseModel], given: Mapping[str, Any], spell: Callable[[str], str] = str
-) -> dict[str, Any]:
-    """With the defaults filled in. `spell` gives a parameter's name as the user typed it."""
-    try:
-        return dict(model(**{name: value for name, value in given.items() if value is not None}))
-    except ValidationError as error:
-        problem = error.errors()[0]
-        cause = problem["msg"].lower()
-        if problem["type"] == "extra_forbidden":
-            cause = f"no such parameter here. It takes {', '.join(model.model_fields) or 'none'}"
-        raise UsageError(f"{spell(str(problem['loc'][0]))}: {cause}.") from None
 
 
 def analyze(
@@ -78,9 +63,8 @@ def calibrate_or_export(settings: Settings, file: Path, export: int | None, fit:
 
 
 def write_report(
-    database: Database, run: str | None, path: Path, plots: Path | None = None
+    database: Database, run: str | None, path: Path, files: FigureFiles | None = None
 ) -> None:
-    """`plots` is a folder that gets each figure as SVG."""
     require("analysis")
     from whyscore.analysis.report.page import build_report
 
@@ -88,21 +72,6 @@ def write_report(
         raise UsageError(f"{path}: the report is an .html file.")
     with database.read() as connection:
         html, drawn = build_report(connection, run)
-    _write(path, html)
-    if plots:
-        with suppress(OSError):  # Writing into it then says what is wrong.
-            plots.mkdir(parents=True)
-        for name, svg in drawn.items():
-            _write(plots / f"{name}.svg", svg)
-
-
-def write_figure(path: Path, figure: Any) -> None:
-    from whyscore.analysis.plots import as_svg
-
-    _write(path, as_svg(figure))
-
-
-def _write(path: Path, text: str) -> None:
-    with replacing(path) as draft:
-        draft.write_text(text, "utf-8")
-    log.info("wrote", message=f"Wrote {path}.")
+    write(path, html.encode())
+    if files:
+        files.save(drawn)

@@ -16,6 +16,7 @@ from whyscore.api import ANALYSES, analyses
 from whyscore.api.importing import Rows
 from whyscore.api.planning import plan
 from whyscore.api.running import LocalRun
+from whyscore.defaults import COLUMN_MM
 from whyscore.errors import UsageError, WhyscoreError
 from whyscore.exports import files
 from whyscore.inputs.records import MOST_COLUMNS, TOO_WIDE, bad, with_index
@@ -104,9 +105,20 @@ class Run:
         files.export(self._database, Path(path), self.name, level)
 
     @in_python()
-    def report(self, path: PathLike, plots: PathLike | None = None) -> None:
-        """Write one HTML file that opens offline. The folder `plots` gets each figure as SVG."""
-        analyses.write_report(self._database, self.name, Path(path), Path(plots) if plots else None)
+    def report(
+        self,
+        path: PathLike,
+        plots: PathLike | None = None,
+        *,
+        format: str = "svg",
+        width: float = COLUMN_MM,
+    ) -> None:
+        """Write one HTML file that opens offline.
+
+        The folder `plots` gets each figure, as svg, pdf or png, `width` millimetres wide.
+        """
+        saved = analyses.FigureFiles.of({"plots": plots or None, "format": format, "width": width})
+        analyses.write_report(self._database, self.name, Path(path), saved)
 
     def _name_beside(self, other: "Run") -> str:
         if analyses.address_of(other._database) != analyses.address_of(self._database):
@@ -136,7 +148,7 @@ def _method(kind: str) -> Callable[..., Any]:
 
     lines = [f"{name}: {field.description}" for name, field in entry.fields.items()]
     lines += [f"settings: the other flags of `whyscore {kind}`, with underscores."] * len(more)
-    gives = "The result has `to_dict()`, `tables` and `figures`."
+    gives = "The result has `to_dict()`, `tables`, `figures` and `save_figures(folder)`."
     method.__doc__ = "\n\n".join([entry.help, "\n".join(lines), gives])
     method.__name__, method.__qualname__ = kind, f"Run.{kind}"
     method.__signature__ = signature  # type: ignore[attr-defined]

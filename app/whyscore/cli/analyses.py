@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from whyscore.api import ANALYSES, load_settings
+from whyscore.api import ANALYSES, analyses, load_settings
 from whyscore.cli import options, output
 from whyscore.cli.reading import open_run
 from whyscore.errors import UsageError
@@ -14,29 +14,45 @@ from whyscore.wording import BELIEF, flag_name
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
 
+def _figure_options(command: Any) -> Any:
+    for name, field in reversed(analyses.FigureFiles.model_fields.items()):
+        command = options.from_field(name, field)(command)
+    return command
+
+
+def _figure_files(flags: dict[str, Any], *, saves_anyway: bool = False) -> analyses.FigureFiles:
+    """Takes its own flags out of `flags`."""
+    given = {name: flags.pop(name) for name in analyses.FigureFiles.model_fields}
+    if (given["format"] or given["width"]) and not (given["plots"] or saves_anyway):
+        raise UsageError("--format and --width are for saved figures. Add --plots FOLDER.")
+    return analyses.FigureFiles.of(given, flag_name)
+
+
 def _command(kind: str) -> click.Command:
     entry = ANALYSES[kind]
 
     def command(as_json: bool, plot: Path | None = None, **flags: Any) -> None:
-        from whyscore.api import analyses
-
-        if plot and plot.suffix.lower() != ".svg":
-            raise UsageError("--plot names an .svg file.")
+        if plot and plot.suffix.lower() not in (".svg", ".pdf", ".png"):
+            raise UsageError("--plot names an .svg, .pdf or .png file.")
+        files = _figure_files(flags, saves_anyway=bool(entry.plot))
         given = {name: flags.pop(name) for name in entry.fields}
         result = analyses.analyze(kind, settings := load_settings(**flags), given, flag_name)
         _print(result, as_json, settings.max_cost)
-        if entry.plot and (figure := getattr(result, "figures", {}).get(entry.plot)):
-            usual = Path(f"{Path(given['file']).stem}-{entry.plot}.svg")
-            analyses.write_figure(plot or usual, figure)
+        if not isinstance(result, str) and not hasattr(result, "as_dict"):
+            if files.plots:
+                files.save(result.figures)
+            if entry.plot and (plot or not files.plots) and entry.plot in result.figures:
+                usual = Path(f"{Path(given['file']).stem}-{entry.plot}.{files.format}")
+                analyses.write_figure(plot or usual, result.figures[entry.plot], files.width)
 
-    plot_help = f"Default: FILE's stem and -{entry.plot}.svg."
+    plot_help = f"An .svg, .pdf or .png file. Default: FILE's stem and -{entry.plot}.svg."
     decorators: list[Any] = [
         click.argument("run", metavar=entry.run_argument)
         if entry.run_argument
         else click.option("--run", metavar="NAME", help=entry.run_help),
         *(options.from_field(name, field) for name, field in entry.fields.items()),
-        *[click.option("--plot", type=_FILE, metavar="FILE.svg", help=plot_help)]
-        * bool(entry.plot),
+        *[click.option("--plot", type=_FILE, metavar="FILE", help=plot_help)] * bool(entry.plot),
+        _figure_options,
         options.as_json,
         options.settings(*entry.settings),
     ]
@@ -69,19 +85,13 @@ def _print(result: Any, as_json: bool, ceiling: float | None) -> None:
 @click.command()
 @click.option("--run", metavar="NAME", help="Needed if the database has several runs.")
 @click.option("--output", "-o", "path", type=_FILE, required=True, metavar="FILE.html")
-@click.option(
-    "--plots",
-    type=click.Path(file_okay=False, path_type=Path),
-    metavar="FOLDER",
-    help="Also save each plot there as SVG.",
-)
+@_figure_options
 @options.settings()
-def report(run: str | None, path: Path, plots: Path | None, **flags: Any) -> None:
+def report(run: str | None, path: Path, **flags: Any) -> None:
     """Write one HTML file that opens offline."""
-    from whyscore.api.analyses import write_report
-
+    files = _figure_files(flags)
     results, run = open_run(run, flags)
-    write_report(results.database, run, path, plots)
+    analyses.write_report(results.database, run, path, files)
 
 
 COMMANDS = [*map(_command, ANALYSES), report]

@@ -13,15 +13,15 @@ from whyscore.store.schema import calls
 from whyscore.store.status import RunStatus
 from whyscore.wording import count, dollars
 
-_SAW = "CASE WHEN items.description IS NULL THEN 'from a formula' ELSE 'from a structure' END"
+_SAW = "CASE WHEN items.description IS NULL THEN :formula ELSE :structure END"
 _PREDICTED = "COALESCE(items.prediction, predictions.prediction)"
 _OF_CLAIM = """JOIN claims ON claims.explanation_id = items.id
     JOIN {0} AS result ON result.claim_id = claims.id"""
 # For each step: a name for each wording that it can have, and the way from items to its results.
 _STEPS = [
-    (f"'predict, ' || {_SAW}", "JOIN predictions AS result ON result.item_id = items.id"),
+    (f"'predict' || {_SAW}", "JOIN predictions AS result ON result.item_id = items.id"),
     (
-        f"'explain ' || {_PREDICTED} || ', ' || {_SAW}",
+        f"'explain ' || CASE {_PREDICTED} WHEN 'P' THEN :p ELSE :u END || {_SAW}",
         """JOIN explanations AS result ON result.item_id = items.id
         LEFT JOIN predictions ON predictions.item_id = items.id""",
     ),
@@ -46,9 +46,12 @@ SELECT kind, min(call_id) FROM (
 
 def sent_prompts(connection: Connection, run_id: int, method: Method) -> Iterator[tuple[str, str]]:
     """From the stored calls, since a recipe also holds prompts that are unused or reworded."""
+    terms = method.recipe.terms
+    values = {"run": run_id, "p": terms.classes[0], "u": terms.classes[1]}
+    values |= {saw: f", from a {saw}" * terms.is_default for saw in ("formula", "structure")}
     for kind, joins in _STEPS:
         query = text(_FIRST_CALLS.format(kind=kind, joins=joins))
-        for name, call_id in connection.execute(query, {"run": run_id}).all():
+        for name, call_id in connection.execute(query, values).all():
             call = connection.execute(select(calls).filter_by(id=call_id)).one()
             is_decision = method.decisions and call.step == "check"
             parts = {
@@ -66,7 +69,7 @@ def paragraph(study: Study, status: RunStatus) -> str:
         f"{items} ({status.scored:,} scored, {status.failed:,} failed, {status.pending:,} pending) "
         f"gave {count(len(study.claims), 'rule')}, by the method of Schrier (2024) and of "
         "Kim, Schrier and Jung (doi:10.1002/anie.202423950). "
-        f"{models_sentence(models(study))} "
+        f"{models_sentence(models(study), method.recipe.terms)} "
         f"Text was written at temperature {method.temperature:g} (recipe {status.recipe}, draw "
         f"{method.draw}). Belief is {_reading(method)}. {_validity(method)}"
         "Intervals are 95%, with the explanation as the unit. Those of means, shares and AUROC are "

@@ -14,37 +14,44 @@ from whyscore.analysis.layout import Grid, Layout, Result, bounds_sentence, mark
 from whyscore.analysis.registry import ANALYSES
 from whyscore.analysis.report import methods
 from whyscore.analysis.study import load_study
+from whyscore.method.terms import Terms
 from whyscore.store.status import run_status
 
 MOST_ROWS, _MOST_CHARACTERS, _LISTED = 2000, 400, 10
 _FOLDER = files(__package__)
 
 
-def build_report(connection: Connection, run: str | None) -> tuple[str, dict[str, str]]:
-    """The HTML, and each figure's SVG by name."""
+def build_report(connection: Connection, run: str | None) -> tuple[str, dict[str, plots.Figure]]:
+    """The HTML, and each figure by name."""
     study = load_study(connection, run, "claim", "rule", "negation")
-    heading = study.heading()
+    heading, terms = study.heading(), study.run.design.method.recipe.terms
     claims = study.claims[study.claims.p_true.notna()]
     weakest = claims.nsmallest(_LISTED, "p_true")
     sections = {
-        "Weakest claims": _listed(weakest, len(claims), "No rule is scored yet."),
-        "Contradictory claims": _contradictions(claims),
+        "Weakest claims": [_grid(f"{len(weakest)} of {len(claims):,}", weakest, terms)]
+        if len(claims)
+        else ["No rule is scored yet."],
+        "Contradictory claims": _contradictions(claims, terms),
     }
     answers: dict[str, str] = {}
     figures: dict[str, plots.Plot] = {}
-    drawn: dict[str, str] = {}
+    drawn: dict[str, plots.Figure] = {}
     for entry in (entry for entry in ANALYSES.values() if entry.section):
         module = entry.load()
         result = module.analyze(study, **dict(entry.parameters()))
-        answers |= {
-            q: say(result) if result else entry.not_run for q, say in module.ANSWERS.items()
-        }
+        not_run = terms.reword(entry.not_run)
+        for question, say in module.ANSWERS.items():
+            # A question that does not arise in this run has no answer.
+            if answer := say(result) if result else not_run:
+                answers[terms.reword(question)] = answer
         figures |= (own := getattr(module, "FIGURES", {}))
         if result:
-            drawn |= {n: plots.as_svg(f) for n, f in plots.draw_all(own, result, study).items()}
+            drawn |= plots.draw_all(own, result, study)
         # The run's notices are given once, at the top of the page.
-        layout = module.lay_out(result) if result else [entry.not_run]
-        sections[entry.section] = [part for part in layout if part not in notices(heading)]
+        layout = module.lay_out(result) if result else [not_run]
+        sections[terms.reword(entry.section)] = [
+            part for part in layout if part not in notices(heading)
+        ]
     shown = claims.sample(min(len(claims), MOST_ROWS), random_state=0).sort_index()
     script = (_FOLDER / "report.js").read_text("utf-8")
 
@@ -60,9 +67,10 @@ def build_report(connection: Connection, run: str | None) -> tuple[str, dict[str
         sampled=study.is_sampled,
         answers=answers,
         figures=figures,
-        images={name: plots.data_url(svg) for name, svg in drawn.items()},
+        terms=terms,
+        images={name: plots.data_url(plots.as_svg(figure)) for name, figure in drawn.items()},
         sections=sections,
-        table=_grid("", shown, claim=True),
+        table=_grid("", shown, terms, claim=True),
         claims=len(claims),
         methods=methods.paragraph(study, status),
         prompts=methods.sent_prompts(connection, study.run.id, study.run.design.method),
@@ -72,13 +80,13 @@ def build_report(connection: Connection, run: str | None) -> tuple[str, dict[str
     return html, drawn
 
 
-def _contradictions(claims: pd.DataFrame) -> Layout:
+def _contradictions(claims: pd.DataFrame, terms: Terms) -> Layout:
     if claims.consistency.isna().all():
         return ["No rule has a valid negation that is scored, so none can be tested."]
     both = claims[claims.consistency == "contradictory"]
     both = both.loc[(both.p_true + both.p_negation_true).nlargest(len(both)).index]
     layout: Layout = [
-        _grid(f"{title}: {min(len(part), _LISTED)} of {len(part):,}", part.head(_LISTED))
+        _grid(f"{title}: {min(len(part), _LISTED)} of {len(part):,}", part.head(_LISTED), terms)
         for title, part in (
             ("Not hedged", both[both.hedged == 0]),
             ('Hedged, where "may" and "may not" can both hold', both[both.hedged == 1]),
@@ -88,16 +96,13 @@ def _contradictions(claims: pd.DataFrame) -> Layout:
     return layout or ["No rule is believed together with a valid negation."]
 
 
-def _listed(claims: pd.DataFrame, total: int, otherwise: str) -> Layout:
-    return [_grid(f"{len(claims)} of {total:,}", claims)] if len(claims) else [otherwise]
-
-
-def _grid(title: str, claims: pd.DataFrame, *, claim: bool = False) -> Grid:
+def _grid(title: str, claims: pd.DataFrame, terms: Terms, *, claim: bool = False) -> Grid:
     texts = ["claim"] * claim + ["rule", "negation"]
     rows = [
         [
             _short(row["formula"] if pd.notna(row["formula"]) else row["item_id"], 60),
-            *(_short(row[name]) for name in ("prediction", "label", *texts)),
+            *(terms.name(_short(row[name])) for name in ("prediction", "label")),
+            *(_short(row[name]) for name in texts),
             _belief(row["p_true"], row["one_sided"]),
             _belief(row["p_negation_true"], row["negation_one_sided"]),
             _consistency(row),
@@ -105,7 +110,7 @@ def _grid(title: str, claims: pd.DataFrame, *, claim: bool = False) -> Grid:
         for row in claims.to_dict("records")
     ]
     figures = ["belief in rule", "in negation", "consistency"]
-    return Grid(title, ["compound", "predicted", "label", *texts, *figures], rows)
+    return Grid(title, [terms.noun, "predicted", "label", *texts, *figures], rows)
 
 
 def _belief(p: float, one_sided: float) -> str:

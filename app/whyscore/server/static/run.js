@@ -3,7 +3,7 @@ import { openExplanation } from "./explanation.js";
 import { action, api, badge, belief, choice, dollars, duration, errorBox, field, figures, fill, h, inPageWords, pager, redraw, request, runPath, table, whole } from "./parts.js";
 
 const PAGE = 25;
-const SORTS = { Compound: "formula", Score: "prediction_score", Claims: "n_claims", "Mean belief": "mean_p", "Weakest claim": "min_p" };
+const SORTS = { Score: "prediction_score", Claims: "n_claims", "Mean belief": "mean_p", "Weakest claim": "min_p" };
 const isLive = (status) => ["running", "queued"].includes(status.state);
 
 // A task with a name of its own has its own costs too. The others' costs are in the run's.
@@ -13,7 +13,9 @@ function taskLine(task, run) {
   return `${isApart ? task.name : task.task}: ${[task.state, ...counts, ...(isApart ? [dollars(task.cost_usd)] : [])].join(", ")}.`;
 }
 
-function explanations(path) {
+function explanations(path, terms) {
+  const classes = { P: terms.classes[0], U: terms.classes[1] };
+  const noun = terms.noun[0].toUpperCase() + terms.noun.slice(1);
   const [error, results] = [errorBox(), h("div", { class: "stack" })];
   const view = { offset: 0, sort: "input", order: "asc" };
   let latest = 0, typing;
@@ -25,27 +27,27 @@ function explanations(path) {
     const page = await api(`${path}/items?${query}`).catch((failure) => void (error.textContent = failure.message));
     if (!page || mine !== latest) return;
     error.textContent = "";
-    const head = ["Compound", "Predicted", "Score", "Label", "Claims", "Mean belief", "Weakest claim", "Status"].map((name) => {
-      const sort = SORTS[name];
+    const head = [noun, "Predicted", "Score", "Label", "Claims", "Mean belief", "Weakest claim", "Status"].map((name, n) => {
+      const sort = n ? SORTS[name] : "formula";
       const order = view.sort === sort && view.order === "asc" ? "desc" : "asc";
       const state = view.sort === sort && { asc: "ascending", desc: "descending" }[view.order];
       return sort ? h("th", { scope: "col", "aria-sort": state }, h("button", { class: "link", id: `sort-${sort}`, onclick: () => load({ sort, order, offset: 0 }) }, name)) : name;
     });
     const rows = page.items.map((item) => [
-      h("button", { class: "link", id: `item-${item.item_id}`, onclick: action(error, () => openExplanation(path, item.item_id)) }, (item.formula ?? item.item_id).slice(0, 60)),
-      item.prediction, item.prediction_score?.toFixed(3), item.label, item.n_claims, belief(item.mean_p), belief(item.min_p), [badge(item.status), " ", item.reason],
+      h("button", { class: "link", id: `item-${item.item_id}`, onclick: action(error, () => openExplanation(path, item.item_id, terms)) }, (item.formula ?? item.item_id).slice(0, 60)),
+      classes[item.prediction], item.prediction_score?.toFixed(3), classes[item.label], item.n_claims, belief(item.mean_p), belief(item.min_p), [badge(item.status), " ", item.reason],
     ]);
     redraw(results, rows.length ? [table(head, rows), pager(view.offset, PAGE, page, rows.length, (offset) => load({ offset }))] : h("p", { class: "quiet" }, "No explanation matches. Clear the search or a filter."));
   }
 
-  const classes = { "": "any", P: "P", U: "U" };
+  const anyClass = { "": "any", ...classes };
   const changed = () => {
     clearTimeout(typing);
     typing = setTimeout(() => load({ offset: 0 }), 200);
   };
   const form = h("form", { class: "row fields", role: "search", oninput: changed, onsubmit: (event) => event.preventDefault() },
-    field("Search", h("input", { name: "q", type: "search", maxlength: 200, placeholder: "Formula, id or words of the explanation" }), { class: "grow" }),
-    field("Predicted", choice("prediction", classes)), field("Label", choice("label", classes)),
+    field("Search", h("input", { name: "q", type: "search", maxlength: 200, placeholder: `${terms.noun === "compound" ? "Formula, id" : "Id"} or words of the explanation` }), { class: "grow" }),
+    field("Predicted", choice("prediction", anyClass)), field("Label", choice("label", anyClass)),
     field("Status", choice("status", { "": "any", scored: "scored", failed: "failed", pending: "pending" })));
   return [h("section", { class: "card" }, form, error, results), load];
 }
@@ -69,7 +71,8 @@ function downloads(path) {
 export async function run(name, signal) {
   const path = runPath(name);
   const [error, state, progress] = [errorBox(), h("span", { class: "grow", role: "status" }), h("div", { class: "stack" })];
-  const [list, reload] = explanations(path);
+  const opened = await api(path);
+  const [list, reload] = explanations(path, opened.terms);
   const ceiling = h("input", { type: "number", min: 0, step: "any", "aria-label": "New ceiling in dollars", placeholder: "New ceiling ($)" });
   let status, events, first, reloadedAt = 0;
 
@@ -121,6 +124,6 @@ export async function run(name, signal) {
   }
 
   signal.addEventListener("abort", () => events?.close());
-  follow(await api(path));
+  follow(opened);
   return [h("section", { class: "card" }, h("div", { class: "row" }, h("h1", {}, name), state, ceiling, retry, toggle), error, progress), list, downloads(path)];
 }

@@ -1,0 +1,56 @@
+"""Writing figures to files, in a format and at a width that a journal asks for."""
+
+import warnings
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from whyscore.analysis.parameters import checked
+from whyscore.defaults import COLUMN_MM
+from whyscore.exports.files import replacing
+from whyscore.log import log
+
+
+class FigureFiles(BaseModel):
+    """Where figures go, and in which form. The flags are made from these fields."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    plots: Path | None = Field(None, title="FOLDER", description="Also save each figure there.")
+    format: Literal["svg", "pdf", "png"] = Field("svg", description="Of the saved figures.")
+    width: float = Field(
+        COLUMN_MM, ge=70, le=300, title="MM", description="Of the saved figures, in millimetres."
+    )
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any], spell: Callable[[str], str] = str) -> Self:
+        return cls(**checked(cls, given, spell))
+
+    def save(self, figures: Mapping[str, Any]) -> None:
+        if not self.plots:
+            return
+        if not figures:
+            log.warning("no_figures", message="There is nothing to draw, so no figure is saved.")
+            return
+        with suppress(OSError):  # Writing into it then says what is wrong.
+            self.plots.mkdir(parents=True)
+        for name, figure in figures.items():
+            write_figure(self.plots / f"{name}.{self.format}", figure, self.width)
+
+
+def write_figure(path: Path, figure: Any, width: float) -> None:
+    from whyscore.analysis.plots import render
+
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        write(path, render(figure, path.suffix[1:].lower(), width))
+    if caught:  # such as a character that the font lacks
+        log.warning("figure", message=f"{path} may be drawn badly: {caught[0].message}")
+
+
+def write(path: Path, content: bytes) -> None:
+    with replacing(path) as draft:
+        draft.write_bytes(content)
+    log.info("wrote", message=f"Wrote {path}.")
