@@ -16,7 +16,9 @@ def test_the_report_opens_offline_and_runs_no_planted_markup(study, plant, label
     monkeypatch.setattr("whyscore.analysis.report.page.MOST_ROWS", 119)
     Path("plots").mkdir()
     assert study.cli("report", "--output", "report.html", "--plots", "plots").code == 0
-    assert {path.name for path in Path("plots").iterdir()} == {
+    assert {path.name for path in Path("plots").iterdir()} >= {
+        "aggregates.svg",
+        "effect.svg",
         "distributions.svg",
         "rule-against-negation.svg",
     }
