@@ -1,7 +1,7 @@
 """One run as data frames, read from one snapshot."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -9,13 +9,20 @@ from sqlalchemy import Connection, text
 
 from whyscore.analysis.layout import Result
 from whyscore.method.steps import optional_checks
+from whyscore.method.terms import Terms
 from whyscore.store.items import sources_of
 from whyscore.store.runs import RunRecord, get_run
+from whyscore.store.samples import Sampling, load_sampling
 
 AGGREGATES = ("mean_p", "min_p", "product_p", "geomean_p", "all_true_low")
 CLASSES = ("supported", "rejected", "contradictory", "neither")
 # "May" and "may not" can both hold, so a hedged rule's contradiction is no sure fault.
 CONTRADICTIONS = ("contradictory_unhedged", "contradictory_hedged")
+_NOT_RANDOM = {
+    "matched": "were chosen to match a prediction score, and not at random",
+    "limit": "were cut off by --limit, which takes the first rows and no random ones",
+    "mixed": "come from separate imports, in which rows had unequal chances of being taken",
+}
 
 _ITEMS = f"""
 SELECT items.id AS pk, items.item_id, items.formula, items.label, items.status, items.source_id,
@@ -64,6 +71,13 @@ class Study:
     claims: pd.DataFrame
     # The input's items in each cell, such as "U/P". More than the run has, after --sample.
     population: dict[str, int]
+    sampling: Sampling = field(default_factory=Sampling)
+    # The map that the aggregates of `items` went through, after --calibrated.
+    calibrated: Result | None = None
+
+    @property
+    def terms(self) -> Terms:
+        return self.run.design.method.recipe.terms
 
     @property
     def scored(self) -> pd.DataFrame:
@@ -73,12 +87,37 @@ class Study:
     def is_sampled(self) -> bool:
         return sum(self.population.values()) > len(self.items)
 
+    @property
+    def not_random(self) -> dict[str, str]:
+        """The cells whose items cannot stand for the input's, each with the cause."""
+        held = self.items.sampled_cell.value_counts()
+        return {
+            cell: cause
+            for cell, cause in sorted(self.sampling.not_random.items())
+            if 0 < held.get(cell, 0) < self.population.get(cell, 0)
+        }
+
+    def why_not_random(self, prediction: str | None = None) -> str | None:
+        """Why the items, or those of one prediction, cannot stand for the input. Or None."""
+        items = self.items[self.items.prediction == prediction] if prediction else self.items
+        used = set(items.sampled_cell)
+        causes = {cell: cause for cell, cause in self.not_random.items() if cell in used}
+        said = [
+            f"the items in {', '.join(map(self.terms.cell, cells))} {words}"
+            for cause, words in _NOT_RANDOM.items()
+            if (cells := [cell for cell in causes if causes[cell] == cause])
+        ]
+        return "; ".join(said) or None
+
     def heading(self) -> Result:
         flags = self.claims[["one_sided", "negation_one_sided"]]
         return {
             "run": self.run.name,
             "provisional": bool((self.items.status == "pending").any()),
             "sampled": self.is_sampled,
+            "control": self.run.options.control_notice,
+            "calibrated": self.calibrated,
+            "terms": self.terms.as_dict(),
             "bounds": {"scores": int(flags.count().sum()), "one_sided": int(flags.sum().sum())},
         }
 
@@ -88,7 +127,11 @@ class Study:
         imported = items.groupby("sampled_cell").pk.transform("size")
         stands_for = items.sampled_cell.map(self.population) / imported
         sizes = stands_for.groupby([items.prediction.fillna(""), items.label.fillna("")]).sum()
-        return {cell: float(size) for cell, size in sizes.items()}
+        found = {cell: float(size) for cell, size in sizes.items()}
+        for cell in self.population.keys() - set(items.sampled_cell):  # --sample left it out
+            prediction, label = cell.split("/")
+            found[prediction, label] = found.get((prediction, label), 0) + self.population[cell]
+        return dict(sorted(found.items()))
 
 
 def load_study(connection: Connection, name: str | None, *texts: str) -> Study:
@@ -100,6 +143,8 @@ def load_study(connection: Connection, name: str | None, *texts: str) -> Study:
         return found.astype(dict.fromkeys(numbers, float) | {"pk": "int64"})
 
     items = frame(_ITEMS, ["score", "n_claims", "left_out_share", *AGGREGATES])
+    if run.options.control_of:  # Its predictions are reversed on purpose, so no analysis gets them.
+        items[["prediction", "prediction_model"]] = None
     wanted = "".join(f", {_TEXTS[name]} AS {name}" for name in texts)
     wanted += "".join(map(_CHECK.format, optional_checks()))
     numbers = ["p_true", "p_negation_true", "one_sided", "hedged", "theme", "similarity"]
@@ -118,7 +163,11 @@ def load_study(connection: Connection, name: str | None, *texts: str) -> Study:
     for source_id in sampled:
         population.update(sources[source_id].cells)
     # Rows may have joined the run since the sample was counted.
-    return Study(connection, run, items, claims, dict(population | Counter(items.sampled_cell)))
+    population |= Counter(items.sampled_cell)
+    if run.options.control_of:  # Its cells name the reversed predictions, and are no input's.
+        population = Counter(items.sampled_cell)
+    sampling = load_sampling(connection, run.id)
+    return Study(connection, run, items, claims, dict(population), sampling)
 
 
 def count_kinds(claims: pd.DataFrame) -> pd.DataFrame:

@@ -10,12 +10,14 @@ from typing import Any
 
 from sqlalchemy import Connection
 
+from whyscore.api.sampling import SamplingRecord, input_arguments
 from whyscore.errors import UsageError, require
 from whyscore.inputs import files
 from whyscore.inputs.columns import Columns
 from whyscore.inputs.folders import without_side_files
 from whyscore.inputs.prose import prose_columns
 from whyscore.inputs.reading import ROWS_KEY, Reading
+from whyscore.inputs.sampling import Sample
 from whyscore.inputs.staging import StagingTable
 from whyscore.inputs.structures import Described, describe_all, with_plain_numbers
 from whyscore.inputs.text import codec_named
@@ -23,9 +25,11 @@ from whyscore.log import Reminder, log
 from whyscore.method.items import Item, Source
 from whyscore.settings.fields import Settings
 from whyscore.store import items
+from whyscore.store.controls import opposite_items
 from whyscore.store.database import Database
 from whyscore.store.items import numpy_descriptions
 from whyscore.store.runs import RunRecord
+from whyscore.store.samples import cell_counts, load_sampling
 from whyscore.store.structures import known_structure, save_structure, structure_key
 from whyscore.wording import storable
 
@@ -163,6 +167,7 @@ class Import:
     _moved: dict[int, Source] = field(default_factory=dict)
     # The run's sources that are being read again.
     _replaced: list[int] = field(default_factory=list)
+    _sampling: SamplingRecord = field(default_factory=SamplingRecord)
 
     def read(
         self,
@@ -179,8 +184,14 @@ class Import:
         )
         if not paths and rows is None and (settings.is_flag("join") or settings.is_flag("column")):
             raise UsageError("--join and --column need an input.")
+        if paths or rows is not None or like:
+            for name in ("matched", "seed"):
+                if settings.is_flag(name) and getattr(settings, name) and not settings.sample:
+                    raise UsageError(f"--{name} needs --sample N.")
         flags = tuple(getattr(settings, name) for name in _IMPORT_FLAGS)
         flags += (encoding,) if encoding else ()  # so that stored digests hold without it
+        if settings.sample and (settings.matched or settings.seed):
+            flags += (settings.matched, settings.seed)
         digest = files.digest_of([*paths, *joins], (flags, len(paths)))
         given = {path: self._source(path, digest) for path in paths}
 
@@ -195,8 +206,17 @@ class Import:
                 stored = items.sources_of(connection, run.id).items()
                 self._replaced = [n for n, old in stored if old.key in keys or n in self._moved]
             for source_id, source in copied.items():
-                if connection and source.key not in keys:
+                if not (connection and like) or source.key in keys:
+                    continue
+                if settings.opposite:
+                    opposites = opposite_items(connection, source_id, like.name)
+                    self._copy(Source(key=source.key, name=source.name), opposites)
+                else:
                     self._copy(source, items.items_from(connection, source_id))
+            if given and not (like or self.uploaded):
+                self._sampling.arguments = input_arguments(inputs, settings)
+            elif connection and like:
+                self._sample_like(connection, like, with_input=bool(keys))
 
         reading = Reading(
             self.stage,
@@ -212,7 +232,23 @@ class Import:
             reading.files(given, joins)
         self.roles = [(names, dict(roles)) for roles, names in reading.roles.items()]
         self._tell_roles()
-        self.stage.keep(settings.limit, settings.sample)
+        sizes = settings.sample
+        sample = Sample(sizes, settings.matched, settings.seed) if sizes else None
+        self.stage.keep(settings.limit, sample, self._note)
+
+    def _sample_like(self, connection: Connection, like: RunRecord, *, with_input: bool) -> None:
+        """The copy of a sample is as random as the sample, and grows from the same input."""
+        record = self._sampling
+        if not any(source.cells for source in self.stage.sources):
+            if not with_input:
+                opposite = ["--opposite"] * self.settings.opposite
+                seed = ["--seed", str(self.settings.seed)] * bool(self.settings.seed)
+                record.arguments = ["--like", like.name, *opposite, *seed]
+        elif with_input:
+            record.inherited = dict.fromkeys(cell_counts(connection, like.id), "mixed")
+        else:
+            theirs = load_sampling(connection, like.id)
+            record.inherited, record.arguments = theirs.not_random, theirs.arguments
 
     @cached_property
     def _stored_ids(self) -> set[str]:
@@ -282,6 +318,7 @@ class Import:
     def apply(self, connection: Connection, run: RunRecord) -> items.Changes:
         for source_id, new in self._moved.items():
             items.move_source(connection, source_id, new.key, new.name)
+        self._sampling.look(connection, run.id)
         changes = items.Changes()
         whole = []
         for index, source in enumerate(self.stage.sources):
@@ -291,4 +328,5 @@ class Import:
                 whole.append(source_id)
         for source_id in whole:  # Last, since a row may only have moved to another file.
             changes.removed += items.remove_absent(connection, source_id, self.stage.has)
+        self._sampling.save(connection, run.id, self.stage)
         return changes

@@ -1,16 +1,19 @@
 """Items that are read and checked but not yet imported, in a temporary database on disk."""
 
 import hashlib
+import heapq
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import msgspec
 
-from whyscore.errors import no_room
+from whyscore.errors import UsageError, no_room
 from whyscore.inputs.records import bad
+from whyscore.inputs.sampling import Candidate, Sample, draw_of, nearest
 from whyscore.method.items import Item, Source
+from whyscore.store.samples import Cause
 
 _encode = msgspec.json.Encoder().encode
 _decode = msgspec.json.Decoder(Item).decode
@@ -24,13 +27,16 @@ class StagingTable:
 
     def __init__(self) -> None:
         self.sources: list[Source] = []
+        # The cells whose rows `keep` did not choose at random.
+        self.not_random: dict[str, Cause] = {}
         # SQLite deletes a database without a name when it closes, or when the process dies.
         self._db = sqlite3.connect("", check_same_thread=False)
         self._db.executescript(
             """
             CREATE TABLE ids (id TEXT PRIMARY KEY, fingerprint, place, repeats) WITHOUT ROWID;
-            CREATE TABLE items (n INTEGER PRIMARY KEY, source, stratum, draw, cif, item);
+            CREATE TABLE items (n INTEGER PRIMARY KEY, source, stratum, id, score, cif, item);
             CREATE INDEX by_source ON items (source);
+            CREATE TABLE chosen (n INTEGER PRIMARY KEY);
             CREATE TABLE partners (file, id, used, value, PRIMARY KEY (file, id));
             """
         )
@@ -57,14 +63,12 @@ class StagingTable:
                 raise bad(name, item.line, cause)
             item.id = f"{base}-{count}"
         stratum = f"{item.prediction or ''}/{item.label or ''}"
-        # A hash of the id, so that a larger sample includes a smaller one whatever the row order.
-        draw = hashlib.sha256(b"sample 0 " + item.id.encode()).digest()[:8]
-        row = len(self.sources) - 1, stratum, draw, cif, _encode(item)
-        self._change("INSERT INTO items VALUES (NULL, ?, ?, ?, ?, ?)", row)
+        row = len(self.sources) - 1, stratum, item.id, item.prediction_score, cif, _encode(item)
+        self._change("INSERT INTO items VALUES (NULL, ?, ?, ?, ?, ?, ?)", row)
 
-    def keep(self, limit: int | None, sample: int | None) -> None:
+    def keep(self, limit: int | None, sample: Sample | None, note: Callable[[str], None]) -> None:
         """Apply --sample, then --limit. Neither removes a row that the run already has."""
-        if sample:
+        if sample and (cells := self.cells()):
             strata: dict[int, dict[str, int]] = defaultdict(dict)
             for index, stratum, count in self._rows(
                 "SELECT source, stratum, count(*) FROM items GROUP BY source, stratum"
@@ -72,18 +76,44 @@ class StagingTable:
                 strata[index][stratum] = count
             for index, source in enumerate(self.sources):
                 source.cells = source.cells or strata[index]
-            self._change(
-                """DELETE FROM items WHERE n IN (SELECT n FROM (
-                    SELECT n, row_number() OVER (PARTITION BY stratum ORDER BY draw) AS place
-                    FROM items
-                ) WHERE place > ?)""",
-                (sample,),
-            )
+            self._keep_sample(sample, cells, note)
         if limit:
             beyond = "SELECT n FROM items ORDER BY n LIMIT -1 OFFSET ?"
-            self._change(f"DELETE FROM items WHERE n IN ({beyond})", (limit,))
+            if self._change(f"DELETE FROM items WHERE n IN ({beyond})", (limit,)):
+                self.not_random |= dict.fromkeys(self.cells(), "limit")
         for source in self.sources:
             source.complete &= not (limit or sample)
+
+    def _keep_sample(
+        self, sample: Sample, cells: dict[str, int], note: Callable[[str], None]
+    ) -> None:
+        def rows(cell: str) -> Iterator[Candidate]:
+            found = self._rows("SELECT score, id, n FROM items WHERE stratum = ?", cell)
+            return ((score, draw_of(item_id, sample.seed), n) for score, item_id, n in found)
+
+        chosen: list[int] = []
+        for cell, size in sample.random_sizes(cells).items():
+            drawn = heapq.nsmallest(size, rows(cell), key=lambda row: row[1])
+            chosen += [n for *_, n in drawn]
+            if not sample.matched:
+                continue
+            if all(score is None for score, *_ in rows(cell)):
+                raise UsageError(
+                    f"--matched needs a prediction score, and no row in {cell} has one. Name its "
+                    "column with --column prediction_score=NAME, or use --sample alone."
+                )
+            other = f"{cell[0]}/U"
+            chosen += (matches := list(nearest([score for score, *_ in drawn], rows(other))))
+            self.not_random[other] = "matched"
+            if alone := len(drawn) - len(matches):
+                note(f"{alone:,} of {len(drawn):,} rows in {cell} have no match left in {other}.")
+        for n in chosen:
+            self._change("INSERT INTO chosen VALUES (?)", (n,))
+        self._change("DELETE FROM items WHERE n NOT IN (SELECT n FROM chosen)", ())
+
+    def cells(self) -> dict[str, int]:
+        """How many items there are in each prediction/label cell."""
+        return dict(self._rows("SELECT stratum, count(*) FROM items GROUP BY stratum"))
 
     def items(self, source: int | None = None) -> Iterator[Item]:
         where = "" if source is None else f"WHERE source = {source:d}"

@@ -38,7 +38,11 @@ class Upload(Consent):
     name: RunName | None = Field(default=None, description="Default: the file's stem.")
     dry_run: bool = Field(default=False, description="Only report the columns and the estimate.")
     limit: Count | None = None
-    sample: Count | None = None
+    sample: Count | Annotated[str, Field(max_length=200, pattern="=")] | None = Field(
+        default=None, description="Items from each prediction/label cell, or as in U/P=40,U/U=80."
+    )
+    matched: bool = Field(default=False, description="Pair each label P with a U of like score.")
+    seed: int | None = Field(default=None, ge=0, lt=2**32, description="Of the sample.")
     column: list[Annotated[Text, Field(pattern="^[a-z_]+=.+$")]] = Field(
         default=[], description="ROLE=NAME"
     )

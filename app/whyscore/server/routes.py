@@ -97,9 +97,8 @@ async def start_run(
             await run_sync(shutil.copyfileobj, form.file.file, saved)
     except OSError as error:
         raise no_room(error.strerror) from error
-    choices = form.model_dump(include={"yes", "max_cost", "limit", "sample", "encoding"}) | {
-        "run": form.name
-    }
+    passed = {"yes", "max_cost", "limit", "sample", "matched", "seed", "encoding"}
+    choices = form.model_dump(include=passed) | {"run": form.name}
     choices["column"] = dict(pair.split("=", 1) for pair in form.column) or None
     try:
         if form.dry_run:

@@ -58,10 +58,14 @@ function upload() {
     found, error,
     h("div", { class: "row fields" },
       field("Run name", h("input", { name: "name", onchange: preview }), { class: "grow" }),
-      field("Pilot: items of each kind", h("input", { name: "sample", type: "number", min: 1, placeholder: "all", onchange: preview })),
+      field("Pilot: items of each kind", h("input", { name: "sample", size: 16, placeholder: "all", title: "A number, or a size for each prediction/label cell: U/P=40,U/U=80", onchange: preview })),
       field("Encoding", h("input", { name: "encoding", size: 10, placeholder: "automatic", onchange: preview })),
       field("Spend at most ($)", h("input", { name: "max_cost", type: "number", min: 0, step: "any", placeholder: "no ceiling" })),
       start),
+    h("details", {}, h("summary", {}, "Choose how the pilot is sampled"),
+      h("div", { class: "row fields" },
+        field("Rows of label U", h("select", { name: "matched", onchange: preview }, h("option", { value: "" }, "at random"), h("option", { value: "true" }, "matched to label P on score"))),
+        field("Seed", h("input", { name: "seed", type: "number", min: 0, placeholder: "0", onchange: preview })))),
     h("details", {}, h("summary", {}, "Choose a column yourself"),
       h("div", { class: "row fields" }, field("Role", role), field("Column's header", column), h("button", { type: "button", onclick: assign }, "Use it"))));
 
