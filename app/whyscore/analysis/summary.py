@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from whyscore.analysis import plots
+from whyscore.analysis.calibrated import use_calibrated
 from whyscore.analysis.layout import (
     BOUND,
     Grid,
@@ -56,7 +57,9 @@ def _shares() -> dict[str, tuple[str, str | None]]:
     return _SHARES | {name: (f"asked_{name}", f"judged that {title}") for name, title in titles}
 
 
-def analyze(study: Study, precision: float) -> Result:
+def analyze(study: Study, precision: float, calibrated: bool = False) -> Result:
+    if calibrated:
+        use_calibrated(study)
     scored, precision = study.scored.assign(weight=1.0), max(precision, 1e-6)
     if study.is_sampled:
         sizes = scored.groupby("sampled_cell").pk.transform("size")

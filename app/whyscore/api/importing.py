@@ -15,6 +15,7 @@ from whyscore.errors import UsageError, require
 from whyscore.inputs import files
 from whyscore.inputs.columns import Columns
 from whyscore.inputs.folders import without_side_files
+from whyscore.inputs.prompt_columns import for_recipe
 from whyscore.inputs.prose import prose_columns
 from whyscore.inputs.reading import ROWS_KEY, Reading
 from whyscore.inputs.sampling import Sample
@@ -23,6 +24,7 @@ from whyscore.inputs.structures import Described, describe_all, with_plain_numbe
 from whyscore.inputs.text import codec_named
 from whyscore.log import Reminder, log
 from whyscore.method.items import Item, Source
+from whyscore.method.recipe import DEFAULT_RECIPE, load_recipe
 from whyscore.settings.fields import Settings
 from whyscore.store import items
 from whyscore.store.controls import opposite_items
@@ -176,11 +178,15 @@ class Import:
         run: RunRecord | None,
         like: RunRecord | None,
     ) -> None:
-        settings = self.settings
+        settings, base = self.settings, like or run
+        if base and not settings.is_flag("recipe"):
+            recipe = base.design.method.recipe
+        else:
+            recipe = load_recipe(settings.recipe or DEFAULT_RECIPE)
         paths, joins = (files.expand(given, self._note) for given in (inputs, settings.join))
         self.joins, encoding = joins, codec_named(settings.encoding)
         paths = without_side_files(
-            paths, inputs, settings.column, encoding, self._note, joined=bool(joins)
+            paths, inputs, settings.column, encoding, self._note, joined=bool(joins), recipe=recipe
         )
         if not paths and rows is None and (settings.is_flag("join") or settings.is_flag("column")):
             raise UsageError("--join and --column need an input.")
@@ -192,6 +198,8 @@ class Import:
         flags += (encoding,) if encoding else ()  # so that stored digests hold without it
         if settings.sample and (settings.matched or settings.seed):
             flags += (settings.matched, settings.seed)
+        if recipe.columns or not recipe.terms.is_default:
+            flags += (recipe.columns, recipe.terms.classes)
         digest = files.digest_of([*paths, *joins], (flags, len(paths)))
         given = {path: self._source(path, digest) for path in paths}
 
@@ -209,10 +217,11 @@ class Import:
                 if not (connection and like) or source.key in keys:
                     continue
                 if settings.opposite:
-                    opposites = opposite_items(connection, source_id, like.name)
-                    self._copy(Source(key=source.key, name=source.name), opposites)
+                    theirs = opposite_items(connection, source_id, like.name)
+                    source.digest = source.cells = None  # The cells are not those of the input.
                 else:
-                    self._copy(source, items.items_from(connection, source_id))
+                    theirs = items.items_from(connection, source_id)
+                self._copy(source, for_recipe(theirs, recipe.columns, source.name))
             if given and not (like or self.uploaded):
                 self._sampling.arguments = input_arguments(inputs, settings)
             elif connection and like:
@@ -220,7 +229,7 @@ class Import:
 
         reading = Reading(
             self.stage,
-            Columns(settings.column),
+            Columns(settings.column, recipe=recipe),
             settings.threshold,
             self._note,
             encoding,

@@ -23,7 +23,7 @@ from whyscore.errors import BusyError, StoppedError, UsageError, WhyscoreError
 from whyscore.log import log
 from whyscore.secrets import redact
 from whyscore.settings.designs import design_for, introduce, options_for, refuse_conflicts
-from whyscore.settings.fields import Settings
+from whyscore.settings.fields import Settings, load_settings
 from whyscore.store import items, runs
 from whyscore.store.database import Database
 from whyscore.store.runs import RunRecord
@@ -202,6 +202,8 @@ class Service:
             for name, value in choices.items()
             if value is not None and value is not False
         }
+        if isinstance(given.get("sample"), str):
+            given["sample"] = load_settings(sample=given["sample"]).sample
         return self.settings.but(**given)
 
 
