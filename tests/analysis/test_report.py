@@ -35,10 +35,8 @@ def test_the_report_opens_offline_and_runs_no_planted_markup(study, plant, label
             "not the truth",
         ):
             assert words in text
-        assert page.evaluate("[...document.images].map((image) => image.naturalWidth > 0)") == [
-            True,
-            True,
-        ]
+        shown = page.evaluate("[...document.images].map((image) => image.naturalWidth > 0)")
+        assert shown == [True] * len(list(Path("plots").iterdir()))
         assert page.evaluate("document.documentElement.scrollWidth") <= 390
         page.fill("#search", "k79f")
         assert page.locator("#claims tbody tr:visible").count() == 2
