@@ -24,14 +24,12 @@ _FACTORS = (0.5, 1, 1.5)  # of the share of hidden positives, which is only an e
 
 
 def analyze(study: Study, alpha: float) -> Result:
-    scored, terms = study.scored, study.run.design.method.recipe.terms
-    share = None if terms.ordinary else alpha
+    scored, share = study.scored, None if study.terms.ordinary else alpha
     ranks = scored[[*AGGREGATES, "n_claims"]].corr("spearman", min_periods=FEWEST)
     by_count = scored.groupby(scored.n_claims.clip(upper=10))
     return study.heading() | {
         "explanations": len(scored),
         "one_sided": int(scored.one_sided.sum()),
-        "terms": terms.as_dict(),
         "alpha": share,
         "with_claim_count": {name: number(ranks.n_claims[name]) for name in AGGREGATES},
         "by_claim_count": [

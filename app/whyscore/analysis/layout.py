@@ -78,6 +78,7 @@ def notices(result: Result) -> Layout:
     said = [result.get("control")]
     said += ["Provisional: the run still has pending items."] * result["provisional"]
     said.append(bounds_sentence(result["bounds"]["one_sided"], result["bounds"]["scores"]))
+    said.append((result.get("calibrated") or {}).get("sentence"))
     return [sentence for sentence in said if sentence]
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from whyscore.analysis import candidates, plots
+from whyscore.analysis.calibrated import use_calibrated
 from whyscore.analysis.layout import (
     Grid,
     Layout,
@@ -25,11 +26,13 @@ from whyscore.analysis.study import AGGREGATES, Study
 from whyscore.method.terms import Terms
 
 
-def analyze(study: Study, top: int) -> Result:
+def analyze(study: Study, top: int, calibrated: bool = False) -> Result:
     """Where U only means unlabelled, the known errors are all among predicted U, and so is the
     primary test. Ordinary labels give a primary test for each prediction.
     """
-    terms, labelled = study.run.design.method.recipe.terms, study.scored[study.scored.label.notna()]
+    if calibrated:
+        use_calibrated(study)
+    terms, labelled = study.terms, study.scored[study.scored.label.notna()]
 
     def test(prediction: str, outcome: str = "mean_p", also: Adjustment | None = None) -> Result:
         return _test(labelled[labelled.prediction == prediction], terms, outcome, also)
@@ -45,7 +48,6 @@ def analyze(study: Study, top: int) -> Result:
     adjustments = {"elements": elements} if terms.is_default else {}
     adjustments |= {"hedging": hedging}
     result = study.heading() | {
-        "terms": terms.as_dict(),
         "primary": primary["U"]["result"],
         "reason": primary["U"]["reason"],
         "adjusted": {name: test("U", also=also) for name, also in adjustments.items()},

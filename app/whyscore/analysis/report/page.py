@@ -24,7 +24,7 @@ _FOLDER = files(__package__)
 def build_report(connection: Connection, run: str | None) -> tuple[str, dict[str, plots.Figure]]:
     """The HTML, and each figure by name."""
     study = load_study(connection, run, "claim", "rule", "negation")
-    heading, terms = study.heading(), study.run.design.method.recipe.terms
+    heading, terms = study.heading(), study.terms
     claims = study.claims[study.claims.p_true.notna()]
     weakest = claims.nsmallest(_LISTED, "p_true")
     sections = {
