@@ -28,9 +28,11 @@ def recipe(prompt="Explain why: {subject} / {body} / {size}"):
 @pytest.fixture
 def score(study, server):
     Path("mail.csv").write_text(MAIL)
-    server.script = lambda call: (
-        Answer("It asks for money from a stranger.") if call.prompt.startswith("Explain") else None
-    )
+    replies = {
+        "Explain": Answer("It asks for money from a stranger."),
+        "In": Answer("If an email asks for money, then it is spam."),
+    }
+    server.script = lambda call: replies.get(call.prompt.split()[0])
 
     def score(source="mail.csv", **settings):
         """Gives the new prompts for explanations."""
