@@ -41,6 +41,7 @@ def upgrade() -> None:
     op.add_column("runs", sa.Column("task", sa.Text, nullable=False, server_default="score"))
     op.add_column("runs", sa.Column("parent_id", ID))
     _create_units()
+    _create_evidence()
     _create_labels()
     _adopt_calibrations(op.get_bind())
     _name_judges(op.get_bind())
@@ -92,6 +93,36 @@ def _create_labels() -> None:
             ["run_id"], ["runs.id"], name="fk_labels_run_id", ondelete="CASCADE"
         ),
         sa.PrimaryKeyConstraint("run_id", "key", name="pk_labels"),
+    )
+
+
+def _create_evidence() -> None:
+    texts = ("direction", "mapped_by", "premise", "verdict", "working", "reason")
+    op.create_table(
+        "premises",
+        sa.Column("claim_id", ID, autoincrement=False, nullable=False),
+        sa.Column("fingerprint", sa.Text, nullable=False),
+        sa.Column("condition", sa.Text),
+        sa.Column("holds", sa.Integer),
+        *(sa.Column(name, sa.Text) for name in texts),
+        sa.ForeignKeyConstraint(
+            ["claim_id"], ["rules.claim_id"], name="fk_premises_claim_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("claim_id", name="pk_premises"),
+    )
+    counts = ("n_with", "n_p_with", "n_without", "n_p_without")
+    figures = ("difference", "adjusted", "low", "high", "placebo_low", "placebo_high")
+    op.create_table(
+        "condition_effects",
+        sa.Column("run_id", ID, autoincrement=False, nullable=False),
+        sa.Column("condition", sa.Text, nullable=False),
+        *(sa.Column(name, sa.Integer, nullable=False) for name in counts),
+        *(sa.Column(name, sa.Double) for name in (*figures, "predictor_difference")),
+        *(sa.Column(name, sa.Text) for name in ("finding", "predictor_finding")),
+        sa.ForeignKeyConstraint(
+            ["run_id"], ["runs.id"], name="fk_condition_effects_run_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("run_id", "condition", name="pk_condition_effects"),
     )
 
 

@@ -108,3 +108,41 @@ SELECT
     labels.labelled_at AS labelled_at
 FROM labels
 JOIN runs ON runs.id = labels.run_id;
+
+CREATE VIEW claim_evidence AS
+SELECT
+    runs.name AS run,
+    items.item_id AS item_id,
+    claims.position AS position,
+    premises.condition AS condition,
+    premises.holds AS holds,
+    premises.direction AS direction,
+    premises.mapped_by AS mapped_by,
+    premises.premise AS premise,
+    premises.verdict AS verdict,
+    premises.working AS working,
+    premises.reason AS reason
+FROM items
+JOIN runs ON runs.id = items.run_id
+JOIN claims ON claims.explanation_id = items.id
+LEFT JOIN premises ON premises.claim_id = claims.id;
+
+CREATE VIEW condition_evidence AS
+SELECT
+    runs.name AS run,
+    effects.condition AS condition,
+    effects.n_with AS n_with,
+    effects.n_p_with AS n_p_with,
+    effects.n_without AS n_without,
+    effects.n_p_without AS n_p_without,
+    effects.difference AS difference,
+    effects.adjusted AS adjusted,
+    effects.low AS low,
+    effects.high AS high,
+    effects.placebo_low AS placebo_low,
+    effects.placebo_high AS placebo_high,
+    effects.predictor_difference AS predictor_difference,
+    effects.finding AS finding,
+    effects.predictor_finding AS predictor_finding
+FROM condition_effects AS effects
+JOIN runs ON runs.id = effects.run_id;

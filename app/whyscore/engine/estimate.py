@@ -115,7 +115,8 @@ class _DryRun:
 
 def _made_up(request: Request, key: bytes) -> Reply:
     step = STEPS[request.step]
-    text = "1" if request.decision else step.stand_in(request, f"{_MADE_UP}{key.hex()}")
+    mark = f"{_MADE_UP}{key.hex()}"
+    text = (request.about or "1") if request.decision else step.stand_in(request, mark)
     return Reply(text, tokens=[Token(text, 0.0, [(text, 0.0)])] if step.kind == "label" else None)
 
 

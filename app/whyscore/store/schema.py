@@ -370,6 +370,28 @@ labels = Table(
     *_maybe(Integer, "label"),  # NULL for unsure
 )
 
+# What a rule assumes and whether its item is so. A rule that is not mapped has a `reason`.
+premises = Table(
+    "premises",
+    metadata,
+    _part_of("claim_id", "rules.claim_id", primary_key=True),
+    _need("fingerprint"),  # of the item, when its premise was computed
+    *_maybe(Text, "condition"),
+    *_maybe(Integer, "holds"),
+    *_maybe(Text, "direction", "mapped_by", "premise", "verdict", "working", "reason"),
+)
+
+condition_effects = Table(
+    "condition_effects",
+    metadata,
+    _part_of("run_id", "runs.id", primary_key=True),
+    Column("condition", Text, primary_key=True),
+    *(_need(name, Integer) for name in ("n_with", "n_p_with", "n_without", "n_p_without")),
+    *_maybe(Double, "difference", "adjusted", "low", "high", "placebo_low", "placebo_high"),
+    *_maybe(Double, "predictor_difference"),
+    *_maybe(Text, "finding", "predictor_finding"),
+)
+
 # The latest result of an analysis that cost calls or minutes, for the report to show.
 findings = Table(
     "findings",

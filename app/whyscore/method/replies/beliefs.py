@@ -60,7 +60,7 @@ def read_belief(reply: Reply, labels: tuple[str, str]) -> Belief:
         if not reply.text.strip():
             raise Failed("empty text")
         raise Failed(NO_LOGPROBS)
-    index = _answer_index(reply.tokens)
+    index = answer_index(reply.tokens)
     top = reply.tokens[index].top
     if not top:
         raise Failed(NO_LOGPROBS)
@@ -101,7 +101,7 @@ def read_decision(reply: Reply) -> Belief:
     return Belief(p, reply.call_id, math.log(p / (1 - p)) if 0 < p < 1 else None)
 
 
-def _answer_index(tokens: Sequence[Token]) -> int:
+def answer_index(tokens: Sequence[Token]) -> int:
     """The first token that is not white space or markup, after any thinking."""
     text = "".join([token.text for token in tokens])
     # The tag can be spread over several tokens, so it is found in their joined text.
