@@ -12,6 +12,10 @@ from whyscore.store.schema import checks, claims, explanations, items, predictio
 
 _OPPOSITE = {"P": "U", "U": "P"}
 _PREDICTION = func.coalesce(items.c.prediction, predictions.c.prediction)
+# What an explanation is written from.
+_ABOUT = func.coalesce(items.c.description, items.c.formula, "").concat(
+    func.coalesce(items.c.prompt_cells, "")
+)
 
 
 def scored_rules(connection: Connection, run_id: int) -> Iterator[str]:
@@ -24,21 +28,21 @@ def scored_rules(connection: Connection, run_id: int) -> Iterator[str]:
 
 def can_be_opposed(connection: Connection, run_id: int) -> bool:
     """Whether some item has a prediction, and something to write an explanation from."""
-    about = func.coalesce(items.c.description, items.c.formula)
     query = select(items.c.id).select_from(items.outerjoin(predictions))
-    query = query.where(items.c.run_id == run_id, _PREDICTION.is_not(None), about.is_not(None))
+    query = query.where(items.c.run_id == run_id, _PREDICTION.is_not(None), _ABOUT != "")
     return connection.scalar(query.limit(1)) is not None
 
 
 def opposite_items(connection: Connection, source_id: int, run: str) -> Iterator[Item]:
     """A source's items with the other prediction and no explanation, so that one is written."""
     query = select(predictions.c.item_id, predictions.c.prediction).join(items)
-    made = dict(connection.execute(query.where(items.c.source_id == source_id)).tuples().all())
+    found = connection.execute(query.where(items.c.source_id == source_id))
+    made = {row.item_id: row.prediction for row in found}
     for stored in walk(connection, items.c.source_id == source_id):
         item = stored.item
         prediction = item.prediction or made.get(stored.pk)
         problem = item.problem
-        if not problem and not (item.description or item.formula):
+        if not problem and not (item.description or item.formula or item.prompt_cells):
             problem = "nothing to explain"
         elif not problem and not prediction:
             problem = "no prediction to reverse"
@@ -57,8 +61,7 @@ def opposite_pairs(connection: Connection, run_id: int, control_id: int) -> list
     """Each item that is scored both ways. One that was edited after the control was made is not."""
 
     def side(of: int) -> Select[Any]:
-        about = func.coalesce(items.c.description, items.c.formula).label("about")
-        columns = items.c.item_id, about, _PREDICTION.label("prediction")
+        columns = items.c.item_id, _ABOUT.label("about"), _PREDICTION.label("prediction")
         return (
             select(*columns, explanations.c.mean_p, explanations.c.model)
             .select_from(items.join(explanations).outerjoin(predictions))
