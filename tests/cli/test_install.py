@@ -11,7 +11,7 @@ def test_a_built_wheel_scores_a_file_outside_the_checkout(study, tmp_path):
     (wheel,) = tmp_path.glob("*.whl")
     install = [sys.executable, "-m", "pip", "install", "--no-deps", "--no-index", "--target=site"]
     subprocess.run([*install, wheel], check=True, capture_output=True)
-    assert (tmp_path / "site/whyscore/web/static/index.html").exists()
+    assert (tmp_path / "site/whyscore/server/static/index.html").exists()
 
     program = "import whyscore.cli as cli; print(cli.__file__); cli.main()"
     words = "score", ROOT / "examples/predictions.csv", *study.flags

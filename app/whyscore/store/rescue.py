@@ -39,9 +39,10 @@ class OpenFiles:
         It is asked inside each write transaction, so that nothing is written to a file that another
         process has just rescued.
         """
+        # The size comes first, or a file that is moved in between would seem to have shrunk.
+        before, self._size = self._size, _size(self._path)
         if self.are_gone():
             return False
-        before, self._size = self._size, _size(self._path)
         # A database only grows, unless VACUUM rewrites it, which changes its schema version.
         if self._size < before and _schema_version(connection) == self._schema:
             self._is_overwritten = True
