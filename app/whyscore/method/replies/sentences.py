@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from whyscore.method.clauses import CONDITION_WORD, VERB, clauses_of
@@ -13,8 +14,8 @@ _MARKER = re.compile(r"(?:(?:[-*+•]|\(?(?:\d{1,2}|[a-e])[.)]|#{1,6}) +|> *)+")
 _EMPHASIS = re.compile(r"\*\*|__|`|(?<![\w*])[*_](?=[^\s*_])([^*_\n]{1,600})(?<=\S)[*_](?![\w*])")
 _END = re.compile(r"[.!?。][\"”'’)\]]*$")
 _BREAK = re.compile(
-    r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\bapprox)(?<!\bca)(?<!\bcf)(?<!\bwt)(?<!\bat)"
-    r"[.!?][\"”'’)\]]* +(?=[A-Z(\[\"“])(?!(?i:then)\b)"
+    r"[.!?](?<!\be\.g.)(?<!\bi\.e.)(?<!\bvs.)(?<!\bapprox.)(?<!\bc[af].)(?<!\b[aw]t.)"
+    r"[\"”'’)\]]* +(?=[A-Z(\[\"“])(?!(?i:then)\b)"
 )
 
 
@@ -24,7 +25,8 @@ class Sentence(NamedTuple):
     above: str
 
 
-def sentences_of(reply: str) -> list[Sentence]:
+@lru_cache(maxsize=512)  # a reply is read once to choose it, and again to use it
+def sentences_of(reply: str) -> Sequence[Sentence]:
     found, above = [], ""
     for line in _joined(_lines(_FENCE.sub("", reply))):
         start = 0
@@ -42,7 +44,7 @@ def _lines(text: str) -> Iterator[str]:
         with suppress(ValueError, RecursionError):
             text = "\n\n".join(_texts(json.loads(text), ""))
     for line in text.splitlines():
-        yield _EMPHASIS.sub(r"\1", line).strip()
+        yield (_EMPHASIS.sub(r"\1", line) if any(m in line for m in "*_`") else line).strip()
 
 
 def _texts(value: Any, key: str) -> Iterator[str]:
@@ -183,7 +185,10 @@ def _is_label(words: str, source: str) -> bool:
 
 def _bare(text: str, source: str) -> str:
     """Without quotation marks around it, or an aside such as "(false)" at its end."""
-    if (aside := _ASIDE.search(text[-220:])) and is_talk(aside[0], source):
+    may_have_aside = (
+        text.rstrip(".").endswith((")", "]")) or any(d in text for d in "—–") or " -" in text
+    )
+    if may_have_aside and (aside := _ASIDE.search(text[-220:])) and is_talk(aside[0], source):
         text = text[: -len(aside[0])]
         text += "" if text.endswith(".") else aside[1]
     for left, right in ('""', "“”", "''", "‘’", "«»", "[]"):

@@ -6,6 +6,7 @@ for, does not talk about the task, and, for a negation, resembles its rule.
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Literal
 
 from whyscore.method.calls import Failed, Reply
@@ -130,6 +131,7 @@ def _read(reply: Reply, source: str, fits: Callable[[str], bool]) -> str:
     raise Failed("no single statement", f"the reply was {text[:1000]!r}")
 
 
+@lru_cache(maxsize=512)
 def _statement(sentence: Sentence, source: str) -> str | None:
     """None for talk, a fragment, or a sentence that is labelled as something else."""
     if not (cut := cut_label(sentence.text, source)):
