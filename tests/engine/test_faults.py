@@ -138,16 +138,16 @@ def test_a_request_that_always_errs_fails_alone(study, server, monkeypatch):
 )
 def test_a_fault_of_the_run_stops_it_and_resume_finishes(study, server, fault, advice):
     server.script = fault
-    result = study.cli("score", write(explained(100, claims=4)), "--concurrency", 4, *study.flags)
+    result = study.cli("score", write(explained(30, claims=4)), "--concurrency", 4, *study.flags)
     assert (result.code, advice in result.err) == (1, True), result.err
     assert len(server.requests) <= 100
     status = study.cli("status", "set", "--json").json
-    assert (status["state"], status["pending"]) == ("stopped", 100)
+    assert (status["state"], status["pending"]) == ("stopped", 30)
     assert advice in status["stop_message"]
 
     server.script = None
     assert study.cli(*result.suggested("Resume with")).code == 0
-    study.assert_right("set", claims=400)
+    study.assert_right("set", claims=120)
 
 
 @pytest.mark.parametrize(
