@@ -206,7 +206,7 @@ def _by_claim_count(result: Result, study: Study | None) -> plots.Axes | None:
         [[[row["intervals"][a][end] for row in rows] for end in ends] for a in AGGREGATES], float
     )
     label = marked("Mean over explanations", result["one_sided"])
-    place = plots.belief_axis(axes, "y", label, figures[:, 0])
+    place = plots.belief_axis(axes, "y", label, figures[:, 0], figures[:, 1:])
     for n, (name, (value, low, high)) in enumerate(zip(AGGREGATES, place(figures), strict=True)):
         beside = counts + 0.1 * (n - 2)  # so that the intervals do not hide each other
         axes.plot(beside, value, label=name, **plots.line(n) | plots.marker(n))

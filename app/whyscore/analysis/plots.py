@@ -118,9 +118,12 @@ def saturates(beliefs: Any) -> bool:
 
 
 def belief_axis(
-    axes: Axes, which: Literal["x", "y"], label: str, beliefs: Any
+    axes: Axes, which: Literal["x", "y"], label: str, beliefs: Any, ends: Any = ()
 ) -> Callable[[Any], Any]:
-    """Labels an axis, in log-odds if `beliefs` saturate. Gives the place of a belief on it."""
+    """Labels an axis, in log-odds if `beliefs` saturate. Gives the place of a belief on it.
+
+    It also makes room for `ends`, those of the beliefs' intervals, unless they are 0 or 1.
+    """
     if not saturates(beliefs):
         axes.set(**{f"{which}label": label, f"{which}lim": (-0.02, 1.02)})
         return lambda p: np.asarray(p, dtype=float)
@@ -128,7 +131,9 @@ def belief_axis(
     def place(p: Any) -> Any:
         return special.logit(np.clip(np.asarray(p, dtype=float), _LEAST, 1 - _LEAST))
 
-    low, high = min(np.nanmin(place(beliefs)), -1), max(np.nanmax(place(beliefs)), 1)
+    ends = np.asarray(ends, dtype=float)
+    places = np.append(place(beliefs), place(ends[(ends > 0) & (ends < 1)]))
+    low, high = min(np.nanmin(places), -1), max(np.nanmax(places), 1)
     room = 0.04 * (high - low)
     label = wrap(f"{label}, as log-odds", 40)
     axes.set(**{f"{which}label": label, f"{which}lim": (low - room, high + room)})
@@ -145,9 +150,8 @@ def intervals(
     values = np.array([row[1:4] for row in rows], dtype=float).reshape(-1, 3)
     axes.set_xlabel(wrap(label, 32))
     if beliefs and saturates(values[:, 0]):
-        place = belief_axis(axes, "x", label, values[:, 0])
+        place = belief_axis(axes, "x", label, values[:, 0], values[:, 1:])
         values, reference = place(values), reference if reference is None else place(reference)
-        axes.autoscale(axis="x")
     for n, (row, (value, low, high)) in enumerate(zip(rows, values, strict=True)):
         style = point(row[4] if len(row) > 4 else 0)
         axes.plot([low, high], [n, n], color=style["color"])

@@ -9,6 +9,7 @@ from typing import Any
 
 from whyscore.errors import UsageError
 from whyscore.inputs.records import MOST_COLUMNS, TOO_WIDE
+from whyscore.method.placeholders import bare as bare
 from whyscore.method.recipe import Recipe
 
 # The headers that are recognised for each role.
@@ -35,12 +36,6 @@ _MEANS_EXPLANATION = re.compile(
 
 class ColumnError(ValueError):
     """Something is wrong with a row. The code that catches it adds the file and the line."""
-
-
-@lru_cache(maxsize=1024)
-def bare(name: str) -> str:
-    """A header without case, spaces, hyphens or underscores, for comparing."""
-    return re.sub(r"[\s_\-\ufeff\u200b]", "", name).casefold()
 
 
 _ROLE_OF = {bare(name): role for role, names in NAMES.items() for name in names}

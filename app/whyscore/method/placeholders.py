@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 import msgspec
 
@@ -12,13 +13,15 @@ _SLOT = re.compile(r"\{([^{}]*)\}")
 _raw_cells = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
+@lru_cache(maxsize=1024)
+def bare(name: str) -> str:
+    """A header without case, spaces, hyphens or underscores, for comparing."""
+    return re.sub(r"[\s_\-\ufeff\u200b]", "", name).casefold()
+
+
 def header_for(name: str, headers: Iterable[str]) -> str | None:
     """The header that is `name`, or else the only one that is but for case and spacing."""
-
-    def plain(text: str) -> str:
-        return re.sub(r"[\s_\-\ufeff\u200b]", "", text).casefold()
-
-    alike = {header for header in headers if plain(header) == plain(name)}
+    alike = {header for header in headers if bare(header) == bare(name)}
     return name if name in alike else alike.pop() if len(alike) == 1 else None
 
 
