@@ -47,7 +47,7 @@ def analyze(study: Study, top: int, calibrated: bool = False) -> Result:
     _correct(exploratory)
     adjustments = {"elements": elements} if terms.is_default else {}
     adjustments |= {"hedging": hedging}
-    result = study.heading() | {
+    result: Result = study.heading() | {
         "primary": primary["U"]["result"],
         "reason": primary["U"]["reason"],
         "adjusted": {name: test("U", also=also) for name, also in adjustments.items()},
@@ -245,7 +245,7 @@ def _lay_out_coverage(cells: list[Result], terms: Terms) -> Iterator[Grid]:
 
 
 def tables(result: Result) -> dict[str, list[Result]]:
-    tests = [
+    tests: list[Result] = [
         {"test": name.removeprefix("also for "), "prediction": prediction} | test
         for prediction, found in _by_prediction(result).items()
         for name, test in _main_tests(found).items()
