@@ -168,6 +168,9 @@ def _of_opposite(found: Result) -> str:
             f"Reasons for the real prediction are believed {how} than reasons for its opposite: "
             f"{_difference(found)} over {basis}."
         )
+    ends = [part for part in found["by_prediction"].values() if part["low"] is not None]
+    if any(part["low"] > 0 for part in ends) and any(part["high"] < 0 for part in ends):
+        said += " Its sign depends on the prediction, so the judge favours reasons for one class."
     if found["differs"]:
         said += f" More than the prediction differs: {'; '.join(found['differs'])}."
     if found["pending"]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from msgspec.structs import replace
-from sqlalchemy import Connection, Row, Select, func, select
+from sqlalchemy import Connection, Row, Subquery, func, select
 
 from whyscore.method.items import Item
 from whyscore.store.items import walk
@@ -60,15 +60,16 @@ def opposite_items(connection: Connection, source_id: int, run: str) -> Iterator
 def opposite_pairs(connection: Connection, run_id: int, control_id: int) -> list[Row[Any]]:
     """Each item that is scored both ways. One that was edited after the control was made is not."""
 
-    def side(of: int) -> Select[Any]:
+    def side(of: int) -> Subquery:
         columns = items.c.item_id, _ABOUT.label("about"), _PREDICTION.label("prediction")
         return (
             select(*columns, explanations.c.mean_p, explanations.c.model)
             .select_from(items.join(explanations).outerjoin(predictions))
             .where(items.c.run_id == of, explanations.c.mean_p.is_not(None))
+            .subquery()
         )
 
-    own, other = side(run_id).subquery(), side(control_id).subquery()
+    own, other = side(run_id), side(control_id)
     same = (own.c.item_id == other.c.item_id) & (own.c.about == other.c.about)
     query = select(
         own.c.prediction,
