@@ -1,0 +1,47 @@
+"""The difference in an outcome between items with a condition and without, within strata."""
+
+import numpy as np
+from statsmodels.regression.linear_model import OLS
+
+from whyscore.analysis.stats.sample import Floats, Integers, Mask
+
+
+class Strata:
+    """An outcome, centred on the mean of each item's stratum."""
+
+    def __init__(self, outcome: Floats, strata: Integers) -> None:
+        self.codes: Integers = np.unique(strata, return_inverse=True)[1]
+        self.sizes = np.bincount(self.codes)
+        self.centred = self.centre(outcome)
+
+    def centre(self, values: Floats | Mask) -> Floats:
+        means = np.bincount(self.codes, values) / self.sizes
+        centred: Floats = values - means[self.codes]
+        return centred
+
+    def difference(self, chosen: Mask | Integers) -> float | None:
+        """Mantel and Haenszel's, or None if no stratum has items of both kinds."""
+        counts = np.bincount(self.codes[chosen], minlength=len(self.sizes))
+        weight = (counts * (self.sizes - counts) / self.sizes).sum()
+        return float(self.centred[chosen].sum() / weight) if weight else None
+
+    def comparable(self, chosen: Mask) -> Mask:
+        """The items whose stratum has both kinds. No other item adds to the difference."""
+        comparable: Mask = self.centre(chosen) != 0
+        return comparable
+
+    def interval(self, chosen: Mask, clusters: Integers) -> tuple[float, float]:
+        """At 95%. The slope of centred outcome on centred condition is that same difference."""
+        kept = self.comparable(chosen)
+        groups = np.unique(clusters[kept], return_inverse=True)[1]
+        model = OLS(self.centred[kept], self.centre(chosen)[kept])
+        # Each stratum's mean was estimated too, which small strata would otherwise hide.
+        n, means = int(kept.sum()), len(np.unique(self.codes[kept]))
+        fit = model.fit(cov_type="cluster", cov_kwds={"groups": groups}, use_t=True)
+        low, high = fit.conf_int()[0]
+        margin = (high - low) / 2 * np.sqrt((n - 1) / max(n - 1 - means, 1))
+        return float(fit.params[0] - margin), float(fit.params[0] + margin)
+
+    def variance(self) -> float:
+        """The outcome's variance that is left within strata, allowing for their number."""
+        return float((self.centred**2).sum() / max(len(self.codes) - len(self.sizes), 1))

@@ -1,0 +1,1 @@
+"""Conditions that can be computed from a formula or a description. Nothing here does I/O."""

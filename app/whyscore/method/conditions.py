@@ -1,0 +1,56 @@
+"""What rules are mapped to: conditions in words, and the outcome that a field predicts."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Direction = Literal["easier", "harder"]
+Premise = Literal["true", "false", "unclear"]
+
+
+@dataclass(frozen=True)
+class Condition:
+    """A property that can be computed for an item."""
+
+    name: str
+    holds: str  # a sentence that is true of an item with the property
+    fails: str  # and one that is true of an item without it
+    topic: str | None = None  # a few words for a list of conditions; `holds` serves otherwise
+    # Sentences that sound alike and mean something else. A model needs them to say "not this".
+    near_misses: tuple[str, ...] = ()
+    # A regular expression. A rule in which it finds nothing is not mapped to this condition.
+    cue: str | None = None
+    # What a rule may quote, beside the numbers in these sentences. Any other is its own threshold.
+    numbers: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True)
+class Field:
+    """What is predicted. `easier` is the outcome of label P, and `harder` is its opposite."""
+
+    easier: str
+    harder: str
+    # What rules often speak of, and no condition covers.
+    other_topics: tuple[str, ...] = ()
+    # A regular expression for names that narrow a rule to a few items, such as those of elements.
+    particulars: str | None = None
+
+
+@dataclass(frozen=True)
+class Mapped:
+    """A rule as "if `condition` is `holds`, the outcome is `direction`"."""
+
+    condition: str
+    holds: bool
+    direction: Direction
+
+    @property
+    def sign(self) -> int:
+        """1 if the rule expects more of label P with the condition than without, else -1."""
+        return 1 if self.holds == (self.direction == "easier") else -1
+
+
+@dataclass(frozen=True)
+class Unmapped:
+    """A rule that is not tested. `reason` is one of a few fixed phrases, so it can be counted."""
+
+    reason: str

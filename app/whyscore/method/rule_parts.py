@@ -1,0 +1,91 @@
+"""What can be told about a rule from its words alone, before any model reads it."""
+
+import re
+from dataclasses import dataclass
+
+_IF_THEN = re.compile(r"\bif\b(?P<condition>.+?)[,;:]?\s+then\b,?(?P<outcome>.+)", re.I | re.S)
+# Without "then", a comma ends the condition only where a new subject follows it.
+_IF_COMMA = re.compile(
+    r"^\W*(?:if|when|whenever)\b(?P<condition>.+?),\s+"
+    r"(?P<outcome>(?:it|its|they|their|the|this|that|there|synthesis)\b.+)",
+    re.I | re.S,
+)
+_IF_LAST = re.compile(
+    r"(?P<outcome>.{12,}?),?\s+(?:if|when|whenever|provided that|as long as)\b(?P<condition>.+)",
+    re.I | re.S,
+)
+_EXAMPLES = re.compile(
+    r"\((?:e\.g\.|for example|for instance|such as|like)[^)]*\)"
+    r"|,?\s\b(?:such as|like|e\.g\.,?|for example,?|for instance,?)\s"
+    r"[\w/-]+(?:\s(?!and\b|or\b|but\b|with\b)[\w/-]+)?"
+    r"(?:(?:,?\s(?:or|and)|,)\s[\w/-]+(?=\s*(?:[,.;)]|$|or\b|and\b)))*",
+    re.I,
+)
+_JOINER = re.compile(
+    r"\b(?:and|or|but|yet|while|whereas|as well as|along with|together with|combined with"
+    r"|in addition|plus|despite|although|nor)\b",
+    re.I,
+)
+_SECOND_CLAUSE = re.compile(
+    r"\b(?:but|yet|while|whereas|as well as|along with|together with|combined with|in addition"
+    r"|despite|although|except|unless|both|either|neither|also"
+    r"|(?:and|or),? (?:if|an?|it|its|they|their|there|the|is|are|has|have|does|do|can|cannot|no|in"
+    r"|contains?|requires?|exhibits?|adopts?|shows?|forms?|lacks?|includes?|crystalli[sz]es?))\b",
+    re.I,
+)
+_COUNTS = "two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
+_WORD_VALUES = {word: float(n) for n, word in enumerate(_COUNTS, 2)} | {
+    "twice": 2.0,
+    "fifteen": 15.0,
+    "eighteen": 18.0,
+    "twenty": 20.0,
+    "thirty": 30.0,
+    "forty": 40.0,
+    "fifty": 50.0,
+    "hundred": 100.0,
+}
+# Digits inside a name, as in ABX3 or Pm-3m, are no quantity.
+_NUMBER = re.compile(
+    rf"(?<![\w./])(?<![A-Za-z]-)\d*\.?\d+|\b(?:{'|'.join(_WORD_VALUES)})\b", re.IGNORECASE
+)
+
+
+@dataclass(frozen=True)
+class Parts:
+    """A rule's two halves. Where they cannot be told apart, each is the whole rule."""
+
+    condition: str
+    outcome: str
+
+    @property
+    def separate(self) -> bool:
+        return self.condition != self.outcome
+
+
+def split_rule(rule: str) -> Parts:
+    text = " ".join(rule.replace("*", "").split()).strip("\"'“”")
+    for form in (_IF_THEN, _IF_COMMA, _IF_LAST):
+        if found := form.search(text):
+            return Parts(found["condition"].strip(" ,."), found["outcome"].strip(" ,."))
+    return Parts(text, text)
+
+
+def without_examples(text: str) -> str:
+    """An example, as in "a noble gas such as neon", does not narrow a condition."""
+    return _EXAMPLES.sub("", text)
+
+
+def has_joiner(text: str) -> bool:
+    """It may state several conditions, or one in several words, as in "old and well known"."""
+    return bool(_JOINER.search(text))
+
+
+def has_second_clause(text: str) -> bool:
+    """It surely states several conditions, or an exception."""
+    return bool(_SECOND_CLAUSE.search(text))
+
+
+def numbers(text: str) -> set[float]:
+    """The quantities that it quotes, in digits or words. Zero, as in "sums to zero", is none."""
+    found = (word.lower() for word in _NUMBER.findall(text))
+    return {_WORD_VALUES.get(word) or float(word) for word in found} - {0.0}

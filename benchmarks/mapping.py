@@ -1,0 +1,106 @@
+"""How well the embedded model maps the rules of mapping_rules.csv to conditions.
+
+    python benchmarks/mapping.py held_out --cache answers.jsonl
+
+The rules are model-written and model-labelled. Prompts may be tuned only on the half `tuning`.
+A mapping is right if its condition, holds and direction all are.
+"""
+
+import argparse
+import asyncio
+import csv
+import json
+import math
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from statsmodels.stats.proportion import proportion_confint
+
+from whyscore.chemistry.sentences import CONDITIONS, SYNTHESIS
+from whyscore.method.calls import Request
+from whyscore.method.conditions import Mapped
+from whyscore.method.mapping import map_rule
+from whyscore.method.tokens import normalize
+from whyscore.providers.embedded.checkpoint import provider_name
+from whyscore.providers.embedded.provider import EmbeddedProvider
+
+
+class Model:
+    """The mapping's `choose`, with each answer kept in a file so that a run can be resumed."""
+
+    def __init__(self, name: str, cache: Path | None, listed: int) -> None:
+        self.provider = EmbeddedProvider(name, provider_name(name), _say)
+        self.name, self.cache, self.listed, self.calls = name, cache, listed, 0
+        lines = cache.read_text().splitlines() if cache and cache.exists() else []
+        self.answers = {tuple(key): top for *key, top in map(json.loads, lines)}
+
+    async def choose(self, system: str, prompt: str, labels: Sequence[str]) -> dict[str, float]:
+        self.calls += 1
+        key = (self.name, system, prompt)
+        if key not in self.answers:
+            request = Request("check", prompt, system, max_tokens=1, top_logprobs=20)
+            reply, _ = await self.provider.send(request, 0)
+            self.answers[key] = reply.tokens[0].top if reply.tokens else []
+            if self.cache:
+                with self.cache.open("a") as file:
+                    print(json.dumps([*key, self.answers[key]]), file=file)
+        top = self.answers[key][: self.listed]
+        return {
+            label: sum(math.exp(p) for token, p in top if normalize(token) == normalize(label))
+            for label in labels
+        }
+
+
+def _say(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+def _share(count: int, total: int) -> str:
+    if not total:
+        return "none"
+    low, high = proportion_confint(count, total, method="wilson")
+    return f"{count} of {total}, {count / total:.1%} (95% interval {low:.0%} to {high:.0%})"
+
+
+async def measure(rows: list[dict[str, str]], model: Model) -> None:
+    results = await asyncio.gather(
+        *(map_rule(row["rule"], CONDITIONS, SYNTHESIS, model.choose) for row in rows)
+    )
+    tally: Counter[str] = Counter()
+    for row, result in zip(rows, results, strict=True):
+        fits, mapped = bool(row["condition"]), isinstance(result, Mapped)
+        right = isinstance(result, Mapped) and (
+            (result.condition, str(int(result.holds)), result.direction)
+            == (row["condition"], row["holds"], row["direction"])
+        )
+        tally.update(fits=fits, mapped=mapped, right=right)
+        if not right and (fits or mapped):
+            print("Wrong:" if mapped else "Missed:", row["rule"], result)
+    print("Precision:", _share(tally["right"], tally["mapped"]))
+    print("Coverage (mapped rightly, of those that fit):", _share(tally["right"], tally["fits"]))
+    print(f"Calls: {model.calls / len(rows):.1f} a rule")
+
+
+async def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("half", help="tuning or held_out")
+    parser.add_argument("--rules", type=Path, default=Path(__file__).with_name("mapping_rules.csv"))
+    parser.add_argument("--model", default="local")
+    parser.add_argument("--cache", type=Path)
+    parser.add_argument("--top-logprobs", type=int, default=20)
+    given = parser.parse_args()
+    with given.rules.open(encoding="utf-8", newline="") as file:
+        rows = [row for row in csv.DictReader(file) if row["half"] == given.half]
+    if not rows:
+        parser.error(f"no rule is in the half {given.half}")
+    model = Model(given.model, given.cache, given.top_logprobs)
+    try:
+        await measure(rows, model)
+    finally:
+        await model.provider.aclose()
+
+
+if __name__ == "__main__":
+    asyncio.run(main())
