@@ -71,7 +71,9 @@ def main() -> None:
         print(f"The ratio explains {ratio.variance_explained:.3f} of the score at equal label.")
     for name, each in evidence.items():
         data = each.data
-        print(f"{name}: {data.n_with:,} of {data.n_with + data.n_without:,}, {each.n_p_with:,} made")
+        print(
+            f"{name}: {data.n_with:,} of {data.n_with + data.n_without:,}, {each.n_p_with:,} made"
+        )
         print(f"  data: {_points(data)}, as {data.reason}\n  predictor: {_points(each.predictor)}")
     print(
         f"{len(formulas):,} formulas, {len(found.unreadable)} unreadable. Processor time: "

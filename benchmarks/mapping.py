@@ -65,6 +65,7 @@ def _share(count: int, total: int) -> str:
 
 
 async def measure(rows: list[dict[str, str]], model: Model) -> None:
+    rows = sorted(rows, key=lambda row: row["condition"])  # so that prompts share their start
     results = await asyncio.gather(
         *(map_rule(row["rule"], CONDITIONS, SYNTHESIS, model.choose) for row in rows)
     )

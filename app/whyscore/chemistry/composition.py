@@ -32,8 +32,10 @@ def size_mismatch(formula: Formula) -> Reading:
     mismatch = round((largest - smallest) / largest, 9)  # 2.0 and 1.7 are not over 15% apart
     return Reading(
         tuple([mismatch > limit for limit in SIZE_MISMATCHES]),
-        lambda: f"Radii of {large} {largest:.2f} Å and {small} {smallest:.2f} Å "
-        f"differ by {mismatch:.0%}",
+        lambda: (
+            f"Radii of {large} {largest:.2f} Å and {small} {smallest:.2f} Å "
+            f"differ by {mismatch:.0%}"
+        ),
     )
 
 
@@ -45,8 +47,10 @@ def electronegativity_gap(formula: Formula) -> Reading:
     gap = round(highest - lowest, 2)
     return Reading(
         tuple([gap >= limit for limit in ELECTRONEGATIVITY_GAPS]),
-        lambda: f"Electronegativities of {high} {highest:.2f} and {low} {lowest:.2f} "
-        f"differ by {gap:.2f}",
+        lambda: (
+            f"Electronegativities of {high} {highest:.2f} and {low} {lowest:.2f} "
+            f"differ by {gap:.2f}"
+        ),
     )
 
 
@@ -96,8 +100,10 @@ def complex_formula(formula: Formula) -> Reading:
     written = min(formula.fractional_atoms or atoms, atoms)
     return Reading(
         tuple([None if written < limit <= atoms else atoms >= limit for limit in ATOM_COUNTS]),
-        lambda: f"Its smallest whole formula has {count(atoms, 'atom')}"
-        + (f", and it is written with {written:g}" if written < atoms else ""),
+        lambda: (
+            f"Its smallest whole formula has {count(atoms, 'atom')}"
+            + (f", and it is written with {written:g}" if written < atoms else "")
+        ),
     )
 
 
@@ -111,8 +117,9 @@ def heusler_electron_count(formula: Formula) -> Reading:
     distance = min(abs(total - each) for each in wanted)
     return Reading(
         tuple([distance <= margin for margin in ELECTRON_MARGINS]),
-        lambda: f"It has {total} valence electrons, and the rule asks for "
-        f"{wanted[0]} or {wanted[1]}",
+        lambda: (
+            f"It has {total} valence electrons, and the rule asks for {wanted[0]} or {wanted[1]}"
+        ),
     )
 
 

@@ -15,7 +15,8 @@ _SITE = r"([A-Z][a-z]?)[^\s–—-]*(?:-(?=[–—-]))?"  # as in Ti, Ti(1) or T
 _PAIR = re.compile(rf"\b{_SITE}[–—-]{_SITE} bond (?:length|distance)")
 _LENGTH = re.compile(r"\d+\.\d+(?=(?:\s?[–—-]\s?\d+\.\d+)?\s?(?:Å|A))")
 _SENTENCE_END = re.compile(r"\.\s+(?=[A-Z])")
-_NEIGHBOURS = re.compile(r" is bonded (?:in an? [^.]*? geometry )?to ([^.]*?(?:\.\d[^.]*?)*?) atom")
+_NEIGHBOURS = re.compile(r" is bonded (?:in an? [^.]{1,80}? geometry )?to (.{0,1000}?)\batom")
+_STATED_NUMBER = re.compile(r" is bonded in an? (?:distorted )?(\d{1,2})-coordinate")
 _UNITS = (
     "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "
     "sixteen seventeen eighteen nineteen twenty"
@@ -67,9 +68,11 @@ def uniform_bonds(description: str) -> Reading:
     shortest, longest = min(lengths[bond]), max(lengths[bond])
     return Reading(
         tuple(spread <= limit for limit in BOND_SPREADS),
-        lambda: f"{bond} bonds run from {shortest:.2f} to {longest:.2f} Å"
-        if spread
-        else "All bonds between the same two elements have one length",
+        lambda: (
+            f"{bond} bonds run from {shortest:.2f} to {longest:.2f} Å"
+            if spread
+            else "All bonds between the same two elements have one length"
+        ),
     )
 
 
@@ -78,6 +81,7 @@ def high_coordination(description: str) -> Reading:
         sum(_VALUES.get(word, 0) for word in neighbours.replace("-", " ").split())
         for neighbours in _NEIGHBOURS.findall(description)
     ]
+    counts += map(int, _STATED_NUMBER.findall(description))  # Some sentences list no neighbours.
     if not (most := max(counts, default=0)):
         return unknown("No description gives its coordination numbers")
     values = tuple(most >= limit for limit in COORDINATION_NUMBERS)

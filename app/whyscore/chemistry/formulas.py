@@ -20,14 +20,16 @@ _MARKUP = re.compile(r"\\(?:ce|mathrm|text)\{((?:[^{}]|\{[^{}]*\})*)\}")
 _SUBSCRIPT = re.compile(r"_\{([^{}]*)\}|<sub>([^<]*)</sub>|_(?=\d)", re.IGNORECASE)
 _CHARGE = re.compile(
     r"\^\{?(?:\d?[+-]|[+-]\d)\}?|<sup>(?:\d?[+-]|[+-]\d)</sup>|\((?:\d?[+-]|[+-]\d)\)"
-    r"|\s\d?[+-]$|(?<=[A-Za-z)\]])[+-]$|(?<=\])\d[+-]$"
+    r"|\s\d?[+-]$|(?<=[A-Za-z)\]])[+-]$|(?<=\])\d[+-]$|(?<=[A-Za-z])\+(?=.*[A-Za-z]-$)"
 )
 _CHARGE_MARK = "\0"
 # A state or mineral after the formula, and a phase or polytype before it.
 _STATE = re.compile(r"\s*\((?:[slgc]|aq|cr|am|[A-Za-z][a-z]{3,}[a-z -]*|[α-ω])\)$")
 _PHASE = re.compile(r"^(?:[α-ω]'?|alpha|beta|gamma|delta|[achmort]|\d{1,2}[CHRT]'?)-(?=[A-Z(\[])")
 # A full stop sets off water in CuSO4.5H2O, and is a decimal point in Fe0.95O.
-_WATER = re.compile(r"(?<=[A-Za-z)\]])([1-9]\d*)?[.\s]+(?=(?:\d+(?:[./]\d+)?)?\s*[HD]2O$)")
+_WATER = re.compile(
+    r"(?<=[A-Za-z)\]])([1-9]\d*)?[.\s]+(?=(?:\d+(?:[./]\d+)?)?\s*(?:[HD]2O|\([HD]2O\))$)"
+)
 _DOUBTFUL_STOP = re.compile(r"(?<!\d)[1-9]\d*\.\d+(?=NH3$)|O[1-9]\d*\.\d+(?=[A-Z].*O(?![a-z]))")
 _NUMBER = r"\d+/\d+|\d+\.\d+|\d+"
 _TOKEN = re.compile(rf"(?:([A-Z][a-z]*)|([)\]}}]))({_NUMBER})?|([(\[{{])|(.)", re.ASCII | re.DOTALL)

@@ -12,13 +12,6 @@ _ANIONS = "fluor chlor brom iod hal nitr carb bor silic phosph sulf sulph selen 
 SYNTHESIS = Field(
     easier="The compound is stable, or is likely to form, or is easier to synthesize.",
     harder="The compound is unstable, or is unlikely to form, or is harder to synthesize.",
-    other_topics=(
-        "energy or thermodynamic stability",
-        "synthesis conditions, precursors or earlier reports",
-        "type or strength of bonding",
-        "shape or connection of coordination polyhedra",
-        "another kind of element (toxic, scarce, reactive, transition metal)",
-    ),
     particulars=(
         rf"\b(?:(?i:{'|'.join(sorted(set(_NAMES) - {'Lead'}))})|lead(?! to)"
         rf"|(?i:(?:{'|'.join(_ANIONS.split())})(?:ide|ate)s?)"
@@ -26,143 +19,183 @@ SYNTHESIS = Field(
     ),
 )
 
+
+def _all(*patterns: str) -> str:
+    """A cue that needs each of these, in any order."""
+    return "^" + "".join(f"(?=.*(?:{pattern}))" for pattern in patterns)
+
+
+_KNOWN = (
+    "known|establish|common|familiar|recogni|preceden|prototyp|isostruct|isotyp|novel|document"
+    "|existing|observed|reported|classic|standard|well-character|well-studied"
+)
+_EVEN = (
+    r"uniform|consisten(cy|t(?! with))|equal|same|identical|regular|var[yi]|spread|\b(un)?even"
+    r"|differ|similar(?! to)|dispar|(wide|broad|narrow) (range|distribution)|homogen"
+)
+_AMOUNT = r"many|multiple|several|numerous|few|fewer|number of|more|four|\d"
+
 CONDITIONS = (
     Condition(
         "charge_balanced",
         "The charges are balanced, so the compound is neutral.",
-        "The charges are not balanced, so the compound is not neutral.",
-        "charge balance or neutrality",
+        "The charges are unbalanced, so the compound has a net charge.",
         ("An element has an unusual, high or variable oxidation state.",),
-        r"neutral|balanc|net charge|cancel|compensat|(sum|add)\w* (up )?to|charges|valenc[ei]",
+        cue=r"(charge|electr\w+)[ -]?neutral|\b(net|excess|residual|leftover) (\w+ )?charge|"
+        + _all(
+            r"charge|oxidation (state|number)|valenc(es|y|ies)\b",
+            r"neutral|balanc|cancel|compensat|(sum|add)\w* (up )?to|zero",
+        ),
+        related=r"charge|neutral|oxidation|valenc|\b(cat|an)?ions?\b|\b(posi|nega)tive$"
+        r"|structural integrity",
     ),
     Condition(
         "size_mismatch",
-        "The atoms are very different in size (mismatch over 15%).",
+        "The atoms are very different in size.",
         "The atoms are similar or compatible in size.",
-        "difference in atomic sizes or radii",
         ("The compound contains large atoms, or heavy atoms.",),
-        r"size|radi(us|i)\b|(large|big|small)\w* (atom|ion|cation|anion)",
+        cue="(?!.*(tolerance|particle|grain|crystallite|pore|cell))"
+        + _all(
+            r"size|radi(us|i)\b|(larg|bigg|big).*small|small.*(larg|big)",
+            r"differ|match|similar|compatib|dispar|compar|same|close|var[yi]|discrep|alike|equal"
+            r"|contrast|(larg|big).*small|small.*(larg|big)",
+        ),
+        related=r"size|radi(us|i)\b|\b(cat|an)ions?\b|(small|larg)\w*( ones| atoms| ions|\s*$)",
+        numbers=(15, 0.15),
     ),
     Condition(
         "electronegativity_gap",
-        "The electronegativities are very different (by 1.7 or more).",
+        "The electronegativities are very different.",
         "The electronegativities are similar, with a small difference.",
-        "difference in electronegativity",
-        ("One element has a high electronegativity.",),
-        r"electro-?(negativ|positiv)",
+        ("One element is named as electronegative, and not compared with another.",),
+        cue=_all(
+            "electro-?negativ",
+            "differ|match|similar|dispar|compar|same|close|var[yi]|gap|contrast|alike|equal|spread"
+            "|electro-?positive",
+        ),
+        related=r"electro-?(nega|posi)tiv|\b(cat|an)ions?\b",
+        numbers=(1.7,),
     ),
     Condition(
         "radioactive",
-        "The compound contains a radioactive element.",
-        "The compound contains no radioactive element.",
-        "radioactive elements",
+        "The compound contains a radioactive element, with no stable isotope.",
+        "The compound is not radioactive at all.",
         ("The compound contains a toxic, heavy or scarce element.",),
-        r"radio|isotope|decay|half-li[fv]|nucle(us|i|ar)\b",
+        cue=r"radioactiv|radio-?(isotope|nuclide)|stable (isotope|nucle)|decay|half-li[fv]",
+        related=r"radio|isotope|decay|half-li[fv]|short-lived|unstable",
     ),
     Condition(
         "noble_gas",
-        "The compound contains a noble gas (group 18).",
-        "The compound contains no noble gas.",
-        "noble gases",
-        ("The compound contains a noble metal.", "The synthesis needs an inert atmosphere."),
-        r"(noble|inert|rare)[ -]gas|group[ -](18|viii)",
+        "A noble gas element is present in the compound.",
+        "Noble gas elements are absent from the compound.",
+        ("The synthesis needs a protective atmosphere.",),
+        cue=r"^(?!.*(atmosphere|configuration)).*((noble|inert|rare)[ -]gas|group[ -]18)",
+        related=r"\bgas|inert|shell",
+        numbers=(18,),
     ),
     Condition(
         "oxygen",
         "The compound contains oxygen: it is an oxide.",
         "The compound contains no oxygen.",
-        "containing oxygen, or being an oxide",
         (
             "The oxygen atoms have a particular amount, arrangement, bonding or defect.",
             "The compound reacts with oxygen or air.",
         ),
-        r"oxygen|\boxid(e|ic)",
+        cue=r"oxygen|\boxid(e|ic)",
+        related=r"oxygen|oxide",
     ),
     Condition(
         "rare_earth",
-        "The compound contains a rare-earth element (lanthanide).",
-        "The compound contains no rare-earth element.",
-        "rare-earth elements (lanthanides)",
+        "A rare-earth element (lanthanide) is present in the compound.",
+        "Rare-earth elements (lanthanides) are absent from the compound.",
         ("The compound contains a scarce or expensive element.",),
-        r"rare[ -]earth|lanthan[io]|\b4f\b",
+        cue=r"rare[ -]earth|lanthan[io]",
+        related=r"rare[ -]earth|lanthan[io]",
     ),
     Condition(
         "all_metals",
-        "All the elements are metals: it is an intermetallic or alloy.",
+        "All the elements are metals: it is an intermetallic.",
         "The compound contains a nonmetal.",
-        "being made only of metals (intermetallic), or containing a nonmetal",
-        ("The compound contains a certain kind of metal.",),
-        r"intermetallic|alloy|non-?metal|metal\w*( \w+)? (alone|only)|all-metal"
-        r"|\b(all|only|every|each|entirely|solely|purely|exclusively|wholly)\b.*metal",
+        ("The compound contains transition metals, alkali metals or heavy metals.",),
+        cue=r"^(?!.*heusler).*(intermetallic|\ban alloy|non-?metal|all-metal"
+        r"|metal\w*( \w+)? (alone|only)"
+        r"|\b(all|only|every|each|entirely|solely|purely|exclusively|wholly)\b.*\bmetal)",
+        related=r"intermetallic|alloy|non-?metal|(only|all) metal",
     ),
     Condition(
         "many_elements",
-        "The compound has many different elements (4 or more).",
-        "The compound has few elements (2 or 3: binary or ternary).",
-        "number of different elements",
+        "The compound has many different elements.",
+        "The compound has few elements: it is binary or ternary.",
         ("The elements have different properties.",),
-        r"\b(many|multiple|several|numerous|few|fewer|number|more|four|three|\d)\b.*"
-        r"(element|component|constituent|species)|multi-?(component|element|nary)"
-        r"|binary|ternary|quaternary",
+        cue=rf"\b({_AMOUNT})( (or more|different|distinct|chemical|constituent|kinds of|types of))*"
+        r" (element|component|constituent|species)|multi-?(component|element|nary)"
+        r"|binary|ternary",
+        related=r"binary|ternary|higher|(different|distinct) elements",
+        numbers=(4,),
     ),
     Condition(
         "complex_formula",
-        "The formula is complex, with many atoms (20 or more).",
+        "The formula is complex, with many atoms.",
         "The formula is simple, with few atoms.",
-        "simple or complex stoichiometry (atoms in the formula)",
-        ("The crystal structure is simple or complex.", "The stoichiometry is unusual or wrong."),
-        r"stoichiometr|formula|\bratio|composition",
+        ("The stoichiometry is unusual, or hard to control.",),
+        cue=_all(
+            r"stoichiometr|formula|\bratio",
+            rf"simpl|complex|complicat|intricate|subscript|({_AMOUNT}|handful of) atoms",
+        ),
+        related=r"stoichiometr|formula|\bratio|subscript|atoms",
+        numbers=(20,),
     ),
     Condition(
         "cubic",
         "The crystal structure is cubic.",
         "The crystal structure is not cubic.",
-        "cubic crystal system",
         ("An atom has a cubic coordination geometry.",),
-        r"cubic|isometric",
+        cue=r"^(?!.*(coordinat|geometr)).*(cubic|isometric)",
+        related=r"cubic|high\w*[ -]symmetr",
     ),
     Condition(
         "uniform_bonds",
         "The bond lengths are uniform: equal to each other.",
         "The bond lengths are not uniform: they vary.",
-        "uniform or varied bond lengths",
         ("The bond lengths are typical or expected.", "The bonds are too short or too long."),
-        r"^(?=.*(bond|interatomic))(?=.*(length|distance))"
-        r".*(uniform|consisten|equal|same|identical|regular|var[yi]|spread|even|differ|similar"
-        r"|dispar|range of|homogen)",
+        cue=_all("bond|interatomic", "length|distance", _EVEN),
+        related=rf"^(?!.*angle).*({_EVEN})",
     ),
     Condition(
         "known_prototype",
         "The structure is of a known, established type.",
-        "The structure is not of any known type.",
-        "known or unknown structure type (prototype)",
+        "The structure is new, and not of any known type.",
         ("The structure is stable, symmetric or complex.",),
-        r"^(?=.*(structur|prototyp|framework|lattice|motif))"
-        r".*(known|establish|common|familiar|recogni|preceden|prototyp|isostruct|novel|document"
-        r"|existing|observed|reported|classic|standard)",
+        cue="(?!.*(heusler|electronic|coordinat|bond))"
+        + _all("structur|prototyp|framework|lattice", _KNOWN),
+        related=rf"{_KNOWN}|stable (crystal )?(structure|framework)",
     ),
     Condition(
         "heusler_electron_count",
-        "The valence electron count meets the Heusler rules (18 or 24).",
-        "The valence electron count does not meet the Heusler rules.",
-        "valence electron count of Heusler compounds",
-        (),
-        r"^(?=.*heusler).*(electron|\bvec\b)",
+        "The valence electron count follows the rule for Heusler compounds.",
+        "The valence electron count breaks the rule for Heusler compounds.",
+        ("The electrons have some other property.",),
+        cue=_all("heusler", r"electrons?\b|\bvec\b"),
+        related=r"electron|\b(8|18|24)\b",
+        numbers=(8, 18, 24),
     ),
     Condition(
         "tolerance_factor",
-        "The tolerance factor is favorable: in the stable range (0.8 to 1), close to 1.",
+        "The tolerance factor is favorable: in the stable range, close to 1.",
         "The tolerance factor is unfavorable: outside the stable range, far from 1.",
-        "tolerance factor of perovskites",
-        (),
-        r"tolerance|goldschmidt",
+        ("The compound tolerates defects.",),
+        cue=r"tolerance factor|goldschmidt",
+        related=r"tolerance|\d|too (high|low|large|small)",
+        numbers=(0.8,),
     ),
     Condition(
         "high_coordination",
-        "Atoms have a high coordination number (8 or more).",
-        "Atoms have only low coordination numbers.",
-        "high or low coordination number",
-        ("Atoms have a particular, distorted or unusual coordination geometry.",),
-        r"^(?=.*(coordinat|neighbo)).*\b(high|low|large|small|many|few)",
+        "Atoms have a high coordination number, with many neighbors.",
+        "Atoms have only low coordination numbers, with few neighbors.",
+        ("Atoms have a distorted or unusual coordination geometry.",),
+        cue=r"\b(high|low|large|small)\w*[ -]coordinat|(many|few|number of) (\w+ )?neighbo"
+        r"|coordination numbers? (is|are) (\w+ )?(high|low|large|small)",
+        related=r"coordination number|neighbo",
+        numbers=(8,),
     ),
 )

@@ -14,11 +14,12 @@ class Condition:
     name: str
     holds: str  # a sentence that is true of an item with the property
     fails: str  # and one that is true of an item without it
-    topic: str | None = None  # a few words for a list of conditions; `holds` serves otherwise
     # Sentences that sound alike and mean something else. A model needs them to say "not this".
     near_misses: tuple[str, ...] = ()
     # A regular expression. A rule in which it finds nothing is not mapped to this condition.
     cue: str | None = None
+    # Another, which each side of an "and" must match for the rule to count as one condition.
+    related: str | None = None
     # What a rule may quote, beside the numbers in these sentences. Any other is its own threshold.
     numbers: tuple[float, ...] = ()
 
@@ -29,8 +30,6 @@ class Field:
 
     easier: str
     harder: str
-    # What rules often speak of, and no condition covers.
-    other_topics: tuple[str, ...] = ()
     # A regular expression for names that narrow a rule to a few items, such as those of elements.
     particulars: str | None = None
 

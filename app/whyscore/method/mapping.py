@@ -7,8 +7,10 @@ import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from string import ascii_uppercase
 
+from more_itertools import batched
+
 from whyscore.method import rule_parts
-from whyscore.method.conditions import Condition, Direction, Field, Mapped, Unmapped
+from whyscore.method.conditions import Condition, Field, Mapped, Unmapped
 
 # choose(system, prompt, labels) asks for one token, and gives each label's probability.
 # A label that is left out has probability 0.
@@ -22,103 +24,87 @@ UNSURE = Unmapped("unsure what it assumes")
 NO_OUTCOME = Unmapped("unsure what it predicts")
 
 # The least probability of an answer. From one half up, a list of one token is enough to tell.
-_SURE_OF_TOPIC = 0.5
 _SURE = 0.5
 _LONGEST_RULE = 2000  # characters
-_LISTED = 24  # topics in one question, which leaves a letter for "something else"
-_SYSTEM = "You classify statements. Answer with the letter of one option, and nothing else."
+_LISTED = 8  # conditions in one question. Small models lose their way in a longer list.
+_SYSTEM = "Reply with one letter only."
+_MEANING = "Which option is closest in meaning to the statement?"
+_OTHER_CONDITION = "It is about a different property."
+_OTHER_OUTCOME = "It is about a different property."
 
 
 async def map_rule(
     rule: str, conditions: Sequence[Condition], field: Field, choose: Choose
 ) -> Mapped | Unmapped:
-    """Takes at most four calls, and one more for each further 19 or so conditions."""
+    """Takes up to four calls, and about one more for every eight conditions that have no cue."""
     if not rule.strip() or len(rule) > _LONGEST_RULE:
         return NO_CONDITION
     parts = rule_parts.split_rule(rule)
     assumed = rule_parts.without_examples(parts.condition)
-    if not any(_has_cue(condition, assumed) for condition in conditions):
+    cued = [each for each in conditions if each.cue and re.search(each.cue, assumed, re.I)]
+    candidates = cued + [each for each in conditions if not each.cue]
+    if not candidates:
         return NO_CONDITION
-    if rule_parts.has_second_clause(assumed if parts.separate else assumed.partition(" ")[2]):
+    if len(cued) > 1 or rule_parts.has_proviso(rule) or rule_parts.has_second_clause(assumed):
         return SEVERAL
 
-    condition = await _topic(parts.condition, conditions, field, choose)
-    if isinstance(condition, Unmapped):
-        return condition
+    condition = cued[0] if candidates == cued else await _topic(parts.condition, candidates, choose)
+    if condition is None:
+        return NO_CONDITION
     if veto := _veto(assumed, condition, field):
         return veto
-    if rule_parts.has_joiner(assumed) and not await _is_single(assumed, choose):
-        return SEVERAL
-    holds = await _holds(parts, condition, choose)
+    near_misses = condition.near_misses or [_OTHER_CONDITION]
+    holds = await _which(choose, condition.holds, condition.fails, near_misses, parts.condition)
     if holds is None:
         return UNSURE
-    direction = await _direction(parts, field, choose)
-    return Mapped(condition.name, holds, direction) if direction else NO_OUTCOME
-
-
-def _has_cue(condition: Condition, assumed: str) -> bool:
-    return condition.cue is None or bool(re.search(condition.cue, assumed, re.IGNORECASE))
+    easier = await _which(choose, field.easier, field.harder, [_OTHER_OUTCOME], parts.outcome)
+    if easier is None:
+        return NO_OUTCOME
+    return Mapped(condition.name, holds, "easier" if easier else "harder")
 
 
 def _veto(assumed: str, condition: Condition, field: Field) -> Unmapped | None:
+    """What in the rule's words goes beyond the condition."""
     own = f"{condition.holds} {condition.fails}"
-    if not _has_cue(condition, assumed):
-        return NO_CONDITION
-    if rule_parts.numbers(assumed) - rule_parts.numbers(own):
+    if rule_parts.numbers(assumed) - rule_parts.numbers(own) - set(condition.numbers):
         return THRESHOLD
     names = re.findall(field.particulars, assumed) if field.particulars else []
-    if any(not re.search(rf"\b{re.escape(name)}\b", own, re.IGNORECASE) for name in names):
+    if any(not re.search(rf"\b{re.escape(name)}\b", own, re.I) for name in names):
         return PARTICULAR
+    for part in rule_parts.joined_parts(assumed, condition.cue):
+        if not (condition.related and re.search(condition.related, part, re.I)):
+            return SEVERAL
     return None
 
 
-async def _pick(
-    choose: Choose, question: str, options: Sequence[str], text: str, sure: float = _SURE
-) -> int | None:
+async def _pick(choose: Choose, question: str, options: Sequence[str], text: str) -> str | None:
     """The option that the model is sure of. The text comes last, so prompts share their start."""
-    letters = ascii_uppercase[: len(options)]
-    listed = "\n".join(f"{a}. {option}" for a, option in zip(letters, options, strict=True))
-    answers = await choose(_SYSTEM, f"{question}\n{listed}\n\n{text}", list(letters))
-    return next((n for n, letter in enumerate(letters) if answers.get(letter, 0) > sure), None)
+    lettered = dict(zip(ascii_uppercase, options, strict=False))
+    listed = "\n".join(f"{letter}. {option}" for letter, option in lettered.items())
+    prompt = f'{question}\n{listed}\n\nStatement: "{text}"\nLetter:'
+    answers = await choose(_SYSTEM, prompt, list(lettered))
+    return next((lettered[each] for each in lettered if answers.get(each, 0) > _SURE), None)
 
 
-async def _topic(
-    text: str, conditions: Sequence[Condition], field: Field, choose: Choose
-) -> Condition | Unmapped:
-    others = [*field.other_topics[: _LISTED // 2], "something else"]
-    size = _LISTED + 1 - len(others)
+async def _which(
+    choose: Choose, yes: str, no: str, others: Sequence[str], text: str
+) -> bool | None:
+    """Asked in both orders, since a model that is guessing favours a place in the list."""
+    first = await _pick(choose, _MEANING, [yes, no, *others], text)
+    if first not in (yes, no) or first != await _pick(choose, _MEANING, [no, yes, *others], text):
+        return None
+    return first == yes
+
+
+async def _topic(text: str, conditions: Sequence[Condition], choose: Choose) -> Condition | None:
+    """The winners of several lists meet in another."""
     while True:
-        chosen = []
-        for start in range(0, len(conditions), size):
-            group = conditions[start : start + size]
-            options = [condition.topic or condition.holds for condition in group] + others
+        winners = []
+        for group in batched(conditions, _LISTED):
+            topics = {f"Whether or not: {each.holds}": each for each in group}
             question = "Which topic is the statement about?"
-            n = await _pick(choose, question, options, f"Statement: {text}", _SURE_OF_TOPIC)
-            if n is not None and n < len(group):
-                chosen.append(group[n])
-        if len(chosen) <= 1:
-            return chosen[0] if chosen else NO_CONDITION
-        conditions = chosen  # The winners of several lists meet in one.
-
-
-async def _is_single(text: str, choose: Choose) -> bool:
-    question = "How many different properties does the statement require?"
-    options = ["One property, perhaps said in several ways.", "Two or more separate properties."]
-    return await _pick(choose, question, options, f"Statement: {text}") == 0
-
-
-async def _holds(parts: rule_parts.Parts, condition: Condition, choose: Choose) -> bool | None:
-    options = [condition.holds, condition.fails, *condition.near_misses, "None of these."]
-    if parts.separate:
-        question, text = "Which option means the same as the statement?", "Statement"
-    else:
-        question, text = "Which case does the rule make its prediction for?", "Rule"
-    n = await _pick(choose, question, options, f"{text}: {parts.condition}")
-    return n == 0 if n in (0, 1) else None
-
-
-async def _direction(parts: rule_parts.Parts, field: Field, choose: Choose) -> Direction | None:
-    options = [field.easier, field.harder, "Neither: it is about some other property."]
-    question = "What does the statement predict?"
-    n = await _pick(choose, question, options, f"Statement: {parts.outcome}")
-    return "easier" if n == 0 else "harder" if n == 1 else None
+            picked = await _pick(choose, question, [*topics, "Another topic."], text)
+            winners += [topics[picked]] if picked in topics else []
+        if len(conditions) <= _LISTED or len(winners) <= 1:
+            return winners[0] if winners else None
+        conditions = winners

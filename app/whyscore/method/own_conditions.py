@@ -1,15 +1,15 @@
 """Users' conditions on their own columns, from a parsed TOML file.
 
-    [outcome]                   # only for a field other than synthesis
-    easier = "The molecule crosses the barrier."
-    harder = "The molecule does not cross the barrier."
+[outcome]                   # only for a field other than synthesis
+easier = "The molecule crosses the barrier."
+harder = "The molecule does not cross the barrier."
 
-    [conditions.far_from_hull]
-    column = "energy_above_hull"
-    over = 0.1                  # or at_least, under, at_most; or one_of = ["yes", "y"]
-    also_try = [0.05, 0.2]      # other thresholds, under which a verdict must stand too
-    holds = "The compound is far above the convex hull."
-    fails = "The compound is on or near the convex hull."   # may be left out
+[conditions.far_from_hull]
+column = "energy_above_hull"
+over = 0.1                  # or at_least, under, at_most; or one_of = ["yes", "y"]
+also_try = [0.05, 0.2]      # other thresholds, under which a verdict must stand too
+holds = "The compound is far above the convex hull."
+fails = "The compound is on or near the convex hull."   # may be left out
 """
 
 import math

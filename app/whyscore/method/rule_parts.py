@@ -21,18 +21,25 @@ _EXAMPLES = re.compile(
     r"(?:(?:,?\s(?:or|and)|,)\s[\w/-]+(?=\s*(?:[,.;)]|$|or\b|and\b)))*",
     re.I,
 )
+_SCOPE = re.compile(r"(?:for|in|among)\b", re.I)
 _JOINER = re.compile(
-    r"\b(?:and|or|but|yet|while|whereas|as well as|along with|together with|combined with"
-    r"|in addition|plus|despite|although|nor)\b",
-    re.I,
+    r"(?:,\s*)?\b(?:and|or|nor)\b(?! (?:more|less|fewer|greater|above|below))", re.I
 )
+_ADDITION = re.compile(r"\b(?:with|containing|having|featuring|in which|where|whose|plus)\b", re.I)
 _SECOND_CLAUSE = re.compile(
     r"\b(?:but|yet|while|whereas|as well as|along with|together with|combined with|in addition"
-    r"|despite|although|except|unless|both|either|neither|also"
-    r"|(?:and|or),? (?:if|an?|it|its|they|their|there|the|is|are|has|have|does|do|can|cannot|no|in"
+    r"|despite|although|both|either|neither|also"
+    r"|(?:and|or),? (?:if|an?|it|they|there|is|are|has|have|does|do|can|cannot"
     r"|contains?|requires?|exhibits?|adopts?|shows?|forms?|lacks?|includes?|crystalli[sz]es?))\b",
     re.I,
 )
+# These turn a rule around or add a case to it, and small models misread them.
+_PROVISO = re.compile(
+    r"\b(?:unless|except|otherwise|conversely|regardless|whether|(?:only|even) (?:if|when|though)"
+    r"|not (?:true|the case)|false that|(?:if|when)\b.*\b(?:if|when|provided))\b",
+    re.I,
+)
+_NO_QUANTITY = re.compile(r"\b(?:between|the|its) two\b", re.I)
 _COUNTS = "two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 _WORD_VALUES = {word: float(n) for n, word in enumerate(_COUNTS, 2)} | {
     "twice": 2.0,
@@ -63,10 +70,12 @@ class Parts:
 
 
 def split_rule(rule: str) -> Parts:
-    text = " ".join(rule.replace("*", "").split()).strip("\"'“”")
+    text = " ".join(re.sub(r"(?i)\*|if.then", "", rule).split()).strip("\"'“”")
     for form in (_IF_THEN, _IF_COMMA, _IF_LAST):
         if found := form.search(text):
-            return Parts(found["condition"].strip(" ,."), found["outcome"].strip(" ,."))
+            # As in "For oxides, if ...", which is part of the condition.
+            scope = text[: found.start()] if _SCOPE.match(text) else ""
+            return Parts((scope + found["condition"]).strip(" ,."), found["outcome"].strip(" ,."))
     return Parts(text, text)
 
 
@@ -75,17 +84,29 @@ def without_examples(text: str) -> str:
     return _EXAMPLES.sub("", text)
 
 
-def has_joiner(text: str) -> bool:
-    """It may state several conditions, or one in several words, as in "old and well known"."""
-    return bool(_JOINER.search(text))
+def has_proviso(rule: str) -> bool:
+    return bool(_PROVISO.search(re.sub(r"if.then", "", rule, flags=re.I)))
 
 
 def has_second_clause(text: str) -> bool:
-    """It surely states several conditions, or an exception."""
+    """It surely states several conditions."""
     return bool(_SECOND_CLAUSE.search(text))
+
+
+def joined_parts(text: str, cue: str | None) -> list[str]:
+    """Parts that may be conditions of their own, or one in several words: "old and well known".
+
+    "With" adds a part only if the condition, which `cue` finds, is complete before it.
+    """
+    sides = _JOINER.split(text)
+    parts = [part for side in sides for part in side.split(",")] if len(sides) > 1 else []
+    for addition in _ADDITION.finditer(text):
+        if cue and re.search(cue, text[: addition.start()], re.I):
+            parts.append(text[addition.end() :])
+    return [part.strip() for part in parts]
 
 
 def numbers(text: str) -> set[float]:
     """The quantities that it quotes, in digits or words. Zero, as in "sums to zero", is none."""
-    found = (word.lower() for word in _NUMBER.findall(text))
+    found = (word.lower() for word in _NUMBER.findall(_NO_QUANTITY.sub("", text)))
     return {_WORD_VALUES.get(word) or float(word) for word in found} - {0.0}
