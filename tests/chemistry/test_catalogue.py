@@ -125,7 +125,8 @@ def test_real_descriptions_are_all_read(catalogue):
     lines = shared("descriptions/robocrys.jsonl").read_text("utf-8").splitlines()
     for row in map(json.loads, lines):
         compound = catalogue.Compound(None, row["description"])
-        assert compound.formula.counts == catalogue.Compound(row["formula"]).formula.counts
+        if "(I)" not in compound.text:  # Alone, that could be an oxidation state.
+            assert compound.formula.counts == catalogue.Compound(row["formula"]).formula.counts
         for name in ("cubic", "known_prototype", "uniform_bonds", "high_coordination"):
             assert compound.read(name).values, (name, row["description"])
         stated = map(int, re.findall(r"in an? (\d+)-coordinate", row["description"]))

@@ -55,7 +55,7 @@ def test_other_forms_of_rule():
 async def test_a_catalogue_rule_takes_four_calls_that_differ_only_at_their_end(chemistry):
     prompts = []
     for assumed in ("its charges do not balance", "it lacks charge neutrality"):
-        model = Reader("unbalanced", "harder")
+        model = Reader("imbalance", "harder")
         found = await map_rule(f"If {assumed}, then it will not form.", *chemistry, model)
         assert found == Mapped("charge_balanced", False, "harder")
         prompts.append([prompt.rpartition("\n\n")[0] for prompt in model.prompts])
@@ -77,6 +77,7 @@ async def test_a_catalogue_rule_takes_four_calls_that_differ_only_at_their_end(c
         ("a compound contains radioactive thorium", mapping.PARTICULAR),
         ("Ca differs in size from Ac", mapping.PARTICULAR),
         ("a fluoride is charge-balanced", mapping.PARTICULAR),
+        ("a compound is a layered oxide", mapping.PARTICULAR),
         ("a compound contains uranium", mapping.NO_CONDITION),
         ("a compound is hexagonal", mapping.NO_CONDITION),
         ("a compound is cubic " + "and so on " * 1000, mapping.NO_CONDITION),
@@ -97,8 +98,8 @@ async def test_what_goes_beyond_a_condition_is_refused_without_a_call(chemistry,
         ("it is cubic, like Fm-3m", "is cubic", "cubic"),
         ("it contains oxygen", "an oxide", "oxygen"),
         ("it has four or more elements", "many different", "many_elements"),
-        ("the radii of the two elements differ by over 15%", "very different", "size_mismatch"),
-        ("its positive and negative charges cancel", "are balanced", "charge_balanced"),
+        ("the radii of the two elements differ by over 15%", "mismatched", "size_mismatch"),
+        ("its positive and negative charges cancel", "is achieved", "charge_balanced"),
     ],
 )
 async def test_examples_and_the_catalogues_own_numbers_are_allowed(chemistry, assumed, word, name):
@@ -117,6 +118,8 @@ async def test_a_model_that_is_unsure_or_favours_a_letter_maps_nothing(chemistry
     for model in (always_a, no_letter, Reader("is cubic", "easier", p=0.5), Reader("geometry")):
         assert await map_rule(rule, *chemistry, model) == mapping.UNSURE
     assert await map_rule(rule, *chemistry, Reader("is cubic")) == mapping.NO_OUTCOME
+    other = "If a compound is cubic, then it is transparent."
+    assert await map_rule(other, *chemistry, Reader("is cubic", "easier")) == mapping.NO_OUTCOME
 
 
 @pytest.mark.parametrize("others", [0, 7, 100])

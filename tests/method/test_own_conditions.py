@@ -8,7 +8,7 @@ import pytest
 from whyscore.errors import UsageError
 from whyscore.method.own_conditions import read_conditions
 
-HEAD = '[conditions.far]\ncolumn = "energy_above_hull"\nholds = "It is far above the hull."\n'
+HEAD = '[conditions.far]\ncolumn = "energy_above_hull"\nholds = "Far."\nfails = "Near."\n'
 
 
 def own(text):
@@ -28,8 +28,9 @@ def test_a_premise_needs_every_threshold_to_agree():
 
 
 @pytest.mark.parametrize(
-    ("key", "values"), [("over", [0, 0, 1]), ("at_least", [0, 1, 1]), ("under", [1, 0, 0]), ("at_most", [1, 1, 0])]
-)  # fmt: skip
+    ("key", "values"),
+    [("over", [0, 0, 1]), ("at_least", [0, 1, 1]), ("under", [1, 0, 0]), ("at_most", [1, 1, 0])],
+)
 def test_comparisons(key, values):
     [far], _ = own(f"{HEAD}{key} = 0")
     assert list(far.measure([-1, 0, 1])[0].values()) == values

@@ -1,22 +1,13 @@
 """The catalogue in words, for the model that maps rules. A change here makes users pay again."""
 
-from pymatgen.core import Element
-
+from whyscore.chemistry.words import ELEMENT_NAMES, OUTCOME, vocabulary
 from whyscore.method.conditions import Condition, Field
 
-_NAMES = [element.long_name for element in Element] + ["aluminium", "caesium", "sulphur"]
-# Symbols that are also English words, or letters of a pattern such as ABX3, are left out.
-_SYMBOLS = {element.symbol for element in Element} - {"In", "As", "At", "No", "Be", "I", "B", "Y"}
-_ANIONS = "fluor chlor brom iod hal nitr carb bor silic phosph sulf sulph selen tellur hydr hydrox"
-
 SYNTHESIS = Field(
-    easier="The compound is stable, or is likely to form, or is easier to synthesize.",
-    harder="The compound is unstable, or is unlikely to form, or is harder to synthesize.",
-    particulars=(
-        rf"\b(?:(?i:{'|'.join(sorted(set(_NAMES) - {'Lead'}))})|lead(?! to)"
-        rf"|(?i:(?:{'|'.join(_ANIONS.split())})(?:ide|ate)s?)"
-        rf"|(?:{'|'.join(sorted(_SYMBOLS))})(?![-/]\d))\b"
-    ),
+    easier="Formation of the compound is favored (stable, easier to synthesize).",
+    harder="Formation of the compound is hindered (unstable, harder to synthesize).",
+    cue=OUTCOME,
+    particulars=ELEMENT_NAMES,
 )
 
 
@@ -38,8 +29,8 @@ _AMOUNT = r"many|multiple|several|numerous|few|fewer|number of|more|four|\d"
 CONDITIONS = (
     Condition(
         "charge_balanced",
-        "The charges are balanced, so the compound is neutral.",
-        "The charges are unbalanced, so the compound has a net charge.",
+        "Charge balance is achieved (neutral).",
+        "Charge balance is not achieved (imbalance).",
         ("An element has an unusual, high or variable oxidation state.",),
         cue=r"(charge|electr\w+)[ -]?neutral|\b(net|excess|residual|leftover) (\w+ )?charge|"
         + _all(
@@ -51,10 +42,10 @@ CONDITIONS = (
     ),
     Condition(
         "size_mismatch",
-        "The atoms are very different in size.",
-        "The atoms are similar or compatible in size.",
-        ("The compound contains large atoms, or heavy atoms.",),
-        cue="(?!.*(tolerance|particle|grain|crystallite|pore|cell))"
+        "Atomic sizes are mismatched (large difference).",
+        "Atomic sizes are well matched (small difference).",
+        ("The compound contains heavy atoms.",),
+        cue="(?!.*(tolerance|coordinat|particle|grain|crystallite|pore|cell))"
         + _all(
             r"size|radi(us|i)\b|(larg|bigg|big).*small|small.*(larg|big)",
             r"differ|match|similar|compatib|dispar|compar|same|close|var[yi]|discrep|alike|equal"
@@ -83,14 +74,16 @@ CONDITIONS = (
         ("The compound contains a toxic, heavy or scarce element.",),
         cue=r"radioactiv|radio-?(isotope|nuclide)|stable (isotope|nucle)|decay|half-li[fv]",
         related=r"radio|isotope|decay|half-li[fv]|short-lived|unstable",
+        vocabulary=vocabulary("radio|isotop|decay|half|li[fv]|short|(un)?stable|nucle|undergo|rapid|quick|spontan"),
     ),
     Condition(
         "noble_gas",
-        "A noble gas element is present in the compound.",
-        "Noble gas elements are absent from the compound.",
+        "A noble gas element is present (one or more).",
+        "A noble gas element is not present (none).",
         ("The synthesis needs a protective atmosphere.",),
         cue=r"^(?!.*(atmosphere|configuration)).*((noble|inert|rare)[ -]gas|group[ -]18)",
         related=r"\bgas|inert|shell",
+        vocabulary=vocabulary("noble|inert|rare|gas|unreactive|bond|full|closed|valence|shell"),
         numbers=(18,),
     ),
     Condition(
@@ -103,6 +96,7 @@ CONDITIONS = (
         ),
         cue=r"oxygen|\boxid(e|ic)",
         related=r"oxygen|oxide",
+        vocabulary=vocabulary("oxygen|oxid(e|ic)|anion"),
     ),
     Condition(
         "rare_earth",
@@ -111,6 +105,7 @@ CONDITIONS = (
         ("The compound contains a scarce or expensive element.",),
         cue=r"rare[ -]earth|lanthan[io]",
         related=r"rare[ -]earth|lanthan[io]",
+        vocabulary=vocabulary("rare|earth|lanthan[io]|metal|cation|series"),
     ),
     Condition(
         "all_metals",
@@ -121,23 +116,24 @@ CONDITIONS = (
         r"|metal\w*( \w+)? (alone|only)"
         r"|\b(all|only|every|each|entirely|solely|purely|exclusively|wholly)\b.*\bmetal)",
         related=r"intermetallic|alloy|non-?metal|(only|all) metal",
+        vocabulary=vocabulary("(inter|non)?metal|alloy|alone|nothing|anion"),
     ),
     Condition(
         "many_elements",
-        "The compound has many different elements.",
+        "The compound has many different elements: it is quaternary or higher.",
         "The compound has few elements: it is binary or ternary.",
         ("The elements have different properties.",),
         cue=rf"\b({_AMOUNT})( (or more|different|distinct|chemical|constituent|kinds of|types of))*"
         r" (element|component|constituent|species)|multi-?(component|element|nary)"
-        r"|binary|ternary",
+        r"|binary|ternary|quinary",
         related=r"binary|ternary|higher|(different|distinct) elements",
         numbers=(4,),
     ),
     Condition(
         "complex_formula",
-        "The formula is complex, with many atoms.",
-        "The formula is simple, with few atoms.",
-        ("The stoichiometry is unusual, or hard to control.",),
+        "The stoichiometry is complex (many atoms in the formula).",
+        "The stoichiometry is simple (few atoms in the formula).",
+        ("The synthesis has many steps.",),
         cue=_all(
             r"stoichiometr|formula|\bratio",
             rf"simpl|complex|complicat|intricate|subscript|({_AMOUNT}|handful of) atoms",
@@ -152,11 +148,12 @@ CONDITIONS = (
         ("An atom has a cubic coordination geometry.",),
         cue=r"^(?!.*(coordinat|geometr)).*(cubic|isometric)",
         related=r"cubic|high\w*[ -]symmetr",
+        vocabulary=vocabulary("(non)?cubic|isometric|high|symmetr|space|system|unit|cell|arrange|forced|assum"),
     ),
     Condition(
         "uniform_bonds",
-        "The bond lengths are uniform: equal to each other.",
-        "The bond lengths are not uniform: they vary.",
+        "Bond lengths are uniform (equal, regular).",
+        "Bond lengths are not uniform (unequal, irregular).",
         ("The bond lengths are typical or expected.", "The bonds are too short or too long."),
         cue=_all("bond|interatomic", "length|distance", _EVEN),
         related=rf"^(?!.*angle).*({_EVEN})",
@@ -166,7 +163,7 @@ CONDITIONS = (
         "The structure is of a known, established type.",
         "The structure is new, and not of any known type.",
         ("The structure is stable, symmetric or complex.",),
-        cue="(?!.*(heusler|electronic|coordinat|bond))"
+        cue="(?!.*(heusler|electronic|coordinat|bond|known (to|for)))"
         + _all("structur|prototyp|framework|lattice", _KNOWN),
         related=rf"{_KNOWN}|stable (crystal )?(structure|framework)",
     ),

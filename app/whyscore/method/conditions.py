@@ -20,6 +20,9 @@ class Condition:
     cue: str | None = None
     # Another, which each side of an "and" must match for the rule to count as one condition.
     related: str | None = None
+    # Another, which every word of the rule's "if" must match. Without it, a model takes a rule
+    # about layered oxides for one about all oxides.
+    vocabulary: str | None = None
     # What a rule may quote, beside the numbers in these sentences. Any other is its own threshold.
     numbers: tuple[float, ...] = ()
 
@@ -30,6 +33,8 @@ class Field:
 
     easier: str
     harder: str
+    # A regular expression. A rule in whose outcome it finds nothing predicts something else.
+    cue: str | None = None
     # A regular expression for names that narrow a rule to a few items, such as those of elements.
     particulars: str | None = None
 

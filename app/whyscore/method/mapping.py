@@ -25,12 +25,13 @@ NO_OUTCOME = Unmapped("unsure what it predicts")
 
 # The least probability of an answer. From one half up, a list of one token is enough to tell.
 _SURE = 0.5
+# Asked once, and a small model seldom says "another topic": it spreads its probability instead.
+_SURE_OF_TOPIC = 0.8
 _LONGEST_RULE = 2000  # characters
 _LISTED = 8  # conditions in one question. Small models lose their way in a longer list.
 _SYSTEM = "Reply with one letter only."
 _MEANING = "Which option is closest in meaning to the statement?"
-_OTHER_CONDITION = "It is about a different property."
-_OTHER_OUTCOME = "It is about a different property."
+_OTHER = "It is about a different property."
 
 
 async def map_rule(
@@ -48,16 +49,23 @@ async def map_rule(
     if len(cued) > 1 or rule_parts.has_proviso(rule) or rule_parts.has_second_clause(assumed):
         return SEVERAL
 
+    if field.cue and not re.search(field.cue, parts.outcome, re.I):
+        return NO_OUTCOME
+
     condition = cued[0] if candidates == cued else await _topic(parts.condition, candidates, choose)
     if condition is None:
         return NO_CONDITION
     if veto := _veto(assumed, condition, field):
         return veto
-    near_misses = condition.near_misses or [_OTHER_CONDITION]
+    if parts.separate and condition.vocabulary:
+        words = re.findall(r"[^\W\d]+", assumed)
+        if not all(re.fullmatch(condition.vocabulary, word, re.I) for word in words):
+            return PARTICULAR
+    near_misses = condition.near_misses or [_OTHER]
     holds = await _which(choose, condition.holds, condition.fails, near_misses, parts.condition)
     if holds is None:
         return UNSURE
-    easier = await _which(choose, field.easier, field.harder, [_OTHER_OUTCOME], parts.outcome)
+    easier = await _which(choose, field.easier, field.harder, [_OTHER], parts.outcome)
     if easier is None:
         return NO_OUTCOME
     return Mapped(condition.name, holds, "easier" if easier else "harder")
@@ -77,13 +85,13 @@ def _veto(assumed: str, condition: Condition, field: Field) -> Unmapped | None:
     return None
 
 
-async def _pick(choose: Choose, question: str, options: Sequence[str], text: str) -> str | None:
+async def _pick(choose: Choose, question: str, options: Sequence[str], text: str, sure: float = _SURE) -> str | None:
     """The option that the model is sure of. The text comes last, so prompts share their start."""
     lettered = dict(zip(ascii_uppercase, options, strict=False))
     listed = "\n".join(f"{letter}. {option}" for letter, option in lettered.items())
     prompt = f'{question}\n{listed}\n\nStatement: "{text}"\nLetter:'
     answers = await choose(_SYSTEM, prompt, list(lettered))
-    return next((lettered[each] for each in lettered if answers.get(each, 0) > _SURE), None)
+    return next((lettered[each] for each in lettered if answers.get(each, 0) > sure), None)
 
 
 async def _which(
@@ -103,7 +111,7 @@ async def _topic(text: str, conditions: Sequence[Condition], choose: Choose) -> 
         for group in batched(conditions, _LISTED):
             topics = {f"Whether or not: {each.holds}": each for each in group}
             question = "Which topic is the statement about?"
-            picked = await _pick(choose, question, [*topics, "Another topic."], text)
+            picked = await _pick(choose, question, [*topics, "Another topic."], text, _SURE_OF_TOPIC)
             winners += [topics[picked]] if picked in topics else []
         if len(conditions) <= _LISTED or len(winners) <= 1:
             return winners[0] if winners else None

@@ -9,7 +9,7 @@ column = "energy_above_hull"
 over = 0.1                  # or at_least, under, at_most; or one_of = ["yes", "y"]
 also_try = [0.05, 0.2]      # other thresholds, under which a verdict must stand too
 holds = "The compound is far above the convex hull."
-fails = "The compound is on or near the convex hull."   # may be left out
+fails = "The compound is on or near the convex hull."
 """
 
 import math
@@ -44,7 +44,7 @@ _Text = Annotated[str, Meta(pattern=r"\S", max_length=500)]
 class _Entry(Struct, forbid_unknown_fields=True):
     column: _Text
     holds: _Text
-    fails: _Text | None = None
+    fails: _Text
     over: float | None = None
     at_least: float | None = None
     under: float | None = None
@@ -135,9 +135,9 @@ def read_conditions(
             conditions.append(_condition(name, msgspec.convert(entry, _Entry)))
         except (ValueError, msgspec.ValidationError) as error:
             raise UsageError(
-                f"{source}, [conditions.{name}]: {error}. A condition has `column`, a sentence "
-                f"`holds`, and one of {', '.join(_COMPARISONS)} or one_of. "
-                "It may have a sentence `fails`, and a list `also_try`."
+                f"{source}, [conditions.{name}]: {error}. A condition has `column`, the sentences "
+                f"`holds` and `fails`, and one of {', '.join(_COMPARISONS)} or one_of. "
+                "It may have a list `also_try`."
             ) from error
     return conditions, Field(file.outcome.easier, file.outcome.harder) if file.outcome else None
 
@@ -151,8 +151,7 @@ def _condition(name: str, entry: _Entry) -> OwnCondition:
     limits = () if entry.one_of else (getattr(entry, given[0]), *entry.also_try)
     if not all(map(math.isfinite, limits)):
         raise ValueError("A threshold must be a finite number")
-    holds = " ".join(entry.holds.split())
-    fails = " ".join((entry.fails or f"The opposite: it is false that {holds}").split())
+    holds, fails = (" ".join(sentence.split()) for sentence in (entry.holds, entry.fails))
     if holds == fails:
         raise ValueError("`holds` and `fails` are the same sentence")
     condition = Condition(name, holds, fails, numbers=tuple(map(abs, limits[:1])))

@@ -75,7 +75,7 @@ def split_rule(rule: str) -> Parts:
         if found := form.search(text):
             # As in "For oxides, if ...", which is part of the condition.
             scope = text[: found.start()] if _SCOPE.match(text) else ""
-            return Parts((scope + found["condition"]).strip(" ,."), found["outcome"].strip(" ,."))
+            return Parts((scope.rstrip() + found["condition"]).strip(" ,."), found["outcome"].strip(" ,."))
     return Parts(text, text)
 
 

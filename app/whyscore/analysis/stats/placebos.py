@@ -12,7 +12,7 @@ import numpy as np
 
 from whyscore.analysis.stats.sample import Integers, Sample
 
-PLACEBOS = 500
+PLACEBOS = 1000
 
 
 def orders(sample: Sample, seed: int) -> Iterator[Integers]:
