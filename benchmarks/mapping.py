@@ -3,6 +3,7 @@
     python benchmarks/mapping.py held_out --cache answers.jsonl
 
 The rules are model-written and model-labelled. Prompts may be tuned only on the half `tuning`.
+mapping_further_rules.csv, for --rules, has more near misses, and rules written after the tuning.
 A mapping is right if its condition, holds and direction all are.
 """
 
@@ -20,9 +21,9 @@ from statsmodels.stats.proportion import proportion_confint
 
 from whyscore.chemistry.sentences import CONDITIONS, SYNTHESIS
 from whyscore.method.calls import Request
-from whyscore.method.conditions import Mapped
-from whyscore.method.mapping import map_rule
-from whyscore.method.tokens import normalize
+from whyscore.method.evidence.conditions import Mapped
+from whyscore.method.evidence.mapping import map_rule
+from whyscore.method.replies.beliefs import normalize
 from whyscore.providers.embedded.checkpoint import provider_name
 from whyscore.providers.embedded.provider import EmbeddedProvider
 

@@ -13,8 +13,8 @@ from whyscore.analysis.stats.differences import Strata
 from whyscore.analysis.stats.effects import cells, weigh
 from whyscore.analysis.stats.ratios import weigh_ratio
 from whyscore.analysis.stats.sample import Sample
-from whyscore.method.conditions import Mapped
-from whyscore.method.readings import Column, Reading
+from whyscore.method.evidence.conditions import Mapped
+from whyscore.method.evidence.readings import Column, Reading
 
 FOUND = ("higher", "lower")
 

@@ -3,10 +3,10 @@
 import pytest
 
 from shared_data import needs
-from whyscore.method import mapping
-from whyscore.method.conditions import Condition, Field, Mapped
-from whyscore.method.mapping import map_rule
-from whyscore.method.rule_parts import Parts, split_rule
+from whyscore.method.evidence import mapping
+from whyscore.method.evidence.conditions import Condition, Field, Mapped
+from whyscore.method.evidence.mapping import map_rule
+from whyscore.method.evidence.rule_parts import Parts, split_rule
 
 BARRIER = Field("The molecule crosses the barrier.", "The molecule stays out of the brain.")
 HEAVY = Condition("heavy", "The molecule is heavy.", "The molecule is light.", numbers=(500,))

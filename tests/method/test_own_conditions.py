@@ -6,7 +6,7 @@ import tomllib
 import pytest
 
 from whyscore.errors import UsageError
-from whyscore.method.own_conditions import read_conditions
+from whyscore.method.evidence.own_conditions import read_conditions
 
 HEAD = '[conditions.far]\ncolumn = "energy_above_hull"\nholds = "Far."\nfails = "Near."\n'
 

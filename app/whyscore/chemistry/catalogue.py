@@ -6,7 +6,7 @@ from sys import intern
 
 from whyscore.chemistry import charges, composition, descriptions
 from whyscore.chemistry.formulas import Formula, read_formula
-from whyscore.method.readings import Column, Reading, unknown
+from whyscore.method.evidence.readings import Column, Reading, unknown
 
 _PROGRESS_EVERY = 1000
 

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from whyscore.method.readings import Reading, unknown
+from whyscore.method.evidence.readings import Reading, unknown
 
 BOND_SPREADS = (0.0, 0.02, 0.05)
 COORDINATION_NUMBERS = (8, 7, 12)

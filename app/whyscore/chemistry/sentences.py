@@ -1,7 +1,7 @@
 """The catalogue in words, for the model that maps rules. A change here makes users pay again."""
 
 from whyscore.chemistry.words import ELEMENT_NAMES, OUTCOME, vocabulary
-from whyscore.method.conditions import Condition, Field
+from whyscore.method.evidence.conditions import Condition, Field
 
 SYNTHESIS = Field(
     easier="Formation of the compound is favored (stable, easier to synthesize).",
@@ -74,7 +74,9 @@ CONDITIONS = (
         ("The compound contains a toxic, heavy or scarce element.",),
         cue=r"radioactiv|radio-?(isotope|nuclide)|stable (isotope|nucle)|decay|half-li[fv]",
         related=r"radio|isotope|decay|half-li[fv]|short-lived|unstable",
-        vocabulary=vocabulary("radio|isotop|decay|half|li[fv]|short|(un)?stable|nucle|undergo|rapid|quick|spontan"),
+        vocabulary=vocabulary(
+            "radio|isotop|decay|half|li[fv]|short|(un)?stable|nucle|undergo|rapid|quick|spontan"
+        ),
     ),
     Condition(
         "noble_gas",
@@ -148,7 +150,9 @@ CONDITIONS = (
         ("An atom has a cubic coordination geometry.",),
         cue=r"^(?!.*(coordinat|geometr)).*(cubic|isometric)",
         related=r"cubic|high\w*[ -]symmetr",
-        vocabulary=vocabulary("(non)?cubic|isometric|high|symmetr|space|system|unit|cell|arrange|forced|assum"),
+        vocabulary=vocabulary(
+            "(non)?cubic|isometric|high|symmetr|space|system|unit|cell|arrange|forced|assum"
+        ),
     ),
     Condition(
         "uniform_bonds",

@@ -8,8 +8,8 @@ import numpy as np
 
 from whyscore.analysis.stats.effects import cells
 from whyscore.analysis.stats.sample import Sample
-from whyscore.method.conditions import Mapped
-from whyscore.method.readings import Column
+from whyscore.method.evidence.conditions import Mapped
+from whyscore.method.evidence.readings import Column
 
 
 @dataclass

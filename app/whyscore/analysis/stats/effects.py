@@ -9,8 +9,8 @@ import numpy as np
 from whyscore.analysis.stats import placebos
 from whyscore.analysis.stats.differences import Strata
 from whyscore.analysis.stats.sample import Floats, Integers, Mask, Sample
-from whyscore.method.conditions import Mapped
-from whyscore.method.readings import UNKNOWN, Column
+from whyscore.method.evidence.conditions import Mapped
+from whyscore.method.evidence.readings import UNKNOWN, Column
 
 Finding = Literal["higher", "lower", "no_evidence", "too_few"]
 Verdict = Literal["borne_out", "opposite", "no_evidence", "too_few"]

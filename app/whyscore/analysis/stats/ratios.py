@@ -7,7 +7,7 @@ import numpy as np
 from whyscore.analysis.stats.differences import Strata
 from whyscore.analysis.stats.effects import Evidence, weigh
 from whyscore.analysis.stats.sample import Sample
-from whyscore.method.readings import Column, Reading
+from whyscore.method.evidence.readings import Column, Reading
 
 
 @dataclass

@@ -1,6 +1,6 @@
 """Time, memory and findings of the conditions and their statistics, on the prediction set.
 
-    python benchmarks/evidence.py ../shared/data/predictions [--rows 400000]
+    python benchmarks/bench_evidence.py ../shared/data/predictions [--rows 400000]
 
 Rows beyond the set's own are its compounds with their elements exchanged, so that they are new.
 """

@@ -9,8 +9,8 @@ from string import ascii_uppercase
 
 from more_itertools import batched
 
-from whyscore.method import rule_parts
-from whyscore.method.conditions import Condition, Field, Mapped, Unmapped
+from whyscore.method.evidence import rule_parts
+from whyscore.method.evidence.conditions import Condition, Field, Mapped, Unmapped
 
 # choose(system, prompt, labels) asks for one token, and gives each label's probability.
 # A label that is left out has probability 0.
@@ -85,7 +85,9 @@ def _veto(assumed: str, condition: Condition, field: Field) -> Unmapped | None:
     return None
 
 
-async def _pick(choose: Choose, question: str, options: Sequence[str], text: str, sure: float = _SURE) -> str | None:
+async def _pick(
+    choose: Choose, question: str, options: Sequence[str], text: str, sure: float = _SURE
+) -> str | None:
     """The option that the model is sure of. The text comes last, so prompts share their start."""
     lettered = dict(zip(ascii_uppercase, options, strict=False))
     listed = "\n".join(f"{letter}. {option}" for letter, option in lettered.items())
@@ -111,7 +113,9 @@ async def _topic(text: str, conditions: Sequence[Condition], choose: Choose) -> 
         for group in batched(conditions, _LISTED):
             topics = {f"Whether or not: {each.holds}": each for each in group}
             question = "Which topic is the statement about?"
-            picked = await _pick(choose, question, [*topics, "Another topic."], text, _SURE_OF_TOPIC)
+            picked = await _pick(
+                choose, question, [*topics, "Another topic."], text, _SURE_OF_TOPIC
+            )
             winners += [topics[picked]] if picked in topics else []
         if len(conditions) <= _LISTED or len(winners) <= 1:
             return winners[0] if winners else None

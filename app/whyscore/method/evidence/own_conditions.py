@@ -24,8 +24,8 @@ import msgspec
 from msgspec import Meta, Struct
 
 from whyscore.errors import UsageError
-from whyscore.method.conditions import Condition, Field
-from whyscore.method.readings import Column, Reading, unknown
+from whyscore.method.evidence.conditions import Condition, Field
+from whyscore.method.evidence.readings import Column, Reading, unknown
 
 _COMPARISONS: dict[str, Callable[[float, float], bool]] = {
     "over": operator.gt,

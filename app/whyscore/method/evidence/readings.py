@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from whyscore.method.conditions import Premise
+from whyscore.method.evidence.conditions import Premise
 
 UNKNOWN = 2  # in a column, beside 1 for true and 0 for false
 

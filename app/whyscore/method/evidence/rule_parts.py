@@ -3,17 +3,8 @@
 import re
 from dataclasses import dataclass
 
-_IF_THEN = re.compile(r"\bif\b(?P<condition>.+?)[,;:]?\s+then\b,?(?P<outcome>.+)", re.I | re.S)
-# Without "then", a comma ends the condition only where a new subject follows it.
-_IF_COMMA = re.compile(
-    r"^\W*(?:if|when|whenever)\b(?P<condition>.+?),\s+"
-    r"(?P<outcome>(?:it|its|they|their|the|this|that|there|synthesis)\b.+)",
-    re.I | re.S,
-)
-_IF_LAST = re.compile(
-    r"(?P<outcome>.{12,}?),?\s+(?:if|when|whenever|provided that|as long as)\b(?P<condition>.+)",
-    re.I | re.S,
-)
+from whyscore.method.clauses import CONDITION_WORD, clauses_of
+
 _EXAMPLES = re.compile(
     r"\((?:e\.g\.|for example|for instance|such as|like)[^)]*\)"
     r"|,?\s\b(?:such as|like|e\.g\.,?|for example,?|for instance,?)\s"
@@ -70,13 +61,13 @@ class Parts:
 
 
 def split_rule(rule: str) -> Parts:
-    text = " ".join(re.sub(r"(?i)\*|if.then", "", rule).split()).strip("\"'“”")
-    for form in (_IF_THEN, _IF_COMMA, _IF_LAST):
-        if found := form.search(text):
-            # As in "For oxides, if ...", which is part of the condition.
-            scope = text[: found.start()] if _SCOPE.match(text) else ""
-            return Parts((scope.rstrip() + found["condition"]).strip(" ,."), found["outcome"].strip(" ,."))
-    return Parts(text, text)
+    text = " ".join(rule.replace("*", "").split()).strip("\"'“”")
+    if not (clauses := clauses_of(text)):
+        return Parts(text, text)
+    # As in "For oxides, if ...", which is part of the condition.
+    scope = clauses.opening.rstrip() if _SCOPE.match(clauses.opening) else ""
+    condition = scope + CONDITION_WORD.sub("", clauses.condition, count=1)
+    return Parts(condition.strip(" ,."), clauses.outcome.strip(" ,."))
 
 
 def without_examples(text: str) -> str:
