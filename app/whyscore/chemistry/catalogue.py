@@ -77,6 +77,8 @@ class Compound:
     def __init__(self, formula: str | None, description: str | None = None) -> None:
         self._description = descriptions.tidy(description)
         self.text = (formula or "").strip() or descriptions.named_formula(self._description)
+        self.formula: Formula | None
+        self.problem: str | None
         self.formula, self.problem = read_formula(self.text)
 
     def read(self, condition: str) -> Reading:

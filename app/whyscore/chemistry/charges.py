@@ -91,7 +91,7 @@ def _divisions(counts: dict[str, int], wider: bool) -> Iterator[list[_Site]]:
     for cations in range(len(order) - 1, 0, -1):
         if min(known[cations], default=0) >= 0:
             return
-        sites = [
+        sites: list[_Site] = [
             (symbol, counts[symbol], [state for state in known[n] if (state > 0) == (n < cations)])
             for n, symbol in enumerate(order)
         ]

@@ -28,5 +28,5 @@ def counterexamples(
     if rule.direction == "easier":
         return Counterexamples(0, [])
     found = np.flatnonzero((cells(column.certain()) == rule.holds) & (sample.made == 1))
-    distinct = {name for index in found if (name := names[index])}
+    distinct = {name for index in found.tolist() if (name := names[index])}
     return Counterexamples(len(found), nsmallest(limit, distinct, key=lambda n: (len(n), n)))
