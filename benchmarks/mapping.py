@@ -3,7 +3,7 @@
     python benchmarks/mapping.py held_out --cache answers.jsonl
 
 The rules are model-written and model-labelled. Prompts may be tuned only on the half `tuning`.
-mapping_further_rules.csv, for --rules, has more near misses, and rules written after the tuning.
+mapping_further_rules.csv, for --rules, has more rules and near misses, all of them tuned on.
 A mapping is right if its condition, holds and direction all are.
 """
 

@@ -18,7 +18,7 @@ def _all(*patterns: str) -> str:
 
 _KNOWN = (
     "known|establish|common|familiar|recogni|preceden|prototyp|isostruct|isotyp|novel|document"
-    "|existing|observed|reported|classic|standard|well-character|well-studied"
+    "|previously|existing|observed|reported|classic|standard|well-character|well-studied"
 )
 _EVEN = (
     r"uniform|consisten(cy|t(?! with))|equal|same|identical|regular|var[yi]|spread|\b(un)?even"
@@ -35,7 +35,7 @@ CONDITIONS = (
         cue=r"(charge|electr\w+)[ -]?neutral|\b(net|excess|residual|leftover) (\w+ )?charge|"
         + _all(
             r"charge|oxidation (state|number)|valenc(es|y|ies)\b",
-            r"neutral|balanc|cancel|compensat|(sum|add)\w* (up )?to|zero",
+            r"neutral|balanc|cancel|compensat|(sum|add)\w* (up )?to|zero|positive.*equal.*negative",
         ),
         related=r"charge|neutral|oxidation|valenc|\b(cat|an)?ions?\b|\b(posi|nega)tive$"
         r"|structural integrity",
@@ -49,9 +49,16 @@ CONDITIONS = (
         + _all(
             r"size|radi(us|i)\b|(larg|bigg|big).*small|small.*(larg|big)",
             r"differ|match|similar|compatib|dispar|compar|same|close|var[yi]|discrep|alike|equal"
-            r"|contrast|(larg|big).*small|small.*(larg|big)",
+            r"|identical|contrast|(larg|big).*small|small.*(larg|big)",
         ),
         related=r"size|radi(us|i)\b|\b(cat|an)ions?\b|(small|larg)\w*( ones| atoms| ions|\s*$)",
+        vocabulary=vocabulary(
+            "siz|radi|differ|(mis|un)?match|(dis)?similar|(in)?compatib|dispar|compar|same|close",
+            "var[yi]|discrep|(un|a)like|(un)?equal|identical|contrast|larg|big|small|ones|wide",
+            "great|signific|substant|consider|pronounc|marked|major|minor|slight|little|good|poor",
+            "between|two|another|over|under|less|exceed|percent|cation|anion|metallic|combin|pair",
+            "allow|enabl|permit|caus|lead|result|efficient|pack|fit|shar|accommodat|strain|stable",
+        ),
         numbers=(15, 0.15),
     ),
     Condition(
@@ -62,7 +69,7 @@ CONDITIONS = (
         cue=_all(
             "electro-?negativ",
             "differ|match|similar|dispar|compar|same|close|var[yi]|gap|contrast|alike|equal|spread"
-            "|electro-?positive",
+            "|identical|electro-?positive",
         ),
         related=r"electro-?(nega|posi)tiv|\b(cat|an)ions?\b",
         numbers=(1.7,),
@@ -170,6 +177,12 @@ CONDITIONS = (
         cue="(?!.*(heusler|electronic|coordinat|bond|known (to|for)))"
         + _all("structur|prototyp|framework|lattice", _KNOWN),
         related=rf"{_KNOWN}|stable (crystal )?(structure|framework)",
+        vocabulary=vocabulary(
+            f"(un)?({_KNOWN})",
+            "framework|model|motif|archetyp|mineral|stable|match|resembl|similar|same|shar|follow",
+            "conform|correspond|consistent|analog|deriv|previous|already|before|never|experiment",
+            "frequent|often|encounter|seen|characteri|studied|successful|literature|database|many",
+        ),
     ),
     Condition(
         "heusler_electron_count",

@@ -31,9 +31,14 @@ _STEMS = (
     "hypothetical predicted contain includ incorporat consist compos compris feature featuring "
     "possess exhibit display show involv requir need rel us made make built build based bear carr "
     "presen absen lack devoid avoid part structur crystal lattice form adopt found belong class "
-    "categor famil group kind type happen appear occur tak fall"
+    "categor famil group kind type happen appear occur tak fall "
+    "synthes prepar"
 )
-_ADVERBS = "highly strongly entirely completely purely solely wholly exclusively truly inherently"
+_ADVERBS = (
+    "highly strongly entirely completely purely solely wholly exclusively truly inherently "
+    "extremely significantly substantially greatly vastly widely markedly relatively nearly "
+    "roughly fairly closely naturally intrinsically typically well too quite much about than"
+)
 
 
 def vocabulary(*stems: str) -> str:

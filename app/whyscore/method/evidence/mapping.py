@@ -48,7 +48,6 @@ async def map_rule(
         return NO_CONDITION
     if len(cued) > 1 or rule_parts.has_proviso(rule) or rule_parts.has_second_clause(assumed):
         return SEVERAL
-
     if field.cue and not re.search(field.cue, parts.outcome, re.I):
         return NO_OUTCOME
 
@@ -58,7 +57,7 @@ async def map_rule(
     if veto := _veto(assumed, condition, field):
         return veto
     if parts.separate and condition.vocabulary:
-        words = re.findall(r"[^\W\d]+", assumed)
+        words = rule_parts.words(assumed)
         if not all(re.fullmatch(condition.vocabulary, word, re.I) for word in words):
             return PARTICULAR
     near_misses = condition.near_misses or [_OTHER]

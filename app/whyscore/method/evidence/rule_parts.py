@@ -30,6 +30,7 @@ _PROVISO = re.compile(
     r"|not (?:true|the case)|false that|(?:if|when)\b.*\b(?:if|when|provided))\b",
     re.I,
 )
+_REMARK = re.compile(r", (?:which|thereby|thus|so that|because|since|\w{3,}ing)\b.*", re.I)
 _NO_QUANTITY = re.compile(r"\b(?:between|the|its) two\b", re.I)
 _COUNTS = "two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 _WORD_VALUES = {word: float(n) for n, word in enumerate(_COUNTS, 2)} | {
@@ -73,6 +74,11 @@ def split_rule(rule: str) -> Parts:
 def without_examples(text: str) -> str:
     """An example, as in "a noble gas such as neon", does not narrow a condition."""
     return _EXAMPLES.sub("", text)
+
+
+def words(text: str) -> list[str]:
+    """Those before any remark, such as ", which makes it hard to handle"."""
+    return re.findall(r"[^\W\d]+", _REMARK.sub("", text))
 
 
 def has_proviso(rule: str) -> bool:
