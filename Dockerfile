@@ -1,5 +1,5 @@
 FROM python:3.12-slim
-# Add local for the embedded model, and cif for structures.
+# Add local for the embedded model, cif for structures, and chemistry for evidence.
 ARG EXTRAS=server,analysis,cluster
 COPY pyproject.toml constraints.txt README.md LICENSE /src/
 COPY app /src/app

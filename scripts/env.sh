@@ -28,7 +28,7 @@ older() {
 check_python() {
     local python=$1 newest=3.15 version advice="Name another, as in: PYTHON=python3.13 $0"
     [ "$python" != .venv/bin/python ] || advice="Delete .venv. Then name another: PYTHON=python3.13 $0"
-    if wants local dev analysis cif; then newest=3.14; fi
+    if wants local dev analysis cif chemistry; then newest=3.14; fi
     local needs="$package needs Python 3.11 to $newest"
     version=$("$python" -c 'import sys; print("%d.%d" % sys.version_info[:2])' 2> /dev/null) ||
         refuse "$needs, and $python does not run." "$advice"
@@ -79,7 +79,7 @@ torch_build() {
 check_disk() {
     local build=$1 download=100 disk=300 free held=0  # in MB, as measured on Linux
     if wants dev analysis; then download=$((download + 250)) disk=$((disk + 850)); fi
-    if wants cif; then download=$((download + 150)) disk=$((disk + 500)); fi
+    if wants cif chemistry; then download=$((download + 150)) disk=$((disk + 500)); fi
     if wants local; then download=$((download + 250)) disk=$((disk + 950)); fi
     if [ "$build" = cuda ]; then download=$((download + 2550)) disk=$((disk + 4500)); fi
     say "It downloads about $download MB, and takes about $disk MB in .venv. This happens once."

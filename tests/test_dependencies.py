@@ -17,6 +17,7 @@ EXTRAS = PROJECT["optional-dependencies"]
 USERS = {
     "local": ["providers/embedded/"],
     "cif": ["inputs/structures.py"],
+    "chemistry": ["chemistry/"],
     "analysis": ["analysis/", "api/public.py"],
     "dev": ["api/notebook.py"],  # IPython, which it imports only inside a running kernel
     "server": ["server/"],

@@ -10,6 +10,7 @@ from typing import Any
 _EXTRAS = {
     "local": ("The embedded model", ("loky", "psutil", "torch", "transformers")),
     "cif": ("Reading CIF structures", ("loky", "pymatgen", "robocrys")),
+    "chemistry": ("Testing rules about compounds", ("pymatgen", "smact")),
     "analysis": ("Analysis", ("jinja2", "matplotlib", "onnxruntime", "sklearn", "statsmodels")),
     "server": ("The server", ("fastapi", "prometheus_client", "python_multipart", "uvicorn")),
     "cluster": ("PostgreSQL", ("pgqueuer", "psycopg", "pyrate_limiter", "redis")),

@@ -47,7 +47,7 @@ def test_a_rule_is_split_into_condition_and_outcome(rule):
 
 
 def test_other_forms_of_rule():
-    assert split_rule("It stays out of the brain if it is heavy.").condition == "it is heavy"
+    assert split_rule("It will stay out if it is heavy.").condition == "it is heavy"
     assert split_rule("For acids, if it is heavy, then no.").condition == "For acids, it is heavy"
     assert split_rule("Heavy ones stay out.") == Parts(*["Heavy ones stay out."] * 2)
 
