@@ -1,0 +1,127 @@
+"""A run's claims, gathered by what they say of a condition, and set beside the stored evidence.
+
+"Balanced charges help" and "unbalanced charges hinder" are one principle.
+"""
+
+import pandas as pd
+from sqlalchemy import text
+
+from whyscore.analysis.layout import Result
+from whyscore.analysis.stats import intervals
+from whyscore.analysis.study import Study, records
+from whyscore.method.evidence.rule_parts import split_rule
+from whyscore.store.evidence import EVIDENCE, digest_of
+from whyscore.store.findings import load_finding
+
+_LISTED = 10
+_PREMISES = """
+SELECT claim_id, keyword, condition, holds, direction, mapped_by, premise, verdict, working,
+    premises.reason
+FROM items JOIN claims ON claims.explanation_id = items.id JOIN premises ON claim_id = claims.id
+WHERE items.run_id = :run"""
+
+
+def claims_with_evidence(study: Study) -> pd.DataFrame:
+    found = pd.read_sql(text(_PREMISES), study.connection, params={"run": study.run.id})
+    return study.claims.merge(found.astype({"claim_id": study.claims.claim_id.dtype}), on="claim_id")
+
+
+def analyze(study: Study) -> Result | None:
+    if not (stored := load_finding(study.connection, study.run.id, EVIDENCE)):
+        return None
+    claims = claims_with_evidence(study)
+    mapped, unmapped = claims[claims.condition.notna()], claims[claims.condition.isna()]
+    mapped = mapped.assign(helps=(mapped.holds == 1) == (mapped.direction == "easier"))
+    conditions = {row["condition"]: row for row in stored["conditions"]}
+    for name, row in conditions.items():
+        row["cited"] = _share(claims, claims.condition == name)
+        row["claims"] = int((claims.condition == name).sum())
+    principles = [
+        _principle(conditions[name], bool(helps), part)
+        for (name, helps), part in mapped.groupby(["condition", "helps"])
+    ]
+    false = mapped[mapped.premise == "false"]
+    false = false.assign(name=false.formula.fillna(false.item_id))
+    moves = {name: row["predictor"] or {} for name, row in conditions.items()}
+    changed = stored.pop("digest") != digest_of(study.connection, study.run.id)
+    return study.heading() | stored | {
+        "stale": changed or len(claims) < len(study.claims),
+        "coverage": {
+            "claims": len(study.claims),
+            "mapped": len(mapped),
+            "share": len(mapped) / max(len(study.claims), 1),
+            "by_user": int((mapped.mapped_by == "user").sum()),
+            "untested": len(study.claims) - len(claims),
+            "reasons": {reason: int(n) for reason, n in unmapped.reason.value_counts().items()},
+            "unmapped_themes": _themes(unmapped),
+        },
+        "premises": {kind: int((mapped.premise == kind).sum()) for kind in ("true", "false", "unclear")}
+        | {
+            "false_share": _share(mapped, mapped.premise == "false"),
+            "examples": records(false.head(_LISTED), "item_id", "name", "position", "rule", "working"),
+        },
+        "principles": sorted(principles, key=lambda each: -each["claims"]),
+        # Idle needs an interval: a condition that could not be tested is not known to be idle.
+        "cited_and_idle": [
+            name
+            for name, row in conditions.items()
+            if row["claims"] and moves[name].get("finding") == "no_evidence" and moves[name]["low"] is not None
+        ],
+        "moving_and_uncited": [
+            name
+            for name, row in conditions.items()
+            if not row["claims"] and moves[name].get("finding") in ("higher", "lower")
+        ],
+    }
+
+
+def _share(claims: pd.DataFrame, chosen: pd.Series) -> Result:
+    by_item = chosen.groupby(claims.pk)
+    return intervals.mean(by_item.sum(), by_item.size(), is_share=True)
+
+
+def _principle(condition: Result, helps: bool, claims: pd.DataFrame) -> Result:
+    beliefs = claims.p_true.groupby(claims.pk)
+    # The compounds that the principle says are hard to make, and that were made.
+    examples = condition["examples"]["p_without" if helps else "p_with"]
+    return {
+        "condition": condition["condition"],
+        "title": condition["title"],
+        "direction": "easier" if helps else "harder",
+        "claims": len(claims),
+        "belief": intervals.mean(beliefs.sum(), beliefs.count(), wary=True),
+        "one_sided": int(claims.one_sided.sum()),
+        "verdict": claims.verdict.iloc[0],
+        "false_premises": int((claims.premise == "false").sum()),
+        # A rule that only says "easier" is silent on the rest, so nothing can break it.
+        "counterexamples": examples if (claims.direction == "harder").any() else None,
+        "typical_rule": claims.rule.mode().iloc[0],
+    } | {key: condition[key] for key in ("adjusted", "low", "high", "placebo_high", "reason")}
+
+
+def _themes(claims: pd.DataFrame) -> list[Result]:
+    """By the run's themes if it has any, else by the claims' keywords or the rules' conditions."""
+    names = claims.theme_name.astype(object).where(claims.theme_name.notna(), claims.keyword)
+    unnamed = claims.rule[names.isna()].map(lambda rule: split_rule(rule).condition)
+    names = names.where(names.notna(), unnamed).astype(str)
+    groups = claims.assign(name=names).groupby(names.str.casefold())
+    found = groups.agg(theme=("name", "first"), claims=("name", "size"), rule=("rule", "first"))
+    largest = found.sort_values("claims", ascending=False, kind="stable").head(_LISTED)
+    return records(largest, "theme", "claims", "rule")
+
+
+def tables(result: Result) -> dict[str, list[Result]]:
+    nested = ("variants", "examples", "predictor", "counterexamples")
+    flat = {
+        name: [{key: row[key] for key in row if key not in nested} for row in result[name]]
+        for name in ("principles", "conditions")
+    }
+    return flat | {
+        "definitions": [
+            {"condition": row["condition"]} | variant
+            for row in result["conditions"]
+            for variant in row["variants"]
+        ],
+        "false_premises": result["premises"]["examples"],
+        "unmapped_themes": result["coverage"]["unmapped_themes"],
+    }

@@ -1,0 +1,235 @@
+"""The evidence in words and tables."""
+
+from collections.abc import Iterator
+
+from whyscore.analysis.layout import Grid, Layout, Result, fixed, interval, marked, notices, terms_of
+from whyscore.wording import count, evidence_caveat, verdict_words
+
+_NAMED = 4  # principles in a sentence
+_MOVES = {"higher": "raises it", "lower": "lowers it", "no_evidence": "no evidence"}
+
+
+def principle_words(principle: Result, result: Result) -> str:
+    helps = principle["direction"] == "easier"
+    if result["chemistry"]:
+        return f"{principle['title']} {'helps' if helps else 'hinders'}"
+    return f"{principle['title']} favours {terms_of(result).name('P' if helps else 'U')}"
+
+
+def _points(value: float | None) -> str:
+    return fixed(None if value is None else 100 * value, "+.1f")
+
+
+def _span(effect: Result, key: str = "adjusted") -> str:
+    if effect["low"] is None:
+        return "-"
+    return f"{_points(effect[key])} ({_points(effect['low'])} to {_points(effect['high'])})"
+
+
+def _band(effect: Result) -> str:
+    return "-" if effect["placebo_high"] is None else f"±{100 * effect['placebo_high']:.1f}"
+
+
+def _outcome(result: Result) -> str:
+    return "made" if result["chemistry"] else f"labelled {terms_of(result).name('P')}"
+
+
+def _caveat(result: Result) -> str:
+    return evidence_caveat(ordinary=terms_of(result).ordinary)
+
+
+def _listed(names: list[str]) -> str:
+    more = f"; and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
+    return "; ".join(names[:_NAMED]) + more
+
+
+def _stale(result: Result) -> list[str]:
+    said = "Out of date: the run has changed since. Run `whyscore evidence` again."
+    return [said] if result["stale"] else []
+
+
+def headline(result: Result) -> str:
+    coverage, premises, noun = result["coverage"], result["premises"], terms_of(result).noun
+    said = _stale(result)
+    said.append(
+        f"{coverage['mapped']:,} of {count(coverage['claims'], 'reason')} "
+        f"({coverage['share']:.0%}) rest on a condition that can be computed."
+    )
+    if not coverage["mapped"]:
+        return " ".join([*said, "So nothing was tested. Map some yourself with --export-map."])
+    against = f"{result['labelled']:,} labelled {terms_of(result).nouns}"
+    for verdict, opening in (
+        ("borne_out", f"Borne out by {against}"),
+        ("opposite", f"Contradicted by {against}"),
+        ("no_evidence", "Not borne out"),
+        ("too_few", "Too few to test"),
+    ):
+        names = [
+            principle_words(each, result) + _figures(each, result)
+            for each in result["principles"]
+            if each["verdict"] == verdict
+        ]
+        if names:
+            said.append(f"{opening}: {_listed(names)}.")
+        elif verdict == "borne_out":
+            said.append(f"No principle is borne out by {against}.")
+    share = premises["false_share"]
+    span = "" if share["low"] is None else f" ({interval(share, '.0%').replace(' (', ', ')}"
+    said.append(
+        f"Of these {count(coverage['mapped'], 'reason')}, {premises['false']:,}{span} "
+        f"{'is' if premises['false'] == 1 else 'are'} false of their own {noun}, and "
+        f"{premises['unclear']:,} cannot be settled."
+    )
+    return " ".join([*said, _caveat(result)])
+
+
+def _figures(principle: Result, result: Result) -> str:
+    if principle["verdict"] == "too_few":
+        return ""
+    belief = marked(fixed(principle["belief"]["value"], ".2f"), principle["one_sided"])
+    said = f"belief {belief} in {count(principle['claims'], 'claim')}"
+    if principle["verdict"] != "no_evidence":
+        low, high = _points(principle["low"]), _points(principle["high"])
+        said += f", {_points(principle['adjusted'])} points {_outcome(result)}, {low} to {high}"
+    return f" ({said})"
+
+
+def predictor_headline(result: Result) -> str:
+    if not any(row["predictor"] and row["predictor"]["low"] is not None for row in result["conditions"]):
+        return "That cannot be told: it takes more items with a prediction score."
+    titles = {row["condition"]: row["title"] for row in result["conditions"]}
+    uncited = [titles[name] for name in result["moving_and_uncited"]]
+    used = [
+        row["title"]
+        for row in result["conditions"]
+        if row["claims"] and row["predictor_finding"] in ("higher", "lower")
+    ]
+    said = _stale(result) + [
+        f"{opening}: {', '.join(names) or 'none'}."
+        for opening, names in (
+            ("Cited, and moves the prediction score", used),
+            ("Cited and idle, no more than a placebo", [titles[n] for n in result["cited_and_idle"]]),
+            ("Moves it, and no mapped reason cites it", uncited),
+        )
+    ]
+    ratio = result["ratio"]
+    if ratio and ratio["predictor_finding"] in ("higher", "lower"):
+        said.append(
+            f"The ratio itself moves it too: {' or '.join(ratio['commonest'][:_NAMED])}"
+            f"{' and other common ratios' * (len(ratio['commonest']) > _NAMED)} "
+            f"by {_span(ratio['predictor'])} points."
+        )
+    return " ".join([*said, "This is observed at equal label, and is no experiment."])
+
+
+def lay_out(result: Result) -> Layout:
+    parts = [*_principles(result), *_data(result), *_predictor(result), *_left_out(result)]
+    shown = [part for part in parts if isinstance(part, str) or part.rows]
+    return [*notices(result), headline(result), *shown]
+
+
+def _principles(result: Result) -> Iterator[str | Grid]:
+    principles = [(principle_words(each, result), each) for each in result["principles"]]
+    yield Grid(
+        f"Principles, and the difference in the share {_outcome(result)}, in points, with 95% intervals",
+        ["principle", "claims", "belief", "difference", "placebos", "verdict"],
+        [
+            [
+                words,
+                f"{each['claims']:,}",
+                marked(fixed(each["belief"]["value"], ".2f"), each["one_sided"])
+                if each["belief"]["low"] is None
+                else marked(interval(each["belief"], ".2f"), each["one_sided"]),
+                _span(each),
+                _band(each),
+                verdict_words(each["verdict"]),
+            ]
+            for words, each in principles
+        ],
+    )
+    yield Grid(
+        f"Counterexamples: {_outcome(result)}, though the principle is against them",
+        ["principle", "count", "such as"],
+        [
+            [words, f"{found['count']:,}", ", ".join(found["names"])]
+            for words, each in principles
+            if (found := each["counterexamples"]) and found["count"]
+        ],
+    )
+    premises, noun = result["premises"], terms_of(result).noun
+    yield Grid(
+        f"Reasons that are false of their own {noun}: "
+        f"{len(premises['examples'])} of {premises['false']:,}",
+        [noun, "rule", "in fact"],
+        [[row["name"], row["rule"], row["working"]] for row in premises["examples"]],
+    )
+
+
+def _data(result: Result) -> Iterator[str | Grid]:
+    def share(row: Result, side: str) -> str:
+        n, p = row[f"n_{side}"], row[f"n_p_{side}"]
+        return f"{p:,} of {n:,} ({p / n:.0%})" if n else "-"
+
+    source = ", ".join(result["reference"][:3]) + ", ..." * (len(result["reference"]) > 3)
+    yield (
+        f"Conditions were tested on {source or 'the run’s own items'}. "
+        + ("" if source else "A larger labelled set can be given with --reference. ")
+        + (
+            "An adjusted difference compares compounds of one ratio, such as 1:1:2, and its "
+            "interval allows for compounds that share their elements. Placebos are equally common "
+            "conditions on random elements."
+            if result["adjusted_for_ratio"]
+            else "Nothing is adjusted for, since the items have no formulas: a difference may be "
+            "due to anything that goes with the condition. Placebos are random sets of items."
+        )
+        + " A verdict needs an interval clear of the range of 95% of placebos, and one sign under "
+        "every adjustment and definition."
+    )
+    rows = [row for row in result["conditions"] if row["n_with"] or row["n_without"]]
+    yield Grid(
+        f"Every condition against the data: the share {_outcome(result)}, and differences in points",
+        ["condition", "with it", "without", "raw", "adjusted", "placebos", "finding"],
+        [
+            [
+                *(row["title"], share(row, "with"), share(row, "without")),
+                *(_points(row["difference"]), _span(row), _band(row)),
+                row["finding"] if row["finding"] in ("higher", "lower") else f"none: {row['reason']}",
+            ]
+            for row in rows
+        ],
+    )
+
+
+def _predictor(result: Result) -> Iterator[str | Grid]:
+    yield f"The predictor. {predictor_headline(result)}"
+    yield Grid(
+        "How often a condition is cited, and how far it moves the prediction score, in points",
+        ["condition", "claims", "difference", "placebos", "finding"],
+        [
+            [row["title"], f"{row['claims']:,}", _span(moved), _band(moved), _MOVES[moved["finding"]]]
+            for row in result["conditions"]
+            if (moved := row["predictor"]) and moved["low"] is not None and moved["finding"] in _MOVES
+        ],
+    )
+
+
+def _left_out(result: Result) -> Iterator[str | Grid]:
+    coverage, unreadable = result["coverage"], result["unreadable"]
+    if reasons := coverage["reasons"]:
+        yield f"Not mapped: {'; '.join(f'{reason} ({n:,})' for reason, n in reasons.items())}."
+    yield Grid(
+        "The largest themes left unmapped",
+        ["theme", "claims", "one of its rules"],
+        [[row["theme"], f"{row['claims']:,}", row["rule"]] for row in coverage["unmapped_themes"]],
+    )
+    yield Grid(
+        f"Could not be read, and left out: {len(unreadable['examples'])} of {unreadable['count']:,}",
+        ["text", "why"],
+        [[row["text"], row["reason"]] for row in unreadable["examples"]],
+    )
+
+
+ANSWERS = {
+    "Are the reasons true?": headline,
+    "Does the predictor act on them?": predictor_headline,
+}

@@ -1,0 +1,1 @@
+"""`whyscore evidence`: mapping rules to conditions, computing those, and storing the result."""

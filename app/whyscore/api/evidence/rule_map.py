@@ -1,0 +1,93 @@
+"""Each rule's condition: by the user's map where it has the rule, and otherwise by the judge."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from whyscore.api.evidence.measuring import Conditions
+from whyscore.api.planning import Estimate
+from whyscore.api.tasks import run_task
+from whyscore.errors import UsageError
+from whyscore.exports import formats
+from whyscore.exports.files import replacing
+from whyscore.inputs.rule_maps import COLUMNS, rule_key
+from whyscore.log import log
+from whyscore.method.evidence.conditions import Mapped
+from whyscore.settings.fields import Settings
+from whyscore.store import units
+from whyscore.store.database import Database
+from whyscore.store.queries import Table
+from whyscore.tasks.mapping import MAPPING, Answer, Rule
+from whyscore.wording import count
+
+_WRITERS = {".csv": formats.save_csv, ".xlsx": formats.write_xlsx}
+
+
+class Entry(NamedTuple):
+    mapped: Mapped | None
+    mapped_by: str | None  # user or model; None if the model gave no usable reply
+    reason: str | None = None
+
+
+def map_rules(
+    database: Database,
+    run_id: int,
+    rules: Counter[str],
+    users: Mapping[str, Mapped | None],
+    conditions: Conditions,
+    settings: Settings,
+) -> dict[str, Entry] | Estimate | None:
+    """Gives the estimate for --dry-run, and None while queue workers have the rules."""
+    found = {
+        rule: Entry(users[key], "user", None if users[key] else "none in the user's map")
+        for rule in rules
+        if (key := rule_key(rule)) in users
+    }
+    own = tuple(each.condition for each in conditions.own.values())
+    asked = {
+        hashlib.sha256(rule.encode()).hexdigest()[:32]: Rule(
+            rule, conditions.version, own, conditions.field
+        )
+        for rule in rules
+        if rule not in found
+    }
+    if not (asked or settings.dry_run):  # No server or key is needed then.
+        with database.write() as connection:
+            units.replace(connection, run_id, MAPPING.name, {})
+        return found
+    if isinstance(status := run_task(MAPPING, asked, settings), Estimate):
+        return status
+    with database.read() as connection:
+        rows = units.results(connection, run_id, MAPPING.name, Rule, Answer).values()
+    if any(row.status == "pending" for row in rows):
+        return None
+    for row in rows:
+        answer = row.result or Answer(reason=f"failed: {row.reason}")
+        found[row.input.text] = Entry(answer.mapped, row.result and "model", answer.reason)
+    return found
+
+
+def check_export(path: Path, read_map: Path | None) -> None:
+    """Before anything is paid for."""
+    if path.suffix.lower() not in _WRITERS:
+        raise UsageError(f"{path}: --export-map writes {' or '.join(_WRITERS)}.")
+    if not path.parent.is_dir():
+        raise UsageError(f"Cannot write {path}: there is no folder {path.parent}.")
+    if path.exists() and not (read_map and path.samefile(read_map)):
+        raise UsageError(f"{path} exists, and may hold corrections. Pick another name.")
+
+
+def export_map(path: Path, rules: Counter[str], entries: Mapping[str, Entry]) -> None:
+    """The commonest rules come first. Rules that a spreadsheet could confuse share a row."""
+    rows: dict[str, list[object]] = {}
+    for rule, claims in rules.most_common():
+        mapped, by, reason = entries[rule]
+        cells = (mapped.condition, int(mapped.holds), mapped.direction) if mapped else [None] * 3
+        rows.setdefault(rule_key(rule), [rule, *cells, claims, by, reason])
+    table = Table([*COLUMNS, "claims", "mapped_by", "reason"], iter(rows.values()))
+    with replacing(path) as draft:
+        _WRITERS[path.suffix.lower()](draft, table)
+    message = f"Wrote {count(len(rows), 'rule')} to {path}. Correct it, and give it to --map."
+    log.info("wrote", message=message)

@@ -1,0 +1,74 @@
+"""What `whyscore evidence` reads of a run, and what it keeps."""
+
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, delete, insert, text
+
+from whyscore.store import bulk
+from whyscore.store.schema import condition_effects, premises
+
+# Kinds of finding: the result, the user's map, and their conditions.
+EVIDENCE, RULE_MAP, CONDITIONS = "evidence", "rule_map", "conditions"
+
+_ITEMS = """
+SELECT items.id, items.item_id, items.fingerprint, formula, description, label, extra,
+    COALESCE(items.prediction_score, predictions.score)
+FROM items LEFT JOIN predictions ON predictions.item_id = items.id
+WHERE items.run_id = :run ORDER BY items.item_id"""
+_OF_RUN = """FROM items JOIN claims ON claims.explanation_id = items.id
+    JOIN rules ON rules.claim_id = claims.id WHERE items.run_id = :run"""
+
+
+class Facts(NamedTuple):
+    """What conditions are computed from and tested against, of an item or a reference's row."""
+
+    pk: int
+    item_id: str
+    fingerprint: str
+    formula: str | None
+    description: str | None
+    label: str | None
+    extra: str | None
+    score: float | None
+
+
+def facts_of(connection: Connection, run_id: int) -> Iterator[Facts]:
+    query = text(_ITEMS).execution_options(yield_per=1000)
+    return (Facts(*row) for row in connection.execute(query, {"run": run_id}))
+
+
+def digest_of(connection: Connection, run_id: int) -> str:
+    """It changes when an item is added, removed, edited or relabelled."""
+    digest = hashlib.sha256()
+    for line in sorted(
+        ascii((f.item_id, f.fingerprint, f.label, f.extra, f.score))
+        for f in facts_of(connection, run_id)
+    ):
+        digest.update(line.encode())
+    return digest.hexdigest()
+
+
+def rules_of(connection: Connection, run_id: int) -> list[tuple[int, int, str]]:
+    """The item's id, the claim's id and the text of each rule."""
+    query = text(f"SELECT items.id, claims.id, rules.text {_OF_RUN} ORDER BY claims.id")
+    return [(pk, claim, rule) for pk, claim, rule in connection.execute(query, {"run": run_id})]
+
+
+def save(
+    connection: Connection,
+    run_id: int,
+    claims: Sequence[Sequence[Any]],
+    effects: Sequence[Mapping[str, Any]],
+) -> None:
+    """Replaces the run's evidence. A claim is a row of `premises`."""
+    now = rules_of(connection, run_id)  # Workers may have scored an item again meanwhile.
+    present = {claim for _, claim, _ in now}
+    bulk.among(connection, "DELETE FROM premises WHERE claim_id IN {}", present)
+    target = f"premises ({', '.join(premises.columns.keys())})"
+    bulk.insert(connection, target, [row for row in claims if row[0] in present])
+    connection.execute(delete(condition_effects).filter_by(run_id=run_id))
+    for effect in effects:
+        row = {name: effect.get(name) for name in condition_effects.columns.keys()}  # noqa: SIM118
+        connection.execute(insert(condition_effects).values(row | {"run_id": run_id}))
