@@ -39,6 +39,7 @@ CONDITIONS = (
         ),
         related=r"charge|neutral|oxidation|valenc|\b(cat|an)?ions?\b|\b(posi|nega)tive$"
         r"|structural integrity",
+        title="charge balance",
     ),
     Condition(
         "size_mismatch",
@@ -73,6 +74,7 @@ CONDITIONS = (
         ),
         related=r"electro-?(nega|posi)tiv|\b(cat|an)ions?\b",
         numbers=(1.7,),
+        title="an electronegativity gap",
     ),
     Condition(
         "radioactive",
@@ -84,6 +86,7 @@ CONDITIONS = (
         vocabulary=vocabulary(
             "radio|isotop|decay|half|li[fv]|short|(un)?stable|nucle|undergo|rapid|quick|spontan"
         ),
+        title="a radioactive element",
     ),
     Condition(
         "noble_gas",
@@ -94,6 +97,7 @@ CONDITIONS = (
         related=r"\bgas|inert|shell",
         vocabulary=vocabulary("noble|inert|rare|gas|unreactive|bond|full|closed|valence|shell"),
         numbers=(18,),
+        title="a noble gas",
     ),
     Condition(
         "oxygen",
@@ -115,6 +119,7 @@ CONDITIONS = (
         cue=r"rare[ -]earth|lanthan[io]",
         related=r"rare[ -]earth|lanthan[io]",
         vocabulary=vocabulary("rare|earth|lanthan[io]|metal|cation|series"),
+        title="a rare earth",
     ),
     Condition(
         "all_metals",
@@ -126,6 +131,7 @@ CONDITIONS = (
         r"|\b(all|only|every|each|entirely|solely|purely|exclusively|wholly)\b.*\bmetal)",
         related=r"intermetallic|alloy|non-?metal|(only|all) metal",
         vocabulary=vocabulary("(inter|non)?metal|alloy|alone|nothing|anion"),
+        title="being all metals",
     ),
     Condition(
         "many_elements",
@@ -137,6 +143,7 @@ CONDITIONS = (
         r"|binary|ternary|quinary",
         related=r"binary|ternary|higher|(different|distinct) elements",
         numbers=(4,),
+        title="having many elements",
     ),
     Condition(
         "complex_formula",
@@ -149,6 +156,7 @@ CONDITIONS = (
         ),
         related=r"stoichiometr|formula|\bratio|subscript|atoms",
         numbers=(20,),
+        title="a complex formula",
     ),
     Condition(
         "cubic",
@@ -160,6 +168,7 @@ CONDITIONS = (
         vocabulary=vocabulary(
             "(non)?cubic|isometric|high|symmetr|space|system|unit|cell|arrange|forced|assum"
         ),
+        title="cubic symmetry",
     ),
     Condition(
         "uniform_bonds",
@@ -168,6 +177,7 @@ CONDITIONS = (
         ("The bond lengths are typical or expected.", "The bonds are too short or too long."),
         cue=_all("bond|interatomic", "length|distance", _EVEN),
         related=rf"^(?!.*angle).*({_EVEN})",
+        title="uniformity of bonds",
     ),
     Condition(
         "known_prototype",
@@ -183,6 +193,7 @@ CONDITIONS = (
             "conform|correspond|consistent|analog|deriv|previous|already|before|never|experiment",
             "frequent|often|encounter|seen|characteri|studied|successful|literature|database|many",
         ),
+        title="a known prototype",
     ),
     Condition(
         "heusler_electron_count",
@@ -192,6 +203,7 @@ CONDITIONS = (
         cue=_all("heusler", r"electrons?\b|\bvec\b"),
         related=r"electron|\b(8|18|24)\b",
         numbers=(8, 18, 24),
+        title="a Heusler electron count",
     ),
     Condition(
         "tolerance_factor",
@@ -201,6 +213,7 @@ CONDITIONS = (
         cue=r"tolerance factor|goldschmidt",
         related=r"tolerance|\d|too (high|low|large|small)",
         numbers=(0.8,),
+        title="a fitting tolerance factor",
     ),
     Condition(
         "high_coordination",

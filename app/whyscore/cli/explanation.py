@@ -23,12 +23,15 @@ def print_explanations(explanations: list[Row]) -> None:
     if any(claim["one_sided"] or claim["negation_one_sided"] for claim in claims):
         say("~ marks a one-sided score: one label was not listed, so it is a bound.", dim=True)
     say(BELIEF, dim=True)
+    for caveat in {explanation["evidence_caveat"] for explanation in explanations} - {None}:
+        paragraph(caveat, dim=True)
 
 
 def _print_explanation(item: Row) -> None:
     claims = item["claims"]
     facts = [f"run {item['run']}", f"id {item['item_id']}", item["source"]]
-    facts += [f"{name} {item[name]}" for name in ("prediction", "label") if item[name]]
+    classes = dict(zip("PU", item["terms"]["classes"], strict=True))
+    facts += [f"{name} {classes[item[name]]}" for name in ("prediction", "label") if item[name]]
     facts += [f"judge {claim['judge_model']}" for claim in claims[:1]]
     say(item["formula"] or item["item_id"], bold=True)
     paragraph(", ".join(facts), dim=True)
@@ -62,6 +65,11 @@ def _print_claim(claim: Row, *, weakest: bool) -> None:
     ):
         if text:
             paragraph(text, f"   {name:<9}{'~' * bool(one_sided) + probability(p):>8}  ")
+    if found := claim["evidence"]:
+        colour = "red" if found["premise"] == "false" else None
+        paragraph(found["working"], f"   {'premise':<9}{found['premise']:>8}  ", fg=colour)
+        principle = f"{found['condition']} = {found['holds']}, {found['direction']}"
+        paragraph(f"{found['verdict_words']} ({principle})", f"   {'in the data':<19}")
     _print_outcome(claim, "   ")
 
 

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,12 +17,12 @@ from sqlalchemy.types import NullType
 from whyscore.errors import UsageError
 from whyscore.exports import formats
 from whyscore.exports.formats import as_json
-from whyscore.store.copying import copy_to_file
+from whyscore.store.copying import copy_run_to_file, copy_to_file
 from whyscore.store.database import Database
 from whyscore.store.items import sources_of
-from whyscore.store.queries import VIEWS, Table, run_rows
+from whyscore.store.queries import EVIDENCE_COLUMNS, VIEWS, Table, run_rows
 from whyscore.store.runs import RunRecord, all_runs, get_run
-from whyscore.store.schema import claims, items
+from whyscore.store.schema import claims, condition_effects, items
 
 FORMATS = (".csv", ".jsonl", ".parquet", ".xlsx")
 
@@ -83,7 +84,7 @@ def _kind(value: Any) -> type:
 
 
 def is_copy(path: Path) -> bool:
-    """Whether the name asks for the whole database."""
+    """Whether the name asks for a copy of the database, or of one run of it."""
     return path.suffix.lower() in (".db", ".sqlite")
 
 
@@ -91,14 +92,15 @@ def export(database: Database, path: Path, run: str | None, level: str) -> int |
     """Gives the number of rows, or None for a copy of the database."""
     suffix = path.suffix.lower()
     if is_copy(path):
-        if run:
-            raise UsageError("A copy of the database holds every run. Leave out --run.")
         if path.exists():
             raise UsageError(
                 f"{path} exists, and may hold paid replies. Remove it, or pick a name."
             )
         with replacing(path) as draft:
-            copy_to_file(database, draft)
+            if run:
+                copy_run_to_file(database, draft, run)
+            else:
+                copy_to_file(database, draft)
         return None
     if suffix not in FORMATS:
         raise UsageError(f"{path}: export writes {', '.join(FORMATS)} or .db.")
@@ -155,11 +157,14 @@ def _count(connection: Connection, runs: Sequence[RunRecord], level: str) -> int
 def _table(
     connection: Connection, runs: Sequence[RunRecord], level: str, suffix: str
 ) -> tuple[Table, list[type]]:
-    """The rows, and the kinds of the user's own columns, which come last."""
+    """The rows, and the kinds of the columns after the view's: any evidence, then the user's."""
     query = select(items.c.extra).where(items.c.run_id.in_([run.id for run in runs]))
     query = query.order_by(items.c.id).execution_options(yield_per=1000)
     own = kinds_of(connection.scalars(query))
-    columns = dict.fromkeys(run_rows(connection, level, "").columns)
+    tested = select(condition_effects).where(condition_effects.c.run_id.in_([r.id for r in runs]))
+    evidence = level == "claims" and connection.execute(tested.limit(1)).first() is not None
+    rows_of = partial(run_rows, connection, level, with_evidence=evidence)
+    columns = dict.fromkeys(rows_of("").columns)
     for name in own:
         while name in columns:
             name = f"extra_{name}"
@@ -167,13 +172,13 @@ def _table(
 
     def rows() -> Iterator[Sequence[Any]]:
         for run in runs:
-            for *row, extra in run_rows(connection, level, run.name, with_extra=True).rows:
+            for *row, extra in rows_of(run.name, with_extra=True).rows:
                 cells = cells_of(extra)
                 yield row + [
                     for_format(cells.get(name), kind, suffix) for name, kind in own.items()
                 ]
 
-    return Table(list(columns), rows()), list(own.values())
+    return Table(list(columns), rows()), [*EVIDENCE_COLUMNS.values()] * evidence + [*own.values()]
 
 
 def _view_kinds(connection: Connection, level: str) -> list[type]:

@@ -42,7 +42,9 @@ def read_map(given: Path, conditions: Collection[str]) -> dict[str, Mapped | Non
             try:
                 roles = columns.roles(tuple(cells))
                 headers.update(roles)
-                row = {role: values.text_of(cells[name], role) or "" for role, name in roles.items()}
+                row = {
+                    role: values.text_of(cells[name], role) or "" for role, name in roles.items()
+                }
                 if not any(row.values()):
                     continue
                 if not (key := rule_key(row.get("rule", ""))):

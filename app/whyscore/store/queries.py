@@ -6,12 +6,18 @@ from typing import Any, Literal, NamedTuple
 from sqlalchemy import Connection, inspect, text
 
 from whyscore.errors import NotFoundError, UsageError
+from whyscore.method.evidence.wording import evidence_caveat, verdict_words
 from whyscore.method.steps import optional_checks
 from whyscore.store.runs import get_run
 from whyscore.store.schema import CLAIMS_PER_ITEM
 
 Level = Literal["claims", "explanations"]
 VIEWS: dict[str, str] = {"claims": "claim_scores", "explanations": "explanation_scores"}
+
+# What an export of claims adds, by the column of `premises`.
+EVIDENCE_COLUMNS: dict[str, type] = {"condition": str, "holds": int} | dict.fromkeys(
+    ("direction", "mapped_by", "premise", "verdict", "working"), str
+)
 
 _MOST_SHOWN = 20
 # A view's rows are sorted by those of these columns that it has.
@@ -25,16 +31,25 @@ class Table(NamedTuple):
     rows: Iterator[Sequence[Any]]
 
 
-def run_rows(connection: Connection, level: str, run: str, *, with_extra: bool = False) -> Table:
+def run_rows(
+    connection: Connection,
+    level: str,
+    run: str,
+    *,
+    with_extra: bool = False,
+    with_evidence: bool = False,
+) -> Table:
     """A view's rows in the order of the input. `with_extra` adds the item's `extra` at the end."""
     if level not in VIEWS:
         raise UsageError(f"The level is claims or explanations, not {level!r}.")
+    evidence = "".join(f", premises.{name}" for name in EVIDENCE_COLUMNS)
+    joined = f"LEFT JOIN premises ON claim_id = items.id * {CLAIMS_PER_ITEM} + scores.position"
     query = f"""
         SELECT scores.*{"".join(_more_checks(connection)) if level == "claims" else ""}
-            {", items.extra AS item_extra" if with_extra else ""}
+            {evidence * with_evidence}{", items.extra AS item_extra" if with_extra else ""}
         FROM items JOIN runs ON runs.id = items.run_id
         JOIN {VIEWS[level]} AS scores ON scores.run = runs.name AND scores.item_id = items.item_id
-        WHERE runs.name = :run
+        {joined * with_evidence} WHERE runs.name = :run
         ORDER BY items.id{", scores.position" if level == "claims" else ""}"""
     result = connection.execute(text(query).execution_options(yield_per=1000), {"run": run})
     return Table(list(result.keys()), iter(result))
@@ -92,8 +107,15 @@ def _with_claims(connection: Connection, explanation: dict[str, Any]) -> dict[st
         JOIN runs ON runs.id = run_id WHERE name = :run AND item_id = :item_id ORDER BY subject""",
         **same,
     )
-    titles = optional_checks()
+    terms = get_run(connection, explanation["run"]).design.method.recipe.terms
+    titles = {subject: terms.reword(title) for subject, title in optional_checks().items()}
+    evidence = {
+        row["position"]: row | {"verdict_words": verdict_words(row["verdict"])}
+        for row in dicts(connection, f"SELECT * FROM claim_evidence {where}", **same)
+        if row["condition"]
+    }
     for claim in claims:
+        claim["evidence"] = evidence.get(claim["position"])
         claim["checks"] = [
             check | {"title": titles[check["subject"]]}
             for check in checks
@@ -101,4 +123,9 @@ def _with_claims(connection: Connection, explanation: dict[str, Any]) -> dict[st
         ]
         claim["tokens"] = [token for token in tokens if token["position"] == claim["position"]]
     left_out = dicts(connection, f"SELECT kind, text FROM left_out {where}", **same)
-    return explanation | {"claims": claims, "left_out": left_out}
+    return explanation | {
+        "claims": claims,
+        "left_out": left_out,
+        "terms": terms.as_dict(),
+        "evidence_caveat": evidence_caveat(ordinary=terms.ordinary) if evidence else None,
+    }

@@ -11,7 +11,7 @@ from whyscore.method.design import Design
 from whyscore.method.negations import copies
 from whyscore.method.results import ClaimResult, ItemResult, consistency, incoherence
 from whyscore.store import bulk
-from whyscore.store.schema import CLAIMS_PER_ITEM
+from whyscore.store.schema import CLAIMS_PER_ITEM, premises
 from whyscore.store.units import Finished, Unit, count_reuses
 
 # In the order of their foreign keys.
@@ -29,6 +29,7 @@ _COLUMNS = {
         n_samples, low, high""",
     "theme_members": "claim_id, theme_id, similarity",
     "calibrated_scores": "claim_id, p",
+    "premises": ", ".join(premises.columns.keys()),
 }
 Rows = dict[str, list[tuple[Any, ...]]]
 
@@ -54,6 +55,7 @@ def save_results(
         outcomes[each.result.status, each.result.reason, each.result.detail].append(pk)
 
     _keep_findings(connection, rows, current)
+    _keep_premises(connection, rows, current)
     bulk.among(connection, "DELETE FROM explanations WHERE item_id IN {}", current)
     predicted = [row[0] for row in rows["predictions"]]
     bulk.among(connection, "DELETE FROM predictions WHERE item_id IN {}", predicted)
@@ -63,6 +65,23 @@ def save_results(
         statement = "UPDATE items SET status = ?, reason = ?, detail = ? WHERE id IN {}"
         bulk.among(connection, statement, pks, *outcome)
     count_reuses(connection, run_id, list(current.values()))
+
+
+def _keep_premises(connection: Connection, rows: Rows, current: dict[int, Finished]) -> None:
+    """A premise stands while its rule and its item are unchanged."""
+    stored = bulk.among(
+        connection,
+        """SELECT claims.explanation_id, rules.text, premises.* FROM claims
+        JOIN rules ON rules.claim_id = claims.id JOIN premises ON premises.claim_id = claims.id
+        WHERE claims.explanation_id IN {}""",
+        current,
+    )
+    kept = {(pk, rule, mark): (mark, *cells) for pk, rule, _, mark, *cells in stored}
+    for pk in {pk for pk, _, _ in kept}:
+        mark = current[pk].unit.input.fingerprint()
+        for claim in current[pk].result.claims:
+            if claim.rule and (cells := kept.get((pk, claim.rule.text, mark))):
+                rows["premises"].append((pk * CLAIMS_PER_ITEM + claim.position, *cells))
 
 
 def _keep_findings(connection: Connection, rows: Rows, current: dict[int, Finished]) -> None:

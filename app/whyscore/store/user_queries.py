@@ -44,7 +44,8 @@ def reader_url(database: Database) -> str:
 
 
 _VIEWS = (
-    "claim_scores, explanation_scores, token_scores, left_out, claim_themes, call_log, run_costs"
+    "claim_scores, explanation_scores, token_scores, left_out, claim_themes, "
+    "claim_evidence, condition_evidence, call_log, run_costs"
 )
 _READS = (
     sqlite3.SQLITE_SELECT,

@@ -7,7 +7,7 @@ from whyscore.analysis.evidence.principles import claims_with_evidence
 from whyscore.analysis.layout import Layout, Result, interval
 from whyscore.analysis.stats.differences import Strata
 from whyscore.analysis.study import Study
-from whyscore.wording import evidence_caveat
+from whyscore.method.evidence.wording import evidence_caveat
 
 _FEWEST = 10  # explanations on each side
 
@@ -28,7 +28,9 @@ def analyze(study: Study) -> Result | None:
     n_wrong, n_right = int((compared & wrong).sum()), int((compared & ~wrong).sum())
     result: Result = dict.fromkeys(("value", "low", "high", "reason"))
     if min(n_wrong, n_right) < _FEWEST:
-        result["reason"] = f"it takes {_FEWEST} wrong and {_FEWEST} right ones with a settled premise"
+        result["reason"] = (
+            f"it takes {_FEWEST} wrong and {_FEWEST} right ones with a settled premise"
+        )
     elif np.count_nonzero(share[compared]) < _FEWEST or not strata.centred[compared].any():
         result["reason"] = f"fewer than {_FEWEST} have a false premise, or all have"
     else:

@@ -4,7 +4,7 @@ from whyscore.analysis import plots
 from whyscore.analysis.evidence.text import principle_words
 from whyscore.analysis.layout import Result
 from whyscore.analysis.study import Study
-from whyscore.wording import verdict_words
+from whyscore.method.evidence.wording import verdict_words
 
 _MOST = 12
 _VERDICTS = ("borne_out", "opposite", "no_evidence")

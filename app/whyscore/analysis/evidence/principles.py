@@ -23,7 +23,9 @@ WHERE items.run_id = :run"""
 
 def claims_with_evidence(study: Study) -> pd.DataFrame:
     found = pd.read_sql(text(_PREMISES), study.connection, params={"run": study.run.id})
-    return study.claims.merge(found.astype({"claim_id": study.claims.claim_id.dtype}), on="claim_id")
+    return study.claims.merge(
+        found.astype({"claim_id": study.claims.claim_id.dtype}), on="claim_id"
+    )
 
 
 def analyze(study: Study) -> Result | None:
@@ -44,35 +46,45 @@ def analyze(study: Study) -> Result | None:
     false = false.assign(name=false.formula.fillna(false.item_id))
     moves = {name: row["predictor"] or {} for name, row in conditions.items()}
     changed = stored.pop("digest") != digest_of(study.connection, study.run.id)
-    return study.heading() | stored | {
-        "stale": changed or len(claims) < len(study.claims),
-        "coverage": {
-            "claims": len(study.claims),
-            "mapped": len(mapped),
-            "share": len(mapped) / max(len(study.claims), 1),
-            "by_user": int((mapped.mapped_by == "user").sum()),
-            "untested": len(study.claims) - len(claims),
-            "reasons": {reason: int(n) for reason, n in unmapped.reason.value_counts().items()},
-            "unmapped_themes": _themes(unmapped),
-        },
-        "premises": {kind: int((mapped.premise == kind).sum()) for kind in ("true", "false", "unclear")}
+    return (
+        study.heading()
+        | stored
         | {
-            "false_share": _share(mapped, mapped.premise == "false"),
-            "examples": records(false.head(_LISTED), "item_id", "name", "position", "rule", "working"),
-        },
-        "principles": sorted(principles, key=lambda each: -each["claims"]),
-        # Idle needs an interval: a condition that could not be tested is not known to be idle.
-        "cited_and_idle": [
-            name
-            for name, row in conditions.items()
-            if row["claims"] and moves[name].get("finding") == "no_evidence" and moves[name]["low"] is not None
-        ],
-        "moving_and_uncited": [
-            name
-            for name, row in conditions.items()
-            if not row["claims"] and moves[name].get("finding") in ("higher", "lower")
-        ],
-    }
+            "stale": changed or len(claims) < len(study.claims),
+            "coverage": {
+                "claims": len(study.claims),
+                "mapped": len(mapped),
+                "share": len(mapped) / max(len(study.claims), 1),
+                "by_user": int((mapped.mapped_by == "user").sum()),
+                "untested": len(study.claims) - len(claims),
+                "reasons": {reason: int(n) for reason, n in unmapped.reason.value_counts().items()},
+                "unmapped_themes": _themes(unmapped),
+            },
+            "premises": {
+                kind: int((mapped.premise == kind).sum()) for kind in ("true", "false", "unclear")
+            }
+            | {
+                "false_share": _share(mapped, mapped.premise == "false"),
+                "examples": records(
+                    false.head(_LISTED), "item_id", "name", "position", "rule", "working"
+                ),
+            },
+            "principles": sorted(principles, key=lambda each: -each["claims"]),
+            # Idle needs an interval: a condition that could not be tested is not known to be idle.
+            "cited_and_idle": [
+                name
+                for name, row in conditions.items()
+                if row["claims"]
+                and moves[name].get("finding") == "no_evidence"
+                and moves[name]["low"] is not None
+            ],
+            "moving_and_uncited": [
+                name
+                for name, row in conditions.items()
+                if not row["claims"] and moves[name].get("finding") in ("higher", "lower")
+            ],
+        }
+    )
 
 
 def _share(claims: pd.DataFrame, chosen: pd.Series) -> Result:

@@ -2,8 +2,18 @@
 
 from collections.abc import Iterator
 
-from whyscore.analysis.layout import Grid, Layout, Result, fixed, interval, marked, notices, terms_of
-from whyscore.wording import count, evidence_caveat, verdict_words
+from whyscore.analysis.layout import (
+    Grid,
+    Layout,
+    Result,
+    fixed,
+    interval,
+    marked,
+    notices,
+    terms_of,
+)
+from whyscore.method.evidence.wording import evidence_caveat, verdict_words
+from whyscore.wording import count
 
 _NAMED = 4  # principles in a sentence
 _MOVES = {"higher": "raises it", "lower": "lowers it", "no_evidence": "no evidence"}
@@ -95,7 +105,9 @@ def _figures(principle: Result, result: Result) -> str:
 
 
 def predictor_headline(result: Result) -> str:
-    if not any(row["predictor"] and row["predictor"]["low"] is not None for row in result["conditions"]):
+    if not any(
+        row["predictor"] and row["predictor"]["low"] is not None for row in result["conditions"]
+    ):
         return "That cannot be told: it takes more items with a prediction score."
     titles = {row["condition"]: row["title"] for row in result["conditions"]}
     uncited = [titles[name] for name in result["moving_and_uncited"]]
@@ -108,7 +120,10 @@ def predictor_headline(result: Result) -> str:
         f"{opening}: {', '.join(names) or 'none'}."
         for opening, names in (
             ("Cited, and moves the prediction score", used),
-            ("Cited and idle, no more than a placebo", [titles[n] for n in result["cited_and_idle"]]),
+            (
+                "Cited and idle, no more than a placebo",
+                [titles[n] for n in result["cited_and_idle"]],
+            ),
             ("Moves it, and no mapped reason cites it", uncited),
         )
     ]
@@ -193,7 +208,9 @@ def _data(result: Result) -> Iterator[str | Grid]:
             [
                 *(row["title"], share(row, "with"), share(row, "without")),
                 *(_points(row["difference"]), _span(row), _band(row)),
-                row["finding"] if row["finding"] in ("higher", "lower") else f"none: {row['reason']}",
+                row["finding"]
+                if row["finding"] in ("higher", "lower")
+                else f"none: {row['reason']}",
             ]
             for row in rows
         ],
@@ -206,9 +223,17 @@ def _predictor(result: Result) -> Iterator[str | Grid]:
         "How often a condition is cited, and how far it moves the prediction score, in points",
         ["condition", "claims", "difference", "placebos", "finding"],
         [
-            [row["title"], f"{row['claims']:,}", _span(moved), _band(moved), _MOVES[moved["finding"]]]
+            [
+                row["title"],
+                f"{row['claims']:,}",
+                _span(moved),
+                _band(moved),
+                _MOVES[moved["finding"]],
+            ]
             for row in result["conditions"]
-            if (moved := row["predictor"]) and moved["low"] is not None and moved["finding"] in _MOVES
+            if (moved := row["predictor"])
+            and moved["low"] is not None
+            and moved["finding"] in _MOVES
         ],
     )
 

@@ -111,7 +111,7 @@ class _Test:
         self._kept: Mask = sample.usable & np.isfinite(outcome) & (values != UNKNOWN)
         self._places = np.cumsum(self._kept, dtype=np.int32) - 1
         self._placebos: list[float] = []
-        self._everything = bool(self._kept.all())
+        self._left_out = int((~self._kept).sum())
 
         outcome, fixed, clusters = (each[self._kept] for each in (outcome, fixed, sample.clusters))
         chosen: Mask = values[self._kept] == 1
@@ -153,7 +153,8 @@ class _Test:
         )
 
     def add_placebo(self, order: Integers) -> None:
-        if not self._everything:
+        if self._left_out:
+            order = order[: self._rarer + self._left_out]  # enough, whichever are left out
             order = self._places[order[self._kept[order]]]
         if (difference := self._strata.difference(order[: self._rarer])) is not None:
             self._placebos.append(difference)

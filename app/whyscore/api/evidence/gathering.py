@@ -40,6 +40,8 @@ def gather(
         claims = evidence.rules_of(connection, run.id)
         items = list(evidence.facts_of(connection, run.id))
         digest = evidence.digest_of(connection, run.id)
+    if run.options.control_of:  # Its predictions were turned around, so its scores mean nothing.
+        items = [item._replace(score=None) for item in items]
     if not claims:
         raise UsageError(f"The run {run.name!r} has no rule yet. Score it first.")
     terms, rules = run.design.method.recipe.terms, Counter(rule for *_, rule in claims)
@@ -99,7 +101,9 @@ def _users_map(
         return users
     given = read_map(path, known.names)
     if absent := given.keys() - {rule_key(rule) for rule in rules}:
-        message = f"The run lacks {count(len(absent), 'rule')} of {path}, such as: {min(absent)[:200]}"
+        message = (
+            f"The run lacks {count(len(absent), 'rule')} of {path}, such as: {min(absent)[:200]}"
+        )
         log.warning("input", message=message)
     return users | given
 

@@ -18,6 +18,7 @@ from whyscore.inputs.columns import Columns
 from whyscore.inputs.files import expand
 from whyscore.inputs.reading import Reading as FileReading
 from whyscore.inputs.staging import StagingTable
+from whyscore.inputs.text import codec_named
 from whyscore.log import log
 from whyscore.method.evidence.conditions import Condition, Field
 from whyscore.method.evidence.own_conditions import read_conditions
@@ -117,7 +118,13 @@ def read_reference(paths: Sequence[Path], settings: Settings, terms: Terms) -> l
         log.warning("input", message=message)
 
     with closing(StagingTable()) as stage:
-        reading = FileReading(stage, Columns(settings.column), settings.threshold, note)
+        reading = FileReading(
+            stage,
+            Columns(settings.column),
+            settings.threshold,
+            note,
+            codec_named(settings.encoding),
+        )
         sources = {path: Source(key=str(path), name=path.name) for path in expand(paths, note)}
         reading.files(sources, [])
         if undescribed := len(stage.structures()):
@@ -128,7 +135,9 @@ def read_reference(paths: Sequence[Path], settings: Settings, terms: Terms) -> l
             for i in stage.items()
         ]
     if not any(item.label for item in found):
-        raise UsageError("--reference needs labelled items. Name their column with --column label=NAME.")
+        raise UsageError(
+            "--reference needs labelled items. Name their column with --column label=NAME."
+        )
     return found
 
 

@@ -25,6 +25,7 @@ class Condition:
     vocabulary: str | None = None
     # What a rule may quote, beside the numbers in these sentences. Any other is its own threshold.
     numbers: tuple[float, ...] = ()
+    title: str | None = None  # for readers, where the name is no noun
 
 
 @dataclass(frozen=True)

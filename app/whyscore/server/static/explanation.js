@@ -15,6 +15,11 @@ const INVALID = {
 const untested = (claim) => !claim.consistency && claim.p_true != null && claim.p_negation_true != null &&
   h("p", { class: "note" }, `${INVALID[claim.negation_form]}, so it does not test consistency.`);
 
+const evidence = (found) => found && [
+  statement("Premise", `${found.working}.`, h("strong", { class: found.premise === "false" ? "error" : "" }, found.premise)),
+  statement("In the data", `${found.condition} = ${found.holds}, ${found.direction}`, h("strong", {}, found.verdict_words)),
+];
+
 function leftOut({ left_out: parts, left_out_share: share }) {
   return parts.length > 0 && h("section", { class: "card" },
     h("h3", {}, share ? `Left out (${Math.round(share * 100)}% of the words are remarks)` : "Left out"),
@@ -30,6 +35,7 @@ function claimCard(claim, weakest) {
     statement("Rule", claim.rule, belief(claim.p_true, claim.one_sided)),
     statement("Negation", claim.negation, belief(claim.p_negation_true, claim.negation_one_sided)),
     claim.checks.map((check) => statement("Check", `Belief that ${check.title}`, belief(check.p, check.one_sided))),
+    evidence(claim.evidence),
     untested(claim),
     problem(claim),
     folded("Raw tokens", tokens.length > 0 && table(["Statement", "Rank", "Token", "Counts as", "Logprob"], tokens)));
@@ -37,6 +43,7 @@ function claimCard(claim, weakest) {
 
 export async function openExplanation(path, id) {
   const item = await api(`${path}/item?${new URLSearchParams({ id })}`);
+  const named = (stored) => item.terms.classes[["P", "U"].indexOf(stored)] ?? "–";
   const isBound = item.claims.some((claim) => claim.one_sided);
   const dialog = h("dialog", { "aria-labelledby": "explained", onclose: () => {
     dialog.remove();
@@ -44,13 +51,14 @@ export async function openExplanation(path, id) {
   } },
     h("div", { class: "stack" },
       h("div", { class: "row" }, h("h2", { id: "explained" }, item.formula ?? item.item_id), h("span", { class: "quiet grow" }, item.source), h("button", { onclick: () => dialog.close() }, "Close")),
-      figures({ Predicted: item.prediction ?? "–", Label: item.label ?? "–", "Mean belief": belief(item.mean_p, isBound), "Weakest claim": belief(item.min_p, isBound) }),
+      figures({ Predicted: named(item.prediction), Label: named(item.label), "Mean belief": belief(item.mean_p, isBound), "Weakest claim": belief(item.min_p, isBound) }),
       problem(item),
       item.status === "pending" && h("p", { class: "quiet" }, "This item is still pending."),
       item.claims.map((claim) => claimCard(claim, item.claims.length > 1 && claim.p_true != null && claim.p_true === item.min_p)),
       leftOut(item),
       folded("Description", item.description && h("p", {}, item.description)),
       folded("The explanation as written", item.explanation && h("p", {}, item.explanation)),
+      item.evidence_caveat && h("p", { class: "quiet" }, item.evidence_caveat),
       h("p", { class: "quiet" }, "A score is the model's belief, not the truth. ~ marks a bound.")));
   document.body.append(dialog);
   dialog.showModal();

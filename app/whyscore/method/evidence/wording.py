@@ -1,0 +1,21 @@
+"""Evidence as people read it, wherever it is shown."""
+
+_VERDICTS = {
+    "no_evidence": "not borne out",
+    "opposite": "contradicted",
+    "too_few": "too few to test",
+}
+
+
+def verdict_words(verdict: str) -> str:
+    return _VERDICTS.get(verdict, "borne out")
+
+
+def evidence_caveat(*, ordinary: bool) -> str:
+    """`ordinary` says that a label U is a known negative."""
+    if ordinary:
+        return "Verdicts are associations in the data, not causes."
+    return (
+        "Verdicts are associations in positive-unlabelled data, not causes: U means only "
+        "not known to be P, and the labels also reflect what was tried."
+    )

@@ -1,0 +1,216 @@
+"""`whyscore evidence`, from a scored run to everywhere that it is shown."""
+
+import csv
+import json
+import random
+from pathlib import Path
+
+import pytest
+
+from fake_openai import Answer
+from harness import write
+from shared_data import ROOT, needs
+
+BALANCE = "If its charges do not balance, then it will not form."
+SIZES = "If its atomic sizes differ greatly, then it will not form."
+ENERGY = "If its energy is “high”, then it will not form."
+HEAVY = "If it has a high molecular weight, then it is kept out."
+CHOICES = ("imbalance", "mismatched", "hindered", "high molecular weight", "does not cross")
+
+
+def letter(call):
+    options = call.prompt.splitlines()[1:-3]
+    return next((o for o in options if any(word in o for word in CHOICES)), options[-1])[0]
+
+
+@pytest.fixture
+def scored(plant, server):
+    """Score items with these rules. The judge believes them, and maps them rightly."""
+
+    def scored(rows, **settings):
+        run = plant([row | {"beliefs": [0.9] * len(row["rules"])} for row in rows], **settings)
+        score, scored.asked = server.script, []
+
+        def script(call):
+            if not call.prompt.endswith("Letter:"):
+                return score(call)
+            scored.asked.append(call.prompt)
+            return Answer(letter(call), tokens={letter(call): 0.95, "The": 0.05})
+
+        server.script = script
+        return run
+
+    return scored
+
+
+@pytest.fixture
+def salts(scored):
+    needs("smact")
+    rows = [
+        {"formula": formula, "prediction": "U", "label": "U", "rules": [BALANCE, SIZES, ENERGY]}
+        for formula in ("NaCl", "NaCl2", "FeNi", "Na(Cl")
+    ]
+    return lambda **settings: scored(rows, **settings)
+
+
+def reference():
+    """Balanced salts are mostly made, and the predictor likes oxygen."""
+    rng = random.Random(0)
+    metals = dict.fromkeys(("Li", "Na", "K", "Rb", "Cs"), 1)
+    metals |= dict.fromkeys(("Be", "Mg", "Ca", "Sr", "Ba", "Zn", "Cd"), 2)
+    rows = [
+        {
+            "formula": f"{metal}{m}{anion}{n}",
+            "label": "P" if rng.random() < (0.9 if m * charge == n * other else 0.1) else "U",
+            "prediction_score": 0.1 * rng.random() + 0.8 * (m * charge == n * other),
+        }
+        for metal, charge in metals.items()
+        for anion, other in {"F": 1, "Cl": 1, "Br": 1, "I": 1, "O": 2, "S": 2, "Se": 2}.items()
+        for m, n in ((1, 1), (1, 2), (2, 1))
+    ]
+    return write(rows, "reference.jsonl")
+
+
+def test_from_rules_to_verdicts_and_everywhere_that_they_are_shown(salts, study, scored):
+    run = salts()
+    estimate = study.cli("evidence", "--dry-run")
+    assert (estimate.code, scored.asked) == (0, [])
+    found = study.cli("evidence", "--reference", reference(), "--json").json
+    assert len(scored.asked) == 6  # four for each of two rules, which share their outcome
+    assert (found["coverage"]["mapped"], found["coverage"]["claims"]) == (8, 12)
+    assert found["coverage"]["unmapped_themes"][0]["rule"] == ENERGY
+    assert found["unreadable"]["examples"][0]["text"] == "Na(Cl"
+    balance = next(each for each in found["principles"] if each["condition"] == "charge_balanced")
+    assert (balance["verdict"], balance["direction"]) == ("borne_out", "easier")
+    assert balance["belief"]["value"] == pytest.approx(0.9)
+    assert balance["counterexamples"]["names"]
+
+    rows = study.sql("SELECT * FROM claim_evidence WHERE position = 1 ORDER BY item_id")
+    assert [row["premise"] for row in rows] == ["false", "true", "unclear", "unclear"]
+    [effect] = study.sql("SELECT * FROM condition_evidence WHERE condition = 'charge_balanced'")
+    assert effect["n_with"] + effect["n_without"] == 252
+    assert effect["placebo_high"] < effect["low"] < effect["adjusted"] < effect["high"]
+    assert effect["predictor_difference"] == pytest.approx(0.8, abs=0.03)
+
+    shown = " ".join(study.cli("show", "NaCl").out.split())
+    assert "premise false Na +1, Cl −1 balance" in shown
+    assert "positive-unlabelled" in shown
+    assert study.cli("export", "claims.parquet").code == 0
+    first = needs("pyarrow.parquet").read_table("claims.parquet").to_pylist()[0]
+    assert (first["holds"], first["premise"], first["verdict"]) == (0, "false", "borne_out")
+    assert study.cli("report", "--output", "report.html").code == 0
+    assert (
+        "Borne out by 252 labelled compounds: charge balance helps"
+        in Path("report.html").read_text()
+    )
+
+    again = run.evidence()
+    assert len(scored.asked) == 6
+    assert set(again.tables["principles"].verdict) == {"too_few"}  # on its own four items
+
+
+def test_a_users_map_survives_a_spreadsheet_wins_and_is_kept(salts, study, scored):
+    salts()
+    assert study.cli("evidence", "--export-map", "map.csv").code == 0
+    assert "may hold corrections" in study.cli("evidence", "--export-map", "map.csv").err
+    with Path("map.csv").open(encoding="utf-8-sig") as file:
+        rows = {row["rule"]: row for row in csv.DictReader(file)}
+    assert [rows[BALANCE][key] for key in ("condition", "holds")] == ["charge_balanced", "0"]
+
+    lines = [
+        "Rule;Condition;Holds;Direction",
+        f"{SIZES};;;",
+        f"{ENERGY} ;Oxygen;TRUE;Harder",
+        ";;;",
+    ]
+    Path("mine.csv").write_bytes("\r\n".join(lines).encode("cp1252"))
+    asked = len(scored.asked)
+    for flags in (["--map", "mine.csv"], []):
+        assert study.cli("evidence", *flags).code == 0
+        rows = study.sql("SELECT * FROM claim_evidence WHERE item_id = 'i0' ORDER BY position")
+        assert [(row["condition"], row["mapped_by"]) for row in rows] == [
+            ("charge_balanced", "model"),
+            (None, "user"),
+            ("oxygen", "user"),
+        ]
+    assert len(scored.asked) == asked
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("A rule.,oxigen,1,harder", "not a condition"),
+        ("A rule.,oxygen,,harder", "holds is 1 or 0"),
+        ("A rule.,oxygen,1,up", "easier or harder"),
+        ("A rule.,oxygen,1,harder\nA rule.,,,", "differently"),
+    ],
+)
+def test_a_faulty_map_costs_nothing(salts, study, scored, row, cause):
+    salts()
+    Path("map.csv").write_text(f"rule,condition,holds,direction\n{row}\n")
+    result = study.cli("evidence", "--map", "map.csv")
+    assert (result.code, scored.asked) == (2, [])
+    assert cause in result.err
+
+
+@pytest.mark.parametrize("judge", [{"judge": "sample", "samples": 3}, {"top_logprobs": 1}])
+def test_other_judges_map_alike_and_the_estimate_counts_their_calls(salts, study, scored, judge):
+    run = salts(**judge)
+    estimated = run.evidence(dry_run=True)["calls"]
+    assert run.evidence().to_dict()["coverage"]["mapped"] == 8
+    assert len(scored.asked) <= estimated <= 2 * len(scored.asked)
+
+
+def test_evidence_outlives_a_retry_and_goes_stale_when_the_run_changes(salts, study, scored):
+    run = salts()
+    run.evidence()
+    before = study.sql("SELECT * FROM claim_evidence ORDER BY item_id, position")
+    with needs("whyscore.store.database").Database(study.db).write() as connection:
+        connection.exec_driver_sql("UPDATE items SET status = 'pending'")
+    assert study.cli("resume").code == 0
+    assert study.sql("SELECT * FROM claim_evidence ORDER BY item_id, position") == before
+
+    def is_stale():
+        study.cli("report", "--output", "report.html")
+        return "Out of date" in Path("report.html").read_text()
+
+    assert not is_stale()
+    scored([{"formula": "KCl2", "prediction": "U", "label": "U", "rules": [BALANCE]}])
+    assert study.sql("SELECT premise FROM claim_evidence WHERE item_id = 'i0'") == [
+        {"premise": None}
+    ]
+    assert is_stale()
+
+
+def test_a_users_conditions_in_another_field(scored, study):
+    with (ROOT / "examples/drugs.csv").open() as file:
+        drugs = [row | {"formula": None, "rules": [HEAVY]} for row in csv.DictReader(file)]
+    scored(drugs, recipe=str(ROOT / "examples/drugs.toml"))
+    assert "--conditions" in study.cli("evidence").err
+    result = study.cli("evidence", "--conditions", ROOT / "examples/drugs_conditions.toml")
+    assert "high molecular weight favours impermeable" in " ".join(result.out.split())
+    assert "compound" not in result.out
+    assert "positive-unlabelled" not in result.out
+    found = study.cli("evidence", "--json").json  # The conditions are kept.
+    assert not found["adjusted_for_ratio"]
+    assert found["principles"][0]["adjusted"] < -0.5
+    [caffeine] = study.sql("SELECT * FROM claim_evidence WHERE item_id = 'caffeine'")
+    assert (caffeine["premise"], caffeine["working"]) == ("false", "Its molecular_weight is 194")
+
+
+def test_wrong_predictions_with_more_false_premises(scored, study):
+    needs("smact")
+    rows = [
+        {"prediction": "U", "label": "PU"[n % 2], "rules": [BALANCE]}
+        | {"formula": "NaCl" if n % 2 == 0 or n % 10 == 1 else "NaCl2"}
+        for n in range(40)
+    ]
+    scored(rows).evidence()
+    from whyscore.analysis.evidence import false_premises
+    from whyscore.analysis.study import load_study
+    from whyscore.store.database import Database
+
+    with Database(study.db).read() as connection:
+        found = false_premises.analyze(load_study(connection, None))
+    assert 0 < found["low"] < found["value"] == pytest.approx(0.8)
+    assert "Yes." in false_premises.lay_out(json.loads(json.dumps(found)))[0]
