@@ -35,6 +35,8 @@ def scored(plant, server):
             if not call.prompt.endswith("Letter:"):
                 return score(call)
             scored.asked.append(call.prompt)
+            if questions := call.body.get("questions"):
+                return Answer(str(0.9 * questions[0]["instructions"].endswith(f" {letter(call)}.")))
             return Answer(letter(call), tokens={letter(call): 0.95, "The": 0.05})
 
         server.script = script
@@ -153,10 +155,12 @@ def test_a_faulty_map_costs_nothing(salts, study, scored, row, cause):
     assert cause in result.err
 
 
-@pytest.mark.parametrize("judge", [{"judge": "sample", "samples": 3}, {"top_logprobs": 1}])
+@pytest.mark.parametrize(
+    "judge", [{"judge": "sample", "samples": 3}, {"top_logprobs": 1}, {"judge": "decisions"}]
+)
 def test_other_judges_map_alike_and_the_estimate_counts_their_calls(salts, study, scored, judge):
     run = salts(**judge)
-    estimated = run.evidence(dry_run=True)["calls"]
+    estimated = run.evidence(dry_run=True)["calls"]["high"]
     assert run.evidence().to_dict()["coverage"]["mapped"] == 8
     assert len(scored.asked) <= estimated <= 2 * len(scored.asked)
 

@@ -36,7 +36,8 @@ def analyze(study: Study) -> Result | None:
     else:
         result["value"] = strata.difference(wrong)
         result["low"], result["high"] = strata.interval(wrong, np.arange(len(share)))
-    return result | {"n_wrong": n_wrong, "n_right": n_right, "ordinary": study.terms.ordinary}
+    ordinary = study.run.design.method.recipe.terms.ordinary
+    return result | {"n_wrong": n_wrong, "n_right": n_right, "ordinary": ordinary}
 
 
 def lay_out(result: Result | None) -> Layout:

@@ -40,6 +40,12 @@ def _band(effect: Result) -> str:
     return "-" if effect["placebo_high"] is None else f"±{100 * effect['placebo_high']:.1f}"
 
 
+def _belief(principle: Result) -> str:
+    value = principle["belief"]["value"]
+    shown = "over 0.99" if value is not None and value > 0.99 else fixed(value, ".2f")
+    return marked(shown, principle["one_sided"])
+
+
 def _outcome(result: Result) -> str:
     return "made" if result["chemistry"] else f"labelled {terms_of(result).name('P')}"
 
@@ -81,6 +87,8 @@ def headline(result: Result) -> str:
         ]
         if names:
             said.append(f"{opening}: {_listed(names)}.")
+        elif verdict == "borne_out" and not result["labelled"]:
+            said.append("No item has a label. Give a labelled set with --reference.")
         elif verdict == "borne_out":
             said.append(f"No principle is borne out by {against}.")
     share = premises["false_share"]
@@ -96,11 +104,12 @@ def headline(result: Result) -> str:
 def _figures(principle: Result, result: Result) -> str:
     if principle["verdict"] == "too_few":
         return ""
-    belief = marked(fixed(principle["belief"]["value"], ".2f"), principle["one_sided"])
-    said = f"belief {belief} in {count(principle['claims'], 'claim')}"
+    said = f"belief {_belief(principle)} in {count(principle['claims'], 'claim')}"
     if principle["verdict"] != "no_evidence":
         low, high = _points(principle["low"]), _points(principle["high"])
-        said += f", {_points(principle['adjusted'])} points {_outcome(result)}, {low} to {high}"
+        said += (
+            f"; share {_outcome(result)} {_points(principle['adjusted'])} points, {low} to {high}"
+        )
     return f" ({said})"
 
 
@@ -146,13 +155,13 @@ def lay_out(result: Result) -> Layout:
 def _principles(result: Result) -> Iterator[str | Grid]:
     principles = [(principle_words(each, result), each) for each in result["principles"]]
     yield Grid(
-        f"Principles, and the difference in the share {_outcome(result)}, in points, with 95% intervals",
+        f"Principles, and differences in the share {_outcome(result)}, in points (95% intervals)",
         ["principle", "claims", "belief", "difference", "placebos", "verdict"],
         [
             [
                 words,
                 f"{each['claims']:,}",
-                marked(fixed(each["belief"]["value"], ".2f"), each["one_sided"])
+                _belief(each)
                 if each["belief"]["low"] is None
                 else marked(interval(each["belief"], ".2f"), each["one_sided"]),
                 _span(each),
@@ -202,7 +211,7 @@ def _data(result: Result) -> Iterator[str | Grid]:
     )
     rows = [row for row in result["conditions"] if row["n_with"] or row["n_without"]]
     yield Grid(
-        f"Every condition against the data: the share {_outcome(result)}, and differences in points",
+        f"Every condition against the data: the share {_outcome(result)}, and differences (points)",
         ["condition", "with it", "without", "raw", "adjusted", "placebos", "finding"],
         [
             [
@@ -220,7 +229,7 @@ def _data(result: Result) -> Iterator[str | Grid]:
 def _predictor(result: Result) -> Iterator[str | Grid]:
     yield f"The predictor. {predictor_headline(result)}"
     yield Grid(
-        "How often a condition is cited, and how far it moves the prediction score, in points",
+        "How often a condition is cited, and how far it moves the prediction score (points)",
         ["condition", "claims", "difference", "placebos", "finding"],
         [
             [
@@ -248,7 +257,7 @@ def _left_out(result: Result) -> Iterator[str | Grid]:
         [[row["theme"], f"{row['claims']:,}", row["rule"]] for row in coverage["unmapped_themes"]],
     )
     yield Grid(
-        f"Could not be read, and left out: {len(unreadable['examples'])} of {unreadable['count']:,}",
+        f"Unreadable, so left out: {len(unreadable['examples'])} of {unreadable['count']:,}",
         ["text", "why"],
         [[row["text"], row["reason"]] for row in unreadable["examples"]],
     )

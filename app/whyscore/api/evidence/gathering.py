@@ -1,5 +1,6 @@
 """The work of `whyscore evidence`, from its files to the stored result."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -21,6 +22,7 @@ from whyscore.store import evidence, findings, runs
 from whyscore.store.database import Database
 from whyscore.wording import count
 
+_ONE = re.compile(r"(?<=[A-Za-z])1(?=[A-Z]|$)")  # so that B1F3 is shown as BF3
 _UsersMap = dict[str, Mapped | None]
 
 
@@ -44,15 +46,15 @@ def gather(
         items = [item._replace(score=None) for item in items]
     if not claims:
         raise UsageError(f"The run {run.name!r} has no rule yet. Score it first.")
-    terms, rules = run.design.method.recipe.terms, Counter(rule for *_, rule in claims)
+    recipe, rules = run.design.method.recipe, Counter(rule for *_, rule in claims)
     parsed = read_toml(conditions) if conditions else parsed
-    known = Conditions(parsed, str(conditions), terms)
+    known = Conditions(parsed, str(conditions), recipe.terms)
     users = _users_map(msgspec.convert(kept, _UsersMap), map, known, rules)
     if export_map:
         rule_map.check_export(export_map, map)
     own = tested = Population(items, known)
     if reference:
-        tested = Population(read_reference(reference, settings, terms), known)
+        tested = Population(read_reference(reference, settings, recipe), known)
 
     if not settings.dry_run and (conditions or map):
         with database.write() as connection:
@@ -74,7 +76,7 @@ def gather(
         sample, columns, problems = tested.measure(progress)
     with progress_bar("Testing them", quiet=settings.quiet) as progress:
         weighed = weigh(sample, columns, progress=progress)
-        names = [item.formula or item.item_id for item in tested.items]
+        names = [_name(item, known) for item in tested.items]
         titles = {name: known.title(name) for name in columns}
         result = described.describe(sample, columns, weighed, titles, names)
     result |= {
@@ -90,6 +92,11 @@ def gather(
         evidence.save(connection, run.id, rows, result["conditions"])
         findings.save_finding(connection, run.id, evidence.EVIDENCE, result)
     return None
+
+
+def _name(item: evidence.Facts, known: Conditions) -> str:
+    name = item.formula or item.item_id
+    return _ONE.sub("", name) if item.formula and known.catalogue else name
 
 
 def _users_map(
@@ -123,6 +130,9 @@ def _premises(
             reading = own.read(item, mapped.condition)
             verdict = weighed[mapped.condition].data.verdict(mapped)
             cells = (mapped.condition, int(mapped.holds), mapped.direction, by)
-            cells += (reading.premise(mapped.holds), verdict, reading.working())
+            working = reading.working()
+            if reading.meaningful and {True, False} <= set(reading.values):
+                working += ", so it depends on the definition"
+            cells += (reading.premise(mapped.holds), verdict, working)
         rows.append((claim_id, item.fingerprint, *cells, reason))
     return rows

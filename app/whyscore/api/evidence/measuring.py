@@ -24,6 +24,7 @@ from whyscore.method.evidence.conditions import Condition, Field
 from whyscore.method.evidence.own_conditions import read_conditions
 from whyscore.method.evidence.readings import Column, Reading
 from whyscore.method.items import Source
+from whyscore.method.recipe import Recipe
 from whyscore.method.terms import Terms
 from whyscore.settings.fields import Settings
 from whyscore.store.evidence import Facts
@@ -111,7 +112,7 @@ def _cells(item: Facts) -> dict[str, Any]:
     return cells
 
 
-def read_reference(paths: Sequence[Path], settings: Settings, terms: Terms) -> list[Facts]:
+def read_reference(paths: Sequence[Path], settings: Settings, recipe: Recipe) -> list[Facts]:
     """Read like any input, and never imported."""
 
     def note(message: str) -> None:
@@ -120,7 +121,7 @@ def read_reference(paths: Sequence[Path], settings: Settings, terms: Terms) -> l
     with closing(StagingTable()) as stage:
         reading = FileReading(
             stage,
-            Columns(settings.column),
+            Columns(settings.column, recipe=recipe),
             settings.threshold,
             note,
             codec_named(settings.encoding),

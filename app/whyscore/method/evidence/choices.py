@@ -18,7 +18,7 @@ _LETTER = re.compile(r"\W*(?:(?:letter|answer|option)\W+)?([a-z])(?!\w| +\w)", r
 
 
 async def choose(steps: Steps, system: str, prompt: str, labels: Sequence[str]) -> dict[str, float]:
-    """The mapping's `choose`. A reply that is no letter is an abstention, and is not asked again."""
+    """The mapping's `choose`. A reply that is no letter is an abstention, and no fault."""
     method = steps.method
     request = Request(
         "map",
