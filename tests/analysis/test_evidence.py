@@ -102,7 +102,7 @@ def test_from_rules_to_verdicts_and_everywhere_that_they_are_shown(salts, study,
     assert (first["holds"], first["premise"], first["verdict"]) == (0, "false", "borne_out")
     assert study.cli("report", "--output", "report.html").code == 0
     assert (
-        "Borne out by 252 labelled compounds: charge balance helps"
+        "Borne out by 252 labelled compounds: &#34;charge balance helps"
         in Path("report.html").read_text()
     )
 

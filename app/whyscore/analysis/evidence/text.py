@@ -81,7 +81,7 @@ def headline(result: Result) -> str:
         ("too_few", "Too few to test"),
     ):
         names = [
-            principle_words(each, result) + _figures(each, result)
+            f'"{principle_words(each, result)}"{_figures(each, result)}'
             for each in result["principles"]
             if each["verdict"] == verdict
         ]
