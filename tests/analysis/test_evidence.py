@@ -189,7 +189,10 @@ def test_evidence_outlives_a_retry_and_goes_stale_when_the_run_changes(salts, st
 def test_a_users_conditions_in_another_field(scored, study):
     with (ROOT / "examples/drugs.csv").open() as file:
         drugs = [row | {"formula": None, "rules": [HEAVY]} for row in csv.DictReader(file)]
-    scored(drugs, recipe=str(ROOT / "examples/drugs.toml"))
+    Path("drugs.toml").write_text(
+        '[terms]\nclasses = ["permeable", "impermeable"]\nnoun = "molecule"\nlabels = "ordinary"'
+    )
+    scored(drugs, recipe="drugs.toml")
     assert "--conditions" in study.cli("evidence").err
     result = study.cli("evidence", "--conditions", ROOT / "examples/drugs_conditions.toml")
     assert "high molecular weight favours impermeable" in " ".join(result.out.split())

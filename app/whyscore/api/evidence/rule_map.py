@@ -65,7 +65,7 @@ def map_rules(
         return None
     for row in rows:
         answer = row.result or Answer(reason=f"failed: {row.reason}")
-        found[row.input.text] = Entry(answer.mapped, row.result and "model", answer.reason)
+        found[row.input.text] = Entry(answer.mapped, "model" if row.result else None, answer.reason)
     return found
 
 
