@@ -70,6 +70,29 @@ class Analysis(NamedTuple):
 SPENDING = ("speed", "money", "action")
 
 ANALYSES = {
+    "evidence": Analysis(
+        "evidence",
+        "Test the reasons: are they true of their item, of the data, and of the predictor?",
+        "Evidence",
+        texts=("rule",),
+        first="whyscore.api.evidence.gathering:gather",
+        first_parameters=_parameters(
+            reference=_parameter(
+                list[Path], [], "FILE", "A labelled set to test against. Default: the run's items."
+            ),
+            conditions=_parameter(
+                Path | None, None, "FILE", "A TOML file of conditions on your own columns."
+            ),
+            map=_parameter(
+                Path | None, None, "FILE", "Your map of rules to conditions. It wins, and is kept."
+            ),
+            export_map=_parameter(
+                Path | None, None, "FILE", "Write the map as .csv or .xlsx, to correct it."
+            ),
+        ),
+        settings=(*SPENDING, "column", "encoding"),
+        not_run="The reasons are not tested against the data yet. Run `whyscore evidence`.",
+    ),
     "summary": Analysis(
         "summary",
         "Run-level figures with intervals, and how many more items each cell needs.",
