@@ -69,9 +69,14 @@ def _separation(study: Study, prediction: str, alpha: float | None) -> Result | 
         "matched_u": matches[1],
         "one_sided": int(items.one_sided.sum()),
         "hidden_share": share,
+        "withheld": (withheld := study.why_not_random(prediction)),
     }
     for name in AGGREGATES:
-        overall = intervals.auroc(items[name], made)
+        overall = (
+            intervals.figure(None, None, len(items))
+            if withheld
+            else intervals.auroc(items[name], made)
+        )
         within = _within(pairs, name) if min(matches) >= FEWEST else None
         result[name] = {
             "auroc": overall,
@@ -81,7 +86,7 @@ def _separation(study: Study, prediction: str, alpha: float | None) -> Result | 
         if share is not None:
             result[name] |= {
                 "corrected": [_corrected(overall["value"], share * factor) for factor in _FACTORS],
-                "corrected_interval": _corrected_figure(overall, share),
+                "corrected_interval": overall if withheld else _corrected_figure(overall, share),
             }
     return result
 
@@ -90,8 +95,10 @@ def _within(pairs: pd.DataFrame, name: str) -> Result:
     return intervals.auroc(pairs[name], pairs.label == "P", pairs.stratum)
 
 
-def _corrected(auroc: float, share: float) -> float | None:
-    return float(np.clip((auroc - share / 2) / (1 - share), 0, 1)) if share < 1 else None
+def _corrected(auroc: float | None, share: float) -> float | None:
+    if auroc is None or share >= 1:
+        return None
+    return float(np.clip((auroc - share / 2) / (1 - share), 0, 1))
 
 
 def _corrected_figure(auroc: Result, share: float) -> Result:
@@ -161,7 +168,10 @@ def _lay_out_separation(
         f"{found['matched_u']:,} labelled {u} have a match, and it takes {FEWEST} of each. An "
         "interval that holds 0.5 shows no separation."
     )
-    if alpha is not None:
+    if found["withheld"]:
+        del columns["auroc"]
+        said += f" Only the AUROC at equal score is given, since {found['withheld']}."
+    elif alpha is not None:
         columns["corrected_interval"] = "with hidden positives"
         said += (
             f" The last column takes {found['hidden_share']:.1%} of these {u} to be hidden "

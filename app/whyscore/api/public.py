@@ -120,7 +120,12 @@ class Run:
         saved = analyses.FigureFiles.of({"plots": plots or None, "format": format, "width": width})
         analyses.write_report(self._database, self.name, Path(path), saved)
 
-    def _name_beside(self, other: "Run") -> str:
+    def _as_names(self, other: Any) -> Any:
+        """An argument, with the name of each run in place of the run."""
+        if isinstance(other, list | tuple):
+            return [self._as_names(each) for each in other]
+        if not isinstance(other, Run):
+            return other
         if analyses.address_of(other._database) != analyses.address_of(self._database):
             raise UsageError(f"{other!r} is not in this run's database, {self._database.label}.")
         return other.name
@@ -137,10 +142,12 @@ def _method(kind: str) -> Callable[..., Any]:
     signature = inspect.Signature(parameters + more)
 
     def method(self: Run, *args: Any, **named: Any) -> Any:
+        if entry.run_argument and len(args) > 1 and all(isinstance(a, Run | str) for a in args):
+            args = (list(args),)
         given = signature.bind(self, *args, **named).arguments
         if own := {"db", "run"} & (flags := given.get("settings", {})).keys():
             raise UsageError(f"A method of a run takes no {min(own)}=. Use whyscore.load.")
-        given = {k: self._name_beside(v) if isinstance(v, Run) else v for k, v in given.items()}
+        given = {name: self._as_names(value) for name, value in given.items()}
         with in_python():
             settings = load_settings(**flags, db=analyses.address_of(self._database), run=self.name)
             result = analyses.analyze(kind, settings, given)
