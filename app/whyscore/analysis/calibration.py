@@ -1,15 +1,13 @@
 """Can the judge be trusted? Its beliefs against labelled statements, and a map between them."""
 
-import hashlib
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from msgspec import json
 from numpy.typing import NDArray
-from scipy.special import logit
+from sqlalchemy import Connection
 
-from whyscore.analysis import plots
+from whyscore.analysis import plots, raters
 from whyscore.analysis.layout import (
     Grid,
     Layout,
@@ -20,37 +18,33 @@ from whyscore.analysis.layout import (
     marked,
 )
 from whyscore.analysis.stats import intervals
-from whyscore.analysis.stats.matching import FEWEST
 from whyscore.analysis.study import Study
 from whyscore.errors import UsageError
-from whyscore.method.design import Design
-from whyscore.store.findings import load_finding
-from whyscore.store.runs import all_runs
+from whyscore.method.labels import by_statement
+from whyscore.store.findings import KEPT, calibration_place, load_finding, load_findings
+from whyscore.store.labels import load_labels
+from whyscore.wording import count
 
 _METRICS = ("auroc", "brier", "calibration_error")
 _BINS = 10
 _DRAWS = 2000
-_SATURATED = 1e-3  # Beyond it a belief is mostly a one-sided bound, and no measurement.
 
 Floats = NDArray[np.float64]
 
 
-def judge_key(design: Design) -> str:
-    """Equal for two designs that give a statement the same score, wherever the server stands."""
-    at, method = design.endpoint("check"), design.method
-    reading = method.judge, method.samples or method.top_logprobs, method.recipe.check
-    parts = at.model, at.provider, at.reasoning_effort, at.extra_body, *reading
-    return hashlib.sha256(json.encode(parts)).hexdigest()[:16]
-
-
 def analyze(study: Study) -> Result | None:
-    """The run's own stored result, else the latest of the same judge."""
-    judge = judge_key(study.run.design)
-    places = [(study.run.id, "calibration")]
-    for run in reversed(all_runs(study.connection)):
-        places.append((run.id, f"calibration {judge}"))
-        places += [(run.id, "calibration")] * (judge_key(run.design) == judge)
-    return next(filter(None, (load_finding(study.connection, *place) for place in places)), None)
+    if not (place := calibration_place(study.connection, study.run)):
+        return None
+    found = load_finding(study.connection, *place) or {}
+    # Labels may have come since.
+    if labels := load_labels(study.connection, study.run.id):
+        found["labels"] = raters.describe(by_statement(labels))
+    return found | {"calibrations": history(study.connection, place[0])}
+
+
+def history(connection: Connection, owner_id: int) -> list[Result]:
+    """Every calibration that is kept with this run, oldest first."""
+    return sorted(load_findings(connection, owner_id, KEPT), key=lambda each: each["number"])
 
 
 def assess(truths: Sequence[bool], beliefs: Sequence[float], bounds: Sequence[bool] = ()) -> Result:
@@ -104,53 +98,6 @@ def rules_to_label(study: Study, n: int) -> list[tuple[str, None, str | None]]:
     return [(rule, None, item) for rule, item in zip(chosen.rule, chosen.item_id, strict=True)]
 
 
-def same_rule(statement: str) -> str:
-    """Whatever a spreadsheet did to its spacing, and without the ' that export may put first."""
-    return " ".join(statement.removeprefix("'").split())
-
-
-def fit_map(study: Study, labels: dict[str, bool]) -> tuple[Result, list[tuple[int, float]]]:
-    """A logistic map from belief to truth, and every claim's calibrated score."""
-    # Slow to load, and the report only shows a map.
-    from sklearn.linear_model import LogisticRegression
-    from sklearn.model_selection import StratifiedGroupKFold, cross_val_predict
-
-    scored = study.claims[study.claims.p_true.notna()]
-    by_rule = {same_rule(text): label for text, label in labels.items()}
-    known = scored.assign(truth=scored.rule.map(same_rule).map(by_rule)).dropna(subset="truth")
-    known = known.drop_duplicates("rule").astype({"truth": bool})
-    n_true, n_false = int(known.truth.sum()), int((~known.truth).sum())
-    if min(n_true, n_false) < FEWEST or known.pk.nunique() < 5:
-        raise UsageError(
-            "A map is fitted only on the run's own rules, since trivia says little about "
-            f"chemistry. The file labels {n_true} of them true and {n_false} false, and it takes "
-            f"{FEWEST} of each, from five explanations or more. Get some to label with --export N."
-        )
-
-    def features(claims: pd.DataFrame) -> Floats:
-        return np.asarray(logit(claims[["p_true"]].clip(_SATURATED, 1 - _SATURATED).to_numpy()))
-
-    # The rules of one explanation stay in one fold.
-    folds = StratifiedGroupKFold(5, shuffle=True, random_state=0)
-    x, model = features(known), LogisticRegression()
-    try:
-        held_out = cross_val_predict(
-            model, x, known.truth, groups=known.pk, cv=folds, method="predict_proba"
-        )
-    except ValueError as error:
-        raise UsageError("One label's rules all come from one explanation. Label more.") from error
-    model.fit(x, known.truth)
-    result = {
-        "slope": float(model.coef_[0, 0]),
-        "intercept": float(model.intercept_[0]),
-        "one_sided": int(known.one_sided.sum()),
-        "raw": assess(known.truth, known.p_true),
-        "cross_validated": assess(known.truth, held_out[:, 1]),
-    }
-    calibrated = model.predict_proba(features(scored))[:, 1]
-    return result, list(zip(scored.claim_id.tolist(), calibrated.tolist(), strict=True))
-
-
 def _shown(result: Result, bounds: int) -> list[str]:
     """Each of the metrics. A result that an earlier version stored lacks some intervals."""
     figures = (result["intervals"].get(name) for name in _METRICS)
@@ -158,6 +105,11 @@ def _shown(result: Result, bounds: int) -> list[str]:
 
 
 def headline(result: Result) -> str:
+    agreement = raters.sentence(labels) if (labels := result.get("labels")) else ""
+    return f"{_verdict(result)} {agreement}".strip()
+
+
+def _verdict(result: Result) -> str:
     if result["reason"]:
         return f"The judge cannot be assessed on {result['file']}: {result['reason']}."
     auroc, brier, error = _shown(result, result["one_sided"])
@@ -172,6 +124,8 @@ def headline(result: Result) -> str:
 def lay_out(result: Result) -> Layout:
     layout: Layout = [headline(result)]
     layout += [f"{n:,} got no score: {reason}." for reason, n in result["unscored"].items()]
+    if blanks := result.get("blanks"):
+        layout.append(f"Not labelled yet: {count(blanks, 'blank cell')}.")
     if result["one_sided"]:
         layout.append(bounds_sentence(result["one_sided"], result["n"]))
     if result["reliability"]:
@@ -197,7 +151,21 @@ def lay_out(result: Result) -> Layout:
             "claim_scores"
         )
         layout.append(Grid(title, ["scores", "AUROC", "Brier", "calibration error"], rows))
+    if labels := result.get("labels"):
+        layout += raters.lay_out(labels)
+    if len(kept := result.get("calibrations", [])) > 1:
+        columns = ["", "date (UTC)", "file", "raters", "statements", "AUROC", "Brier", "map"]
+        layout.append(Grid("Every calibration", columns, [_kept_row(each) for each in kept]))
     return layout
+
+
+def _kept_row(kept: Result) -> list[str]:
+    auroc, brier, _ = _shown(kept, kept["one_sided"])
+    fitted = kept["map"] and "slope {slope:.2f}, intercept {intercept:.2f}".format(**kept["map"])
+    return [
+        *(str(kept["number"]), (kept["created_at"] or "-")[:16].replace("T", " "), kept["file"]),
+        *(", ".join(kept["raters"]) or "-", f"{kept['n']:,}", auroc, brier, fitted or "-"),
+    ]
 
 
 def tables(result: Result) -> dict[str, list[Result]]:
@@ -214,31 +182,30 @@ def tables(result: Result) -> dict[str, list[Result]]:
             for each in result["reliability"]
         ],
         "statements": result.get("statements", []),
+        **raters.tables(result.get("labels")),
+        "calibrations": [
+            {key: kept[key] for key in ("number", "created_at", "file", "n", "n_true")}
+            | {"raters": ", ".join(kept["raters"]), "fitted": bool(kept["map"])}
+            | kept["intervals"]
+            for kept in result.get("calibrations", [])
+        ],
     }
 
 
 def _plot(result: Result, study: Study | None) -> plots.Axes | None:
     if not (bins := result["reliability"]):
         return None
-    axes = plots.new_axes()
+    axes = plots.new_axes(3.0)
     axes.plot([0, 1], [0, 1], color="grey", linewidth=0.6)
-    axes.plot(
-        [b["belief"] for b in bins], [b["true"] for b in bins], "o-", color=plots.COLOURS["P"]
-    )
-    for each in bins:
-        share = share_true(each)
-        axes.vlines(each["belief"], share["low"], share["high"], plots.COLOURS["P"], linewidth=0.8)
-        axes.annotate(
-            f"{each['n']:,}",
-            (each["belief"], each["true"]),
-            (4, 4),
-            textcoords="offset points",
-            fontsize=8,
-        )
+    x, y = ([each[name] for each in bins] for name in ("belief", "true"))
+    reach = [[abs(share_true(b)[end] - b["true"]) for b in bins] for end in ("low", "high")]
+    axes.errorbar(x, y, reach, elinewidth=0.7, **plots.line(0) | plots.marker(0))
+    for each, *place in zip(bins, x, y, strict=True):
+        axes.annotate(f"{each['n']:,}", (place[0], place[1]), (3, 3), textcoords="offset points")
     bounds = f", {result['one_sided']:,} of them bounds" * bool(result["one_sided"])
     axes.set(
         xlabel=f"Belief (numbers: statements{bounds})",
-        ylabel="Share that is true, with 95% interval",
+        ylabel="Share labelled true (95% interval)",
     )
     return axes
 

@@ -1,61 +1,40 @@
-"""Groups of rules, found in the full embedding space, and named from their own words."""
-
-import re
-from collections.abc import Sequence
+"""Groups of rules, found in the full embedding space, or given by a codebook's examples."""
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
-from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer
 from sklearn.preprocessing import normalize
 
 from whyscore.analysis.embedding import Vectors
 
-_FIT_ON, _NAME_ON = 6_000, 60_000  # the most rules that find the groups, and that name them
-_LEAST_MEAN_COSINE = 0.08  # between two groups that merge
+_FIT_ON = 6_000
+# Groups merge while their rules are, on average, this much more alike than two rules at random.
+_LEAST_KINSHIP = 0.1
 # Cosine to the mean of a theme's other rules. Unrelated sentences stay well below it.
 _LEAST_SIMILARITY = 0.35
-# Words that name no topic: a compound, how sure the model is, and whether it can be made.
-_FRAME = re.compile(
-    r"compounds?|materials?|substances?|new|novel|given|inorganic|rule|exhibits?|contains?|shows?|"
-    r"(un)?likel(y|ihood)|probabl[ey]|possibl[ey]|potential(ly)?|expect(ed)?|suggests?|indicates?|"
-    r"(un|non-?)?synthe\w+|(un|in)?feasib\w+|success\w*|(un)?stable|forms?|formed|makes?|made|"
-    r"prepared?|exists?|good|poor|candidates?|difficult|challenging|easy|easier|does|due"
-)
-_CONDITION = re.compile(
-    r"\b(?:if|when) (.{,600}?)(?:\bthen\b|, (?:it|they|expect)\b)", re.IGNORECASE
-)
+_WELL_INSIDE = 0.6
+# Cosine to an example. Rules on other topics of the same field seldom reach it.
+LEAST_FIT = 0.5
 
 Numbers = NDArray[np.int64]
 
 
-def topic_words(rule: str) -> str:
-    """What a rule's condition is about. Whole rules would group by phrasing and by verdict."""
-    condition = _CONDITION.search(rule)
-    for text in (*(condition.groups() if condition else ()), rule):
-        words = re.findall(r"\w+(?:[-/.]\w+)*", text.lower())
-        kept = [
-            word for word in words if word not in ENGLISH_STOP_WORDS and not _FRAME.fullmatch(word)
-        ]
-        if len(kept) > 1:
-            break
-    return " ".join(kept)
+def cluster(
+    vectors: Vectors, claims: Numbers, themes: int | None, smallest: int
+) -> tuple[Numbers, Vectors]:
+    """Each topic's theme, from 1 for the largest and 0 for none, and its similarity to it.
 
-
-def cluster(vectors: Vectors, themes: int | None, smallest: int) -> tuple[Numbers, Vectors]:
-    """Each rule's theme, from 1 for the largest and 0 for none, and its similarity to it."""
+    `claims` has the number of claims that share each vector.
+    """
     order, centre = np.random.default_rng(0).permutation(len(vectors)), vectors.mean(axis=0)
 
     def centred(rows: Vectors) -> Vectors:
-        # Subtracting the mean removes what all rules have in common.
+        # What all of a run's rules share is no theme.
         return np.asarray(normalize(rows - centre))
 
     sample = centred(vectors[order[:_FIT_ON]])
-    distances = squareform(np.clip(1 - sample @ sample.T, 0, 2), checks=False)
-    # Groups merge while their rules are, on average, more alike than two rules at random.
-    cut = (themes, "maxclust") if themes else (1 - _LEAST_MEAN_COSINE, "distance")
-    found = fcluster(linkage(distances, "average"), *cut)
+    found = _groups(sample, themes)
     centres = normalize(
         np.array([sample[found == group].mean(axis=0) for group in np.unique(found)])
     )
@@ -70,31 +49,60 @@ def cluster(vectors: Vectors, themes: int | None, smallest: int) -> tuple[Number
         along = members @ total
         rest = np.sqrt(np.maximum(total @ total - 2 * along + own, 1e-6))
         similarity[groups == group] = (
-            np.clip((along - own) / rest, -1, 1) if len(members) > 1 else 0
+            np.clip((along - own) / rest, -1, 1) if len(members) > 1 else 1
         )
+    # Two or three rules can fall together by chance. One that many claims repeat word for word is
+    # then a theme by itself, unless it is well inside the group.
+    alone = (np.bincount(groups)[groups] <= 3) & (claims >= max(smallest, claims.sum() / 12))
+    alone &= similarity < _WELL_INSIDE
     groups[similarity < _LEAST_SIMILARITY] = count
-    sizes = np.bincount(groups, minlength=count + 1)[:count]
+    if not themes:
+        groups[alone], similarity[alone] = count + 1 + np.arange(alone.sum()), 1
+    sizes = np.bincount(groups, claims, minlength=count + 1)
+    sizes[count] = 0
     kept = [group for group in np.argsort(-sizes, kind="stable") if sizes[group] >= smallest]
-    numbers = np.zeros(count + 1, np.int64)
+    numbers = np.zeros(len(sizes), np.int64)
     numbers[kept] = range(1, len(kept) + 1)
     return numbers[groups], similarity
 
 
-def name_themes(texts: Sequence[str], numbers: Numbers) -> list[str]:
-    """The three words that most mark each theme off from the other rules."""
-    chosen = np.random.default_rng(0).permutation(len(texts))[:_NAME_ON]
-    counter = CountVectorizer(binary=True, token_pattern=r"\b[^\W\d_]{3,30}\b")
-    # The extra text keeps the vocabulary from being empty.
-    present = counter.fit_transform([*(texts[n] for n in chosen), "unnamed"])[:-1]
-    words, overall = counter.get_feature_names_out(), np.asarray(present.sum(axis=0)).ravel()
-    names = []
-    for number in range(1, numbers.max() + 1):
-        inside = numbers[chosen] == number
-        counts = np.asarray(present[inside].sum(axis=0)).ravel()
-        share, elsewhere = (
-            counts / max(inside.sum(), 1),
-            (overall - counts) / max((~inside).sum(), 1),
-        )
-        best = np.argsort(elsewhere - share, kind="stable")[:3]
-        names.append(", ".join(words[n] for n in best if counts[n]) or "unnamed")
-    return names
+def _groups(sample: Vectors, themes: int | None) -> Numbers:
+    if len(sample) < 2:
+        return np.ones(len(sample), np.int64)
+    distances = squareform(np.clip(1 - sample @ sample.T, 0, 2), checks=False)
+    cut = (themes, "maxclust") if themes else (1 - _LEAST_KINSHIP, "distance")
+    return np.asarray(fcluster(linkage(distances, "average"), *cut))
+
+
+def centres_of(vectors: Vectors, numbers: Numbers) -> Vectors:
+    """The direction of each theme's mean, in the order of their numbers."""
+    means = [vectors[numbers == number].mean(axis=0) for number in np.unique(numbers[numbers > 0])]
+    return np.asarray(normalize(means)) if means else vectors[:0]
+
+
+def assign(vectors: Vectors, examples: Vectors, themes: Numbers) -> tuple[Numbers, Vectors]:
+    """Each topic's theme, or 0, and its similarity. `themes` has each example's theme.
+
+    It is the theme of the nearest example, where the mean of a theme's examples counts as one.
+    """
+    examples = np.vstack([examples, centres_of(examples, themes)])
+    themes = np.append(themes, np.unique(themes[themes > 0]))
+    nearest, similarity = [], []
+    for part in np.array_split(vectors, len(vectors) // _FIT_ON + 1):
+        near = part @ examples.T
+        nearest.append(near.argmax(axis=1))
+        similarity.append(near.max(axis=1).clip(-1, 1))
+    fit = np.concatenate(similarity)
+    return np.where(fit >= LEAST_FIT, themes[np.concatenate(nearest)], 0), fit
+
+
+def representatives(vectors: Vectors, most: int) -> list[int]:
+    """Rows that stand for all: each next one brings the rows closest to one that is chosen."""
+    near, reached = vectors @ vectors.T, np.zeros(len(vectors))
+    chosen: list[int] = []
+    while len(chosen) < min(most, len(vectors)):
+        gains = np.maximum(near, reached).sum(axis=1)
+        gains[chosen] = -1
+        chosen.append(int(gains.argmax()))
+        reached = np.maximum(reached, near[chosen[-1]])
+    return chosen

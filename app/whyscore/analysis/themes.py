@@ -1,50 +1,38 @@
 """What do the rules say? Themes group them by topic, whichever outcome they claim."""
 
+import textwrap
+
 import pandas as pd
 
-from whyscore.analysis import plots
-from whyscore.analysis.layout import Grid, Layout, Result, interval, marked, notices, unweighted
+from whyscore.analysis import keywords, plots
+from whyscore.analysis.layout import (
+    Grid,
+    Layout,
+    Result,
+    interval,
+    marked,
+    notices,
+    terms_of,
+    unweighted,
+)
 from whyscore.analysis.stats import intervals
-from whyscore.analysis.study import CLASSES, CONTRADICTIONS, Study, count_kinds, load_study
-from whyscore.settings.fields import Settings
-from whyscore.store.database import Database
-from whyscore.store.findings import save_themes
+from whyscore.analysis.study import CLASSES, CONTRADICTIONS, Study, count_kinds
+from whyscore.store.findings import CODEBOOK, load_finding, load_keywords
 from whyscore.wording import count
 
-SMALLEST = 3  # distinct rules in a theme
+SMALLEST = 3  # claims in a theme that whyscore finds by itself
 _DOUBTED = 0.495  # the highest belief that is not shown as 0.50
-_TYPICAL = 3
-
-
-def find_themes(settings: Settings, count: int | None) -> Result:
-    """Group the run's rules, and store the groups in place of earlier ones."""
-    # Slow to load, and the report only describes themes.
-    from whyscore.analysis.clustering import cluster, name_themes, topic_words
-    from whyscore.analysis.embedding import embed
-
-    with (database := Database(settings.db).open()).read() as connection:
-        study = load_study(connection, settings.run, "rule")
-    claims = study.claims
-    index, rules = pd.factorize(claims.rule, sort=True)
-    texts = [topic_words(rule) for rule in rules]
-    names: list[str] = []
-    claims["theme"] = 0
-    if len(texts) >= 2 * SMALLEST:
-        numbers, similarity = cluster(embed(database, texts), count, SMALLEST)
-        names = name_themes(texts, numbers)
-        claims["theme"], claims["similarity"] = numbers[index], similarity[index].astype(float)
-    claims["theme_name"] = claims.theme.map(dict(enumerate(names, 1)))
-    members = claims.loc[claims.theme > 0, ["claim_id", "theme", "similarity"]]
-    with database.write() as connection:
-        save_themes(connection, study.run.id, names, members.itertuples(index=False, name=None))
-    return _describe_all(study)
+_TYPICAL, _UNASSIGNED, _DRAWN = 3, 5, 12
 
 
 def analyze(study: Study) -> Result | None:
-    return _describe_all(study) if study.claims.theme.notna().any() else None
+    codebook = load_finding(study.connection, study.run.id, CODEBOOK)
+    if not codebook and study.claims.theme.isna().all():
+        return None
+    return describe(study, load_keywords(study.connection, study.run.id), codebook)
 
 
-def _describe_all(study: Study) -> Result:
+def describe(study: Study, used: keywords.Keywords, codebook: Result | None) -> Result:
     claims = study.claims
     members = claims[claims.theme > 0].assign(side=claims.prediction.fillna("none"))
     # Each theme is tested for each prediction, so the level is shared among them (Bonferroni).
@@ -59,12 +47,19 @@ def _describe_all(study: Study) -> Result:
         for key, side in theme["by_prediction"].items()
         if side["doubted"]
     ]
-    return study.heading() | {
-        "rules": len(claims),
-        "unassigned": len(claims) - sum(theme["claims"] for theme in found),
-        "themes": found,
-        "doubted": sorted(doubted, key=lambda side: -side["claims"]),
-    }
+    left = claims[~(claims.theme > 0)].groupby("rule").size().nlargest(_UNASSIGNED)
+    return (
+        study.heading()
+        | keywords.describe(study, used)
+        | {
+            "codebook": codebook,
+            "unassigned_rules": [{"rule": rule, "claims": int(n)} for rule, n in left.items()],
+            "rules": len(claims),
+            "unassigned": len(claims) - sum(theme["claims"] for theme in found),
+            "themes": found,
+            "doubted": sorted(doubted, key=lambda side: -side["claims"]),
+        }
+    )
 
 
 def _describe(members: pd.DataFrame, tail: float) -> Result:
@@ -97,12 +92,14 @@ def _belief(side: Result) -> str:
 
 def headline(result: Result) -> str:
     rules, themes = count(result["rules"], "rule"), count(len(result["themes"]), "theme")
-    if not result["themes"]:
+    if codebook := result["codebook"]:
+        themes += f" of the codebook {codebook['file']}"
+    elif not result["themes"]:
         return f"No themes were found among {rules}: each takes {SMALLEST} related rules."
     said = f"{rules} fall into {themes}, and {result['unassigned']:,} fit none."
     doubted = [
-        f'"{side["name"]}" for prediction {side["prediction"]} ({side["claims"]:,} claims, belief '
-        f"{_belief(side)})"
+        f'"{side["name"]}" for prediction {terms_of(result).name(side["prediction"])} '
+        f"({side['claims']:,} claims, belief {_belief(side)})"
         for side in result["doubted"][:3]
     ]
     if not doubted:
@@ -111,11 +108,23 @@ def headline(result: Result) -> str:
 
 
 def lay_out(result: Result) -> Layout:
-    layout = [*notices(result), headline(result)]
-    if not result["themes"]:
-        return layout
+    layout = [*notices(result), headline(result), *unweighted(result)]
+    layout += _lay_out_themes(result) if result["themes"] else []
+    if rows := [[each["rule"], f"{each['claims']:,}"] for each in result["unassigned_rules"]]:
+        layout.append(Grid("The commonest rules that fit no theme", ["rule", "claims"], rows))
+    if codebook := result["codebook"]:
+        sizes = {theme["name"]: theme["claims"] for theme in result["themes"]}
+        rows = [
+            [each["name"], f"{sizes.get(each['name'], 0):,}", "\n".join(each["examples"])]
+            for each in codebook["themes"]
+        ]
+        layout.append(Grid("The codebook", ["theme", "claims", "examples"], rows))
+    return layout + keywords.lay_out(result)
+
+
+def _lay_out_themes(result: Result) -> Layout:
     sides = [
-        (str(theme["theme"]), theme["name"], key, side)
+        (str(theme["theme"]), theme["name"], terms_of(result).name(key), side)
         for theme in result["themes"]
         for key, side in theme["by_prediction"].items()
     ]
@@ -127,8 +136,7 @@ def lay_out(result: Result) -> Layout:
         if (valid := side["intervals"]["supported"]["n"])
     ]
     title = "Themes, with the two predictions apart, and 95% intervals"
-    layout += unweighted(result)
-    layout.append(Grid(title, ["theme", "name", "predicted", "claims", "belief"], beliefs))
+    layout: Layout = [Grid(title, ["theme", "name", "predicted", "claims", "belief"], beliefs)]
     if shares:
         columns = ["theme", "predicted", "claims", *(name.replace("_", ", ") for name in kinds)]
         layout.append(Grid("Their claims that have a valid negation", columns, shares))
@@ -150,37 +158,51 @@ def tables(result: Result) -> dict[str, list[Result]]:
             for theme in result["themes"]
             for rule in theme["typical_rules"]
         ],
+        "codebook": [
+            {"name": theme["name"], "example": example}
+            for theme in (result["codebook"] or {}).get("themes", [])
+            for example in theme["examples"]
+        ],
+        **{name: result[name] for name in ("unassigned_rules", "reasons", "keywords")},
     }
 
 
 def _plot(result: Result, study: Study | None) -> plots.Axes | None:
-    if not (shown := result["themes"][:20]):
+    """A row for each theme, with its predictions a little apart."""
+    shown = sorted(result["themes"], key=lambda theme: -theme["claims"])[:_DRAWN]
+    points = [
+        (row, key, side)
+        for row, theme in enumerate(shown)
+        for key, side in theme["by_prediction"].items()
+        if side["mean_belief"] is not None
+    ]
+    if not points:
         return None
-    axes = plots.new_axes(1.3 + 0.3 * len(shown))
-    most = max(theme["claims"] for theme in shown)
-    for name, colour in plots.COLOURS.items():
-        shift = {"P": -0.15, "U": 0.15, "none": 0}[name]  # so that intervals do not overlap
-        points = [
-            (row + shift, 10 + 120 * side["claims"] / most, side["intervals"]["mean_belief"])
-            for row, theme in enumerate(shown)
-            if (side := theme["by_prediction"].get(name)) and side["mean_belief"] is not None
-        ]
-        if points:
-            y, size, beliefs = zip(*points, strict=True)
-            x = [belief["value"] for belief in beliefs]
-            axes.scatter(x, y, size, colour, alpha=0.75, linewidths=0, label=f"predicted {name}")
-            # With too few claims for an interval, the mean could be anywhere.
-            spans = [(0, 1) if b["low"] is None else (b["low"], b["high"]) for b in beliefs]
-            axes.hlines(y, *zip(*spans, strict=True), color=colour, linewidth=0.8)
-    axes.axvline(0.5, color="grey", linewidth=0.6)
+    axes = plots.new_axes(0.9 + 0.3 * len(shown))
+    means = [side["mean_belief"] for *_, side in points]
+    to = plots.belief_axis(axes, "x", "Mean belief (95% interval)", means)
+    present = sorted({key for _, key, _ in points}, key=keywords.series_of)
+    for n, key in enumerate(present):
+        shift = 0.3 * (n - (len(present) - 1) / 2)
+        own = [(row + shift, s["intervals"]["mean_belief"]) for row, k, s in points if k == key]
+        x, y = to([belief["value"] for _, belief in own]), [row for row, _ in own]
+        # With too few claims for an interval, the mean could be anywhere.
+        low = to([belief["low"] or 0 for _, belief in own])
+        high = to([1 if belief["high"] is None else belief["high"] for _, belief in own])
+        style = plots.point(keywords.series_of(key))
+        style["label"] = keywords.legend_of(result, key)
+        axes.errorbar(x, y, xerr=[abs(x - low), abs(high - x)], elinewidth=0.7, **style)
+    axes.axvline(to([0.5])[0], color="grey", linewidth=0.6)
     names = [
-        marked(theme["name"][:36], sum(s["one_sided"] for s in theme["by_prediction"].values()))
+        marked(
+            textwrap.fill(f"{theme['name'][:36]} ({theme['claims']:,})", 24),
+            sum(side["one_sided"] for side in theme["by_prediction"].values()),
+        )
         for theme in shown
     ]
-    axes.set_yticks(range(len(shown)), names, fontsize=8)
-    axes.set(xlabel="Mean belief, with 95% interval", xlim=(0, 1), ylim=(len(shown) - 0.5, -0.5))
-    if axes.collections:
-        axes.figure.legend(loc="outside upper center", ncols=3)
+    axes.set_yticks(range(len(shown)), names)
+    axes.set_ylim(len(shown) - 0.5, -0.5)
+    plots.legend(axes, columns=2)
     return axes
 
 
@@ -188,7 +210,7 @@ ANSWERS = {"What do the rules say?": headline}
 FIGURES = {
     "themes": plots.Plot(
         _plot,
-        "Belief in the largest themes. A point's area is its number of claims.",
+        "Belief in the largest themes, each with its number of claims.",
         "No plot of themes: run `whyscore themes`.",
     )
-}
+} | keywords.FIGURES

@@ -4,72 +4,79 @@ import itertools
 import random
 from pathlib import Path
 
-from whyscore.analysis import calibration
+from whyscore.analysis import calibration, raters
 from whyscore.analysis.layout import Result
-from whyscore.analysis.study import load_study
+from whyscore.analysis.study import Study, load_study
 from whyscore.api.planning import Estimate, find_run, name_from
 from whyscore.api.tasks import Account, run_task
 from whyscore.errors import UsageError
-from whyscore.exports.files import replacing
-from whyscore.exports.formats import save_csv
+from whyscore.exports.sheets import save_sheet
 from whyscore.inputs.statements import read_statements
 from whyscore.log import log
 from whyscore.method.design import Design
+from whyscore.method.labels import Label, by_statement, majority, same_rule
 from whyscore.settings.designs import design_for
 from whyscore.settings.fields import Settings
-from whyscore.store import findings, runs
+from whyscore.store import findings, labels, runs
 from whyscore.store.database import Database
-from whyscore.store.queries import Table
 from whyscore.store.runs import RunRecord
-from whyscore.tasks.calibrate import CALIBRATE, MAP, Statement, assessment
+from whyscore.tasks.calibrate import CALIBRATE, Statement, keep
+from whyscore.wording import count
 
 
-def export_rules(path: Path, settings: Settings, n: int) -> int:
-    if path.suffix.lower() != ".csv":
-        raise UsageError("--export writes a .csv file.")
-    if path.exists():
-        raise UsageError(f"{path} exists, and may hold labels. Pick another name.")
+def calibrate_or_export(
+    settings: Settings, file: Path, export: int | None, fit: bool, rater: str | None
+) -> Result | Estimate | str:
+    if not export:
+        # It gives None while workers have the calls, and has then logged what to do next.
+        return calibrate(file, settings, fit=fit, rater=rater) or ""
     with Database(settings.db).open().read() as connection:
-        rows = calibration.rules_to_label(load_study(connection, settings.run, "rule"), n)
-    with replacing(path) as draft:
-        save_csv(draft, Table(["statement", "label", "item_id"], iter(rows)))
-    return len(rows)
+        rows = calibration.rules_to_label(load_study(connection, settings.run, "rule"), export)
+    save_sheet(file, ["statement", "label", "item_id"], rows)
+    wrote = f"Wrote {count(len(rows), 'rule')} to {file}."
+    return f"{wrote} Label each true, false or unsure, then add --fit."
 
 
-def calibrate(path: Path, settings: Settings, *, fit: bool) -> Result | Estimate | None:
+def calibrate(
+    path: Path, settings: Settings, *, fit: bool, rater: str | None = None
+) -> Result | Estimate | None:
     """Gives the estimate for --dry-run, and None while queue workers have the statements."""
-    labelled = read_statements(path, settings.column, settings.encoding)
-    if settings.sample:
-        labelled = random.Random(0).sample(labelled, min(settings.sample, len(labelled)))
-    labelled = labelled[: settings.limit]
+    if isinstance(sample := settings.sample, dict):
+        raise UsageError("--sample takes one number here: statements have no cells.")
+    labelled = read_statements(path, settings.column, settings.encoding, rater)
     database = Database(settings.db)
     run = _run_of(database, settings, needed=fit)
     design = design_for(settings, run.design if run else None)
-    if run and calibration.judge_key(design) != calibration.judge_key(run.design):
-        if fit:
-            raise UsageError(
-                "--fit maps the run's own scores, so it takes no other judge, check prompt or way "
-                "of reading belief."
-            )
-        run = None
+    is_own_judge = run and findings.judge_key(design) == findings.judge_key(run.design)
+    if fit and not is_own_judge:
+        raise UsageError(
+            "--fit maps the run's own scores, so it takes no other judge, check prompt or way "
+            "of reading belief."
+        )
 
-    fitted, own = None, {}
+    given, stored, fitted = labelled.labels, list[Label](), None
     if run:
         with database.read() as connection:
             study = load_study(connection, run.name, "rule")
-        # The run's own spelling of a rule is in the cache.
-        own = {calibration.same_rule(rule): rule for rule in study.claims.rule}
+            stored = labels.load_labels(connection, run.id)
+        given, of_rules = _respelled(given, study)
+        if not settings.dry_run:
+            _store(database, run, of_rules, len(given))
         if fit and not settings.dry_run:
-            fitted, scores = calibration.fit_map(study, dict(labelled))
-            with database.write() as connection:
-                findings.save_calibrated(connection, run.id, scores)
-                findings.save_finding(connection, run.id, MAP, fitted)
+            fitted = _fit(database, study, by_statement([*stored, *of_rules]))
+        stored = stored if of_rules else []
+    votes = by_statement([*given, *stored, *given])  # in the file's order, with its labels last
 
-    statements = {
-        str(n): Statement(text, label, own.get(calibration.same_rule(text), text))
-        for n, (text, label) in enumerate(labelled)
-    }
-    account = _account(database, path, design, run.id if run else None)
+    spelled = {same_rule(label.statement): label.statement for label in reversed(labelled.labels)}
+    chosen = [
+        Statement(spelled[same_rule(text)], label, text, tuple(sorted(each)))
+        for text, each in votes.items()
+        if same_rule(text) in spelled and (label := majority(each)) is not None
+    ]
+    if sample:
+        chosen = random.Random(0).sample(chosen, min(sample, len(chosen)))
+    statements = {str(n): each for n, each in enumerate(chosen[: settings.limit])}
+    account = _account(database, path, design, run.id if run and is_own_judge else None)
     found = run_task(CALIBRATE, statements, settings, account)
     if isinstance(found, Estimate):
         return found
@@ -77,8 +84,42 @@ def calibrate(path: Path, settings: Settings, *, fit: bool) -> Result | Estimate
         advice = "When `whyscore status` shows it finished, the same command prints the result."
         log.info("queued", message=f"{found.run} is queued for `whyscore worker`. {advice}")
         return None
-    with database.read() as connection:
-        return assessment(connection, runs.get_run(connection, found.run)) | {"map": fitted}
+    more = {"map": fitted, "labels": raters.describe(votes), "blanks": labelled.blanks}
+    with database.write() as connection:
+        return keep(connection, runs.get_run(connection, found.run), **more)
+
+
+def _respelled(given: list[Label], study: Study) -> tuple[list[Label], list[Label]]:
+    """All labels, and those of the run's rules, in the spelling that the cache has."""
+    own = {same_rule(rule): rule for rule in study.claims.rule.unique()}
+    rules = [own.get(same_rule(label.statement)) for label in given]
+    given = [g._replace(statement=r or g.statement) for g, r in zip(given, rules, strict=True)]
+    return given, list(itertools.compress(given, rules))
+
+
+def _store(database: Database, run: RunRecord, of_rules: list[Label], total: int) -> None:
+    """Before any call, so that no stop or refusal loses a rater's work."""
+    if not of_rules:
+        return
+    with database.write() as connection:
+        changed = labels.save_labels(connection, run.id, of_rules)
+    names = ", ".join(dict.fromkeys(label.rater for label in of_rules))
+    said = f"Stored {count(len(of_rules), 'label')} by {names} in rule_labels."
+    if changed:
+        said += f" That changes {count(changed, 'earlier label')} of the same rater."
+    if others := total - len(of_rules):
+        said += f" Not stored: {count(others, 'label')} of what is no rule of {run.name!r}."
+    log.info("labels", message=said)
+
+
+def _fit(database: Database, study: Study, votes: raters.Votes) -> Result:
+    from whyscore.analysis.fitting import fit_map  # scikit-learn is slow to load.
+
+    fitted, scores = fit_map(study, votes)
+    with database.write() as connection:
+        findings.save_calibrated(connection, study.run.id, scores)
+        findings.save_finding(connection, study.run.id, findings.MAP, fitted)
+    return fitted
 
 
 def _run_of(database: Database, settings: Settings, *, needed: bool) -> RunRecord | None:
@@ -94,12 +135,12 @@ def _run_of(database: Database, settings: Settings, *, needed: bool) -> RunRecor
 
 def _account(database: Database, path: Path, design: Design, parent_id: int | None) -> Account:
     """One for each file name, judge and run. The later ones for a file name are numbered."""
-    stem, after, judge = f"calibrate-{name_from(path)}", None, calibration.judge_key(design)
+    stem, after, judge = f"calibrate-{name_from(path)}", None, findings.judge_key(design)
     names = itertools.chain([stem], (f"{stem}-{n}" for n in itertools.count(2)))
     if database.exists():
         database.open()
     while taken := find_run(database, name := next(names), must=False):
-        is_alike = calibration.judge_key(taken.design) == judge
+        is_alike = findings.judge_key(taken.design) == judge
         if taken.task == CALIBRATE.name and is_alike and taken.parent_id in (None, parent_id):
             break
         after = taken if taken.task == CALIBRATE.name else after

@@ -1,39 +1,182 @@
-"""A file of statements, each labelled true or false."""
+"""Files of statements that raters labelled true, false or unsure."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from whyscore.inputs import values
-from whyscore.inputs.columns import ColumnError, Columns
-from whyscore.inputs.files import expand, read_file
-from whyscore.inputs.records import bad
+from whyscore.errors import UsageError
+from whyscore.inputs.columns import ColumnError, Columns, bare
+from whyscore.inputs.files import expand, read_file, stem_of
+from whyscore.inputs.records import Record, bad
 from whyscore.inputs.text import codec_named
+from whyscore.inputs.values import text_of
 from whyscore.log import log
+from whyscore.method.labels import Label, same_rater, same_rule
+
+MOST_RATERS, _LONGEST_NAME = 200, 200
 
 _NAMES = {"statement": "statement", "rule": "statement", "label": "label"}
+_NAMES |= dict.fromkeys(("rater", "annotator", "labeller", "labeler", "coder"), "rater")
+_TRUE = "true t yes y 1 1.0 1,0 p correct right wahr vrai verdadero \u2713 \u2714"
+_FALSE = "false f no n 0 0.0 0,0 u incorrect wrong untrue falsch faux falso \u2717 \u2718"
+_UNSURE = (
+    "? unsure notsure uncertain notcertain unclear unknown undecided maybe perhaps idk dk dunno "
+    "dontknow idontknow donotknow noidea canttell cannottell cantsay cannotsay depends itdepends"
+)
+_LABELS: dict[str, bool | None] = {
+    word: label
+    for label, words in ((True, _TRUE), (False, _FALSE), (None, _UNSURE))
+    for word in words.split()
+}
+# An empty cell, and how R, pandas and Excel write one.
+_BLANK = ("", "na", "n/a", "#n/a", "nan", "null", "none")
+
+# These headers are compared without case, spaces, hyphens or underscores.
+_UNNAMED_LABELS = re.compile(r"labels|correct|(is)?true|truth|valid|verdict|answer|rating|t/?f")
+_NUMBERED_RATER = re.compile(r"(label|rater|annotator|expert)\W?\d+")
+_NO_RATER = re.compile(
+    r"(item)?id|index|position|column\d+|unnamed.*|formula|prediction.*|hedged|negated|.*onesided"
+    r"|p(negation)?true|pcalibrated|incoherence|.*callid|.*(note|comment|remark|confidence)s?"
+)
+# As in label_ana, "Ana's label" and "Label (Ana)".
+_NAMED_RATER = re.compile(r"label[\W_]+(?!\d+$)(.+?)\)?|(.+?)(?:'s)?[\W_]+label", re.IGNORECASE)
+
+
+class Labelled(NamedTuple):
+    """What the files hold. A rater has at most one label for a statement."""
+
+    labels: list[Label]
+    # Cells beside a statement that are not filled in yet.
+    blanks: int
 
 
 def read_statements(
-    given: Path, chosen: Mapping[str, str], encoding: str | None = None
-) -> list[tuple[str, bool]]:
-    """Rows without a label are skipped, since an expert may leave some open."""
-    columns, found = Columns(chosen, _NAMES), []
-
-    def note(message: str) -> None:
-        log.warning("input", message=message)
-
-    for path in expand([given], note):
-        for line, cells in read_file(path, columns.known, note, codec_named(encoding)):
-            try:
-                roles = columns.roles(tuple(cells))
-                if cells and len(roles) < 2:
-                    raise ColumnError("it needs the columns statement and label.")
-                if cells and (label := values.class_of(cells[roles["label"]], "label")):
-                    if not (statement := values.text_of(cells[roles["statement"]], "statement")):
-                        raise ColumnError("it has a label and no statement.")
-                    found.append((statement, label == "P"))
-            except ColumnError as error:
-                raise bad(path, line, str(error)) from error
+    given: Path, chosen: Mapping[str, str], encoding: str | None = None, rater: str | None = None
+) -> Labelled:
+    """`rater` stands in where a file names none. Without it, the file's own name does."""
+    if rater is not None and not (rater := text_of(rater, "rater")):
+        raise UsageError("--rater needs a name.")
+    columns, blanks, raters = Columns(chosen, _NAMES), 0, set()
+    found: dict[tuple[str, str], tuple[Label, Path, int]] = {}
+    for path in expand([given], _note):
+        records = list(read_file(path, columns.known, _note, codec_named(encoding)))
+        folder = path.parent.relative_to(given) if given.is_dir() else Path()
+        file_name = text_of((folder / stem_of(path)).as_posix(), "rater") or "unnamed"
+        for line, label in _labels(path, records, columns, rater, file_name):
+            if label is None:
+                blanks += 1
+                continue
+            key = same_rule(label.statement), same_rater(label.rater)
+            raters.add(key[1])
+            if len(raters) > MOST_RATERS or len(label.rater) > _LONGEST_NAME:
+                limits = f"{MOST_RATERS} raters, with names of {_LONGEST_NAME} characters"
+                raise bad(path, line, f"the limit is {limits}.")
+            first, at, first_line = found.setdefault(key, (label, path, line))
+            if first.label != label.label:
+                where = f"line {first_line}" + f" of {at}" * (at != path)
+                raise bad(
+                    path,
+                    line,
+                    f"{where} gives this statement another label from the same rater, "
+                    f"{label.rater!r}. Keep one, or name each row's rater in a column, rater.",
+                )
     if not found:
-        raise bad(given, None, "no statement has a label. Write true or false beside each.")
-    return found
+        raise bad(given, None, "no statement has a label. Write true, false or unsure beside each.")
+    return Labelled([label for label, _, _ in found.values()], blanks)
+
+
+def _note(message: str) -> None:
+    log.warning("input", message=message)
+
+
+def _labels(
+    path: Path, records: list[Record], columns: Columns, rater: str | None, file_name: str
+) -> Iterator[tuple[int, Label | None]]:
+    """Each cell for a label, with its line. None is a blank one."""
+    if not (records := [record for record in records if record.cells]):
+        return
+    line = records[0].line
+    try:
+        words: dict[str, list[str]] = {}
+        roles = []
+        for line, cells in records:  # noqa: B007
+            roles.append(own := columns.roles(tuple(cells)))
+            role_of = {header: role for role, header in own.items()}
+            for header, cell in cells.items():
+                if role_of.get(header, "label") == "label":
+                    words.setdefault("label" if header in role_of else header, []).append(
+                        _word(cell)
+                    )
+        line = records[0].line
+        if columns.unused:
+            flag = "=".join(next(iter(columns.unused.items())))
+            raise ColumnError(f"--column {flag}: there is no such column.")
+        is_chosen = columns.is_chosen(roles[0].get("label", ""))
+        names = {"label": None} if is_chosen else _raters(path, words)
+        if not names or "statement" not in roles[0]:
+            raise ColumnError("it needs the columns statement and label, or one for each rater.")
+        if len(names) > 1 and "rater" in roles[0]:
+            raise ColumnError("it has both a rater column and a column for each rater. Keep one.")
+        if len(names) > 1 and rater and None not in names.values():
+            raise ColumnError("its columns name the raters. Leave out --rater.")
+        # U is false beside P, as in a run's own labels. Beside T and F it may well mean unsure.
+        doubtful = {h for h in names if "p" not in words[h] and {*words[h]} - {"u", *_BLANK}}
+
+        for (line, cells), own in zip(records, roles, strict=True):
+            statement = text_of(cells.get(own.get("statement", "")), "statement")
+            for header, name in names.items():
+                cell = cells.get(own.get("label", "") if header == "label" else header)
+                if (word := _word(cell)) in _BLANK:
+                    yield from [(line, None)] * bool(statement)
+                    continue
+                if word not in _LABELS or (word == "u" and header in doubtful):
+                    cause = "could mean false or unsure" if word == "u" else "is not a label"
+                    raise ColumnError(f"{str(cell)[:40]!r} {cause}. Write true, false or unsure.")
+                if not statement:
+                    raise ColumnError("it has a label and no statement.")
+                if "rater" not in own:
+                    who = (name if len(names) > 1 else rater or name) or rater or file_name
+                elif not (who := text_of(cells[own["rater"]], "rater") or rater or ""):
+                    raise ColumnError("it has a label and no rater. Fill it in, or give --rater.")
+                yield line, Label(statement, who.removeprefix("'"), _LABELS[word])
+    except ColumnError as error:
+        raise bad(path, line, str(error)) from error
+
+
+def _word(cell: Any) -> str:
+    """A cell as `_LABELS` spells it."""
+    if isinstance(cell, list | dict):
+        return "several values"
+    text = (text_of(cell, "label") or "").casefold()
+    word = re.sub(r"[\s_'\"\u2019]|(?<=[a-z])(-|[.!]+$)", "", text)
+    return re.sub(r"^\?+$", "?", word)
+
+
+def _raters(path: Path, words: dict[str, list[str]]) -> dict[str, str | None]:
+    """The columns of labels, each with the rater that its header names, if it does."""
+    filled = {h: [word for word in cells if word not in _BLANK] for h, cells in words.items()}
+    # Most cells, and not all, so that a slip in one is refused and its rater is not passed over.
+    alike = [
+        header
+        for header, cells in filled.items()
+        if header != "label"
+        and not _NO_RATER.fullmatch(bare(header))
+        and sum(word in _LABELS for word in cells) > len(cells) / 2
+    ]
+    names: dict[str, str | None] = {}
+    if filled.get("label") or (not alike and "label" in words):
+        names["label"] = None
+        # Beside labels, a column of 0 and 1 may be any other fact about the statement.
+        if unused := [header for header in alike if not _NUMBERED_RATER.fullmatch(bare(header))]:
+            _note(
+                f"{path.name}: read the column label, and not {', '.join(unused[:5])}. If each is "
+                "a rater's, rename label to its rater's name too."
+            )
+        alike = [header for header in alike if header not in unused]
+    elif len(alike) == 1 and _UNNAMED_LABELS.fullmatch(bare(alike[0])):
+        return {alike[0]: None}
+    for header in alike:
+        named = _NAMED_RATER.fullmatch(header[:_LONGEST_NAME])
+        names[header] = text_of(named[1] or named[2] if named else header, "rater")
+    return names

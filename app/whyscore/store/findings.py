@@ -1,5 +1,6 @@
 """What analyses keep: embeddings, themes, calibrated scores, and their results."""
 
+import hashlib
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -7,7 +8,9 @@ from more_itertools import chunked
 from msgspec import json
 from sqlalchemy import Connection, delete, insert, select
 
+from whyscore.method.design import Design
 from whyscore.store import bulk
+from whyscore.store.runs import RunRecord, all_runs
 from whyscore.store.schema import calibrated_scores, claims, findings, items, rules, themes
 
 # Kinds of finding. Each calibration is kept under KEPT and a hash of what it assessed.
@@ -80,6 +83,23 @@ def drop_finding(connection: Connection, run_id: int, kind: str) -> None:
     connection.execute(delete(findings).filter_by(run_id=run_id, kind=kind))
 
 
+def judge_key(design: Design) -> str:
+    """Equal for two designs that give a statement the same score, wherever the server stands."""
+    at, method = design.endpoint("check"), design.method
+    reading = method.judge, method.samples or method.top_logprobs, method.recipe.check
+    parts = at.model, at.provider, at.reasoning_effort, at.extra_body, *reading
+    return hashlib.sha256(json.encode(parts)).hexdigest()[:16]
+
+
+def calibration_place(connection: Connection, run: RunRecord) -> tuple[int, str] | None:
+    """The owner and kind of the run's own calibration, else of the latest of the same judge."""
+    judge, places = judge_key(run.design), [(run.id, "calibration")]
+    for other in reversed(all_runs(connection)):
+        places.append((other.id, f"calibration {judge}"))
+        places += [(other.id, "calibration")] * (judge_key(other.design) == judge)
+    return next((place for place in places if load_finding(connection, *place)), None)
+
+
 def load_map(connection: Connection, run_id: int) -> dict[str, Any] | None:
     """The map behind the run's p_calibrated. Revision 0001 kept it inside the calibration."""
     found = load_finding(connection, run_id, MAP)
@@ -92,4 +112,4 @@ def load_keywords(connection: Connection, run_id: int) -> list[tuple[int, int, s
         items, items.c.id == claims.c.explanation_id
     )
     query = query.where(items.c.run_id == run_id, claims.c.keyword.is_not(None))
-    return list(connection.execute(query.order_by(claims.c.id)).tuples())
+    return [(a, b, word) for a, b, word in connection.execute(query.order_by(claims.c.id))]

@@ -1,27 +1,30 @@
 """Calibration: the judge checks statements whose truth is known, one unit for each."""
 
+import hashlib
 from collections import Counter
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, json
 from sqlalchemy import Connection
 
 from whyscore.errors import StoppedError, UsageError, require
 from whyscore.method.replies.beliefs import Belief
-from whyscore.store import findings, runs, units
+from whyscore.store import bulk, findings, runs, units
+from whyscore.store.findings import judge_key
 from whyscore.tasks.unit_task import UnitTask
 
-# The kind of the finding that describes the map behind a run's p_calibrated.
-MAP = "calibration map"
+# What is kept of every calibration, and not of the latest alone.
+_KEPT = ("file", "judge_model", "raters", "n", "n_true", "one_sided", "intervals", "map")
 
 
 class Statement(Struct):
-    """One labelled row of the user's file."""
+    """One statement of the user's file, with the label of most of its raters."""
 
     text: str
     label: bool
     # What the judge is asked: the run's own spelling, if the statement is one of its rules.
     asked: str
+    raters: tuple[str, ...] = ()
 
 
 def assessment(connection: Connection, account: runs.RunRecord) -> dict[str, Any]:
@@ -38,6 +41,7 @@ def assessment(connection: Connection, account: runs.RunRecord) -> dict[str, Any
         "judge_model": account.design.endpoint("check").model,
         "one_sided": sum(bounds),
         "unscored": dict(Counter(row.reason for row in rows if row.reason)),
+        "raters": sorted({rater for row in rows for rater in row.input.raters}),
         "map": None,
         "statements": [
             {"statement": given.text, "label": given.label, "p_true": belief and belief.p}
@@ -46,27 +50,52 @@ def assessment(connection: Connection, account: runs.RunRecord) -> dict[str, Any
     }
 
 
-def _store_finding(connection: Connection, account: runs.RunRecord) -> None:
-    """For the report: with the run that it checks, or else under its judge."""
+def keep(connection: Connection, account: runs.RunRecord, **more: Any) -> dict[str, Any]:
+    """Store the result, with `more`: with the run that it checks, or else under its judge."""
     try:
         require("analysis")
     except UsageError as error:  # on a worker, say. The replies are kept for a later resume.
         raise StoppedError(str(error)) from None
-    from whyscore.analysis.calibration import judge_key
+    from whyscore.analysis.calibration import history
 
-    judge, result = judge_key(account.design), assessment(connection, account)
-    del result["statements"]
+    judge, whole = judge_key(account.design), assessment(connection, account) | more
+    result = {key: value for key, value in whole.items() if key != "statements"}
     owner, kind = account.id, f"calibration {judge}"
     parent = runs.parent_of(connection, account)
     if parent and judge_key(parent.design) == judge:
         owner, kind = parent.id, "calibration"
-    earlier = findings.load_finding(connection, owner, kind) or result
+    earlier = findings.load_finding(connection, owner, kind)
+    if earlier and not earlier["reason"] and "raters" not in earlier:  # from revision 0001
+        _add_to_history(connection, owner, earlier | {"raters": []}, None, None)
+    if not result["reason"]:
+        content = whole["file"], whole["raters"], whole["statements"]
+        _add_to_history(connection, owner, result, content, bulk.now())
     # A result without figures replaces none, and a map stays while p_calibrated comes from it.
-    fitted = findings.load_finding(connection, owner, MAP) or earlier["map"]
-    newest = earlier if result["reason"] else result
+    newest = earlier if earlier and result["reason"] else result
+    fitted = findings.load_map(connection, owner)
     findings.save_finding(connection, owner, kind, newest | {"map": fitted})
+    return whole | {"calibrations": history(connection, owner)}
+
+
+def _add_to_history(
+    connection: Connection, owner: int, result: dict[str, Any], content: Any, time: str | None
+) -> None:
+    """The same content again is the same calibration, unless it is fitted to another map."""
+    entry = {key: result[key] for key in _KEPT}
+    digest = hashlib.sha256(json.encode(content)).hexdigest()[:16]
+    kept = findings.load_findings(connection, owner, findings.KEPT)
+    alike = [each for each in kept if each["content"] == digest]
+    if any(entry["map"] in (None, each["map"]) for each in alike):
+        return
+    number = next((each["number"] for each in alike if not each["map"]), len(kept) + 1)
+    entry |= {"number": number, "created_at": time, "content": digest}
+    findings.save_finding(connection, owner, f"{findings.KEPT} {number}", entry)
+
+
+def _conclude(connection: Connection, account: runs.RunRecord) -> None:
+    keep(connection, account)
 
 
 CALIBRATE = UnitTask(
-    "calibrate", Statement, lambda statement, steps: steps.check(statement.asked), _store_finding
+    "calibrate", Statement, lambda statement, steps: steps.check(statement.asked), _conclude
 )
