@@ -1,161 +1,203 @@
-"""Does it hold up? Two runs, matched by item and claim."""
+"""Does it hold up? One run against others: by item, by claim, and by their predictions."""
+
+from collections.abc import Sequence
 
 import pandas as pd
+from msgspec import structs
 
-from whyscore.analysis.layout import Grid, Layout, Result, interval, marked, notices, unweighted
+from whyscore.analysis import claim_agreement, plots
+from whyscore.analysis.layout import (
+    Grid,
+    Layout,
+    Result,
+    interval,
+    marked,
+    notices,
+    terms_of,
+    unweighted,
+)
+from whyscore.analysis.pairing import pair_items, pairing_sentence
+from whyscore.analysis.predictors import compare_predictors, lay_out_predictors
 from whyscore.analysis.stats import intervals
-from whyscore.analysis.stats.intervals import FEWEST_ROWS
-from whyscore.analysis.study import Study, load_study, records
-from whyscore.method.design import Design, differences
-from whyscore.wording import probability
+from whyscore.analysis.stats.reliability import reliability
+from whyscore.analysis.study import Study, load_study
+from whyscore.defaults import ALPHA
+from whyscore.errors import UsageError
+from whyscore.method.design import differences
+from whyscore.method.terms import Terms
+from whyscore.wording import count
 
-_LISTED = ("item_id", "formula", "position", "claim", "rule_a", "rule_b", "p_true_a", "p_true_b")
-_FLAGS = ("one_sided_a", "one_sided_b")
+TEXTS = ("claim", "rule", "negation")
 
 
-def analyze(a: Study, other: str, top: int) -> Result:
-    b = load_study(a.connection, other, "claim", "rule", "negation")
-    first, second = (s.claims[s.claims.p_true.notna()] for s in (a, b))
-    both = first.merge(second, on=["item_id", "position", "claim"], suffixes=("_a", "_b"))
-    same_judge = _judge(a.run.design) == _judge(b.run.design)
-    # Otherwise a difference of wording would be taken for one of judgement.
-    pairs = both if same_judge else both[both.rule_a == both.rule_b]
-    pairs = pairs.assign(difference=pairs.p_true_b - pairs.p_true_a, formula=pairs.formula_a)
-    # One cached reply in both runs agrees with itself, whatever the judge is worth.
-    apart = pairs[pairs.rule_call_a != pairs.rule_call_b]
+def analyze(a: Study, other: str | Sequence[str], top: int, alpha: float = ALPHA) -> Result:
+    """Each other run is set against the first. With several, they are under `comparisons`."""
+    names = [other] if isinstance(other, str) else list(other)
+    if len(set(names)) < len(names):
+        raise UsageError("A run is named twice. Name each once.")
+    found, beliefs = [], [_beliefs(a)]
+    draws = {a.run.design.method.draw}
+    for name in names:  # One at a time, since each may fill much of the memory.
+        b = load_study(a.connection, name, *TEXTS)
+        found.append(_compare(a, b, top, alpha))
+        if _is_another_draw(a, b) and b.run.design.method.draw not in draws:
+            draws.add(b.run.design.method.draw)
+            beliefs.append(_beliefs(b))
+    several = {"runs": [a.run.name, *names], "terms": a.terms.as_dict(), "comparisons": found}
+    result = found[0] if len(found) == 1 else several
+    return result | {"reliability": _reliability(beliefs) if len(beliefs) > 1 else None}
+
+
+def _compare(a: Study, b: Study, top: int, alpha: float) -> Result:
+    pairs, counts = pair_items(a, b)
     headings = a.heading(), b.heading()
-    furthest = pairs.difference.abs().sort_values(ascending=False, kind="stable")
-    largest = pairs.loc[furthest[furthest > 0].index[:top]]
-    return {
-        "runs": [a.run.name, b.run.name],
-        **{key: any(each[key] for each in headings) for key in ("provisional", "sampled")},
-        "bounds": {
-            "scores": 2 * len(apart),
-            "one_sided": int(apart[list(_FLAGS)].sum().sum()),
-        },
-        "differences": differences(a.run.design, b.run.design),
-        "same_judge": same_judge,
-        "paired": len(pairs),
-        "shared_replies": len(pairs) - len(apart),
-        "compared": len(apart),
-        "identical_rules": int((both.rule_a == both.rule_b).sum()),
-        "left_out_for_rule_text": len(both) - len(pairs),
-        "unmatched": [len(first) - len(both), len(second) - len(both)],
-        "agreement": _agreement(apart, same_judge) if len(apart) else None,
-        "largest_differences": records(largest, *_LISTED, *_FLAGS),
+    controls = [f"{each['run']}: {each['control']}" for each in headings if each["control"]]
+    return claim_agreement.compare_claims(a, b, top) | {
+        "terms": a.terms.as_dict(),
+        "control": " ".join(controls) or None,
+        "items": _items(pairs, of_control=bool(controls)) | {"pairing": counts},
+        "predictors": compare_predictors(a, b, pairs, alpha),
     }
 
 
-def _judge(design: Design) -> object:
-    endpoint, method = design.endpoint("check"), design.method
-    return endpoint.model, endpoint.provider, method.judge, method.samples, method.recipe.check
-
-
-def _agreement(pairs: pd.DataFrame, same_judge: bool) -> Result:
-    verdicts = pairs.p_true_a >= 0.5, pairs.p_true_b >= 0.5
-    classed = pairs.consistency_a.notna() & pairs.consistency_b.notna()
-    classed &= same_judge | (pairs.negation_a == pairs.negation_b)
-    classed &= pairs.negation_call_a != pairs.negation_call_b
-    parts = {
-        "same_verdict": verdicts[0] == verdicts[1],
-        "difference": pairs.difference,
-        "distance": pairs.difference.abs(),
-        "same_class": classed & (pairs.consistency_a == pairs.consistency_b),
-        "classed": classed,
-        "claims": 1,
+def _items(pairs: pd.DataFrame, *, of_control: bool) -> Result:
+    scored = pairs[pairs.mean_p_a.notna() & pairs.mean_p_b.notna()]
+    first, second = scored.prediction_a.fillna(""), scored.prediction_b.fillna("")
+    if of_control:  # It has no predictions of its own, so the other run's are used.
+        first = second = first.where(first != "", second)
+    # Opposite predictions got opposite prompts, so those pairs are kept apart.
+    groups = {
+        p if p == q else f"{p}_to_{q}": scored[(first == p) & (second == q)]
+        for p, q in ("PP", "UU", "PU", "UP")
     }
-    sums = pd.DataFrame(parts).groupby(pairs.item_id).sum()
-    beliefs = pairs[["p_true_a", "p_true_b"]]
-
-    def spearman(table: pd.DataFrame) -> Result:
-        value = table.corr("spearman", min_periods=FEWEST_ROWS).iloc[0, 1]
-        return intervals.rank_correlation(value, len(sums)) | {"n": len(table)}
-
-    same_verdict = intervals.mean(sums.same_verdict, sums.claims, is_share=True)
-    figures = {
-        "kappa": _kappa(same_verdict, verdicts[0].mean(), verdicts[1].mean()),
-        "spearman_claims": spearman(beliefs),
-        "spearman_explanations": spearman(beliefs.groupby(pairs.item_id).mean()),
-    }
-    return {
-        "same_verdict": same_verdict,
-        "mean_difference": intervals.mean_difference(sums.difference, sums.claims),
-        "mean_absolute_difference": intervals.mean(sums.distance, sums.claims),
-        "same_class": intervals.mean(sums.same_class, sums.classed, is_share=True),
-        **{name: figure["value"] for name, figure in figures.items()},
-        "intervals": figures,
+    return _difference(scored) | {
+        "not_scored": len(pairs) - len(scored),
+        "by_prediction": {name: _difference(group) for name, group in groups.items() if len(group)},
     }
 
 
-def _kappa(same: Result, true_a: float, true_b: float) -> Result:
-    """Cohen's: the share of like verdicts, on a scale where chance is 0."""
-    chance = true_a * true_b + (1 - true_a) * (1 - true_b)
-    if chance == 1:
-        return intervals.figure(None, None, same["n"])
-    ends = (key for key in ("value", "low", "high") if same[key] is not None)
-    return same | {key: max(float((same[key] - chance) / (1 - chance)), -1) for key in ends}
+def _difference(pairs: pd.DataFrame) -> Result:
+    found = intervals.mean_difference(pairs.mean_p_b - pairs.mean_p_a, 1)
+    bounds = int((pairs.one_sided_a + pairs.one_sided_b).sum())
+    return {"difference": found.pop("value"), **found, "one_sided": bounds}
 
 
-def _figures(agreement: Result) -> Result:
-    """Each measure of agreement with its interval."""
-    names = [name for name in agreement if name != "intervals"]
-    return {name: agreement["intervals"].get(name, agreement[name]) for name in names}
+def _is_another_draw(a: Study, b: Study) -> bool:
+    first, second = a.run.design, b.run.design
+    redrawn = structs.replace(second.method, draw=first.method.draw)
+    return not differences(first, structs.replace(second, method=redrawn))
+
+
+def _beliefs(study: Study) -> pd.Series:
+    """By item and the text of its claims, since only the same explanation can be drawn again."""
+    hashes = pd.util.hash_pandas_object(study.claims[["position", "claim"]], index=False)
+    scored = study.scored.assign(text=study.scored.pk.map(hashes.groupby(study.claims.pk).sum()))
+    return scored.set_index(["item_id", "text"]).mean_p
+
+
+def _reliability(beliefs: list[pd.Series]) -> Result | None:
+    return reliability(pd.concat(beliefs, axis=1, join="inner").to_numpy(float))
+
+
+def comparisons_in(result: Result) -> list[Result]:
+    return list(result.get("comparisons", [result]))
+
+
+def headline(found: Result) -> str:
+    (a, b), items = found["runs"], found["items"]
+    if not items["n"]:
+        return f"No item is scored in both {a} and {b}."
+    return (
+        f"Over {count(items['n'], 'item')} scored in both, mean belief in {b} minus that in {a} is "
+        f"{_shown(items)}."
+    )
+
+
+def reliability_sentence(found: Result) -> str:
+    return (
+        f"Over {found['draws']} draws of {count(found['one_draw']['n'], 'explanation')}, the "
+        f"reliability of mean belief is {interval(found['one_draw'], '.2f')} for one draw, and "
+        f"{interval(found['mean_of_draws'], '.2f')} for their mean. That is the share of the "
+        "variance among explanations that is not noise of the draw."
+    )
+
+
+def _shown(figure: Result) -> str:
+    return marked(interval(figure, "+.3f", "difference"), figure["one_sided"])
+
+
+def _groups(items: Result, terms: Terms) -> dict[str, Result]:
+    named = {
+        "predicted " + ", then ".join(map(terms.name, key.split("_to_"))): figure
+        for key, figure in items["by_prediction"].items()
+    }
+    return {"all": items} | named if items["n"] else {}
 
 
 def lay_out(result: Result) -> Layout:
-    (a, b), (only_a, only_b) = result["runs"], result["unmatched"]
+    layout = [part for found in comparisons_in(result) for part in _lay_out_pair(found)]
+    return layout + ([reliability_sentence(found)] if (found := result["reliability"]) else [])
+
+
+def _lay_out_pair(found: Result) -> Layout:
+    (a, b), items, terms = found["runs"], found["items"], terms_of(found)
     layout: Layout = [
-        *notices(result),
-        f"Settings of {a} against those of {b}: {'; '.join(result['differences']) or 'the same'}.",
-        f"{result['paired']:,} claims are paired. {only_a:,} are scored only in {a}, and "
-        f"{only_b:,} only in {b}.",
+        *notices(found),
+        f"Settings of {a} against those of {b}: {'; '.join(found['differences']) or 'the same'}.",
+        pairing_sentence(items["pairing"], a, b),
+        headline(found),
     ]
-    if result["shared_replies"]:
-        left = f"That leaves {result['compared']:,}."
-        if not result["compared"]:
-            left = (
-                f"No agreement can be measured. For new replies, use `score --like {a} --draw N`."
-            )
-        layout.append(
-            f"{result['shared_replies']:,} of the pairs share one reply of the judge, from the "
-            f"cache, and are left out of agreement. {left}"
-        )
-    if result["left_out_for_rule_text"]:
-        layout.append(
-            f"{result['left_out_for_rule_text']:,} more are left out: two judges are compared only "
-            f"on identical rules. To share them, use `score --like {a} --judge-model MODEL`."
-        )
-    if not (agreement := result["agreement"]):
-        return layout
-    bounds = result["bounds"]["one_sided"]
-    rows = [
-        # A bound leaves no doubt about which side of one half it is on.
-        [
-            name.replace("_", " "),
-            marked(interval(figure), name.startswith(("mean", "spearman")) and bounds),
-            f"{figure['n']:,}",
-        ]
-        for name, figure in _figures(agreement).items()
-    ]
-    title = f"Agreement, with 95% intervals over explanations ({b} minus {a})"
-    layout += [*unweighted(result), Grid(title, ["", "value", "pairs"], rows)]
-    rows = [
-        [
-            row["formula"] or row["item_id"],
-            str(row["position"]),
-            *(marked(probability(row[f"p_true_{run}"]), row[f"one_sided_{run}"]) for run in "ab"),
-            "\n".join(dict.fromkeys((row["rule_a"], row["rule_b"]))),
-        ]
-        for row in result["largest_differences"]
-    ]
-    if rows:
-        layout.append(Grid("Where they differ most", ["item", "claim", a, b, "rule"], rows))
-    return layout
+    if groups := _groups(items, terms):
+        rows = [[name, _shown(each), f"{each['n']:,}"] for name, each in groups.items()]
+        title = f"Mean belief of an item, {b} minus {a}"
+        layout += [*unweighted(found), Grid(title, ["", "difference (95%)", "items"], rows)]
+        if not found["same_judge"]:
+            layout.append("The judges differ, so this is no measure of which reasons are better.")
+        if any("_to_" in name for name in items["by_prediction"]):
+            layout.append("Where the predictions differ, the explanations argue opposite things.")
+    if found["predictors"]:
+        layout += lay_out_predictors(found["predictors"], terms)
+    return layout + [part for part in claim_agreement.lay_out(found) if part not in layout]
 
 
 def tables(result: Result) -> dict[str, list[Result]]:
-    figures = _figures(result["agreement"] or {})
-    return {
-        "agreement": [{"figure": name} | figure for name, figure in figures.items()],
-        "largest_differences": result["largest_differences"],
-    }
+    rows: dict[str, list[Result]] = {}
+    for found in comparisons_in(result):
+        items, predictors = found["items"], found["predictors"] or {"runs": [], "outcomes": []}
+        own = claim_agreement.tables(found) | {
+            "items": [
+                {"prediction": name}
+                | {key: each[key] for key in ("difference", "low", "high", "n")}
+                for name, each in ({"all": items} | items["by_prediction"]).items()
+            ],
+            "predictors": predictors["runs"],
+            "predictions": predictors["outcomes"],
+        }
+        for name, table in own.items():
+            rows.setdefault(name, []).extend(row | {"other": found["runs"][1]} for row in table)
+    draws = result["reliability"]
+    figures = ("one_draw", "mean_of_draws") if draws else ()
+    return rows | {"reliability": [{"figure": name} | draws[name] for name in figures]}
+
+
+def plot_differences(comparisons: list[Result]) -> plots.Axes | None:
+    rows, is_one = [], len(comparisons) == 1
+    for series, found in enumerate(comparisons):
+        for name, each in _groups(found["items"], terms_of(found)).items():
+            label = f"{'' if is_one else found['runs'][1] + ': '}{name} ({each['n']:,})"
+            label = marked(label, each["one_sided"])
+            rows.append((label, each["difference"], each["low"], each["high"], series))
+    if not rows:
+        return None
+    a, b = comparisons[0]["runs"]
+    return plots.intervals(rows, f"Mean belief, {b if is_one else 'each run'} minus {a} (95%)", 0)
+
+
+CAPTION = "The paired difference in mean belief, with its 95% interval and its count of items."
+FIGURES = {
+    "paired-difference": plots.Plot(
+        lambda result, _: plot_differences(comparisons_in(result)),
+        CAPTION,
+        "No item is scored in both runs.",
+    )
+}

@@ -190,10 +190,13 @@ async def report_run(run: Run, subprocesses: Side, folder: Scratch) -> Response:
 @router.get("/runs/{name}/analyses/{kind}", response_model=dict[str, Any])
 async def analyze_run(run: Run, kind: str, request: Request, subprocesses: Side) -> Response:
     """What the command `kind` prints with --json. Its parameters go in the query: `errors?top=5`,
-    `compare?other=NAME`. Nothing is paid for or written: `themes` and `calibrate` give what is
+    `compare?other=B&other=C`. Nothing is paid for or written: `themes` and `calibrate` give what is
     stored, or a 404 with the code `not_run`. Needs the analysis extra.
     """
-    found = await subprocesses.analysis(run, kind, dict(request.query_params))
+    given: dict[str, Any] = dict(request.query_params)
+    if len(others := request.query_params.getlist("other")) > 1:
+        given["other"] = others
+    found = await subprocesses.analysis(run, kind, given)
     return Response(found, media_type="application/json")
 
 

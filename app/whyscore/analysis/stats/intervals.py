@@ -94,9 +94,12 @@ def mean(
     return figure(value, (low, high), bottom.sum())
 
 
-def mean_difference(sums: ArrayLike, counts: ArrayLike) -> Result:
+def mean_difference(
+    sums: ArrayLike, counts: ArrayLike, *, weights: ArrayLike = 1.0, strata: ArrayLike = 0
+) -> Result:
     """As `mean`, of values between -1 and 1."""
-    found = mean((np.asarray(sums) + np.asarray(counts)) / 2, counts)
+    shifted = (np.asarray(sums) + np.asarray(counts)) / 2
+    found = mean(shifted, counts, weights=weights, strata=strata)
     return found | {k: 2 * found[k] - 1 for k in ("value", "low", "high") if found[k] is not None}
 
 
