@@ -77,7 +77,7 @@ def test_the_flag_reaches_files_joins_python_and_statements(study, load, refusal
     run = study.score("a.csv", encoding="gbk")
     assert run.rows("explanations")[0]["explanation"] == "It melts at 900 ℃."
     Path("s.csv").write_bytes("statement,label\nα is first.,true\n".encode("cp949"))
-    assert read_statements(Path("s.csv"), {}, "cp949") == [("α is first.", True)]
+    assert read_statements(Path("s.csv"), {}, "cp949").labels == [("α is first.", "s", True)]
 
 
 def test_two_encodings_in_one_file(refusal):

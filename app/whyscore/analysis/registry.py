@@ -66,6 +66,7 @@ class Analysis(NamedTuple):
         return import_module(f"whyscore.analysis.{self.module}")
 
 
+_CALIBRATED = _parameter(bool, False, "", "Use p_calibrated, from `calibrate --fit`.")
 # The settings of work that pays for calls.
 SPENDING = ("speed", "money", "action")
 
@@ -98,7 +99,8 @@ ANALYSES = {
         "Run-level figures with intervals, and how many more items each cell needs.",
         "Belief and precision",
         _parameters(
-            precision=_parameter(float, PRECISION, "X", "The margin to plan for.", gt=0, lt=1)
+            precision=_parameter(float, PRECISION, "X", "The margin to plan for.", gt=0, lt=1),
+            calibrated=_CALIBRATED,
         ),
     ),
     "controls": Analysis(
@@ -119,7 +121,7 @@ ANALYSES = {
         "wrong_predictions",
         "Test whether wrong predictions have weaker reasons.",
         "Wrong predictions",
-        _parameters(top=_parameter(int, 20, "N", "Rows to list.", ge=0)),
+        _parameters(top=_parameter(int, 20, "N", "Rows to list.", ge=0), calibrated=_CALIBRATED),
     ),
     "aggregates": Analysis(
         "aggregates",
@@ -133,10 +135,10 @@ ANALYSES = {
     ),
     "themes": Analysis(
         "themes",
-        "Group the rules by topic, and store the groups as the view claim_themes.",
+        "Group the rules by topic, or by your codebook, and store that as the view claim_themes.",
         "Themes",
         texts=("rule",),
-        first="whyscore.analysis.themes:find_themes",
+        first="whyscore.analysis.grouping:find_themes",
         first_parameters=_parameters(
             count=_parameter(
                 int | None,
@@ -145,8 +147,16 @@ ANALYSES = {
                 "Themes to look for. Default: as many as stand apart.",
                 ge=1,
                 le=500,
-            )
+            ),
+            export=_parameter(
+                Path | None, None, "FILE", "Write the themes as a codebook to correct."
+            ),
+            codebook=_parameter(
+                Path | None, None, "FILE", "Assign the rules to these themes. The run keeps them."
+            ),
+            regroup=_parameter(bool, False, "", "Set the run's codebook aside, and group afresh."),
         ),
+        settings=("encoding",),
         not_run="There are no themes yet. Run `whyscore themes`.",
     ),
     "compare": Analysis(
@@ -161,9 +171,9 @@ ANALYSES = {
     ),
     "calibrate": Analysis(
         "calibration",
-        "Check the judge on a file with the columns statement and label.",
+        "Check the judge on labelled statements, and keep the labels of the run's rules.",
         "The judge",
-        first="whyscore.api.analyses:calibrate_or_export",
+        first="whyscore.api.calibrating:calibrate_or_export",
         first_parameters=_parameters(
             file=_parameter(Path, ..., "FILE", "The labelled statements."),
             export=_parameter(
@@ -175,6 +185,9 @@ ANALYSES = {
             ),
             fit=_parameter(
                 bool, False, "", "Fit a map on the run's labelled rules, and fill p_calibrated."
+            ),
+            rater=_parameter(
+                str | None, None, "NAME", "Who gave the labels. Default: FILE's name."
             ),
         ),
         settings=(
