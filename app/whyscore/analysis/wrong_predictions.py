@@ -9,6 +9,7 @@ import pandas as pd
 
 from whyscore.analysis import candidates, plots
 from whyscore.analysis.calibrated import use_calibrated
+from whyscore.analysis.evidence import false_premises
 from whyscore.analysis.layout import (
     Grid,
     Layout,
@@ -21,6 +22,7 @@ from whyscore.analysis.layout import (
     p_value,
     terms_of,
 )
+from whyscore.analysis.models import models, models_sentence
 from whyscore.analysis.stats.matching import Adjustment, TooFew, contrast, elements, hedging
 from whyscore.analysis.study import AGGREGATES, Study
 from whyscore.method.terms import Terms
@@ -52,6 +54,7 @@ def analyze(study: Study, top: int, calibrated: bool = False) -> Result:
         "reason": primary["U"]["reason"],
         "adjusted": {name: test("U", also=also) for name, also in adjustments.items()},
         "exploratory": exploratory,
+        "false_premises": false_premises.analyze(study),
         "candidates": None,
         "coverage": [
             _coverage(cell, items) for cell, items in study.items.groupby(["prediction", "label"])
@@ -98,34 +101,6 @@ def _coverage(cell: tuple[str, str], items: pd.DataFrame) -> Result:
         **{status: float((items.status == status).mean()) for status in ("pending", "failed")},
         "one_sided": number(items.one_sided.sum() / checked) if checked else None,
     }
-
-
-def models(study: Study) -> Result:
-    def named(column: str) -> str:
-        names = sorted(study.items[column].dropna().unique())
-        return ", ".join(names[:5]) or "a model that the input does not name"
-
-    return {
-        "predictor": named("prediction_model"),
-        "explainer": named("explanation_model"),
-        "writer": study.run.design.endpoint("extract").model,
-        "judge": study.run.design.endpoint("check").model,
-        "saw": " or a ".join(sorted(study.items.saw.unique())),
-    }
-
-
-def models_sentence(names: Result, terms: Terms) -> str:
-    saw = f" (from a {names['saw']})" * terms.is_default
-    said = (
-        f"Predictions are by {names['predictor']}, explanations by {names['explainer']}{saw}, "
-        f"rules and negations by {names['writer']}, and checks by {names['judge']}."
-    )
-    if len({names["predictor"], names["explainer"], names["judge"]}) > 1:
-        said += (
-            " Where these differ, a score rates a rationale written after the fact, not the "
-            "predictor's reasons."
-        )
-    return said
 
 
 def _by_prediction(result: Result) -> dict[str, Result]:
@@ -196,6 +171,7 @@ def lay_out(result: Result) -> Layout:
         *notices(result),
         result["sentence"],
         *_lay_out_tests(result, terms),
+        *false_premises.lay_out(result["false_premises"]),
         *(candidates.lay_out(result["candidates"], terms) if result["candidates"] else ()),
         *_lay_out_coverage(result["coverage"], terms),
         models_sentence(result["models"], terms),

@@ -6,8 +6,8 @@ from importlib.metadata import version
 
 from sqlalchemy import Connection, select, text
 
+from whyscore.analysis.models import models, models_sentence
 from whyscore.analysis.study import Study
-from whyscore.analysis.wrong_predictions import models, models_sentence
 from whyscore.method.steps import Method
 from whyscore.store.schema import calls
 from whyscore.store.status import RunStatus
