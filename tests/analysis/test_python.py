@@ -51,7 +51,7 @@ def test_calibrate_is_a_method_with_settings(study, plant, labelled):
 def test_help_shows_every_analysis_and_a_mistake_names_the_argument(plant, labelled):
     run = plant(labelled[:1])
     assert set(ANALYSES) < set(dir(run))
-    assert str(inspect.signature(run.compare)) == "(other, top=10)"
+    assert str(inspect.signature(run.compare)) == "(other, top=10, alpha=0.057, **settings)"
     with pytest.raises(whyscore.UsageError, match=r"^top: "):
         run.errors(top=-1)
     with pytest.raises(TypeError, match="tops"):

@@ -14,9 +14,9 @@ The module has:
 
 from importlib import import_module
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
-from pydantic import BaseModel, ConfigDict, Field, create_model
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, create_model
 
 from whyscore.defaults import ALPHA, PRECISION
 from whyscore.errors import require
@@ -69,6 +69,14 @@ class Analysis(NamedTuple):
 _CALIBRATED = _parameter(bool, False, "", "Use p_calibrated, from `calibrate --fit`.")
 # The settings of work that pays for calls.
 SPENDING = ("speed", "money", "action")
+
+_Runs = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
+# `compare` takes these in either way: as a command it also keeps its result, and as a route not.
+_COMPARED = _parameters(
+    other=_parameter(_Runs, ..., "B [C]...", "The runs to compare with.", min_length=1),
+    top=_parameter(int, 10, "N", "Rows to list.", ge=0),
+    alpha=_parameter(float, ALPHA, "X", "The share of hidden positives among U.", gt=0, lt=1),
+)
 
 ANALYSES = {
     "evidence": Analysis(
@@ -161,13 +169,18 @@ ANALYSES = {
     ),
     "compare": Analysis(
         "comparison",
-        "How far two runs agree: another judge, recipe or draw.",
-        parameters=_parameters(
-            other=_parameter(str, ..., "B", "The run to compare with."),
-            top=_parameter(int, 10, "N", "Rows to list.", ge=0),
-        ),
+        "Set a run against others: another explainer, predictor, judge, recipe or draw.",
+        parameters=_COMPARED,
         texts=("claim", "rule", "negation"),
+        first="whyscore.analysis.kept_comparisons:compare_and_keep",
+        first_parameters=_COMPARED,
         run_argument="A",
+    ),
+    "comparisons": Analysis(
+        "kept_comparisons",
+        "What `compare` last found for a run, as its report shows it.",
+        "Other runs",
+        not_run="This run is not compared with another. Run `whyscore compare A B`, with it as A.",
     ),
     "calibrate": Analysis(
         "calibration",

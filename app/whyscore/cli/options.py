@@ -36,7 +36,8 @@ def from_field(name: str, field: FieldInfo) -> Callable[[F], F]:
     """Values stay text, and absent ones None. The field's model checks them later."""
     flag, kind, help = flag_name(name), field.annotation, field.description or ""
     if field.is_required():
-        return click.argument(name, metavar=field.title)
+        nargs = -1 if get_origin(kind) is list else 1
+        return click.argument(name, metavar=field.title, nargs=nargs, required=True)
     if kind is bool:
         names = [flag, "-y"] if name == "yes" else [flag]
         return click.option(*names, is_flag=True, default=None, help=help)
