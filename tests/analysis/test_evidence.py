@@ -191,6 +191,7 @@ def test_a_users_conditions_in_another_field(scored, study):
         drugs = [row | {"formula": None, "rules": [HEAVY]} for row in csv.DictReader(file)]
     Path("drugs.toml").write_text(
         '[terms]\nclasses = ["permeable", "impermeable"]\nnoun = "molecule"\nlabels = "ordinary"'
+        '\n[extract]\nprompt = "The rule for a new compound: {}"'
     )
     scored(drugs, recipe="drugs.toml")
     assert "--conditions" in study.cli("evidence").err
@@ -221,3 +222,14 @@ def test_wrong_predictions_with_more_false_premises(scored, study):
         found = false_premises.analyze(load_study(connection, None))
     assert 0 < found["low"] < found["value"] == pytest.approx(0.8)
     assert "Yes." in false_premises.lay_out(json.loads(json.dumps(found)))[0]
+
+
+def test_a_run_sampled_by_label_gives_no_verdict_on_its_own_items(scored, study):
+    needs("smact")
+    rows = [json.loads(line) for line in Path(reference()).read_text().splitlines()]
+    run = scored([row | {"prediction": "U", "rules": [BALANCE]} for row in rows], sample=90)
+    [principle] = run.evidence().to_dict()["principles"]
+    assert principle["low"] > 0.3
+    assert (principle["verdict"], "sampled" in principle["reason"]) == ("too_few", True)
+    [principle] = run.evidence(reference=["reference.jsonl"]).to_dict()["principles"]
+    assert principle["verdict"] == "borne_out"

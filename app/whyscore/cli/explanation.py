@@ -32,6 +32,7 @@ def _print_explanation(item: Row) -> None:
     facts = [f"run {item['run']}", f"id {item['item_id']}", item["source"]]
     classes = dict(zip("PU", item["terms"]["classes"], strict=True))
     facts += [f"{name} {classes[item[name]]}" for name in ("prediction", "label") if item[name]]
+    facts += [f"predicted by {item['prediction_model']}"] if item["prediction_model"] else []
     facts += [f"judge {claim['judge_model']}" for claim in claims[:1]]
     say(item["formula"] or item["item_id"], bold=True)
     paragraph(", ".join(facts), dim=True)

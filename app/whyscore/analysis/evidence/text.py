@@ -59,14 +59,19 @@ def _listed(names: list[str]) -> str:
     return "; ".join(names[:_NAMED]) + more
 
 
-def _stale(result: Result) -> list[str]:
+def _warnings(result: Result) -> list[str]:
     said = "Out of date: the run has changed since. Run `whyscore evidence` again."
-    return [said] if result["stale"] else []
+    notes = [said] if result["stale"] else []
+    if reason := result["not_representative"]:
+        notes.append(
+            f"The run's items cannot stand for its input, since {reason}. Give --reference FILE."
+        )
+    return notes
 
 
 def headline(result: Result) -> str:
     coverage, premises, noun = result["coverage"], result["premises"], terms_of(result).noun
-    said = _stale(result)
+    said = _warnings(result)
     said.append(
         f"{coverage['mapped']:,} of {count(coverage['claims'], 'reason')} "
         f"({coverage['share']:.0%}) rest on a condition that can be computed."
@@ -114,10 +119,8 @@ def _figures(principle: Result, result: Result) -> str:
 
 
 def predictor_headline(result: Result) -> str:
-    if not any(
-        row["predictor"] and row["predictor"]["low"] is not None for row in result["conditions"]
-    ):
-        return "That cannot be told: it takes more items with a prediction score."
+    if not any(row["predictor_finding"] not in (None, "too_few") for row in result["conditions"]):
+        return "That cannot be told: it takes a larger, unsampled set with prediction scores."
     titles = {row["condition"]: row["title"] for row in result["conditions"]}
     uncited = [titles[name] for name in result["moving_and_uncited"]]
     used = [
@@ -125,7 +128,7 @@ def predictor_headline(result: Result) -> str:
         for row in result["conditions"]
         if row["claims"] and row["predictor_finding"] in ("higher", "lower")
     ]
-    said = _stale(result) + [
+    said = _warnings(result) + [
         f"{opening}: {', '.join(names) or 'none'}."
         for opening, names in (
             ("Cited, and moves the prediction score", used),

@@ -10,6 +10,7 @@ import msgspec
 
 from whyscore.analysis.evidence import findings as described
 from whyscore.analysis.stats.effects import Evidence, weigh
+from whyscore.analysis.study import load_study
 from whyscore.api.evidence import rule_map
 from whyscore.api.evidence.measuring import Conditions, Population, progress_bar, read_reference
 from whyscore.api.planning import Estimate
@@ -23,6 +24,7 @@ from whyscore.store.database import Database
 from whyscore.wording import count
 
 _ONE = re.compile(r"(?<=[A-Za-z])1(?=[A-Z]|$)")  # so that B1F3 is shown as BF3
+_SAMPLED = "they were sampled by prediction and label"
 _UsersMap = dict[str, Mapped | None]
 
 
@@ -42,6 +44,7 @@ def gather(
         claims = evidence.rules_of(connection, run.id)
         items = list(evidence.facts_of(connection, run.id))
         digest = evidence.digest_of(connection, run.id)
+        study = None if reference else load_study(connection, run.name)
     if run.options.control_of:  # Its predictions were turned around, so its scores mean nothing.
         items = [item._replace(score=None) for item in items]
     if not claims:
@@ -76,11 +79,16 @@ def gather(
         sample, columns, problems = tested.measure(progress)
     with progress_bar("Testing them", quiet=settings.quiet) as progress:
         weighed = weigh(sample, columns, progress=progress)
+        if study and study.is_sampled:
+            _withhold(weighed)
         names = [_name(item, known) for item in tested.items]
         titles = {name: known.title(name) for name in columns}
         result = described.describe(sample, columns, weighed, titles, names)
+    if study and study.is_sampled:
+        result["ratio"] = None
     result |= {
         "digest": digest,
+        "not_representative": study and (_SAMPLED if study.is_sampled else study.why_not_random()),
         "chemistry": bool(known.catalogue),
         "reference": [path.name for path in reference],
         "unreadable": described.unreadable(
@@ -92,6 +100,13 @@ def gather(
         evidence.save(connection, run.id, rows, result["conditions"])
         findings.save_finding(connection, run.id, evidence.EVIDENCE, result)
     return None
+
+
+def _withhold(weighed: Mapping[str, Evidence]) -> None:
+    """Sampling by the outcome can make, hide or reverse a difference in it."""
+    for each in weighed.values():
+        for effect in filter(None, (each.data, each.predictor)):
+            effect.finding, effect.reason = "too_few", _SAMPLED
 
 
 def _name(item: evidence.Facts, known: Conditions) -> str:

@@ -52,6 +52,7 @@ export async function openExplanation(path, id) {
     h("div", { class: "stack" },
       h("div", { class: "row" }, h("h2", { id: "explained" }, item.formula ?? item.item_id), h("span", { class: "quiet grow" }, item.source), h("button", { onclick: () => dialog.close() }, "Close")),
       figures({ Predicted: named(item.prediction), Label: named(item.label), "Mean belief": belief(item.mean_p, isBound), "Weakest claim": belief(item.min_p, isBound) }),
+      item.prediction_model && h("p", { class: "quiet" }, `Predicted by ${item.prediction_model}.`),
       problem(item),
       item.status === "pending" && h("p", { class: "quiet" }, "This item is still pending."),
       item.claims.map((claim) => claimCard(claim, item.claims.length > 1 && claim.p_true != null && claim.p_true === item.min_p)),
