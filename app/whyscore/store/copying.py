@@ -34,10 +34,11 @@ def copy_run_to_file(source: Database, path: Path, name: str) -> None:
     """Row by row into a new file. Deleting from a whole copy would leave text in its free pages."""
     with source.read() as reader:
         run = get_run(reader, name)
-        queries = one_run.queries(one_run.ids_with(reader, run), run.id)
+        queries = one_run.queries(ids := one_run.ids_with(reader, run), run.id)
         with Database(path).open(create=True, journal="delete").write() as writer:
             for table, query in queries.items():
                 _copy(reader, writer, table, query)
+            one_run.borrow_calibration(reader, writer, run, ids)
             one_run.detach(writer)
 
 

@@ -18,8 +18,9 @@ from sqlalchemy import (
 )
 
 from whyscore.errors import UsageError
+from whyscore.store.findings import KEPT, calibration_place, save_finding
 from whyscore.store.runs import SCORE, RunRecord, all_runs, controls_of
-from whyscore.store.schema import calls, metadata, runs, token_logprobs
+from whyscore.store.schema import calls, findings, metadata, runs, token_logprobs
 
 # Caches that all runs share. Nothing that is stored needs them, and they cost no call to refill.
 LEFT_OUT = ("structures", "embeddings")
@@ -32,7 +33,24 @@ def ids_with(connection: Connection, run: RunRecord) -> list[int]:
     if run.task != SCORE:
         raise UsageError(f"{run.name!r} is a {run.task} task. Name a run with --run.")
     ids = [each.id for each in (run, *controls_of(connection, run))]
-    return ids + [account.id for account in all_runs(connection, runs.c.parent_id.in_(ids))]
+    # A calibration of the run's judge that was made for no run in particular.
+    owner, _ = calibration_place(connection, run) or (None, None)
+    is_loose = (runs.c.id == owner) & (runs.c.task != SCORE) & runs.c.parent_id.is_(None)
+    return ids + [each.id for each in all_runs(connection, runs.c.parent_id.in_(ids) | is_loose)]
+
+
+def borrow_calibration(
+    source: Connection, copy: Connection, run: RunRecord, ids: Collection[int]
+) -> None:
+    """Where the report shows another run's calibration of this judge, keep its figures alone."""
+    place = calibration_place(source, run)
+    if not place or place[0] in ids:
+        return
+    owner, kind = place
+    shown = (findings.c.kind == kind) | findings.c.kind.startswith(KEPT)
+    for row in source.execute(select(findings).filter_by(run_id=owner).where(shown)).all():
+        own_kind = "calibration" if row.kind == kind else row.kind
+        save_finding(copy, run.id, own_kind, json.decode(row.result))
 
 
 def queries(ids: Collection[int], main: int) -> dict[Table, Select[Any]]:
