@@ -52,12 +52,13 @@ def test_a_reviewer_gets_one_run_and_the_same_report(server, db):
 
 
 @pytest.mark.parametrize("owner", [["--run", "other"], ["--model", "gpt-6-luna"]])
-def test_the_calibration_that_the_report_borrows_comes_along(study, server, monkeypatch, owner):
+def test_what_the_report_borrows_comes_along(study, server, monkeypatch, owner):
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
     study.score(explained(1, claims=1), run="other")
     study.score(like="other", run="paper")
     assert study.cli("calibrate", statements("known"), *owner).code == 0
-    assert study.cli("export", "paper.db", "--run", "paper").code == 0
+    study.cli("compare", "paper", "other")
+    assert "found against other." in study.cli("export", "paper.db", "--run", "paper").err
     reviewer = Study(server, "paper.db")
     assert "known.jsonl" in (report := report_of(reviewer))
     assert report == report_of(study, "--run", "paper")

@@ -40,6 +40,7 @@ def copy_run_to_file(source: Database, path: Path, name: str) -> None:
                 _copy(reader, writer, table, query)
             one_run.borrow_calibration(reader, writer, run, ids)
             one_run.detach(writer)
+            one_run.warn_of_comparisons(writer)
 
 
 def copy_rows(source: Database, target: Database) -> dict[str, int]:

@@ -18,7 +18,8 @@ from sqlalchemy import (
 )
 
 from whyscore.errors import UsageError
-from whyscore.store.findings import KEPT, calibration_place, save_finding
+from whyscore.log import log
+from whyscore.store.findings import KEPT, calibration_place, load_finding, save_finding
 from whyscore.store.runs import SCORE, RunRecord, all_runs, controls_of
 from whyscore.store.schema import calls, findings, metadata, runs, token_logprobs
 
@@ -88,6 +89,19 @@ def queries(ids: Collection[int], main: int) -> dict[Table, Select[Any]]:
         *(case((is_paid, c), else_=instead[c.name]) if c.name in instead else c for c in calls.c)
     )
     return found
+
+
+def warn_of_comparisons(copy: Connection) -> None:
+    """The report needs them, and they are all that the copy tells of other runs."""
+    present = all_runs(copy)
+    kept = (load_finding(copy, run.id, "comparisons") for run in present)
+    named = {name for found in kept if found for name in found["runs"]}
+    if absent := sorted(named - {run.name for run in present}):
+        log.warning(
+            "compared_runs",
+            message=f"The report shows what `whyscore compare` found against {', '.join(absent)}. "
+            "So the file has those figures, with each run's name and settings, but not its items.",
+        )
 
 
 def detach(copy: Connection) -> None:
