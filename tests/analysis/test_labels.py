@@ -60,8 +60,6 @@ def test_a_rater_is_the_flag_or_else_the_file(study):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("statement,label\nA  b.,1\nC.,1\nA b.,0\n", "line 4: line 2 gives this statement another"),
-        ("statement,label,rater\nA.,1,Ana\nA.,?,ana\n", "line 3: line 2 gives"),
         ("statement,label\nA.,T\nB.,U\n", "line 3: 'U' could mean false or unsure"),
         ("statement,ana,bo\nA.,1,1\nB.,0,0\nC.,1,ture\n", "line 4: 'ture' is not a label"),
         ("statement,label\nA.,-1\n", "line 2: '-1' is not a label"),
@@ -73,6 +71,26 @@ def test_a_rater_is_the_flag_or_else_the_file(study):
 def test_what_is_ambiguous_is_refused_by_line(study, text, cause):
     with pytest.raises(InputError, match=cause):
         read(text)
+
+
+def test_two_labels_from_one_rater_are_never_chosen_between(study, plant):
+    plant([{"beliefs": [0.9, 0.2]}])
+    a, b = plant.held
+    Path("ana.csv").write_text(f'rule,label,rater\n"{a}",1,Ana\n"{b}",0,ana\n"{a} ",?,ana\n')
+    done = study.cli("calibrate", "ana.csv")
+    assert (done.code, "line 4: line 2 gives" in done.err, stored(study)) == (2, True, {})
+    Path("ana.csv").write_text(f'rule,label\nA  b.,1\n"{b}",0\nA b.,0\n')
+    done = study.cli("calibrate", "ana.csv", "--json")
+    assert "line 4: line 2 gives" in done.err
+    assert (done.json["n"], done.json["conflicts"]) == (1, 1)
+
+
+def test_a_sample_has_its_size_and_the_rows_that_the_first_release_drew(study):
+    texts = [f"Fact {n % 8}." for n in range(16)]
+    Path("facts.csv").write_text("statement,label\n" + "".join(f"{t},1\n" for t in texts))
+    found = study.cli("calibrate", "facts.csv", "--sample", 7, *study.flags, "--json").json
+    drawn = {each["statement"] for each in found["statements"]}
+    assert (len(drawn), drawn >= set(random.Random(0).sample(texts, 7))) == (7, True)
 
 
 def test_agreement_is_cohens_and_its_interval_covers():

@@ -7,8 +7,10 @@ from sklearn.metrics import adjusted_rand_score
 import paraphrases
 import principles
 from fake_openai import Answer
+from whyscore.analysis.topics import Topics
 from whyscore.errors import InputError
 from whyscore.inputs.codebooks import read_codebook
+from whyscore.method.terms import Terms
 
 pytestmark = pytest.mark.model
 
@@ -154,3 +156,11 @@ def test_a_bad_codebook_is_refused_by_line(study, text, cause):
     Path("book.csv").write_text(text)
     with pytest.raises(InputError, match=cause):
         read_codebook(Path("book.csv"))
+
+
+def test_only_the_recipes_own_words_are_taken_for_the_frame():
+    rule = "If a molecule forms stable synthetic salts, then it is impermeable."
+    drugs = Topics(Terms(classes=("permeable", "impermeable"), noun="molecule"))
+    assert drugs.words(rule) == "forms stable synthetic salts"
+    assert drugs.words("Greasy molecules are permeable.") == "greasy"
+    assert Topics(Terms()).words(rule) == "molecule salts"

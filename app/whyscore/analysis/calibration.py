@@ -124,6 +124,8 @@ def _verdict(result: Result) -> str:
 def lay_out(result: Result) -> Layout:
     layout: Layout = [headline(result)]
     layout += [f"{n:,} got no score: {reason}." for reason, n in result["unscored"].items()]
+    if conflicts := result.get("conflicts"):
+        layout.append(f"Left out: {count(conflicts, 'statement')} that a rater labels in two ways.")
     if blanks := result.get("blanks"):
         layout.append(f"Not labelled yet: {count(blanks, 'blank cell')}.")
     if result["one_sided"]:

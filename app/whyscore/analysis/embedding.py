@@ -3,6 +3,7 @@
 import hashlib
 import sys
 from collections.abc import Callable, Sequence
+from functools import cache
 from itertools import groupby
 
 import numpy as np
@@ -39,7 +40,7 @@ def embed(database: Database, texts: Sequence[str]) -> Vectors:
     encode = _load()
     missing.sort(key=lambda n: len(texts[n]))
     pace = {"mininterval": 0.2 if sys.stderr.isatty() else 10, "disable": style.quiet or style.json}
-    with tqdm(desc="Embedding", total=len(missing), unit=" rules", **pace) as bar:
+    with tqdm(desc="Embedding", total=len(missing), unit=" texts", **pace) as bar:
         for chunk in chunked(missing, _CHUNK):
             # Rounded before use, so that a second run, from the cache, finds the same themes.
             vectors[chunk] = made = encode([texts[n] for n in chunk]).astype("<f2")
@@ -51,6 +52,7 @@ def embed(database: Database, texts: Sequence[str]) -> Vectors:
     return vectors
 
 
+@cache
 def _load() -> Callable[[list[str]], Vectors]:
     import onnxruntime
     from huggingface_hub import errors, hf_hub_download

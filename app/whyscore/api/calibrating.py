@@ -23,6 +23,8 @@ from whyscore.store.runs import RunRecord
 from whyscore.tasks.calibrate import CALIBRATE, Statement, keep
 from whyscore.wording import count
 
+_MOST_WARNINGS = 10
+
 
 def calibrate_or_export(
     settings: Settings, file: Path, export: int | None, fit: bool, rater: str | None
@@ -59,12 +61,18 @@ def calibrate(
         with database.read() as connection:
             study = load_study(connection, run.name, "rule")
             stored = labels.load_labels(connection, run.id)
-        given, of_rules = _respelled(given, study)
+        own = {same_rule(rule): rule for rule in study.claims.rule.unique()}
+        if refusal := next((e for text, e in labelled.conflicts.items() if text in own), None):
+            raise refusal
+        given, of_rules = _respelled(given, own)
         if not settings.dry_run:
             _store(database, run, of_rules, len(given))
         if fit and not settings.dry_run:
             fitted = _fit(database, study, by_statement([*stored, *of_rules]))
         stored = stored if of_rules else []
+    # Published sets of statements have such slips, and are not the user's to mend.
+    for conflict in itertools.islice(labelled.conflicts.values(), _MOST_WARNINGS):
+        log.warning("input", message=f"{conflict} Until then, it is left out.")
     votes = by_statement([*given, *stored, *given])  # in the file's order, with its labels last
 
     spelled = {same_rule(label.statement): label.statement for label in reversed(labelled.labels)}
@@ -74,7 +82,7 @@ def calibrate(
         if same_rule(text) in spelled and (label := majority(each)) is not None
     ]
     if sample:
-        chosen = random.Random(0).sample(chosen, min(sample, len(chosen)))
+        chosen = _sampled(chosen, labelled.rows, sample)
     statements = {str(n): each for n, each in enumerate(chosen[: settings.limit])}
     account = _account(database, path, design, run.id if run and is_own_judge else None)
     found = run_task(CALIBRATE, statements, settings, account)
@@ -85,16 +93,23 @@ def calibrate(
         log.info("queued", message=f"{found.run} is queued for `whyscore worker`. {advice}")
         return None
     more = {"map": fitted, "labels": raters.describe(votes), "blanks": labelled.blanks}
+    more["conflicts"] = len(labelled.conflicts)
     with database.write() as connection:
         return keep(connection, runs.get_run(connection, found.run), **more)
 
 
-def _respelled(given: list[Label], study: Study) -> tuple[list[Label], list[Label]]:
+def _respelled(given: list[Label], own: dict[str, str]) -> tuple[list[Label], list[Label]]:
     """All labels, and those of the run's rules, in the spelling that the cache has."""
-    own = {same_rule(rule): rule for rule in study.claims.rule.unique()}
     rules = [own.get(same_rule(label.statement)) for label in given]
     given = [g._replace(statement=r or g.statement) for g, r in zip(given, rules, strict=True)]
     return given, list(itertools.compress(given, rules))
+
+
+def _sampled(statements: list[Statement], rows: list[str], n: int) -> list[Statement]:
+    """Rows are drawn, as in revision 0001, so that a sample which was paid for is in the cache."""
+    rng, by_text = random.Random(0), {same_rule(each.text): each for each in statements}
+    drawn = rng.sample(rows, min(n, len(rows))) + rng.sample(list(by_text), len(by_text))
+    return [by_text[text] for text in dict.fromkeys(drawn) if text in by_text][:n]
 
 
 def _store(database: Database, run: RunRecord, of_rules: list[Label], total: int) -> None:

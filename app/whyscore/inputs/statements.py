@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from whyscore.errors import UsageError
+from whyscore.errors import InputError, UsageError
 from whyscore.inputs.columns import ColumnError, Columns, bare
 from whyscore.inputs.files import expand, read_file, stem_of
 from whyscore.inputs.records import Record, bad
@@ -49,6 +49,10 @@ class Labelled(NamedTuple):
     labels: list[Label]
     # Cells beside a statement that are not filled in yet.
     blanks: int
+    # Statements that one rater labels in two ways, as `same_rule` spells them. `labels` has none.
+    conflicts: dict[str, InputError]
+    # The statement beside each true or false, in the files' order and with repeats.
+    rows: list[str]
 
 
 def read_statements(
@@ -58,6 +62,7 @@ def read_statements(
     if rater is not None and not (rater := text_of(rater, "rater")):
         raise UsageError("--rater needs a name.")
     columns, blanks, raters = Columns(chosen, _NAMES), 0, set()
+    conflicts, rows = dict[str, InputError](), list[str]()
     found: dict[tuple[str, str], tuple[Label, Path, int]] = {}
     for path in expand([given], _note):
         records = list(read_file(path, columns.known, _note, codec_named(encoding)))
@@ -69,13 +74,14 @@ def read_statements(
                 continue
             key = same_rule(label.statement), same_rater(label.rater)
             raters.add(key[1])
+            rows += [key[0]] * (label.label is not None)
             if len(raters) > MOST_RATERS or len(label.rater) > _LONGEST_NAME:
                 limits = f"{MOST_RATERS} raters, with names of {_LONGEST_NAME} characters"
                 raise bad(path, line, f"the limit is {limits}.")
             first, at, first_line = found.setdefault(key, (label, path, line))
-            if first.label != label.label:
+            if first.label != label.label and key[0] not in conflicts:
                 where = f"line {first_line}" + f" of {at}" * (at != path)
-                raise bad(
+                conflicts[key[0]] = bad(
                     path,
                     line,
                     f"{where} gives this statement another label from the same rater, "
@@ -83,7 +89,8 @@ def read_statements(
                 )
     if not found:
         raise bad(given, None, "no statement has a label. Write true, false or unsure beside each.")
-    return Labelled([label for label, _, _ in found.values()], blanks)
+    labels = [label for key, (label, _, _) in found.items() if key[0] not in conflicts]
+    return Labelled(labels, blanks, conflicts, rows)
 
 
 def _note(message: str) -> None:
