@@ -52,16 +52,6 @@ def read(
     return result, study
 
 
-def calibrate_or_export(settings: Settings, file: Path, export: int | None, fit: bool) -> Any:
-    from whyscore.api import calibrating
-
-    if not export:
-        # It gives None while workers have the calls, and has then logged what to do next.
-        return calibrating.calibrate(file, settings, fit=fit) or ""
-    written = calibrating.export_rules(file, settings, export)
-    return f"Wrote {written:,} rules to {file}. Label each true or false, then add --fit."
-
-
 def write_report(
     database: Database, run: str | None, path: Path, files: FigureFiles | None = None
 ) -> None:
