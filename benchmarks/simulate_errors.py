@@ -3,7 +3,8 @@
     python benchmarks/simulate_errors.py ../shared/data/predictions
 
 Scores, labels and formulas are the real ones among predicted U. Belief is made up: a curve of the
-score plus noise, with one more thing planted in each scenario.
+score plus noise, with one more thing planted in each scenario. With --matched N, each run is the
+sample that `--sample N --matched` takes, with a seed of its own.
 """
 
 import argparse
@@ -15,6 +16,7 @@ import pandas as pd
 from scipy.special import expit, logit
 
 from whyscore.analysis.stats.matching import TooFew, contrast, hedging
+from whyscore.inputs.sampling import nearest
 
 EFFECT = -0.05
 SCENARIOS = ("planted effect", "no effect", "claim count", "prompt", "hedging", "pilot")
@@ -28,6 +30,17 @@ def predicted_u(folder: Path) -> pd.DataFrame:
     return pd.DataFrame(
         {"formula": real.target, "score": real["p(P)"].astype(float), "label": real.answer}
     )
+
+
+def matched_sample(real: pd.DataFrame, size: int, rng: np.random.Generator) -> pd.DataFrame:
+    """By the import's own matching, of the U near enough to win. `real` is sorted by score."""
+    made = real[is_made := (real.label == "P").to_numpy()].sample(size, random_state=rng)
+    unmade = real.score[~is_made]
+    near = np.unique(unmade.searchsorted(made.score)[:, None] + np.arange(-size, size + 1))
+    near = unmade.iloc[near[(near >= 0) & (near < len(unmade))]].astype(object)
+    scores, wanted = (each.where(each.notna(), None) for each in (near, made.score.astype(object)))
+    chosen = nearest(wanted, [(score, b"", n) for n, score in scores.items()])
+    return pd.concat([made, real.loc[list(chosen)]])
 
 
 def simulate(real: pd.DataFrame, scenario: str, rng: np.random.Generator) -> pd.DataFrame:
@@ -52,17 +65,19 @@ def simulate(real: pd.DataFrame, scenario: str, rng: np.random.Generator) -> pd.
     )
 
 
-def trial(real: pd.DataFrame, scenario: str, runs: int) -> dict[str, float]:
+def trial(real: pd.DataFrame, scenario: str, runs: int, matched: int = 0) -> dict[str, float]:
     rng, results = np.random.default_rng(0), []
     for _ in range(runs):
         try:
-            items = simulate(real, scenario, rng)
+            items = simulate(matched_sample(real, matched, rng) if matched else real, scenario, rng)
             results.append(contrast(items, also=hedging if scenario == "hedging" else None))
         except TooFew:
             continue
     found, truth = pd.DataFrame(results), EFFECT * (scenario == "planted effect")
+    used = found.n_p + found.n_u
     return {
         "runs": len(found),
+        "in the test": (used / (used + found.unmatched_p + found.unmatched_u)).mean(),
         "truth": truth,
         "mean effect": found.effect.mean(),
         "covered": ((found.low <= truth) & (truth <= found.high)).mean(),
@@ -74,9 +89,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("predictions", type=Path)
     parser.add_argument("--runs", type=int, default=400)
+    parser.add_argument("--matched", type=int, default=0, metavar="N")
     options = parser.parse_args()
     real = predicted_u(options.predictions)
-    table = pd.DataFrame({name: trial(real, name, options.runs) for name in SCENARIOS})
+    real = real.sort_values("score", kind="stable") if options.matched else real
+    names = [name for name in SCENARIOS if not (options.matched and name == "pilot")]
+    table = pd.DataFrame({name: trial(real, name, options.runs, options.matched) for name in names})
     print(table.T.round(4).to_string())
 
 

@@ -76,6 +76,9 @@ def _design(a: Study, b: Study, pairs: pd.DataFrame) -> Result | None:
     """The pairs' weights. They are known only if the pairs are all of one run's random sample."""
     if not (a.is_sampled or b.is_sampled):
         return {}
+    # What two samples of different cells share depends on both predictions.
+    if a.is_sampled and b.is_sampled and (pairs.sampled_cell_a != pairs.sampled_cell_b).any():
+        return None
     for study, cells in ((a, pairs.sampled_cell_a), (b, pairs.sampled_cell_b)):
         is_whole = len(pairs) == len(study.items) and study.population.keys() == set(cells)
         if study.is_sampled and is_whole and not study.not_random:
@@ -167,8 +170,8 @@ def lay_out_predictors(found: Result, terms: Terms) -> Layout:
         layout.append(Grid("The two predictions", ["label", a, b, "items", "share (95%)"], rows))
     if found["shares_withheld"]:
         layout.append(
-            "No share of agreement is given: the paired items are not the whole of either run's "
-            "random sample, so they cannot stand for the input."
+            "No share of agreement is given: the paired items are not one random sample, so they "
+            "cannot stand for the input."
         )
     elif found["counted_on"] == "input":
         layout.append("The shares are reweighted to the input, and the counts are not.")

@@ -1,27 +1,22 @@
 """Is a case study enough? Run-level figures, and how many more items each cell needs."""
 
-import bisect
-import math
-
-import numpy as np
 import pandas as pd
 
-from whyscore.analysis import plots
+from whyscore.analysis import belief_plots, plots
+from whyscore.analysis import precision as margins
 from whyscore.analysis.calibrated import use_calibrated
 from whyscore.analysis.layout import (
-    BOUND,
     Grid,
     Layout,
     Result,
-    fixed,
     interval,
     marked,
     notices,
-    number,
+    terms_of,
 )
 from whyscore.analysis.stats import intervals
 from whyscore.analysis.stats.intervals import FEWEST_ROWS
-from whyscore.analysis.study import CONTRADICTIONS, Study
+from whyscore.analysis.study import Study
 from whyscore.defaults import LARGE_LEFT_OUT
 from whyscore.method.steps import optional_checks
 from whyscore.wording import count
@@ -48,8 +43,6 @@ _HEADINGS = {
     "invalid_negation": "NEGATIONS",
     "supported": "CLAIMS WITH A VALID NEGATION",
 }
-_MOST_POINTS = 2000  # with more, a scatter plot becomes a heat map
-_MOST_ITEMS = 10**14  # more than the smallest --precision can ask for
 
 
 def _shares() -> dict[str, tuple[str, str | None]]:
@@ -61,16 +54,18 @@ def analyze(study: Study, precision: float, calibrated: bool = False) -> Result:
     if calibrated:
         use_calibrated(study)
     scored, precision = study.scored.assign(weight=1.0), max(precision, 1e-6)
-    if study.is_sampled:
+    withheld = study.why_not_random()
+    if reweighted := study.is_sampled and not withheld:
         sizes = scored.groupby("sampled_cell").pk.transform("size")
         scored["weight"] = scored.sampled_cell.map(study.population) / sizes
     groups = {"all": scored} | {name: scored[scored.prediction == name] for name in "PU"}
-    left_out = study.items.left_out_share.dropna()
+    left_out, cells = study.items.left_out_share.dropna(), margins.project(study, precision)
     return study.heading() | {
-        "reweighted": study.is_sampled,
+        "reweighted": reweighted,
+        "not_reweighted": withheld,
         "cells_without_scores": sorted(study.population.keys() - set(scored.sampled_cell)),
         "by_prediction": {
-            name: _figures(group, study.is_sampled) for name, group in groups.items() if len(group)
+            name: _figures(group, reweighted) for name, group in groups.items() if len(group)
         },
         "left_out": {
             "large": int((left_out >= LARGE_LEFT_OUT).sum()),
@@ -78,9 +73,8 @@ def analyze(study: Study, precision: float, calibrated: bool = False) -> Result:
             "unmeasured": int(study.items.n_claims.count()) - len(left_out),
         },
         "precision": precision,
-        "cells": [
-            _project(cell, size, scored, precision) for cell, size in study.cell_sizes().items()
-        ],
+        "cells": cells,
+        "command": margins.command_for(study, cells),
     }
 
 
@@ -99,32 +93,6 @@ def _figures(group: pd.DataFrame, stratified: bool) -> Result:
     }
 
 
-def _project(cell: tuple[str, str], size: float, scored: pd.DataFrame, precision: float) -> Result:
-    same = (scored.prediction.fillna("") == cell[0]) & (scored.label.fillna("") == cell[1])
-    beliefs, total = scored.mean_p[same], round(size)
-    n = len(beliefs)
-    result: Result = {
-        "prediction": cell[0] or None,
-        "label": cell[1] or None,
-        "size": total,
-        "scored": n,
-        "one_sided": int(scored.one_sided[same].sum()),
-    }
-    result |= dict.fromkeys(("margin", "margin_if_all", "more_needed", "reachable"))
-    if n >= FEWEST_ROWS:
-        centre, spread = float(beliefs.mean()), float(beliefs.std())
-        room = max(centre, 1 - centre) if intervals.hides_spread(beliefs) else 0
-
-        def margin(items: int) -> float:
-            seen = intervals.student(items - 1) * spread / math.sqrt(items)
-            return min(max(seen, room * intervals.unseen_share(items)), max(centre, 1 - centre))
-
-        more = bisect.bisect(range(n, _MOST_ITEMS), False, key=lambda k: margin(k) <= precision)
-        result |= {"margin": margin(n), "margin_if_all": margin(total)}
-        result |= {"more_needed": more, "reachable": n + more <= total}
-    return result | {"mean_belief": number(beliefs.mean())}
-
-
 def headline(result: Result) -> str:
     if not (whole := result["by_prediction"].get("all")):
         return "No explanation is fully scored yet."
@@ -133,9 +101,8 @@ def headline(result: Result) -> str:
         return interval(whole[name], ".0%")
 
     belief = marked(interval(whole["mean_belief"], ".2f"), whole["one_sided"]["value"])
-    said = [
-        f"Over {count(whole['explanations'], 'explanation')}, mean belief in the rules is {belief}."
-    ]
+    what = "mean calibrated belief" if result["calibrated"] else "mean belief"
+    said = [f"Over {count(whole['explanations'], 'explanation')}, {what} in the rules is {belief}."]
     if whole["invalid_negation"]["value"]:
         said.append(
             f"Of {count(whole['invalid_negation']['n'], 'negation')}, {share('invalid_negation')} "
@@ -156,6 +123,10 @@ def headline(result: Result) -> str:
         )
     if result["reweighted"]:
         said.append("All are reweighted from the sample to the input.")
+        if missing := ", ".join(map(terms_of(result).cell, result["cells_without_scores"])):
+            said.append(f"They leave out cells with no score yet: {missing}.")
+    if reason := result["not_reweighted"]:
+        said.append(f"These describe the sample, and cannot be reweighted to the input: {reason}.")
     return " ".join(said)
 
 
@@ -164,22 +135,18 @@ def lay_out(result: Result) -> Layout:
     layout = [*notices(result), headline(result), *_left_out(result["left_out"])]
     if not groups:
         return layout
-    names = [name if name == "all" else f"predicted {name}" for name in groups]
+    terms = terms_of(result)
+    names = [name if name == "all" else f"predicted {terms.name(name)}" for name in groups]
     title = "Belief and shares, with 95% intervals over explanations"
     layout.append(Grid(title, ["", *names], _rows(list(groups.values()))))
     if groups["all"]["mean_belief"]["low"] is None:
         layout.append(f"An interval takes {FEWEST_ROWS} explanations, from each cell of a sample.")
     if result["reweighted"]:
-        missing = ", ".join(result["cells_without_scores"])
         layout.append(
             "The run is a sample, so the figures are reweighted to the sizes of the input's cells, "
             "and the counts are not."
-            + (f" They leave out cells with no score yet: {missing}." if missing else "")
         )
-    columns = ["prediction", "label", "in input", "scored", "mean", "margin", "with all"]
-    columns.append(f"more for ±{result['precision']:g}")
-    title = "Precision of mean belief in each cell (95% margin)"
-    return [*layout, Grid(title, columns, [_cell_row(cell) for cell in result["cells"]])]
+    return [*layout, *margins.lay_out(result)]
 
 
 def _left_out(counts: Result) -> Layout:
@@ -213,21 +180,6 @@ def _rows(groups: list[Result]) -> list[list[str]]:
     return rows
 
 
-def _cell_row(cell: Result) -> list[str]:
-    if cell["more_needed"] is None:
-        more = f"score {FEWEST_ROWS} first"
-    else:
-        short = f" (the input has {cell['size'] - cell['scored']:,} left)"
-        more = f"{cell['more_needed']:,}" + ("" if cell["reachable"] else short)
-    return [
-        *(cell[name] or "-" for name in ("prediction", "label")),
-        *(f"{cell[name]:,}" for name in ("size", "scored")),
-        marked(fixed(cell["mean_belief"]), cell["one_sided"]),
-        *(fixed(cell[name]) for name in ("margin", "margin_if_all")),
-        more,
-    ]
-
-
 def tables(result: Result) -> dict[str, list[Result]]:
     figures = [
         {"prediction": prediction, "figure": name} | group[name]
@@ -237,92 +189,23 @@ def tables(result: Result) -> dict[str, list[Result]]:
     return {"by_prediction": figures, "cells": result["cells"]}
 
 
-def _rule_against_negation(result: Result, study: Study) -> plots.Axes | None:
-    """Its claims and its shares are those of the summary's table."""
-    claims = study.claims[study.claims.consistency.notna() & study.claims.pk.isin(study.scored.pk)]
-    if claims.empty:
-        return None
-    axes, is_bound = plots.new_axes(), (claims.one_sided == 1) | (claims.negation_one_sided == 1)
-    if len(claims) > _MOST_POINTS:
-        *_, mesh = axes.hist2d(
-            claims.p_true,
-            claims.p_negation_true,
-            bins=20,
-            range=[(0, 1)] * 2,
-            cmap="Blues",
-            norm="log",
-            vmin=1,
-        )
-        bounds = (
-            f" ({is_bound.sum():,} of {len(claims):,} rest on a bound)" if is_bound.any() else ""
-        )
-        axes.figure.colorbar(mesh, label=f"claims{bounds}", format="%g")
-    else:
-        for (name, bound), part in claims.groupby([claims.prediction.fillna("none"), is_bound]):
-            axes.scatter(
-                part.p_true,
-                part.p_negation_true,
-                14,
-                plots.COLOURS[name],
-                marker="x" if bound else "o",
-                alpha=0.55,
-                linewidths=0.8 * bound,
-                label=f"predicted {name}{', a bound' if bound else ''}",
-            )
-        axes.figure.legend(loc="outside upper center", ncols=2, fontsize=8)
-    shares = result["by_prediction"]["all"]
-    for x, y, kinds in (
-        (0.75, 0.25, ["supported"]),
-        (0.25, 0.75, ["rejected"]),
-        (0.75, 0.75, CONTRADICTIONS),
-        (0.25, 0.25, ["neither"]),
-    ):
-        label = "\n".join(f"{k.replace('_', ', ')}\n{interval(shares[k], '.0%')}" for k in kinds)
-        box = {"fc": "white", "ec": "none", "alpha": 0.75}
-        axes.text(x, y, label, ha="center", va="center", bbox=box, fontsize=8)
-    axes.axhline(0.5, color="grey", linewidth=0.6)
-    axes.axvline(0.5, color="grey", linewidth=0.6)
-    axes.set(
-        xlabel="Belief in the rule",
-        ylabel="Belief in its negation",
-        xlim=(-0.02, 1.02),
-        ylim=(-0.02, 1.02),
-    )
-    return axes
-
-
-def _distributions(result: Result, study: Study) -> plots.Axes | None:
-    if (scored := study.scored).empty:
-        return None
-    axes = plots.new_axes()
-    for (prediction, label), part in scored.groupby(
-        [scored.prediction.fillna("none"), scored.label.fillna("none")]
-    ):
-        share = np.linspace(0, 1, 401)
-        axes.step(
-            part.mean_p.quantile(share, interpolation="nearest"),
-            share,
-            color=plots.COLOURS[prediction],
-            linestyle={"P": "-", "U": "--", "none": ":"}[label],
-            label=f"predicted {prediction}, label {label} ({len(part):,})"
-            + f" {BOUND}" * bool(part.one_sided.any()),
-        )
-    axes.set(xlabel="Mean belief of an explanation", ylabel="Share at or below", xlim=(0, 1))
-    axes.figure.legend(loc="outside upper center", ncols=2, fontsize=8)
-    return axes
-
-
 ANSWERS = {"How far are the reasons believed?": headline}
 FIGURES = {
+    "precision": plots.Plot(
+        margins.plot,
+        "The margin of each cell's mean belief against the number of explanations, up to all that "
+        "the input has. A marker shows the run as it is, and the grey line the margin planned for.",
+        f"No cell has {FEWEST_ROWS} scored explanations that were taken at random.",
+    ),
     "rule-against-negation": plots.Plot(
-        _rule_against_negation,
+        belief_plots.rule_against_negation,
         "Each rule against its negation, where that is valid, with 95% intervals of the shares.",
         "No fully scored explanation has a valid negation that is scored.",
-        " The points are the sample. The shares are reweighted to the input, as in the table "
-        "under “Belief and precision”.",
+        " The points are the sample. The shares are reweighted to the input where that can be "
+        "done, as in the table under “Belief and precision”.",
     ),
     "distributions": plots.Plot(
-        _distributions,
+        belief_plots.distributions,
         "Mean belief by prediction and label. A curve further right has stronger reasons.",
         "No explanation is fully scored.",
     ),
