@@ -96,6 +96,7 @@ def test_from_rules_to_verdicts_and_everywhere_that_they_are_shown(salts, study,
 
     shown = " ".join(study.cli("show", "NaCl").out.split())
     assert "premise false Na +1, Cl −1 balance" in shown
+    assert "Harder without charge balance: borne out" in shown
     assert "positive-unlabelled" in shown
     assert study.cli("export", "claims.parquet").code == 0
     first = needs("pyarrow.parquet").read_table("claims.parquet").to_pylist()[0]

@@ -69,8 +69,7 @@ def _print_claim(claim: Row, *, weakest: bool) -> None:
     if found := claim["evidence"]:
         colour = "red" if found["premise"] == "false" else None
         paragraph(found["working"], f"   {'premise':<9}{found['premise']:>8}  ", fg=colour)
-        principle = f"{found['condition']} = {found['holds']}, {found['direction']}"
-        paragraph(f"{found['verdict_words']} ({principle})", f"   {'in the data':<19}")
+        paragraph(f"{found['principle']}: {found['verdict_words']}", f"   {'in the data':<19}")
     _print_outcome(claim, "   ")
 
 

@@ -8,6 +8,8 @@ from sqlalchemy import Connection, inspect, text
 from whyscore.errors import NotFoundError, UsageError
 from whyscore.method.evidence.wording import evidence_caveat, verdict_words
 from whyscore.method.steps import optional_checks
+from whyscore.store.evidence import EVIDENCE
+from whyscore.store.findings import load_finding
 from whyscore.store.runs import get_run
 from whyscore.store.schema import CLAIMS_PER_ITEM
 
@@ -107,13 +109,11 @@ def _with_claims(connection: Connection, explanation: dict[str, Any]) -> dict[st
         JOIN runs ON runs.id = run_id WHERE name = :run AND item_id = :item_id ORDER BY subject""",
         **same,
     )
-    terms = get_run(connection, explanation["run"]).design.method.recipe.terms
+    run = get_run(connection, explanation["run"])
+    terms = run.design.method.recipe.terms
     titles = {subject: terms.reword(title) for subject, title in optional_checks().items()}
-    evidence = {
-        row["position"]: row | {"verdict_words": verdict_words(row["verdict"])}
-        for row in dicts(connection, f"SELECT * FROM claim_evidence {where}", **same)
-        if row["condition"]
-    }
+    tested = dicts(connection, f"SELECT * FROM claim_evidence {where}", **same)
+    evidence = _worded(connection, run.id, [row for row in tested if row["condition"]])
     for claim in claims:
         claim["evidence"] = evidence.get(claim["position"])
         claim["checks"] = [
@@ -129,3 +129,16 @@ def _with_claims(connection: Connection, explanation: dict[str, Any]) -> dict[st
         "terms": terms.as_dict(),
         "evidence_caveat": evidence_caveat(ordinary=terms.ordinary) if evidence else None,
     }
+
+
+def _worded(
+    connection: Connection, run_id: int, rows: list[dict[str, Any]]
+) -> dict[int, dict[str, Any]]:
+    """Rows of claim_evidence by position, each with its principle and verdict in words."""
+    stored = load_finding(connection, run_id, EVIDENCE) if rows else None
+    titles = {row["condition"]: row["title"] for row in stored["conditions"]} if stored else {}
+    for row in rows:
+        side, title = "with" if row["holds"] else "without", titles[row["condition"]]
+        row["principle"] = f"{row['direction'].capitalize()} {side} {title}"
+        row["verdict_words"] = verdict_words(row["verdict"])
+    return {row["position"]: row for row in rows}

@@ -17,7 +17,7 @@ const untested = (claim) => !claim.consistency && claim.p_true != null && claim.
 
 const evidence = (found) => found && [
   statement("Premise", `${found.working}.`, h("strong", { class: found.premise === "false" ? "error" : "" }, found.premise)),
-  statement("In the data", `${found.condition} = ${found.holds}, ${found.direction}`, h("strong", {}, found.verdict_words)),
+  statement("Data", `${found.principle}.`, h("strong", {}, found.verdict_words)),
 ];
 
 function leftOut({ left_out: parts, left_out_share: share }) {
