@@ -73,7 +73,9 @@ def _print(result: Any, as_json: bool, ceiling: float | None) -> None:
         print_estimate(result, ceiling)
     else:
         for part in result.layout:
-            if isinstance(part, str):
+            if getattr(part, "is_command", False):  # Wrapped, it could not be pasted.
+                output.say(part)
+            elif isinstance(part, str):
                 output.paragraph(part)
             else:
                 output.say(part.title, bold=True)
