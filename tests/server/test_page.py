@@ -50,6 +50,11 @@ def test_from_a_file_to_a_download(study, server, monkeypatch):
         page.get_by_role("button", name="Resume").click()
         page.get_by_text("finished", exact=True).wait_for()
 
+        with page.expect_popup() as report:
+            page.get_by_role("link", name="Open the report").click()
+        report.value.get_by_role("heading", name="Answers").wait_for()
+
+        page.get_by_role("link", name="Explanations").click()
         page.get_by_role("button", name="Next").click()
         page.get_by_text("26 to 31 of 31").wait_for()
         page.get_by_role("button", name="Mean belief").click()
@@ -58,22 +63,19 @@ def test_from_a_file_to_a_download(study, server, monkeypatch):
         assert page.locator("tbody td").first.inner_text() == weakest
         page.get_by_label("Search").fill("onerror")
         page.get_by_text("1 to 1", exact=True).wait_for()
-        page.locator("tbody button").press("Enter")
+        page.locator("tbody a").press("Enter")
         page.get_by_text("Raw tokens").click()
         page.get_by_text("Thinking", exact=True).click()
         shown = page.locator("dialog").inner_text()
         assert all(words in shown for words in (MARKUP, "If a new compound", '" False"'))
         assert f"Left out\nThinking\n\n<think>{MARKUP}</think>" in shown
         page.keyboard.press("Escape")
-        page.locator("tbody button:focus").wait_for()
+        page.locator("tbody a:focus").wait_for()
 
         with page.expect_download() as download:
             page.get_by_role("button", name="Download").click()
         with Path(download.value.path()).open(encoding="utf-8-sig") as file:
             assert len(list(csv.DictReader(file))) == 61
-        with page.expect_popup() as report:
-            page.get_by_role("link", name="Open the report").click()
-        report.value.get_by_role("heading", name="Answers").wait_for()
 
         page.get_by_role("link", name="SQL").click()
         for example in page.locator("form button[type=button]").all():

@@ -41,16 +41,12 @@ function claimCard(claim, weakest) {
     folded("Raw tokens", tokens.length > 0 && table(["Statement", "Rank", "Token", "Counts as", "Logprob"], tokens)));
 }
 
-export async function openExplanation(path, id) {
+export async function explanation(path, id, close) {
   const item = await api(`${path}/item?${new URLSearchParams({ id })}`);
   const named = (stored) => item.terms.classes[["P", "U"].indexOf(stored)] ?? "–";
   const isBound = item.claims.some((claim) => claim.one_sided);
-  const dialog = h("dialog", { "aria-labelledby": "explained", onclose: () => {
-    dialog.remove();
-    document.getElementById(`item-${id}`)?.focus();
-  } },
-    h("div", { class: "stack" },
-      h("div", { class: "row" }, h("h2", { id: "explained" }, item.formula ?? item.item_id), h("span", { class: "quiet grow" }, item.source), h("button", { onclick: () => dialog.close() }, "Close")),
+  return h("div", { class: "stack" },
+      h("div", { class: "row" }, h("h2", { id: "explained" }, item.formula ?? item.item_id), h("span", { class: "quiet grow" }, item.source), h("button", { onclick: close }, "Close")),
       figures({ Predicted: named(item.prediction), Label: named(item.label), "Mean belief": belief(item.mean_p, isBound), "Weakest claim": belief(item.min_p, isBound) }),
       item.prediction_model && h("p", { class: "quiet" }, `Predicted by ${item.prediction_model}.`),
       problem(item),
@@ -60,7 +56,5 @@ export async function openExplanation(path, id) {
       folded("Description", item.description && h("p", {}, item.description)),
       folded("The explanation as written", item.explanation && h("p", {}, item.explanation)),
       item.evidence_caveat && h("p", { class: "quiet" }, item.evidence_caveat),
-      h("p", { class: "quiet" }, "A score is the model's belief, not the truth. ~ marks a bound.")));
-  document.body.append(dialog);
-  dialog.showModal();
+      h("p", { class: "quiet" }, "A score is the model's belief, not the truth. ~ marks a bound."));
 }

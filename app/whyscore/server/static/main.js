@@ -1,40 +1,68 @@
+// Builds the screen that the address names.
 import { home } from "./home.js";
 import { action, errorBox, field, fill, h, request } from "./parts.js";
-import { run } from "./run.js";
+import { onMove, path } from "./router.js";
+import { runScreen } from "./run.js";
 import { sql } from "./sql.js";
 
-const main = document.querySelector("main");
+const main = /** @type {HTMLElement} */ (document.querySelector("main"));
 let leaving = new AbortController();
+let shown = "";
 
 function signIn() {
   const token = h("input", { type: "password", required: true, autocomplete: "current-password" });
   const error = errorBox();
   const submit = action(error, async () => {
-    await request("/session", { method: "POST", headers: { Authorization: `Bearer ${token.value.trim()}` } });
+    const headers = { Authorization: `Bearer ${token.value.trim()}` };
+    await request("/session", { method: "POST", headers });
     show();
   });
-  return h("form", { class: "card", onsubmit: submit },
+  const button = h("button", { class: "primary" }, "Sign in");
+  return h(
+    "form",
+    { class: "card", onsubmit: submit },
     h("h1", {}, "Sign in"),
     h("p", {}, "Whoever started this server has its token."),
-    h("div", { class: "row fields" }, field("Token", token, { class: "grow" }), h("button", { class: "primary" }, "Sign in")),
-    error);
+    h("div", { class: "row fields" }, field("Token", token, { class: "grow" }), button),
+    error,
+  );
+}
+
+/** @param {any} error */
+function refused(error) {
+  if (error.status === 401) return signIn();
+  return h(
+    "div",
+    { class: "card" },
+    h("h1", {}, "This cannot be shown"),
+    fill(errorBox(), error.message),
+    h("a", { href: "#/" }, "All runs"),
+  );
+}
+
+/** @param {AbortSignal} signal */
+async function build(signal) {
+  const [, section, encoded = ""] = shown.split("/");
+  for (const anchor of document.querySelectorAll("header nav a")) {
+    const isHere = (anchor.id === "nav-sql") === (section === "sql");
+    anchor.ariaCurrent = isHere ? "page" : null;
+  }
+  const name = decodeURIComponent(encoded);
+  document.title = `${name || (section === "sql" ? "SQL" : "Runs")} · whyscore`;
+  await request("/session", { method: "POST" });
+  if (section === "sql") return sql(signal);
+  return section === "runs" && name ? runScreen(name, signal) : home(signal);
 }
 
 async function show() {
   leaving.abort();
-  const { signal } = (leaving = new AbortController());
-  const [, section, name] = location.hash.split("/");
-  document.getElementById("nav-runs").ariaCurrent = section === "sql" ? null : "page";
-  document.getElementById("nav-sql").ariaCurrent = section === "sql" ? "page" : null;
-  let screen;
-  try {
-    await request("/session", { method: "POST" });
-    screen = await (section === "sql" ? sql() : section === "runs" ? run(decodeURIComponent(name), signal) : home(signal));
-  } catch (error) {
-    screen = error.status === 401 ? signIn() : h("div", { class: "card" }, fill(errorBox(), error.message), h("a", { href: "#/" }, "All runs"));
-  }
+  leaving = new AbortController();
+  const { signal } = leaving;
+  shown = path();
+  const screen = await build(signal).catch(refused);
   if (!signal.aborted) fill(main, screen).focus();
 }
 
-addEventListener("hashchange", show);
+onMove(undefined, () => path() !== shown && show());
+addEventListener("signedout", show);
 show();

@@ -27,6 +27,7 @@ export async function request(path, options = {}) {
     throw new Error("The server is not answering. Check that it is still running.");
   });
   if (response.ok) return response;
+  if (response.status === 401 && path !== "/session") dispatchEvent(new Event("signedout"));
   const { detail, message, code, facts } = await response.json().catch(() => ({ detail: `The server failed (${response.status}).` }));
   throw Object.assign(new Error(inPageWords(message ?? detail)), { status: response.status, code, facts });
 }
