@@ -11,7 +11,7 @@ from types import FrameType
 from typing import Any
 
 import uvicorn
-from fastapi import FastAPI, Request, Response
+from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse, PlainTextResponse
 from fastapi.staticfiles import StaticFiles
@@ -71,6 +71,8 @@ class Metrics(Collector):
 
 
 _STATIC = Path(__file__).with_name("static")
+# Each is mounted under /api, with the checks and refusals of `routes.router`.
+_ROUTERS: tuple[APIRouter, ...] = ()
 _CODES = {
     NotFoundError: 404,
     BusyError: 409,
@@ -107,7 +109,11 @@ def create_app(settings: Settings, results: Results) -> FastAPI:
         redirect_slashes=False,
     )
     app.add_middleware(Guard, settings=settings)
-    app.include_router(routes.router)
+    app.include_router(base := routes.router)
+    for router in _ROUTERS:
+        app.include_router(
+            router, prefix=base.prefix, dependencies=base.dependencies, responses=base.responses
+        )
     app.mount("/static", StaticFiles(directory=_STATIC))
     for kind in (*_CODES, RequestValidationError):
         app.add_exception_handler(kind, _refuse)

@@ -1,35 +1,71 @@
 // Pieces that every screen uses. Text only ever becomes a text node, never markup.
 
+/**
+ * An element. An attribute whose name starts with `on` is a listener.
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Record<string, any>} attributes
+ * @param {...any} children
+ * @returns {HTMLElementTagNameMap[Tag]}
+ */
 export function h(tag, attributes = {}, ...children) {
   const element = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
-    else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : value);
+    else if (value !== false && value != null)
+      element.setAttribute(name, value === true ? "" : value);
   }
   return fill(element, ...children);
 }
 
+/**
+ * Replace the children. They may be nested in arrays, and null and false are skipped.
+ * @template {Element} Parent
+ * @param {Parent} element
+ * @param {...any} children
+ */
 export function fill(element, ...children) {
-  element.replaceChildren(...children.flat(Infinity).filter((child) => child != null && child !== false));
+  element.replaceChildren(
+    ...children.flat(Infinity).filter((child) => child != null && child !== false),
+  );
   return element;
 }
 
 // Messages name a setting by its flag. These are the controls that stand for them here.
-const CONTROLS = { "max-cost": "ceiling", run: "“Run name”", column: "“Choose a column yourself”", encoding: "“Encoding”", "retry-failed": "“Retry failed”" };
+const CONTROLS = {
+  "max-cost": "ceiling",
+  run: "“Run name”",
+  column: "“Choose a column yourself”",
+  encoding: "“Encoding”",
+  "retry-failed": "“Retry failed”",
+};
 export const inPageWords = (message) =>
-  message.replace(/(?<![\w'"-])--([a-z][a-z-]*)( [A-Z]+\b(?!=))?/g, (flag, name) => CONTROLS[name] ?? flag);
+  message.replace(
+    /(?<![\w'"-])--([a-z][a-z-]*)( [A-Z]+\b(?!=))?/g,
+    (flag, name) => CONTROLS[name] ?? flag,
+  );
 
 export async function request(path, options = {}) {
   if (options.json) {
-    options = { method: "POST", body: JSON.stringify(options.json), headers: { "Content-Type": "application/json" } };
+    options = {
+      method: "POST",
+      body: JSON.stringify(options.json),
+      headers: { "Content-Type": "application/json" },
+    };
   }
   const response = await fetch(`/api${path}`, options).catch(() => {
     throw new Error("The server is not answering. Check that it is still running.");
   });
   if (response.ok) return response;
   if (response.status === 401 && path !== "/session") dispatchEvent(new Event("signedout"));
-  const { detail, message, code, facts } = await response.json().catch(() => ({ detail: `The server failed (${response.status}).` }));
-  throw Object.assign(new Error(inPageWords(message ?? detail)), { status: response.status, code, facts });
+  const { detail, message, code, facts } = await response
+    .json()
+    .catch(() => ({ detail: `The server failed (${response.status}).` }));
+  throw Object.assign(new Error(inPageWords(message ?? detail)), {
+    status: response.status,
+    code,
+    facts,
+  });
 }
 
 export const api = async (path, options) => (await request(path, options)).json();
@@ -64,7 +100,11 @@ export const dollars = (x) => (x == null ? "unknown" : `$${x.toFixed(x > 0 && x 
 export const badge = (word) => word && h("span", { class: `badge ${word}` }, word);
 export const field = (name, control, attributes = {}) => h("label", attributes, name, control);
 export const choice = (name, options) =>
-  h("select", { name }, Object.entries(options).map(([value, text]) => h("option", { value }, text)));
+  h(
+    "select",
+    { name },
+    Object.entries(options).map(([value, text]) => h("option", { value }, text)),
+  );
 
 export function duration(seconds) {
   if (seconds < 100) return `${Math.ceil(seconds)} s`;
@@ -73,26 +113,62 @@ export function duration(seconds) {
 
 export function belief(p, oneSided) {
   if (p == null) return "–";
-  const text = p > 0.999 && p < 1 ? ">0.999" : p > 0 && p < 0.001 ? p.toExponential(1) : p.toFixed(3);
+  const text =
+    p > 0.999 && p < 1 ? ">0.999" : p > 0 && p < 0.001 ? p.toExponential(1) : p.toFixed(3);
   const title = oneSided ? "One-sided: one label was not listed, so this is a bound" : null;
-  return h("span", { class: "belief", title }, h("progress", { value: p, max: 1, "aria-hidden": "true" }), oneSided ? "~" : "", text);
+  return h(
+    "span",
+    { class: "belief", title },
+    h("progress", { value: p, max: 1, "aria-hidden": "true" }),
+    oneSided ? "~" : "",
+    text,
+  );
 }
 
 export const figures = (pairs) =>
-  h("dl", { class: "figures" }, Object.entries(pairs).map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value))));
+  h(
+    "dl",
+    { class: "figures" },
+    Object.entries(pairs).map(([name, value]) =>
+      h("div", {}, h("dt", {}, name), h("dd", {}, value)),
+    ),
+  );
 
 export function table(columns, rows) {
-  const head = columns.map((column) => (column instanceof Node ? column : h("th", { scope: "col" }, column)));
-  const body = rows.map((row) => h("tr", {}, row.map((cell) => h("td", {}, cell ?? "–"))));
-  return h("div", { class: "scroll" }, h("table", {}, h("thead", {}, h("tr", {}, head)), h("tbody", {}, body)));
+  const head = columns.map((column) =>
+    column instanceof Node ? column : h("th", { scope: "col" }, column),
+  );
+  const body = rows.map((row) =>
+    h(
+      "tr",
+      {},
+      row.map((cell) => h("td", {}, cell ?? "–")),
+    ),
+  );
+  return h(
+    "div",
+    { class: "scroll" },
+    h("table", {}, h("thead", {}, h("tr", {}, head)), h("tbody", {}, body)),
+  );
 }
 
 export function pager(offset, size, page, shown, go) {
   const span = `${whole(offset + 1)} to ${whole(offset + shown)}${page.total == null ? "" : ` of ${whole(page.total)}`}`;
-  return h("div", { class: "row" },
+  return h(
+    "div",
+    { class: "row" },
     h("span", { class: "quiet grow" }, span),
-    h("button", { id: "previous", disabled: !offset, onclick: () => go(Math.max(offset - size, 0)) }, "Previous"),
-    h("button", { id: "next", disabled: page.next_offset == null, onclick: () => go(page.next_offset) }, "Next"));
+    h(
+      "button",
+      { id: "previous", disabled: !offset, onclick: () => go(Math.max(offset - size, 0)) },
+      "Previous",
+    ),
+    h(
+      "button",
+      { id: "next", disabled: page.next_offset == null, onclick: () => go(page.next_offset) },
+      "Next",
+    ),
+  );
 }
 
 // Redraw without losing the keyboard's place.
