@@ -1,6 +1,7 @@
 """Runs in the background of one long-lived process. They share its rate limits."""
 
 import hashlib
+import re
 from collections.abc import AsyncIterator, Sequence
 from contextlib import ExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field
@@ -12,9 +13,12 @@ import msgspec
 from anyio.abc import TaskGroup
 from anyio.to_thread import run_sync
 
-from whyscore.api.planning import Plan, plan, unapproved
+from whyscore.api.moved_provider import new_address
+from whyscore.api.planning import Plan, find_run, name_from, plan, unapproved
 from whyscore.api.results import Results
 from whyscore.api.running import access_for, limits_of
+from whyscore.api.served_status import Pilot, ServedStatus, pilot_of, remember_reading
+from whyscore.api.uploads import first_rows, preview_of, refuse_removal
 from whyscore.engine.limits.dispatcher import Dispatcher, SharedBuckets, open_dispatcher
 from whyscore.engine.progress import RunProgress
 from whyscore.engine.runner import Mode, open_runner
@@ -30,7 +34,9 @@ from whyscore.store.runs import RunRecord
 from whyscore.store.session import Session, open_session
 from whyscore.store.status import RunStatus, warn_of_overlaps
 from whyscore.tasks import TASKS
-from whyscore.wording import storable
+from whyscore.wording import dollars, storable
+
+_SINGLES = re.compile("single-[0-9a-f]{6}")
 
 
 @dataclass
@@ -39,6 +45,7 @@ class ActiveRun:
 
     stop_signal: StopSignal = field(default_factory=StopSignal)
     ended: anyio.Event = field(default_factory=anyio.Event)
+    progress: RunProgress = field(default_factory=RunProgress)
 
 
 class Service:
@@ -57,51 +64,87 @@ class Service:
         self.active: dict[str, ActiveRun] = {}
         self._session, self._tasks = session, tasks
         self._importing, self._importing_one = anyio.CapacityLimiter(2), anyio.CapacityLimiter(1)
-        design = msgspec.json.encode(design_for(settings, None))
+        self._design = design_for(settings, None)
+        design = msgspec.json.encode(self._design)
         # Named after its design, so that a server with other flags starts another.
         self._singles = f"single-{hashlib.sha256(design).hexdigest()[:6]}"
 
-    async def status(self, name: str) -> RunStatus:
-        return (await run_sync(self.results.statuses, name))[0]
+    async def status(self, name: str) -> ServedStatus:
+        return (await self._served(await run_sync(self.results.statuses, name)))[0]
 
-    async def preview(self, upload: Path, **choices: Any) -> dict[str, Any]:
+    async def status_page(self, offset: int, limit: int) -> tuple[int, list[ServedStatus]]:
+        total, found = await run_sync(self.results.status_page, offset, limit)
+        return total, await self._served(found)
+
+    async def _served(self, statuses: list[RunStatus]) -> list[ServedStatus]:
+        def pilots() -> list[Pilot | None]:
+            with self.database.read() as connection:
+                return [pilot_of(connection, status) for status in statuses]
+
+        found = []
+        for status, pilot in zip(statuses, await run_sync(pilots), strict=True):
+            active = self.active.get(status.run) if status.state == "running" else None
+            served = ServedStatus(
+                **vars(status),
+                pausing=bool(active and active.stop_signal.is_set),
+                delay=active.progress.delay if active else None,
+                pilot=pilot,
+                singles=bool(_SINGLES.fullmatch(status.run)),
+                server_max_cost=self.settings.max_cost,
+            )
+            found.append(served)
+        return found
+
+    async def preview(
+        self, uploads: Sequence[Path], *, free_name: bool = False, **choices: Any
+    ) -> dict[str, Any]:
         def look() -> dict[str, Any]:
-            settings = self._with(choices).but(dry_run=True)
-            with plan([upload], None, settings, uploaded=True) as planned:
-                return {
-                    "run": planned.name,
-                    "exists": planned.existing is not None,
-                    "model": planned.design.endpoint("extract").model,
-                    "judge_model": planned.design.endpoint("check").model,
-                    "columns": next((roles for _, roles in planned.imports.roles), {}),
-                    "notes": planned.imports.notes,
-                    "estimate": planned.estimate.as_dict(),
-                    "needs_approval": planned.is_large and not planned.is_approved,
-                }
+            rows = first_rows(uploads, choices.get("column") or {}, choices.get("encoding"))
+            try:
+                settings = self._for_upload(uploads, choices, free_name).but(dry_run=True)
+                with plan(uploads, None, settings, uploaded=True) as planned:
+                    return preview_of(planned) | {"first_rows": rows}
+            except UsageError as error:
+                error.facts["first_rows"] = rows
+                raise
 
         return await run_sync(look, limiter=self._importing)
 
-    async def start(self, uploads: Sequence[Path], **choices: Any) -> RunStatus:
+    async def start(
+        self,
+        uploads: Sequence[Path],
+        *,
+        free_name: bool = False,
+        most_removed: int | None = None,
+        **choices: Any,
+    ) -> ServedStatus:
         """Import an upload, or with none resume the run that `choices` names."""
         if not uploads and choices["run"] in self.active:
             return await self.status(choices["run"])
 
         def begin() -> tuple[str, RunRecord | None, Mode]:
-            with plan(uploads, None, self._with(choices), uploaded=True) as planned:
+            settings = self._for_upload(uploads, choices, free_name)
+            with plan(uploads, None, settings, uploaded=True) as planned:
+                if most_removed is not None:
+                    refuse_removal(planned, most_removed)
                 self._lower_ceiling(planned)
                 _agree(planned, again=not uploads and not choices.get("retry_failed"))
-                mode = planned.mode
-                if not self.settings.queue:
-                    return planned.name, planned.apply("served"), mode
-                planned.hand_over()
-                return planned.name, None, mode
+                mode, run = planned.mode, None
+                if self.settings.queue:
+                    planned.hand_over()
+                else:
+                    run = planned.apply("served")
+                if choices.get("sample"):
+                    with self.database.write() as connection:
+                        remember_reading(connection, planned.name, choices)
+                return planned.name, run, mode
 
         name, run, mode = await run_sync(begin, limiter=self._importing)
         if run:
             await self.launch(run, mode)
         return await self.status(name)
 
-    async def pause(self, name: str) -> RunStatus:
+    async def pause(self, name: str) -> ServedStatus:
         """Returns once the calls in flight are committed."""
         run = await self._session.read(runs.get_run, name)
         active = self.active.get(name)
@@ -111,6 +154,21 @@ class Service:
         if active:
             active.stop_signal.set()
             await active.ended.wait()
+        return await self.status(name)
+
+    async def set_ceiling(self, name: str, max_cost: float | None) -> ServedStatus:
+        """Change what a run at rest may cost. None is the server's ceiling, if it has one."""
+        if (await self.status(name)).state in ("running", "queued"):
+            raise BusyError("Pause the run before you change its ceiling.")
+
+        def change() -> None:
+            with plan((), None, self.settings_for(run=name, max_cost=max_cost)) as planned:
+                _refuse_below_spent(self.results.statuses(name)[0], max_cost)
+                planned.options.max_cost = max_cost
+                self._lower_ceiling(planned)
+                planned.apply()
+
+        await run_sync(change, limiter=self._importing)
         return await self.status(name)
 
     async def score_one(self, row: dict[str, Any]) -> dict[str, Any]:
@@ -143,7 +201,7 @@ class Service:
     async def take_up(self, run: RunRecord) -> None:
         """Go on with a run that an earlier server left at work."""
         try:
-            if self._is_too_high(run.options.max_cost):
+            if self._is_too_high(run.options.max_cost) or self._new_address(run):
                 await self.start([], run=run.name)
             elif run.state == "served":
                 await self.launch(run, Mode(keep_going=self.settings.keep_going))
@@ -162,7 +220,13 @@ class Service:
     async def _work(self, run: RunRecord, mode: Mode, active: ActiveRun, held: ExitStack) -> None:
         try:
             async with open_runner(
-                run, TASKS, self._session, self.dispatcher, mode, active.stop_signal, RunProgress()
+                run,
+                TASKS,
+                self._session,
+                self.dispatcher,
+                mode,
+                active.stop_signal,
+                active.progress,
             ) as runner:
                 await runner.finish()
             if not active.stop_signal.is_set:
@@ -193,7 +257,20 @@ class Service:
             message = f"The --max-cost of {planned.name} is lowered to this server's, {ceiling:g}."
             log.warning("ceiling_lowered", message=message)
 
-    def _with(self, choices: dict[str, Any]) -> Settings:
+    def _for_upload(
+        self, uploads: Sequence[Path], choices: dict[str, Any], free_name: bool
+    ) -> Settings:
+        if not uploads or choices.get("run"):
+            return self.settings_for(**choices)
+        name = name_from(uploads[0])
+        if not (stored := find_run(self.database, name, must=False)):
+            return self.settings_for(**choices)
+        if free_name:
+            return self.settings_for(**choices | {"run": self.results.free_name(name)})
+        return self.settings_for(**choices).but(**self._new_address(stored))
+
+    def settings_for(self, **choices: Any) -> Settings:
+        """The server's settings with a request's choices. It reads the database."""
         ceiling = self.settings.max_cost
         if ceiling is not None and (choices.get("max_cost") or 0) > ceiling:
             raise UsageError(f"This server allows a run to cost at most ${ceiling:g}.")
@@ -204,7 +281,23 @@ class Service:
         }
         if isinstance(given.get("sample"), str):
             given["sample"] = load_settings(sample=given["sample"]).sample
+        if "run" in given and (stored := find_run(self.database, given["run"], must=False)):
+            given |= self._new_address(stored)
         return self.settings.but(**given)
+
+    def _new_address(self, run: RunRecord) -> dict[str, str]:
+        return new_address(self.settings, self._design, run.design)
+
+
+def _refuse_below_spent(status: RunStatus, max_cost: float | None) -> None:
+    spent = (status.cost_usd or 0.0) + status.set_aside_usd
+    if max_cost is not None and max_cost < spent:
+        aside = ", with what is set aside" if status.set_aside_usd else ""
+        raise UsageError(
+            f"The run has already spent {dollars(spent)}{aside}. Its ceiling cannot be lower.",
+            code="below_spent",
+            spent_usd=spent,
+        )
 
 
 def _crash(error: BaseException) -> StoppedError:

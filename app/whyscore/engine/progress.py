@@ -2,8 +2,33 @@
 
 import time
 from dataclasses import dataclass, field
+from typing import Literal
 
+from whyscore.method.design import Endpoint
 from whyscore.method.results import Status
+
+# Seconds. One failed call is no outage, a rate limit comes and goes, and a model may be slow.
+_OUTAGE_AFTER, _LIMIT_LASTS, _SILENCE_AFTER = 1.0, 5.0, 15.0
+
+
+@dataclass
+class Delay:
+    """Why a run at work is held up."""
+
+    cause: Literal["outage", "rate limit", "no reply"]
+    provider: str | None
+    # Since the last reply.
+    seconds: float
+
+
+@dataclass
+class _Trouble:
+    """One model's failed calls."""
+
+    is_limit: bool
+    first: float
+    last: float
+    answered_since: bool = False
 
 
 @dataclass
@@ -25,6 +50,8 @@ class RunProgress:
     started: float = field(default_factory=time.monotonic)
     # What it is waiting for, when that is not calls.
     waiting: str | None = None
+    _last_reply: float = field(default_factory=time.monotonic)
+    _troubles: dict[Endpoint, _Trouble] = field(default_factory=dict)
 
     @property
     def pending(self) -> int:
@@ -45,6 +72,28 @@ class RunProgress:
             return None
         needed = each * (self.finished + self.pending)
         return max(needed - self.replies, 0) * self.seconds / self.replies
+
+    @property
+    def delay(self) -> Delay | None:
+        now = time.monotonic()
+        silence = now - self._last_reply
+        for endpoint, trouble in self._troubles.items():
+            if trouble.is_limit:
+                if not trouble.answered_since or now - trouble.last < _LIMIT_LASTS:
+                    return Delay("rate limit", endpoint.provider, silence)
+            elif not trouble.answered_since and now - trouble.first > _OUTAGE_AFTER:
+                return Delay("outage", endpoint.provider, silence)
+        return Delay("no reply", None, silence) if silence > _SILENCE_AFTER else None
+
+    def call_failed(self, endpoint: Endpoint, *, is_limit: bool) -> None:
+        now, old = time.monotonic(), self._troubles.get(endpoint)
+        first = old.first if old and not old.answered_since else now
+        self._troubles[endpoint] = _Trouble(is_limit, first, now)
+
+    def call_answered(self, endpoint: Endpoint) -> None:
+        self._last_reply = time.monotonic()
+        if self._troubles and (trouble := self._troubles.get(endpoint)):
+            trouble.answered_since = True
 
     def add_item(self, status: Status, replies: int) -> None:
         self.scored += status == "scored"

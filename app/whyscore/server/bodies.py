@@ -6,7 +6,8 @@ from fastapi import UploadFile
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from whyscore.api import Name, RunName
-from whyscore.api.results import MOST_CHARACTERS, RunStatus, Sort, Status
+from whyscore.api.results import MOST_CHARACTERS, Sort, Status
+from whyscore.api.served_status import ServedStatus
 from whyscore.wording import storable
 
 Text = Annotated[str, AfterValidator(storable)]
@@ -32,10 +33,16 @@ class Consent(RequestBody):
 
 
 class Upload(Consent):
-    """A file to score, and how to read it."""
+    """Files to score, and how to read them."""
 
-    file: UploadFile
-    name: RunName | None = Field(default=None, description="Default: the file's stem.")
+    file: list[UploadFile] = Field(min_length=1, description="Repeat the field for several.")
+    name: RunName | None = Field(default=None, description="Default: the first file's stem.")
+    free_name: bool = Field(
+        default=False, description="If a run has the default name, start another, as in results-2."
+    )
+    most_removed: int | None = Field(
+        default=None, ge=0, description="Refuse, with 409, to remove more of a stored run's rows."
+    )
     dry_run: bool = Field(default=False, description="Only report the columns and the estimate.")
     limit: Count | None = None
     sample: Count | Annotated[str, Field(max_length=200, pattern="=")] | None = Field(
@@ -43,8 +50,8 @@ class Upload(Consent):
     )
     matched: bool = Field(default=False, description="Pair each label P with a U of like score.")
     seed: int | None = Field(default=None, ge=0, lt=2**32, description="Of the sample.")
-    column: list[Annotated[Text, Field(pattern="^[a-z_]+=.+$")]] = Field(
-        default=[], description="ROLE=NAME"
+    column: list[Annotated[Text, Field(pattern="^[a-z_]+=.*$")]] = Field(
+        default=[], description="ROLE=NAME. With no NAME, no column has the role."
     )
     encoding: Name | None = Field(default=None, description="Such as gbk, where it cannot be told.")
 
@@ -53,6 +60,19 @@ class Resume(Consent):
     """How to go on with a run."""
 
     retry_failed: bool = False
+
+
+class Ceiling(RequestBody):
+    """The most that a run may cost."""
+
+    max_cost: float | None = Field(ge=0, description="Dollars. Null: the server's, or none.")
+
+
+class Limits(BaseModel):
+    """What the server allows."""
+
+    max_cost: float | None = Field(description="The highest ceiling of a run, in dollars.")
+    max_upload_mb: float
 
 
 class Single(RequestBody):
@@ -104,7 +124,7 @@ class Paged(BaseModel):
 class Runs(Paged):
     """One page of runs."""
 
-    runs: list[RunStatus]
+    runs: list[ServedStatus]
 
 
 class ItemRow(BaseModel):
@@ -147,6 +167,13 @@ class Preview(BaseModel):
     notes: list[str]
     estimate: dict[str, Any] = Field(description="As `whyscore score --dry-run --json` prints it.")
     needs_approval: bool
+    changes: dict[str, int] = Field(description="The rows to be `added`, `edited` and `removed`.")
+    first_rows: dict[str, Any] | None = Field(
+        description="The `headers`, `rows` and `roles` of the first table. A 400 has it in `facts`."
+    )
+    first_explanation: dict[str, Any] | None = Field(
+        description="Its `formula`, and its `claims` and `left_out`, or the `problem` with it."
+    )
 
 
 class SqlResult(BaseModel):

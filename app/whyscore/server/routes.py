@@ -1,5 +1,6 @@
 """The routes under /api."""
 
+import os
 import shutil
 import tempfile
 from collections.abc import AsyncIterator, Iterator
@@ -8,12 +9,13 @@ from typing import Annotated, Any, Literal
 
 import anyio
 from anyio.to_thread import run_sync
-from fastapi import APIRouter, Depends, Form, HTTPException, Query, Request, Response
+from fastapi import APIRouter, Depends, Form, HTTPException, Query, Request, Response, UploadFile
 from fastapi.responses import FileResponse, HTMLResponse, JSONResponse
 from fastapi.sse import EventSourceResponse
 from msgspec.structs import asdict
 
-from whyscore.api.results import Level, RunStatus
+from whyscore.api.results import Level
+from whyscore.api.served_status import ServedStatus
 from whyscore.api.service import Service
 from whyscore.api.subprocesses import Subprocesses
 from whyscore.errors import UsageError, no_room
@@ -80,7 +82,7 @@ Run = Annotated[str, Depends(_run)]
 @router.post(
     "/runs",
     status_code=202,
-    response_model=RunStatus,
+    response_model=ServedStatus,
     responses={200: {"model": bodies.Preview}},
 )
 async def start_run(
@@ -88,25 +90,44 @@ async def start_run(
     service: Served,
     folder: Scratch,
 ) -> Any:
-    """Upload a file and start scoring it. With `dry_run`, only see what it would take."""
-    name = (form.file.filename or "").replace("\\", "/").rpartition("/")[2]
+    """Upload files and start scoring them. With `dry_run`, only see what it would take."""
+    paths = [await run_sync(_save, file, folder) for file in form.file]
+    passed = {"yes", "max_cost", "limit", "sample", "matched", "seed", "encoding", "free_name"}
+    choices: dict[str, Any] = form.model_dump(include=passed) | {"run": form.name}
+    choices["column"] = dict(pair.split("=", 1) for pair in form.column) or None
+
+    def without_folder(message: str) -> str:
+        return message.replace(f"{folder}{os.sep}", "")
+
+    try:
+        if not form.dry_run:
+            return await service.start(paths, most_removed=form.most_removed, **choices)
+        seen = await service.preview(paths, **choices)
+    except UsageError as error:
+        error.args = (without_folder(str(error)),)
+        raise
+    return JSONResponse(seen | {"notes": [without_folder(note) for note in seen["notes"]]})
+
+
+def _save(file: UploadFile, folder: Path) -> Path:
+    name = (file.filename or "").replace("\\", "/").rpartition("/")[2]
     if not name.isprintable() or name.startswith(".") or not 0 < len(name.encode()) <= 200:
         raise UsageError("The file needs a plain name with an extension, such as results.csv.")
     try:
-        with (path := folder / name).open("wb") as saved:
-            await run_sync(shutil.copyfileobj, form.file.file, saved)
+        with (path := folder / name).open("xb") as saved:
+            shutil.copyfileobj(file.file, saved)
+    except FileExistsError as error:
+        raise UsageError(f"Two of the files are named {name}. Rename one.") from error
     except OSError as error:
         raise no_room(error.strerror) from error
-    passed = {"yes", "max_cost", "limit", "sample", "matched", "seed", "encoding"}
-    choices = form.model_dump(include=passed) | {"run": form.name}
-    choices["column"] = dict(pair.split("=", 1) for pair in form.column) or None
-    try:
-        if form.dry_run:
-            return JSONResponse(await service.preview(path, **choices))
-        return await service.start([path], **choices)
-    except UsageError as error:
-        error.args = (str(error).replace(str(path), name),)
-        raise
+    return path
+
+
+@router.get("/limits")
+async def get_limits(service: Served) -> bodies.Limits:
+    """What this server allows."""
+    settings = service.settings
+    return bodies.Limits(max_cost=settings.max_cost, max_upload_mb=settings.max_upload_mb)
 
 
 @router.get("/runs", response_model=bodies.Runs)
@@ -116,13 +137,13 @@ async def list_runs(
     limit: Annotated[int, Query(ge=1, le=200)] = 50,
 ) -> Any:
     """The runs, newest first."""
-    total, found = await run_sync(service.results.status_page, offset, limit)
+    total, found = await service.status_page(offset, limit)
     more = offset + limit if offset + limit < total else None
     return {"runs": found, "total": total, "next_offset": more}
 
 
 @router.get("/runs/{name}")
-async def get_run(name: str, service: Served) -> RunStatus:
+async def get_run(name: str, service: Served) -> ServedStatus:
     """Where a run stands."""
     return await service.status(name)
 
@@ -142,7 +163,7 @@ def get_item(run: Run, item: Annotated[bodies.Text, Query(alias="id")], service:
 
 
 @router.get("/runs/{name}/events", response_class=EventSourceResponse)
-async def run_events(run: Run, service: Served) -> AsyncIterator[RunStatus]:
+async def run_events(run: Run, service: Served) -> AsyncIterator[ServedStatus]:
     """Server-sent events: the run's status twice a second, until nobody is working on it."""
     while True:
         yield (status := await service.status(run))
@@ -152,15 +173,21 @@ async def run_events(run: Run, service: Served) -> AsyncIterator[RunStatus]:
 
 
 @router.post("/runs/{name}/pause")
-async def pause_run(name: str, service: Served) -> RunStatus:
+async def pause_run(name: str, service: Served) -> ServedStatus:
     """Commit the calls in flight, and send no more."""
     return await service.pause(name)
 
 
 @router.post("/runs/{name}/resume")
-async def resume_run(run: Run, service: Served, asked: bodies.Resume | None = None) -> RunStatus:
+async def resume_run(run: Run, service: Served, asked: bodies.Resume | None = None) -> ServedStatus:
     """Go on with a paused or stopped run."""
     return await service.start([], run=run, **(asked or bodies.Resume()).model_dump())
+
+
+@router.post("/runs/{name}/ceiling")
+async def set_ceiling(run: Run, asked: bodies.Ceiling, service: Served) -> ServedStatus:
+    """Change what a run at rest may cost. It stays at rest, and nothing is spent."""
+    return await service.set_ceiling(run, asked.max_cost)
 
 
 @router.get(

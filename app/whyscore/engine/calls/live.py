@@ -55,6 +55,7 @@ class LiveCalls:
                 if error.kind == "adapted":
                     model_queue.refused(call)
                     continue
+                self._progress.call_failed(wanted.endpoint, is_limit=error.is_limit)
                 model_queue.failed(call, error, first=not faulted)
                 faulted |= not error.is_limit
                 tries += 1
@@ -90,11 +91,13 @@ class LiveCalls:
             except Failed as failure:
                 unproven = reserved if isinstance(failure, BilledFailure) else 0.0
                 model_queue.refused(call)
+                self._progress.call_answered(wanted.endpoint)
                 raise
             except (StoppedError, Deferred):
                 unproven = 0.0
                 raise
             model_queue.answered(call, request, headers)
+            self._progress.call_answered(wanted.endpoint)
             charge = self._billing.charge(request, reply)
             key = thought_key(wanted.key) if isinstance(reply, CutThought) else wanted.key
             paid = calls.Paid(key, wanted.attempt, wanted.endpoint, request, reply, charge.cost)

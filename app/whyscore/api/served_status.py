@@ -1,0 +1,63 @@
+"""A run's status, with what only the server that works on it knows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, func, select
+
+from whyscore.engine.progress import Delay
+from whyscore.store import items, runs, schema
+from whyscore.store.findings import load_finding, save_finding
+from whyscore.store.status import RunStatus
+
+_KIND = "upload"
+
+
+@dataclass(kw_only=True)
+class Pilot:
+    """The input that a run is a sample of, and how to read it again to score the rest."""
+
+    rows: int
+    files: list[str]
+    # False for files that were given on the command line. Only there can the run grow.
+    uploaded: bool
+    column: dict[str, str]
+    encoding: str | None
+
+
+@dataclass(kw_only=True)
+class ServedStatus(RunStatus):
+    """What the HTTP API gives for a run. `state` stays "running" while it waits or is pausing."""
+
+    # It sends no more calls, and is waiting for those in flight.
+    pausing: bool
+    delay: Delay | None
+    pilot: Pilot | None
+    # Whether it holds the explanations that were scored one at a time.
+    singles: bool
+    server_max_cost: float | None
+
+
+def remember_reading(connection: Connection, run: str, choices: dict[str, Any]) -> None:
+    """Keep how a pilot's upload was read, since the rest must be read in the same way."""
+    kept = {name: choices.get(name) for name in ("column", "encoding")}
+    save_finding(connection, runs.get_run(connection, run).id, _KIND, kept)
+
+
+def pilot_of(connection: Connection, status: RunStatus) -> Pilot | None:
+    run_id = runs.get_run(connection, status.run).id
+    sampled = {n: each for n, each in items.sources_of(connection, run_id).items() if each.cells}
+    if not sampled:
+        return None
+    taken = connection.scalar(select(func.count()).where(schema.items.c.source_id.in_(sampled)))
+    offered = sum(n for source in sampled.values() for n in (source.cells or {}).values())
+    if (rest := offered - (taken or 0)) <= 0:
+        return None
+    read = load_finding(connection, run_id, _KIND) or {}
+    return Pilot(
+        rows=status.items + rest,
+        files=[source.name for source in sampled.values()],
+        uploaded=all(source.key.startswith("upload:") for source in sampled.values()),
+        column=read.get("column") or {},
+        encoding=read.get("encoding"),
+    )
