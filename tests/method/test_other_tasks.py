@@ -68,6 +68,13 @@ def test_only_an_edit_to_a_cell_that_a_prompt_uses_scores_again(study, score):
     assert study.value("SELECT count(*) FROM items WHERE status = 'scored'") == 2
 
 
+def test_an_empty_name_keeps_a_column_from_its_role(study):
+    row = {"formula": "KF", "prediction": "P", "answer": "42", "reasoning": "It is a salt."}
+    study.score([row], column={"label": "", "explanation": ""}, yes=True)
+    [item] = study.sql("SELECT label, explanation, extra FROM items")
+    assert list(item.values()) == [None, None, '{"answer":"42","reasoning":"It is a salt."}']
+
+
 def test_a_copy_of_a_run_can_use_other_columns(score):
     score(recipe=recipe("Explain why: {subject}"))
     with pytest.raises(WhyscoreError, match=r"\{truth\}, and no column"):

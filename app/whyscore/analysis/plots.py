@@ -106,7 +106,8 @@ def legend(axes: Axes, columns: int = 2) -> None:
 def wrap(text: str, width: int = 26) -> str:
     """Each of its lines takes at most three."""
     return "\n".join(
-        textwrap.fill(part, width, max_lines=3, placeholder="…") for part in text.splitlines()
+        textwrap.fill(part, width, max_lines=3, placeholder="…", break_on_hyphens=False)
+        for part in text.splitlines()
     )
 
 
@@ -135,7 +136,7 @@ def belief_axis(
     places = np.append(place(beliefs), place(ends[(ends > 0) & (ends < 1)]))
     low, high = min(np.nanmin(places), -1), max(np.nanmax(places), 1)
     room = 0.04 * (high - low)
-    label = wrap(f"{label}, as log-odds", 40)
+    label = wrap(f"{label}, as log-odds", 44 if which == "x" else 40)
     axes.set(**{f"{which}label": label, f"{which}lim": (low - room, high + room)})
     return place
 
@@ -161,7 +162,7 @@ def intervals(
     axes.set_yticks(range(len(rows)), names)
     axes.set_ylim(len(rows) - 0.5, -0.5)
     axes.tick_params(axis="y", length=0)
-    axes.locator_params(axis="x", nbins=4)
+    axes.locator_params(axis="x", nbins=5, min_n_ticks=3)
     return axes
 
 

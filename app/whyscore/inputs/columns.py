@@ -53,12 +53,15 @@ class Columns:
         if unknown := chosen.keys() - set(names.values()):
             roles = ", ".join(dict.fromkeys(names.values()))
             raise UsageError(f"--column: {min(unknown)!r} is not a role. The roles are {roles}.")
+        # An empty name says that no column has the role, whatever the headers are.
+        self.withheld = {role for role, name in chosen.items() if not name}
+        chosen = {role: name for role, name in chosen.items() if name}
         self.unused = dict(chosen)
         self.classes = recipe.terms.classes if recipe else ("P", "U")
         # The columns that the recipe's prompts name.
         self.prompted = recipe.columns if recipe else ()
         self._chosen = {bare(name): role for role, name in chosen.items()}
-        self._names = names
+        self._names = {name: role for name, role in names.items() if role not in self.withheld}
         self._headers: set[str] = set()
         self._roles: dict[tuple[str, ...], dict[str, str]] = {}
 

@@ -120,7 +120,9 @@ class Reading:
                 if not (row := reader.read(cells)):
                     continue
                 self._join(row)
-                if not any("explanation" in each.roles for each in readers):
+                if "explanation" not in self.columns.withheld and not any(
+                    "explanation" in each.roles for each in readers
+                ):
                     other_name = row.take_explanation(prompted) or other_name
                 if prompted:
                     taken = {name: role for each in readers for role, name in each.roles.items()}
@@ -157,7 +159,7 @@ class Reading:
                 "Name one with --column explanation=NAME, or add the text with --join FILE.",
             )
         used = [*reader.roles.values(), *(header_for(name, headers) or name for name in prompted)]
-        for role, header in near_misses(reader.headers, used, offered):
+        for role, header in near_misses(reader.headers, used, offered | self.columns.withheld):
             flag = shlex.quote(f"{role}={header}")
             self.note(f"{header!r} has no role. If it is the {role}, add --column {flag}.")
         self.roles[tuple(reader.roles.items())].append(self.stage.sources[-1].name)
