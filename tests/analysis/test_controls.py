@@ -209,3 +209,17 @@ def test_the_interval_of_noise_covers_the_true_percentile():
         noise = stats.against_paraphrases(rules.assign(pk=rules.index))["noise"]
         covered += noise["low"] <= 0.95 <= noise["high"]
     assert covered >= 55
+
+
+def test_the_quirks_of_a_few_shared_placebos_are_no_finding():
+    """A judge of pure noise, and 200 rules that all have one outcome and so eight placebos."""
+    rng, plain, allowed = np.random.default_rng(0), 0, 0
+    for _ in range(100):
+        chosen = rng.random((200, 8)).argsort(axis=1) < 2
+        beliefs = pd.DataFrame(np.where(chosen, rng.random(8), np.nan))
+        rules = pd.DataFrame({"pk": range(200), "p_true": rng.random(200), "p_negation": np.nan})
+        rules["p_placebo"] = beliefs.mean(axis=1)
+        without, found = (stats.against_placebos(rules, each) for each in (None, beliefs))
+        plain += not without["low"] <= 0 <= without["high"]
+        allowed += not found["low"] <= 0 <= found["high"]
+    assert (plain > 40, allowed <= 9) == (True, True)

@@ -1,6 +1,7 @@
 """What belief is set against: placebo rules, paraphrases, and the opposite prediction."""
 
 from collections import Counter
+from functools import partial
 from statistics import fmean
 
 import pandas as pd
@@ -21,6 +22,7 @@ from whyscore.analysis.stats import intervals
 from whyscore.analysis.study import Study
 from whyscore.method.controls import TASK, SampledRule, Variants
 from whyscore.method.design import differences
+from whyscore.method.placebos import CONDITIONS
 from whyscore.store import units
 from whyscore.store.controls import opposite_pairs
 from whyscore.store.runs import RunRecord, controls_of
@@ -67,8 +69,9 @@ def analyze(study: Study) -> Result | None:
         "opposite": opposites,
         "rules": [{k: v for k, v in row.items() if k != "pk"} for row in rows],
     }
+    by_condition = pd.DataFrame([_by_condition(u.result) for u in sampled if u.result], dtype=float)
     for name, compare in (
-        ("placebo", stats.against_placebos),
+        ("placebo", partial(stats.against_placebos, by_condition=by_condition)),
         ("paraphrase", stats.against_paraphrases),
     ):
         if sampled:
@@ -79,6 +82,11 @@ def analyze(study: Study) -> Result | None:
                 "one_sided": sum(row["one_sided"] for row in rows if not row[f"no_{name}"]),
             }
     return result | {"sentence": sentence(result)}
+
+
+def _by_condition(found: Variants) -> dict[str, float]:
+    beliefs = {each.text: each.belief.p for each in found.placebos if each.text and each.belief}
+    return {c: p for c in CONDITIONS for text, p in beliefs.items() if c in text}
 
 
 def _row(claim: Result, rule: SampledRule, found: Variants) -> Result:

@@ -1,5 +1,6 @@
 """What placebos and paraphrases say of a judge. A row is a rule, and its explanation the unit."""
 
+import math
 from typing import Literal
 
 import numpy as np
@@ -42,10 +43,18 @@ def as_difference(figure: Result) -> Result:
     }
 
 
-def against_placebos(rules: pd.DataFrame) -> Result:
-    """`p_placebo` is the mean over a rule's placebos. `p_negation` is of a valid negation."""
+def against_placebos(rules: pd.DataFrame, by_condition: pd.DataFrame | None = None) -> Result:
+    """`p_placebo` is the mean over a rule's placebos. `p_negation` is of a valid negation.
+
+    `by_condition` has the belief in each placebo, in a column for each placebo condition.
+    """
     gaps = rules.p_true - rules.p_placebo
-    found = as_difference(intervals.mean_difference(*_by_explanation(gaps, rules))) | {
+    found = as_difference(intervals.mean_difference(*_by_explanation(gaps, rules)))
+    if by_condition is not None and found["low"] is not None:
+        more, centre = _margin_of_conditions(rules, by_condition), found["difference"]
+        found["low"] = max(centre - math.hypot(centre - found["low"], more), -1)
+        found["high"] = min(centre + math.hypot(found["high"] - centre, more), 1)
+    found |= {
         "explanations": int(rules.pk.nunique()),
         "rule": _mean(rules.p_true, rules),
         "placebo": _mean(rules.p_placebo, rules),
@@ -54,6 +63,16 @@ def against_placebos(rules: pd.DataFrame) -> Result:
         "distance": _mean(gaps.abs(), rules),
     }
     return found | {"verdict": _verdict(found, rules.p_negation.dropna())}
+
+
+def _margin_of_conditions(rules: pd.DataFrame, beliefs: pd.DataFrame) -> float:
+    """Rules with one outcome share a few placebos, whose quirks no number of rules averages out."""
+    gaps = beliefs.loc[rules.index].dropna(axis=1, how="all").rsub(rules.p_true, axis=0)
+    if (conditions := gaps.shape[1]) < 2:
+        return 0.0
+    errors = (gaps - gaps.stack().mean()) / gaps.count().sum()
+    shared = (errors.sum() ** 2).sum() * conditions / (conditions - 1) - (errors**2).sum().sum()
+    return intervals.student(conditions - 1) * math.sqrt(max(shared, 0))
 
 
 def _verdict(found: Result, negations: pd.Series) -> Verdict:

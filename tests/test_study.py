@@ -1,0 +1,28 @@
+"""The manual's whole study, on one file of the real prediction set."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+from harness import MODEL, run_cli
+from shared_data import ROOT, needs, shared
+
+
+def test_from_a_prediction_set_to_a_reviewers_file(server, monkeypatch):
+    needs("smact")
+    shutil.copy(shared("predictions/batch01.json"), "predictions.json")
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    monkeypatch.setenv("WHYSCORE_MODEL", MODEL)
+    page = (ROOT / "docs/study.md").read_text("utf-8")
+    for line in re.findall(r"^\$ whyscore (.*)", page, re.MULTILINE):
+        paid = len(server.requests)
+        result = run_cli(*shlex.split(line))
+        assert result.code == 0, (line, result.err)
+        assert "--db" not in line or len(server.requests) == paid
+
+    assert "replay: finished. 80 items: 80 scored." in result.out
+    report = Path("study.html").read_text("utf-8")
+    assert Path("again.html").read_text("utf-8") == report
+    assert "It is not clear whether this judge tells rules from placebos" in report
+    assert all(words in report for words in ("20 made with 20 not yet", "minus that in study"))
