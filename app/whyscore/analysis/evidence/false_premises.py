@@ -17,6 +17,9 @@ def analyze(study: Study) -> Result | None:
     if (claims := claims_with_evidence(study)).empty:
         return None
     settled = claims[claims.premise.isin(["true", "false"])].dropna(subset=["prediction", "label"])
+    ordinary = study.terms.ordinary
+    if not ordinary:  # A predicted P of label U may be right, so only U can be known to be wrong.
+        settled = settled[settled.prediction == "U"]
     items = (
         settled.assign(false=settled.premise == "false")
         .groupby("pk")
@@ -36,7 +39,6 @@ def analyze(study: Study) -> Result | None:
     else:
         result["value"] = strata.difference(wrong)
         result["low"], result["high"] = strata.interval(wrong, np.arange(len(share)))
-    ordinary = study.run.design.method.recipe.terms.ordinary
     return result | {"n_wrong": n_wrong, "n_right": n_right, "ordinary": ordinary}
 
 
@@ -47,8 +49,9 @@ def lay_out(result: Result | None) -> Layout:
     if result["reason"]:
         return [f"{question} It cannot be told: {result['reason']}."]
     answer = "Yes." if result["low"] > 0 else "No, fewer." if result["high"] < 0 else "Not clearly."
+    among = "At equal prediction" if result["ordinary"] else "Among predicted U"
     return [
-        f"{question} {answer} At equal prediction, their share of false premises differs by "
+        f"{question} {answer} {among}, their share of false premises differs by "
         f"{interval(result, '+.1%')}, between {result['n_wrong']:,} wrong and "
         f"{result['n_right']:,} right ones. {evidence_caveat(ordinary=result['ordinary'])}"
     ]

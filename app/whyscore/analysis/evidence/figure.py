@@ -6,7 +6,8 @@ from whyscore.analysis.layout import Result
 from whyscore.analysis.study import Study
 from whyscore.method.evidence.wording import verdict_words
 
-_MOST = 12
+_MOST = 10
+_LINES = 18  # of text in the axes' height
 _VERDICTS = ("borne_out", "opposite", "no_evidence")
 
 
@@ -35,21 +36,24 @@ def _plot(result: Result, study: Study | None) -> plots.Axes | None:
     axes.set(xlabel="Mean belief in the principle", ylabel="Support in the data (points)")
     axes.set_xlim(-0.02, 1.05)
 
-    # Beliefs crowd near 1, so the names stand to the left, each on a line of its own.
+    # Beliefs crowd near 1, so the names stand on the side with room, one above another.
     bottom, top = axes.get_ylim()
-    step, place = (top - bottom) / (_MOST + 2), bottom
+    line, free = (top - bottom) / _LINES, bottom
     for y, x, each in sorted(points, key=lambda point: point[0]):
-        place = max(y, place + step)
+        name = plots.wrap(principle_words(each, result), 30 if abs(x - 0.5) > 0.35 else 16)
+        height = line * (name.count("\n") + 1.3)
+        place = max(y, free + height / 2)
+        free = place + height / 2
         axes.annotate(
-            principle_words(each, result),
+            name,
             (x, y),
-            (x - 0.12 if x > 0.5 else x + 0.12, place),
+            (x - 0.08 if x > 0.5 else x + 0.08, place),
             ha="right" if x > 0.5 else "left",
             va="center",
             bbox={"color": "white", "pad": 0.5},
             arrowprops={"arrowstyle": "-", "color": "0.6", "linewidth": 0.4},
         )
-    axes.set_ylim(bottom, max(top, place + step))
+    axes.set_ylim(bottom, max(top, free))
     plots.legend(axes, columns=3)
     return axes
 
