@@ -10,7 +10,7 @@ from shared_data import needs
 @pytest.fixture(scope="module")
 def read():
     needs("smact")
-    return needs("whyscore.chemistry.formulas").read_formula
+    return needs("whyscore.method.formulas").read_formula
 
 
 SPELLINGS = {

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from sys import intern
 
 from whyscore.chemistry import charges, composition, descriptions
-from whyscore.chemistry.formulas import Formula, read_formula
 from whyscore.method.evidence.readings import Column, Reading, unknown
+from whyscore.method.formulas import Formula, read_formula
 
 _PROGRESS_EVERY = 1000
 

@@ -7,8 +7,8 @@ elements, where trying every combination would grow as a power of it.
 from collections.abc import Iterator, Sequence
 
 from whyscore.chemistry.elements import ELEMENTS
-from whyscore.chemistry.formulas import Formula
 from whyscore.method.evidence.readings import Reading, unknown
+from whyscore.method.formulas import Formula
 
 DEFINITIONS = ("one common state for each element", "mixed valence", "SMACT's wider states")
 _MOST_ATOMS = 5000

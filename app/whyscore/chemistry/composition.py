@@ -7,8 +7,8 @@ from functools import cache
 from smact.data_loader import lookup_element_shannon_radius_data
 
 from whyscore.chemistry.elements import ELEMENTS
-from whyscore.chemistry.formulas import Formula
 from whyscore.method.evidence.readings import Reading, unknown
+from whyscore.method.formulas import Formula
 from whyscore.wording import count
 
 SIZE_MISMATCHES = (0.15, 0.1, 0.2, 0.3, 0.4)

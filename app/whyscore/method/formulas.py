@@ -7,7 +7,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 
-from whyscore.chemistry.elements import ELEMENTS
+_TABLE = """
+H He Li Be B C N O F Ne Na Mg Al Si P S Cl Ar K Ca Sc Ti V Cr Mn Fe Co Ni Cu Zn Ga Ge As Se Br Kr
+Rb Sr Y Zr Nb Mo Tc Ru Rh Pd Ag Cd In Sn Sb Te I Xe Cs Ba La Ce Pr Nd Pm Sm Eu Gd Tb Dy Ho Er Tm Yb
+Lu Hf Ta W Re Os Ir Pt Au Hg Tl Pb Bi Po At Rn Fr Ra Ac Th Pa U Np Pu Am Cm Bk Cf Es Fm Md No Lr Rf
+Db Sg Bh Hs Mt Ds Rg Cn Nh Fl Mc Lv Ts Og
+"""
+SYMBOLS = frozenset(_TABLE.split())
 
 _LONGEST = 200  # characters
 _LARGEST_AMOUNT = 100_000
@@ -155,7 +161,7 @@ def _atoms(text: str) -> Iterator[tuple[str, _Amount]]:
 def _element(symbol: str) -> str:
     if symbol == "D":  # deuterium
         return "H"
-    if symbol not in ELEMENTS:
+    if symbol not in SYMBOLS:
         raise _Unreadable(f"{symbol} is not an element")
     return symbol
 
