@@ -50,6 +50,7 @@ def _plot(result: Result, study: Study | None) -> plots.Axes | None:
             (x - 0.08 if x > 0.5 else x + 0.08, place),
             ha="right" if x > 0.5 else "left",
             va="center",
+            zorder=1,  # under the points, which a name must never hide
             bbox={"color": "white", "pad": 0.5},
             arrowprops={"arrowstyle": "-", "color": "0.6", "linewidth": 0.4},
         )
