@@ -297,3 +297,11 @@ def test_limits():
 def test_tags_inside_a_sentence_are_part_of_it():
     text = "If it is <phase>cubic</phase>, then it holds <img src=a><script>b</script> too."
     assert [claim.text for claim in split_explanation(text).claims] == [text]
+
+
+@pytest.mark.parametrize(
+    "form", ["(a) {} (b) {}", "- [x] {}\n- [ ] {}", "reasons:\n  - {}\n  - {}\nprediction: P"]
+)
+def test_letters_in_a_line_check_boxes_and_yaml(form):
+    claims = ["Its charges balance.", "Its cell is cubic."]
+    assert [claim.text for claim in split_explanation(form.format(*claims)).claims] == claims

@@ -14,6 +14,7 @@ _PROSE = re.compile(r"[a-z]{2} [^\n]{0,200}\.[*_ ]*+$|^#++ *+\**Reason|^1[.)] ",
 _INLINE_NUMBER = re.compile(
     r"(?:^|(?<=[.!?:]) ++)(?=(?:\(|(?:\*\*)?(?:Reason|Step|Point) )?(\d{1,3})[.:)]\**+ ++[A-Z*])"
 )
+_INLINE_LETTER = re.compile(r"(?:^|(?<=[.!?:]) ++)(?=\(?([a-z])\) [A-Z*])")
 _INLINE_BULLET = re.compile(r"(?<=[.!?:]) ++• ")
 _AFTER_LABEL = re.compile(r"^([*\w ]{1,30}:\**+) (?=1[.)] [A-Z*])", re.MULTILINE)
 
@@ -34,6 +35,9 @@ _LINES = _compiled(
     (r"[•●▪‣·–—] ", r"^( *+)[•●▪‣·–—] +", r"\1- "),
     (r"[◦○] ", r"^( *+)[◦○] +", r"\1  - "),
     (r"\(\d", r"^\((\d{1,2})\) +", r"\1. "),
+    (r"[-*] \[", r"^( *+[-*] )\[[ xX]\] ", r"\1"),
+    # A field on the last line, as in YAML, would otherwise go on with the item above it.
+    (": ", r"(?<=\.)\n(?=(?i:prediction|answer|label|verdict|confidence): \S+$)", "\n\n"),
     # In Markdown, only a list that starts at 1 can interrupt a paragraph.
     (r"\n\d", r"(?<=[.:!?])\n(?=\d{1,2}[.)] ++[A-Z*])", "\n\n"),
     (r"\.[*A-Z]", r"^(\d{1,2}\.)(?=\*\*|[A-Z][a-z])", r"\1 "),
@@ -101,6 +105,11 @@ def _unfolded(line: str) -> str:
     for found in _INLINE_NUMBER.finditer(line):
         if int(found[1]) == len(cuts) + 1:
             cuts.append(found.end())
+    if len(cuts) < 2:
+        cuts = []
+        for found in _INLINE_LETTER.finditer(line):
+            if ord(found[1]) - ord("a") == len(cuts):
+                cuts.append(found.end())
     if len(cuts) < 2:
         return _INLINE_BULLET.sub("\n- ", line)
     pieces = (line[start:end].strip() for start, end in pairwise([0, *cuts, len(line)]))
