@@ -121,7 +121,14 @@ def test_several_draws_give_the_reliability_of_mean_belief(study):
     wanted = max((between - within) / (between + 2 * within), 0)
     assert found["reliability"]["draws"] == 3
     assert found["reliability"]["one_draw"]["value"] == pytest.approx(wanted)
-    assert runs[0].compare(["draw1", "copy", "draw2"]).to_dict() == found
+    assert runs[0].compare(runs[1], "copy", runs[2]).to_dict() == found
+
+
+def test_an_opposite_run_is_no_second_predictor(study):
+    run = study.score([{"formula": f"K{n}F", "prediction": "PU"[n % 2]} for n in range(2)], run="a")
+    found = run.compare(study.score(like="a", run="b", opposite=True)).to_dict()
+    assert (found["predictors"], list(found["items"]["by_prediction"])) == (None, ["P", "U"])
+    assert found["control"].startswith("b: ")
 
 
 @pytest.mark.parametrize("truth", [0, 0.5, 0.9])

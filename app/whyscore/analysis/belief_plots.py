@@ -34,7 +34,7 @@ def rule_against_negation(result: Result, study: Study) -> plots.Axes | None:
     else:
         for (name, bound), part in claims.groupby([claims.prediction.fillna(""), is_bound]):
             series = {"P": 0, "U": 1, "": 2}[name]
-            style = plots.point(series) | ({"marker": "x+1"[series]} if bound else {})
+            style: Result = plots.point(series) | ({"marker": "x+1"[series]} if bound else {})
             axes.plot(
                 place(part.p_true),
                 place(part.p_negation_true),
@@ -46,16 +46,19 @@ def rule_against_negation(result: Result, study: Study) -> plots.Axes | None:
             )
         plots.legend(axes)
     shares, half = result["by_prediction"]["all"], float(place(0.5))
-    low, high = ((end + half) / 2 for end in axes.get_xlim())
-    for x, y, kinds in (
-        (high, low, ["supported"]),
-        (low, high, ["rejected"]),
-        (high, high, CONTRADICTIONS),
-        (low, low, ["neither"]),
+    low, high = axes.get_xlim()
+    gap = 0.02 * (high - low)
+    # Coherent beliefs lie on the falling diagonal, so each text keeps to a corner away from it.
+    for x, y, across, up, kinds in (
+        (half + gap, low + gap, "left", "bottom", ["supported"]),
+        (half - gap, high - gap, "right", "top", ["rejected"]),
+        (high, (half + high) / 2, "right", "center", CONTRADICTIONS),
+        (low + gap, half - gap, "left", "top", ["neither"]),
     ):
-        label = "\n".join(f"{k.replace('_', ', ')}\n{interval(shares[k], '.0%')}" for k in kinds)
-        box = {"fc": "white", "ec": "none", "alpha": 0.75}
-        axes.text(x, y, label, ha="center", va="center", bbox=box, in_layout=False)
+        lines = (f"{k.replace('_', ', ')}\n{interval(shares[k], '.0%')}" for k in kinds)
+        label = plots.wrap("\n".join(lines), 23)
+        box = {"fc": "white", "ec": "none", "alpha": 0.75, "pad": 1}
+        axes.text(x, y, label, ha=across, va=up, bbox=box, in_layout=False)
     axes.axhline(half, color="grey", linewidth=0.6)
     axes.axvline(half, color="grey", linewidth=0.6)
     return axes
@@ -66,7 +69,7 @@ def distributions(result: Result, study: Study) -> plots.Axes | None:
         return None
     cells = scored.groupby([scored.prediction.fillna(""), scored.label.fillna("")])
     axes, not_random = plots.new_axes(2.4 + 0.15 * cells.ngroups), study.not_random
-    place = plots.belief_axis(axes, "x", "Mean belief of an explanation", scored.mean_p)
+    place = plots.belief_axis(axes, "x", "Mean belief", scored.mean_p)
     share = np.linspace(0, 1, 401)
     for series, (cell, part) in enumerate(cells):
         how = ", not random" * bool(part.sampled_cell.isin(list(not_random)).any())

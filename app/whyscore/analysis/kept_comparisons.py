@@ -22,7 +22,7 @@ def compare_and_keep(settings: Settings, other: Sequence[str], top: int, alpha: 
         result = comparison.analyze(study, other, top, alpha)
     state = {"state": _state(study)}
     # The other run's rules stay out, since this run may be shared without it.
-    own = {
+    own: dict[str, Result] = {
         found["runs"][1]: found | state | {"largest_differences": [], "reliability": None}
         for found in comparison.comparisons_in(result)
         if found["runs"][1] != study.run.name

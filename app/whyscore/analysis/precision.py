@@ -72,7 +72,8 @@ def _within(margin: Callable[[int], float], precision: float) -> Callable[[int],
 
 def command_for(study: Study, cells: list[Result]) -> str | None:
     """The `score` command that adds the items that `cells` need. None if the input has none."""
-    held, sizes = study.items.sampled_cell.value_counts(), {}
+    held = study.items.sampled_cell.value_counts()
+    sizes: dict[str, int] = {}
     for cell in cells:
         items = _in_cell(study.items, cell["prediction"], cell["label"])
         wanted = (
@@ -150,7 +151,8 @@ def plot(result: Result, study: Study) -> plots.Axes | None:
     axes.set(xlabel="Explanations scored", ylabel="95% margin of mean belief")
     axes.set(xscale="log", yscale="log")
     for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_locator(LogLocator(subs=(1, 3)))
+        low, high = axis.get_view_interval()
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 500 * low else (1,)))
         axis.set_major_formatter("{x:,g}")
         axis.set_minor_formatter("")
     plots.legend(axes)

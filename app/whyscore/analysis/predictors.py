@@ -200,7 +200,7 @@ def _lay_out_measures(found: Result, terms: Terms) -> Layout:
     if gain := found["recall_difference"]:
         layout.append(
             f"Recall of {runs[1]['run']} minus {runs[0]['run']} is {interval(gain, '+.3f')}, over "
-            f"{gain['n']:,} pairs."
+            f"{gain['n']:,} pairs{' of the sample' * (found['counted_on'] == 'input')}."
         )
     if ranges := [run for run in runs if run["precision_range"]]:
         spans = (f"{' to '.join(map(fixed, r['precision_range']))} for {r['run']}" for r in ranges)

@@ -19,6 +19,7 @@ from whyscore.analysis.stats.intervals import FEWEST_ROWS
 from whyscore.analysis.study import Study
 from whyscore.defaults import LARGE_LEFT_OUT
 from whyscore.method.steps import optional_checks
+from whyscore.method.terms import Terms
 from whyscore.wording import count
 
 # Each kind of claim: what it is a share of, and its name in a table.
@@ -138,7 +139,7 @@ def lay_out(result: Result) -> Layout:
     terms = terms_of(result)
     names = [name if name == "all" else f"predicted {terms.name(name)}" for name in groups]
     title = "Belief and shares, with 95% intervals over explanations"
-    layout.append(Grid(title, ["", *names], _rows(list(groups.values()))))
+    layout.append(Grid(title, ["", *names], _rows(list(groups.values()), terms)))
     if groups["all"]["mean_belief"]["low"] is None:
         layout.append(f"An interval takes {FEWEST_ROWS} explanations, from each cell of a sample.")
     if result["reweighted"]:
@@ -164,7 +165,7 @@ def _left_out(counts: Result) -> Layout:
     return layout
 
 
-def _rows(groups: list[Result]) -> list[list[str]]:
+def _rows(groups: list[Result], terms: Terms) -> list[list[str]]:
     beliefs = [marked(interval(g["mean_belief"]), g["one_sided"]["value"]) for g in groups]
     rows = [
         ["EXPLANATIONS", *(f"{g['explanations']:,}" for g in groups)],
@@ -176,7 +177,7 @@ def _rows(groups: list[Result]) -> list[list[str]]:
             heading = _HEADINGS.get(name, f"CHECKS: {name.upper()}")
             rows.append([heading, *(f"{g[name]['n']:,}" for g in groups)])
         if words and is_used:
-            rows.append([words, *(interval(g[name]) for g in groups)])
+            rows.append([terms.reword(words), *(interval(g[name]) for g in groups)])
     return rows
 
 
@@ -206,7 +207,8 @@ FIGURES = {
     ),
     "distributions": plots.Plot(
         belief_plots.distributions,
-        "Mean belief by prediction and label. A curve further right has stronger reasons.",
+        "Each explanation's mean belief, by prediction and label. A curve further right has "
+        "stronger reasons.",
         "No explanation is fully scored.",
     ),
 }

@@ -19,7 +19,7 @@ def reliability(values: NDArray[np.float64]) -> Result | None:
     centred, noise = (means := values.mean(axis=1)) - means.mean(), values.var(axis=1, ddof=1)
 
     def ratio(between: NDArray[np.float64], within: NDArray[np.float64]) -> NDArray[np.float64]:
-        return k * np.maximum(between, 1e-24) / np.maximum(within, 1e-24)
+        return np.asarray(k * np.maximum(between, 1e-24) / np.maximum(within, 1e-24))
 
     squares = np.sum(centred**2)
     whole = float(ratio(squares / (n - 1), noise.mean()))
