@@ -147,7 +147,9 @@ def plot(result: Result, study: Study) -> plots.Axes | None:
             label=marked(name, cell["one_sided"]),
             **plots.line(series) | plots.marker(series),
         )
-    axes.axhline(result["precision"], color="grey", linewidth=0.6, zorder=0)
+    goal = result["precision"]
+    axes.axhline(goal, color="grey", linewidth=0.6, zorder=0)
+    axes.text(FEWEST_ROWS, goal, f"planned: ±{goal:g}", va="bottom")
     axes.set(xlabel="Explanations scored", ylabel="95% margin of mean belief")
     axes.set(xscale="log", yscale="log")
     for axis in (axes.xaxis, axes.yaxis):
