@@ -4,6 +4,7 @@ import hashlib
 import json
 import random
 import shlex
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -42,7 +43,7 @@ def test_a_plain_sample_keeps_its_released_rows_and_digest(study):
     order = sorted(rows(), key=lambda r: hashlib.sha256(f"sample 0 {r['id']}".encode()).digest())
     first = {t: [r["id"] for r in order if r["label"] == t] for t in "PU"}
     assert taken(study, sample=3, seed=0) == {*first["P"][:3], *first["U"][:3]}
-    with open(path, "rb") as file:
+    with Path(path).open("rb") as file:
         content = hashlib.sha256(file.read()).digest()
     released = hashlib.sha256(b"(({}, 0.5, None, 3, 60.0), 1)" + content).hexdigest()[:32]
     assert study.value("SELECT digest FROM sources") == released
