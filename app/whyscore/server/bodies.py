@@ -1,9 +1,10 @@
 """The bodies of requests and replies, as the OpenAPI description shows them."""
 
+from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
 from fastapi import UploadFile
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, WrapValidator
 
 from whyscore.api import Name, RunName
 from whyscore.api.results import MOST_CHARACTERS, Sort, Status
@@ -13,6 +14,19 @@ from whyscore.wording import storable
 Text = Annotated[str, AfterValidator(storable)]
 Class = Literal["P", "U"]
 Count = Annotated[int, Field(ge=1, le=10**9)]
+
+
+def _one_message(value: Any, check: Callable[[Any], Any]) -> Any:
+    """A union would give a message for each of its members."""
+    try:
+        return check(value)
+    except ValueError:
+        raise ValueError("must be a number from 1, or sizes such as U/P=40,U/U=80") from None
+
+
+Sample = Annotated[
+    Count | Annotated[str, Field(max_length=200, pattern="=")], WrapValidator(_one_message)
+]
 
 
 class RequestBody(BaseModel):
@@ -45,7 +59,7 @@ class Upload(Consent):
     )
     dry_run: bool = Field(default=False, description="Only report the columns and the estimate.")
     limit: Count | None = None
-    sample: Count | Annotated[str, Field(max_length=200, pattern="=")] | None = Field(
+    sample: Sample | None = Field(
         default=None, description="Items from each prediction/label cell, or as in U/P=40,U/U=80."
     )
     matched: bool = Field(default=False, description="Pair each label P with a U of like score.")

@@ -1,13 +1,112 @@
 // A run's state, and its controls.
-import { action, api, badge, dollars, duration, errorBox, figures, fill, h, inPageWords, whole } from "./parts.js";
+import { follow, isLive, stateBadge, stateOf, titleOf, UNKNOWN } from "./following.js";
+import {
+  action,
+  api,
+  dollars,
+  duration,
+  errorBox,
+  field,
+  figures,
+  fill,
+  h,
+  whole,
+} from "./parts.js";
+import { link } from "./router.js";
+import { inPageWords } from "./wording.js";
 
-const isLive = (status) => ["running", "queued"].includes(status.state);
+const EVERY_MS = 1000;
 
-// A task with a name of its own has its own costs too. The others' costs are in the run's.
+/**
+ * A task with a name of its own has its own costs too. The others' costs are in the run's.
+ * @param {any} task
+ * @param {string} run
+ */
 function taskLine(task, run) {
-  const counts = ["scored", "failed", "pending"].filter((name) => task[name]).map((name) => `${whole(task[name])} ${name}`);
+  const counts = ["scored", "failed", "pending"]
+    .filter((name) => task[name])
+    .map((name) => `${whole(task[name])} ${name}`);
   const isApart = task.name !== run;
-  return `${isApart ? task.name : task.task}: ${[task.state, ...counts, ...(isApart ? [dollars(task.cost_usd)] : [])].join(", ")}.`;
+  const parts = [task.state, ...counts, ...(isApart ? [dollars(task.cost_usd)] : [])];
+  return `${isApart ? task.name : task.task}: ${parts.join(", ")}.`;
+}
+
+/** @param {any} status */
+function delayLine({ pausing, delay }) {
+  if (pausing) return "No more calls are sent. Those already paid for are being saved.";
+  if (!delay) return null;
+  const silence = duration(delay.seconds);
+  if (delay.cause === "no reply") return `The model has not replied for ${silence}.`;
+  return delay.cause === "rate limit"
+    ? `${delay.provider} is limiting how fast it takes calls. The run goes on as fast as it may.`
+    : `${delay.provider} is failing or out of reach, with no reply for ${silence}. The run keeps trying.`;
+}
+
+/** @param {any} status */
+function pilotNotice({ run, items, pilot }, isAtRest) {
+  if (!pilot) return [];
+  const said = `This is a pilot: ${whole(items)} of ${whole(pilot.rows)} rows.`;
+  const rest = `Score the other ${whole(pilot.rows - items)}`;
+  if (!pilot.uploaded) return h("p", {}, `${said} Whoever started it can score the rest.`);
+  const href = link("/", { rest: run });
+  return [h("p", {}, said), isAtRest && h("a", { class: "button", href }, rest)];
+}
+
+/**
+ * @param {any} status
+ * @param {string | false} timeLeft
+ */
+function progressOf(status, timeLeft) {
+  const ceiling = status.max_cost == null ? "" : ` of ${dollars(status.max_cost)}`;
+  const delay = delayLine(status);
+  const started = status.created_at.slice(0, 10);
+  const notes = Object.entries(status.failures).map(([why, n]) => `${whole(n)} failed: ${why}`);
+  return [
+    h("progress", {
+      value: status.scored + status.failed,
+      max: status.items,
+      "aria-label": "Items done",
+      class: stateOf(status)[1],
+    }),
+    figures({
+      Scored: whole(status.scored),
+      Failed: whole(status.failed),
+      Pending: whole(status.pending),
+      Calls: whole(status.calls),
+      Spent: dollars(status.cost_usd) + ceiling,
+      ...(status.set_aside_usd > 0 && { "Set aside": dollars(status.set_aside_usd) }),
+      ...(timeLeft && { "Time left": timeLeft }),
+    }),
+    delay && h("p", { class: "note" }, delay),
+    [...notes, ...status.warnings].map((note) => h("p", { class: "note" }, inPageWords(note))),
+    status.tasks.map((task) => h("p", { class: "quiet" }, taskLine(task, status.run))),
+    status.stop_message && h("p", { class: "error" }, inPageWords(status.stop_message)),
+    h(
+      "p",
+      { class: "quiet" },
+      `Rules by ${status.model}, judged by ${status.judge_model}. Started ${started}.`,
+    ),
+  ];
+}
+
+/** Gives a function that tells the time left, from the pace since the run was first seen at work. */
+function clock() {
+  let first;
+  return (status) => {
+    const [done, time] = [status.scored + status.failed, Date.now()];
+    first = isLive(status) ? (first ?? { done, time }) : null;
+    if (!first || done <= first.done || status.delay || status.pausing) return false;
+    return duration((status.pending * (time - first.time)) / 1000 / (done - first.done));
+  };
+}
+
+/** Gives a function that fills `element` only when `key` changes, so a selection or focus stays. */
+function whenChanged(element) {
+  let drawn;
+  return (key, ...children) => {
+    if (JSON.stringify(key) !== drawn) fill(element, ...children);
+    drawn = JSON.stringify(key);
+  };
 }
 
 /**
@@ -15,56 +114,125 @@ function taskLine(task, run) {
  * @param {AbortSignal} signal Aborts when the run's screen is left.
  */
 export function runState(run, signal) {
-  const { name, path } = run;
-  const [error, state, progress] = [errorBox(), h("span", { class: "grow", role: "status" }), h("div", { class: "stack" })];
-  const ceiling = h("input", { type: "number", min: 0, step: "any", "aria-label": "New ceiling in dollars", placeholder: "New ceiling ($)" });
-  let status, events, first;
+  const [error, silence] = [errorBox(), errorBox()];
+  const state = h("span", { class: "grow", role: "status" });
+  const [progress, question] = [h("div", { class: "stack" }), h("div", { class: "row" })];
+  const pilot = h("div", { class: "row" });
+  const [drawState, drawProgress, drawPilot] = [state, progress, pilot].map(whenChanged);
+  const timeLeft = clock();
+  let [isPausing, storedCeiling] = [false, ""];
 
-  const resume = (retry_failed) => async () => {
-    const json = { retry_failed, max_cost: ceiling.value ? Number(ceiling.value) : null };
-    follow(await api(`${path}/resume`, { json }).catch((failure) => {
-      if (failure.code !== "needs_approval") throw failure;
-      return confirm(`${failure.facts.summary} Go ahead?`) ? api(`${path}/resume`, { json: { ...json, yes: true } }) : status;
-    }));
-  };
-  const toggle = h("button", { class: "primary", onclick: action(error, async () => (isLive(status) ? follow(await api(`${path}/pause`, { method: "POST" })) : resume(false)())) });
-  const retry = h("button", { onclick: action(error, resume(true)) }, "Retry failed");
+  const ceiling = h("input", {
+    type: "number",
+    min: 0,
+    step: "any",
+    max: run.status.server_max_cost,
+    placeholder: run.status.server_max_cost ?? "no ceiling",
+  });
+  async function saveCeiling() {
+    if (!ceiling.reportValidity()) throw new Error("Check the amount under “Spend at most”.");
+    if (ceiling.value === storedCeiling) return;
+    const max_cost = ceiling.value ? Number(ceiling.value) : null;
+    await api(`${run.path}/ceiling`, { json: { max_cost } });
+    await refresh();
+  }
+  const allowed = run.status.server_max_cost;
+  const ceilingForm = h(
+    "form",
+    { class: "row fields", onsubmit: action(error, saveCeiling) },
+    field("Spend at most ($)", ceiling),
+    h("button", {}, "Save the ceiling"),
+    allowed != null &&
+      h("span", { class: "quiet" }, `This server allows ${dollars(allowed)} a run.`),
+  );
 
-  function draw(now) {
-    const done = now.scored + now.failed;
-    if (now.state !== status?.state) fill(state, badge(now.state));
-    status = now;
-    first ??= { done, time: Date.now() };
-    const left = isLive(now) && done > first.done && duration((now.pending * (Date.now() - first.time)) / 1000 / (done - first.done));
-    toggle.textContent = isLive(now) ? "Pause" : "Resume";
-    toggle.hidden = now.state === "finished";
-    retry.hidden = isLive(now) || !now.failed;
-    ceiling.hidden = now.state !== "stopped" || now.max_cost == null;
-    fill(progress,
-      h("progress", { value: done, max: now.items, "aria-label": "Items done" }),
-      figures({ Scored: whole(now.scored), Failed: whole(now.failed), Pending: whole(now.pending), Calls: whole(now.calls),
-        Spent: dollars(now.cost_usd) + (now.max_cost == null ? "" : ` of ${dollars(now.max_cost)}`), ...(now.set_aside_usd > 0 && { "Set aside": dollars(now.set_aside_usd) }), ...(left && { "Time left": left }) }),
-      Object.entries(now.failures).map(([reason, n]) => h("p", { class: "note" }, `${whole(n)} failed: ${reason}`)),
-      now.tasks.map((task) => h("p", { class: "quiet" }, taskLine(task, now.run))),
-      now.warnings.map((warning) => h("p", { class: "note" }, inPageWords(warning))),
-      now.stop_message && h("p", { class: "error" }, inPageWords(now.stop_message)),
-      h("p", { class: "quiet" }, `Rules by ${now.model}, judged by ${now.judge_model}. Started ${now.created_at.slice(0, 10)}.`));
-    if (!isLive(now)) events?.close();
-    run.update(now);
+  async function resume(json) {
+    fill(question);
+    await saveCeiling();
+    try {
+      await api(`${run.path}/resume`, { json });
+    } catch (failure) {
+      const { code, facts } = /** @type {any} */ (failure);
+      if (code !== "needs_approval") throw failure;
+      const agree = action(error, () => resume({ ...json, yes: true }));
+      fill(
+        question,
+        h("p", { role: "alert" }, facts.summary),
+        h("button", { onclick: agree }, "Go ahead"),
+        h("button", { onclick: () => fill(question) }, "Not now"),
+      );
+    }
+    await refresh();
   }
 
-  function follow(now) {
-    events?.close();
-    first = null;
-    draw(now);
-    if (!isLive(now) || signal.aborted) return;
-    events = new EventSource(`/api${path}/events`);
-    events.onopen = () => (error.textContent = "");
-    events.onmessage = (event) => draw(JSON.parse(event.data));
-    events.onerror = () => (error.textContent = "The server is not answering. The run goes on when it is back.");
+  async function pause() {
+    isPausing = true;
+    draw(run.status);
+    await api(`${run.path}/pause`, { method: "POST" }).finally(() => {
+      isPausing = false;
+    });
+    await refresh();
   }
 
-  signal.addEventListener("abort", () => events?.close());
-  follow(run.status);
-  return h("section", { class: "card" }, h("div", { class: "row" }, h("h1", {}, name), state, ceiling, retry, toggle), error, progress);
+  // Two buttons, so that a click meant for Pause cannot resume a run that has just stopped.
+  const pauser = h("button", { onclick: action(error, pause) }, "Pause");
+  const resumer = h(
+    "button",
+    { class: "primary", onclick: action(error, () => resume({})) },
+    "Resume",
+  );
+  const retry = h(
+    "button",
+    { onclick: action(error, () => resume({ retry_failed: true })) },
+    "Retry failed",
+  );
+
+  function draw(latest) {
+    const live = isLive(latest);
+    const status = { ...latest, pausing: live && (latest.pausing || isPausing) };
+    silence.textContent = "";
+    drawState(stateOf(status), stateBadge(stateOf(status)));
+    drawProgress(status, progressOf(status, timeLeft(status)));
+    drawPilot([status.pilot, status.items, live], pilotNotice(status, !live));
+    pauser.hidden = !live;
+    resumer.hidden = live || status.state === "finished";
+    retry.hidden = live || !status.failed;
+    ceilingForm.hidden = resumer.hidden && retry.hidden;
+    const stored = String(status.max_cost ?? "");
+    if (stored !== storedCeiling) ceiling.value = storedCeiling = stored;
+    if (live) fill(question);
+    run.update(latest);
+  }
+
+  const refresh = follow(
+    () => run.path,
+    EVERY_MS,
+    signal,
+    draw,
+    (message) => {
+      if (silence.textContent !== message) silence.textContent = message;
+      drawState(UNKNOWN, stateBadge(UNKNOWN));
+    },
+  );
+  draw(run.status);
+  const heading = h(
+    "div",
+    { class: "row" },
+    h("h1", {}, titleOf(run.status)),
+    state,
+    retry,
+    pauser,
+    resumer,
+  );
+  return h(
+    "section",
+    { class: "card run-state" },
+    heading,
+    silence,
+    error,
+    question,
+    pilot,
+    progress,
+    ceilingForm,
+  );
 }

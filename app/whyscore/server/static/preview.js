@@ -1,0 +1,121 @@
+// What the server saw in an upload: its first rows, its first explanation, and what it will cost.
+import { dollars, duration, figures, h, table, whole } from "./parts.js";
+import { inPageWords } from "./wording.js";
+
+const ROLES = [
+  "explanation",
+  "formula",
+  "description",
+  "prediction",
+  "prediction_score",
+  "label",
+  "id",
+  "cif",
+  "model",
+];
+
+/** @param {number} n */
+export const rows = (n) => `${whole(n)} ${n === 1 ? "row" : "rows"}`;
+
+/**
+ * The first rows, under a menu for each column's role.
+ * @param {{file: string, headers: string[], rows: string[][]}} first
+ * @param {Record<string, string>} roles The header that has each role.
+ * @param {(header: string, from: string, to: string) => void} choose An empty role is none.
+ */
+export function firstRows(first, roles, choose) {
+  const head = first.headers.map((header, n) => {
+    const role = ROLES.find((each) => roles[each] === header) ?? "";
+    const options = ["", ...ROLES].map((value) =>
+      h("option", { value, selected: value === role }, value.replace("_", " ") || "not used"),
+    );
+    const menu = h("select", { id: `role-${n}`, "aria-label": `Role of ${header}` }, options);
+    menu.addEventListener("change", () => choose(header, role, menu.value));
+    return h("th", { scope: "col" }, h("div", {}, header), menu);
+  });
+  return [
+    h("h3", {}, `The first rows of ${first.file}`),
+    h("div", { class: "first-rows" }, table(head, first.rows)),
+  ];
+}
+
+/** @param {any} first The first explanation, as it will be split. */
+export function firstExplanation(first) {
+  if (!first) {
+    return h(
+      "p",
+      {},
+      "There are no explanations here, so a model will write them, and those will be scored.",
+    );
+  }
+  const { formula, claims, left_out, problem } = first;
+  const whose = formula ? `The explanation of ${formula}` : "The first explanation";
+  if (!claims.length)
+    return h(
+      "p",
+      { class: "note" },
+      `${whose} cannot be scored. ${problem ?? "It has no claims."}`,
+    );
+  return [
+    h(
+      "h3",
+      {},
+      `${whose} will be split into ${claims.length === 1 ? "1 claim" : `${claims.length} claims`}`,
+    ),
+    h(
+      "ol",
+      { class: "split" },
+      claims.map(({ keyword, text }) =>
+        h("li", {}, keyword && h("strong", {}, `${keyword}: `), text),
+      ),
+    ),
+    left_out.length > 0 &&
+      h(
+        "details",
+        {},
+        h("summary", {}, "What is left out, and not scored"),
+        left_out.map(({ text }) => h("p", {}, text)),
+      ),
+  ];
+}
+
+/**
+ * @param {{low: number, high: number} | null} span
+ * @param {(value: number) => string} show
+ */
+const range = (span, show) =>
+  span ? [...new Set([show(span.low), show(span.high)])].join(" to ") : "unknown";
+
+/** @param {any} seen A dry run's answer. */
+export function estimateOf(seen) {
+  const { items, calls, cached_calls, cost_usd, hours, warnings } = seen.estimate;
+  const { added, edited, removed } = seen.changes;
+  const changes = `gains ${rows(added)}, has ${whole(edited)} replaced and scored again, and loses ${whole(removed)}`;
+  return [
+    [...warnings, ...seen.notes].map((note) => h("p", { class: "note" }, inPageWords(note))),
+    seen.exists && h("p", { class: "note" }, `The run “${seen.run}” exists. It ${changes}.`),
+    figures({
+      "Items to score": whole(items),
+      "New calls": range(calls, whole),
+      "Already paid for": whole(cached_calls),
+      Cost: range(cost_usd, dollars),
+      Time: range(hours, (x) => duration(x * 3600)),
+    }),
+    h(
+      "p",
+      { class: "quiet" },
+      `${seen.model} writes the rules, and ${seen.judge_model} judges them.`,
+    ),
+  ];
+}
+
+/**
+ * Whether `now` spends, replaces or removes no more than `before`, which the user saw.
+ * @param {any} now
+ * @param {any} before
+ */
+export const isWithin = (now, before) =>
+  now.estimate.items <= before.estimate.items &&
+  now.estimate.calls.high <= before.estimate.calls.high &&
+  now.changes.removed <= before.changes.removed &&
+  (!now.exists || now.run === before.run);
