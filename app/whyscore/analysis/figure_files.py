@@ -10,7 +10,6 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from whyscore.analysis.parameters import checked
 from whyscore.defaults import COLUMN_MM
-from whyscore.exports.files import replacing
 from whyscore.log import log
 
 
@@ -51,6 +50,8 @@ def write_figure(path: Path, figure: Any, width: float) -> None:
 
 
 def write(path: Path, content: bytes) -> None:
+    from whyscore.exports.files import replacing  # not for --help: it loads the database driver
+
     with replacing(path) as draft:
         draft.write_bytes(content)
     log.info("wrote", message=f"Wrote {path}.")

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from whyscore.api import ANALYSES, analyses, load_settings
+from whyscore.api import ANALYSES, FigureFiles, load_settings
 from whyscore.cli import options, output
 from whyscore.cli.reading import open_run
 from whyscore.errors import UsageError
@@ -15,23 +15,25 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 
 
 def _figure_options(command: Any) -> Any:
-    for name, field in reversed(analyses.FigureFiles.model_fields.items()):
+    for name, field in reversed(FigureFiles.model_fields.items()):
         command = options.from_field(name, field)(command)
     return command
 
 
-def _figure_files(flags: dict[str, Any], *, saves_anyway: bool = False) -> analyses.FigureFiles:
+def _figure_files(flags: dict[str, Any], *, saves_anyway: bool = False) -> FigureFiles:
     """Takes its own flags out of `flags`."""
-    given = {name: flags.pop(name) for name in analyses.FigureFiles.model_fields}
+    given = {name: flags.pop(name) for name in FigureFiles.model_fields}
     if (given["format"] or given["width"]) and not (given["plots"] or saves_anyway):
         raise UsageError("--format and --width are for saved figures. Add --plots FOLDER.")
-    return analyses.FigureFiles.of(given, flag_name)
+    return FigureFiles.of(given, flag_name)
 
 
 def _command(kind: str) -> click.Command:
     entry = ANALYSES[kind]
 
     def command(as_json: bool, plot: Path | None = None, **flags: Any) -> None:
+        from whyscore.api import analyses
+
         if plot and plot.suffix.lower() not in (".svg", ".pdf", ".png"):
             raise UsageError("--plot names an .svg, .pdf or .png file.")
         files = _figure_files(flags, saves_anyway=bool(entry.plot))
@@ -91,6 +93,8 @@ def _print(result: Any, as_json: bool, ceiling: float | None) -> None:
 @options.settings()
 def report(run: str | None, path: Path, **flags: Any) -> None:
     """Write one HTML file that opens offline."""
+    from whyscore.api import analyses
+
     files = _figure_files(flags)
     results, run = open_run(run, flags)
     analyses.write_report(results.database, run, path, files)
