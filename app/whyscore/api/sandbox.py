@@ -2,11 +2,14 @@
 
 import os
 import threading
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from msgspec import Raw
 
-from whyscore.exports.formats import as_json
+from whyscore.errors import no_room
+from whyscore.exports.formats import as_json, save_csv
 from whyscore.store.database import Database
 from whyscore.store.user_queries import user_query
 
@@ -15,20 +18,10 @@ TOO_LONG = 124  # the exit code of a process whose query ran out of time
 
 
 def answer(database: Database, query: str, seconds: float) -> str:
-    """Only for a worker process, which this limits in time and memory for the rest of its life."""
-    os.environ["PGOPTIONS"] = f"-c statement_timeout={seconds * 1000 + 1:.0f}"
-    # The time counts from here, and not from the start of the process. It needs no live server.
-    (timer := threading.Timer(seconds, os._exit, [TOO_LONG])).start()
-    (ending := ExitStack()).callback(timer.cancel)
-    with suppress(ImportError, ValueError, OSError):  # Windows has no such limits
-        import resource
-
-        os.nice(10)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (4 * MOST_MEMORY,) * 2)
-        resource.setrlimit(resource.RLIMIT_AS, (MOST_MEMORY,) * 2)
+    """The first rows, as JSON."""
     rows: list[str] = []
     size, truncated = 0, False
-    with ending, user_query(database, query, MOST_ROWS + 1) as table:
+    with _limited(seconds), user_query(database, query, MOST_ROWS + 1) as table:
         for row in table.rows:
             size += len(text := as_json(row))
             if truncated := len(rows) == MOST_ROWS or size > MOST_BYTES:
@@ -36,3 +29,30 @@ def answer(database: Database, query: str, seconds: float) -> str:
             rows.append(text)
     listed = [Raw(row.encode()) for row in rows]
     return as_json({"columns": table.columns, "rows": listed, "truncated": truncated})
+
+
+def save(database: Database, query: str, seconds: float, path: Path) -> None:
+    """Every row, as CSV. The limit on time covers the writing too."""
+    try:
+        with _limited(seconds), user_query(database, query) as table:
+            save_csv(path, table)
+    except OSError as error:
+        raise no_room(error.strerror) from error
+
+
+@contextmanager
+def _limited(seconds: float) -> Iterator[None]:
+    """Only for a worker process, whose memory this limits for the rest of its life."""
+    os.environ["PGOPTIONS"] = f"-c statement_timeout={seconds * 1000 + 1:.0f}"
+    # The time counts from here, and not from the start of the process. It needs no live server.
+    (timer := threading.Timer(seconds, os._exit, [TOO_LONG])).start()
+    with suppress(ImportError, ValueError, OSError):  # Windows has no such limits
+        import resource
+
+        os.nice(10)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (4 * MOST_MEMORY,) * 2)
+        resource.setrlimit(resource.RLIMIT_AS, (MOST_MEMORY,) * 2)
+    try:
+        yield
+    finally:
+        timer.cancel()

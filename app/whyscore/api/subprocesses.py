@@ -15,7 +15,9 @@ from anyio.to_thread import run_sync
 from whyscore.api import ANALYSES, analyses, sandbox
 from whyscore.errors import NotFoundError, UsageError, WhyscoreError
 from whyscore.exports import files, formats
+from whyscore.store.browsing import Filters, chosen_rows
 from whyscore.store.database import Database
+from whyscore.store.runs import get_run
 from whyscore.store.user_queries import reader_url
 
 # -P keeps the files in the server's folder from being imported.
@@ -34,12 +36,17 @@ class Subprocesses:
 
     async def query(self, query: str) -> Any:
         """JSON with `columns`, `rows` and `truncated`."""
-        async with self._making_role:
-            self._reader = self._reader or await run_sync(reader_url, self._database)
-        return await self._call(self._queries, sandbox.answer, self._reader, query, self._seconds)
+        reader = await self._reading_address()
+        return await self._call(self._queries, sandbox.answer, reader, query, self._seconds)
 
-    async def export(self, run: str, level: str, path: Path) -> None:
-        await self._call(self._others, files.export, self._address, path, run, level)
+    async def save_query(self, query: str, path: Path) -> None:
+        reader = await self._reading_address()
+        await self._call(self._queries, sandbox.save, reader, query, self._seconds, path)
+
+    async def export(
+        self, run: str, level: str, path: Path, filters: Filters | None = None
+    ) -> None:
+        await self._call(self._others, _export, self._address, path, run, level, filters)
 
     async def report(self, run: str, path: Path) -> None:
         await self._call(self._others, analyses.write_report, self._address, run, path)
@@ -50,6 +57,11 @@ class Subprocesses:
             raise NotFoundError(f"There is no analysis {kind!r}. There are {', '.join(ANALYSES)}.")
         parameters = analyses.checked(ANALYSES[kind].parameters, given)
         return await self._call(self._others, _analysis, self._address, run, kind, parameters)
+
+    async def _reading_address(self) -> str:
+        async with self._making_role:
+            self._reader = self._reader or await run_sync(reader_url, self._database)
+            return self._reader
 
     async def _call(self, turn: anyio.Semaphore, function: Callable[..., Any], *given: Any) -> Any:
         """`given` starts with a database's address, and `function` gets that database."""
@@ -64,6 +76,14 @@ class Subprocesses:
         if isinstance(answer := pickle.loads(done.stdout), WhyscoreError):
             raise answer
         return answer
+
+
+def _export(database: Database, path: Path, run: str, level: str, filters: Filters | None) -> None:
+    only = None
+    if filters:
+        with database.read() as connection:
+            only = chosen_rows(connection, get_run(connection, run).id, filters)
+    files.export(database, path, run, level, only)
 
 
 def _analysis(database: Database, *asked: Any) -> str:

@@ -1,11 +1,24 @@
 """One page of a run's explanations, sorted, filtered or searched."""
 
+from collections import defaultdict
 from typing import Any, Literal
 
 from msgspec import Struct
-from sqlalchemy import ColumnElement, Connection, column, func, or_, select, text
+from sqlalchemy import ColumnElement, Connection, FromClause, column, func, select, text
 
-from whyscore.store.schema import explanations, items, predictions
+from whyscore.store import id_lists
+from whyscore.store.id_lists import Only
+from whyscore.store.schema import (
+    CLAIMS_PER_ITEM,
+    checks,
+    explanations,
+    items,
+    predictions,
+    premises,
+    rules,
+    theme_members,
+    themes,
+)
 
 Sort = Literal["input", "formula", "prediction_score", "n_claims", "mean_p", "min_p"]
 
@@ -23,58 +36,132 @@ _SCORES = (
     .columns(*map(column, explanations.c.keys()))
     .subquery()
 )
+_PREDICTED = items.outerjoin(predictions, predictions.c.item_id == items.c.id)
+_WHOLE = _PREDICTED.outerjoin(explanations, explanations.c.item_id == items.c.id)
+
+
+class Filters(Struct, kw_only=True):
+    """Which explanations are meant. Each filter that is given must hold."""
+
+    status: str | None = None
+    prediction: str | None = None
+    label: str | None = None
+    # These two pick claims, and so the explanations that have such a claim.
+    theme: int | None = None
+    condition: str | None = None
+    # What a search found, best first.
+    found: list[int] | None = None
 
 
 class Page(Struct):
     """The rows of one page, and where the next page starts."""
 
     items: list[dict[str, Any]]
-    # None for a search, which would have to read every text to know.
-    total: int | None
+    total: int
     next_offset: int | None
+    theme_name: str | None = None
 
 
 def browse(
     connection: Connection,
     run_id: int,
+    filters: Filters,
     *,
     offset: int,
     limit: int,
     sort: Sort,
     descending: bool,
-    search: str | None,
-    **equal: str | None,
 ) -> Page:
-    where = [items.c.run_id == run_id]
-    where += [_COLUMNS[name] == value for name, value in equal.items() if value]
-    total = None
-    joined = items.outerjoin(predictions, predictions.c.item_id == items.c.id)
-    whole = joined.outerjoin(explanations, explanations.c.item_id == items.c.id)
-    if search:
-        # SQLite's LIKE ignores case already, and lower() would copy every text.
-        match = "contains" if connection.dialect.name == "sqlite" else "icontains"
-        texts = (
-            items.c.formula,
-            items.c.item_id,
-            func.coalesce(explanations.c.text, items.c.explanation),
-        )
-        where.append(or_(*(getattr(each, match)(search, autoescape=True) for each in texts)))
+    picked = picked_claims(connection, run_id, filters)
+    if picked is None and filters.found is None:
+        tables, where = _equal(run_id, filters)
+        total = connection.scalar(select(func.count()).select_from(tables).where(*where)) or 0
+        ids = _sorted(connection, where, sort, descending, offset, limit)
     else:
-        counted = joined if equal.get("prediction") else items
-        total = connection.scalar(select(func.count()).select_from(counted).where(*where))
+        total = len(ids := chosen_items(connection, run_id, filters, picked))
+        if sort == "input":
+            ids = (ids[::-1] if descending else ids)[offset : offset + limit]
+        else:
+            # Adding zero keeps SQLite on the narrow indexes, away from the rows and their texts.
+            where = [items.c.run_id == run_id, id_lists.among(connection, items.c.id + 0, ids)]
+            ids = _sorted(connection, where, sort, descending, offset, limit)
 
-    key, sorted_from = items.c.id if sort == "input" else _COLUMNS[sort], whole
-    if sort in _SCORES.c and not search and connection.dialect.name == "sqlite":
-        key = _SCORES.c[sort]
-        sorted_from = joined.outerjoin(_SCORES, _SCORES.c.item_id == items.c.id)
+    shown = select(items.c.id, *(each.label(name) for name, each in _COLUMNS.items()))
+    rows = connection.execute(shown.select_from(_WHOLE).where(items.c.id.in_(ids)))
+    by_id = {row[0]: dict(zip(_COLUMNS, row[1:], strict=True)) for row in rows}
+    claims = _claims(connection, [n for n in picked or () if n // CLAIMS_PER_ITEM in by_id])
+    return Page(
+        [by_id[pk] | {"claims": claims[pk]} for pk in ids],
+        total,
+        offset + limit if offset + limit < total else None,
+        connection.scalar(select(themes.c.name).filter_by(run_id=run_id, number=filters.theme)),
+    )
+
+
+def picked_claims(connection: Connection, run_id: int, filters: Filters) -> set[int] | None:
+    """The ids of the claims with the theme and condition, or None if neither is asked for."""
+    found = []
+    if filters.theme is not None:
+        members = select(theme_members.c.claim_id).join(themes)
+        found.append(members.where(themes.c.run_id == run_id, themes.c.number == filters.theme))
+    if filters.condition:
+        found.append(select(premises.c.claim_id).filter_by(condition=filters.condition))
+    return (
+        set.intersection(*(set(id_lists.values(connection, q)) for q in found)) if found else None
+    )
+
+
+def chosen_items(
+    connection: Connection, run_id: int, filters: Filters, picked: set[int] | None
+) -> list[int]:
+    """All that pass, in the order of the search or else of the input."""
+    tables, where = _equal(run_id, filters)
+    ids = set(id_lists.values(connection, select(items.c.id).select_from(tables).where(*where)))
+    if picked is not None:
+        ids &= {claim_id // CLAIMS_PER_ITEM for claim_id in picked}
+    return sorted(ids) if filters.found is None else [pk for pk in filters.found if pk in ids]
+
+
+def chosen_rows(connection: Connection, run_id: int, filters: Filters) -> Only:
+    picked = picked_claims(connection, run_id, filters)
+    return Only(chosen_items(connection, run_id, filters, picked), picked)
+
+
+def _equal(run_id: int, filters: Filters) -> tuple[FromClause, list[ColumnElement[bool]]]:
+    equal = {"status": filters.status, "prediction": filters.prediction, "label": filters.label}
+    where = [_COLUMNS[name] == value for name, value in equal.items() if value]
+    return _PREDICTED if filters.prediction else items, [items.c.run_id == run_id, *where]
+
+
+def _sorted(
+    connection: Connection,
+    where: list[ColumnElement[bool]],
+    sort: Sort,
+    descending: bool,
+    offset: int,
+    limit: int,
+) -> list[int]:
+    """Only ids are sorted. The columns are then read for one page."""
+    key, tables = items.c.id if sort == "input" else _COLUMNS[sort], _WHOLE
+    if sort in _SCORES.c and connection.dialect.name == "sqlite":
+        key, tables = (
+            _SCORES.c[sort],
+            _PREDICTED.outerjoin(_SCORES, _SCORES.c.item_id == items.c.id),
+        )
     order = [key.desc() if descending else key.asc()]
     order = order if sort == "input" else [order[0].nulls_last(), items.c.id.asc()]
-    # Only ids are sorted. The columns are then read for one page.
-    page = select(items.c.id).select_from(sorted_from).where(*where).order_by(*order)
-    ids = connection.scalars(page.offset(offset).limit(limit + 1)).all()
-    shown = select(items.c.id, *(each.label(name) for name, each in _COLUMNS.items()))
-    rows = connection.execute(shown.select_from(whole).where(items.c.id.in_(ids[:limit])))
-    by_id = {row[0]: dict(zip(_COLUMNS, row[1:], strict=True)) for row in rows}
-    return Page(
-        [by_id[pk] for pk in ids[:limit]], total, offset + limit if len(ids) > limit else None
+    page = select(items.c.id).select_from(tables).where(*where).order_by(*order)
+    return list(connection.scalars(page.offset(offset).limit(limit)))
+
+
+def _claims(connection: Connection, ids: list[int]) -> dict[int, list[dict[str, Any]]]:
+    of_rule = (checks.c.claim_id == rules.c.claim_id) & (checks.c.subject == "rule")
+    query = select(rules.c.claim_id, rules.c.text, checks.c.p, checks.c.one_sided)
+    query = query.outerjoin(checks, of_rule).where(
+        id_lists.among(connection, rules.c.claim_id, ids)
     )
+    found = defaultdict(list)
+    for claim_id, rule, p, one_sided in connection.execute(query.order_by(rules.c.claim_id)):
+        pk, position = divmod(claim_id, CLAIMS_PER_ITEM)
+        found[pk].append({"position": position, "rule": rule, "p_true": p, "one_sided": one_sided})
+    return found

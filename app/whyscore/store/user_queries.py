@@ -1,13 +1,14 @@
-"""A user's own SQL. The database itself refuses writes, so the text is never inspected."""
+"""A user's own SQL. The database itself refuses writes, whatever the text says."""
 
 import hashlib
+import re
 import secrets
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from sqlalchemy import text
+from sqlalchemy import Connection, inspect, text
 
 from whyscore.errors import UsageError
 from whyscore.store.database import Database, describe_fault
@@ -43,10 +44,11 @@ def reader_url(database: Database) -> str:
     return url.set(username=role, password=password).render_as_string(hide_password=False)
 
 
-_VIEWS = (
-    "claim_scores, explanation_scores, token_scores, left_out, claim_themes, "
-    "claim_evidence, condition_evidence, call_log, run_costs"
+# Texts, comments and quoted names. The group holds a name in double quotes.
+_QUOTED = re.compile(
+    r"""'[^']*'|`[^`]*`|\[[^]]*]|--[^\n]*|/\*.*?(?:\*/|\Z)|"((?:[^"]|"")*+)\"""", re.DOTALL
 )
+_IS_EXPLAIN = re.compile(r"(?:\s|--[^\n]*|/\*.*?\*/)*+EXPLAIN\b", re.DOTALL | re.IGNORECASE)
 _READS = (
     sqlite3.SQLITE_SELECT,
     sqlite3.SQLITE_READ,
@@ -68,12 +70,15 @@ _CHECKING = ("integrity_check", "quick_check", "foreign_key_check")
 def user_query(database: Database, query: str, most: int | None = None) -> Iterator[Table]:
     """One statement, and at most `most` of its rows. The database refuses anything but reading."""
     with database.read() as connection:
+        views = ", ".join(_view_names(connection))
         driver: Any = connection.connection.driver_connection
         if database.is_sqlite:
             driver.set_authorizer(_only_reading)
         # A named cursor takes a single SELECT, so no COMMIT can end the read-only transaction.
         cursor = driver.cursor() if database.is_sqlite else driver.cursor("query")
         try:
+            if database.is_sqlite:
+                _check_names(cursor, query)
             if not cursor.execute(query).description:
                 raise UsageError("The query gives no rows. The database is read-only here.")
             rows = cursor.fetchmany(most) if most else cursor
@@ -83,13 +88,44 @@ def user_query(database: Database, query: str, most: int | None = None) -> Itera
             if code == "SQLITE_AUTH":
                 cause = "the database is read-only here"
             # SQLite has one code for every mistake in a query, an unknown table among them.
-            hint = f" The views are {_VIEWS}." if code in ("SQLITE_ERROR", "42P01") else ""
+            hint = f" The views are {views}." if code in ("SQLITE_ERROR", "42P01") else ""
+            if '"' in query and (code == "42703" or cause.startswith("no such column")):
+                hint = f" Double quotes are for names. Text goes in single quotes: 'P'.{hint}"
             message = f"The query failed: {cause.rstrip('.') or 'out of memory'}.{hint}"
             raise UsageError(message, code="bad_query") from error
         finally:
             cursor.close()
             if database.is_sqlite:
                 driver.set_authorizer(None)
+
+
+def views_of(connection: Connection) -> dict[str, list[str]]:
+    """Each view's columns."""
+    quote = connection.dialect.identifier_preparer.quote
+    return {
+        view: list(connection.exec_driver_sql(f"SELECT * FROM {quote(view)} LIMIT 0").keys())
+        for view in _view_names(connection)
+    }
+
+
+def _view_names(connection: Connection) -> list[str]:
+    """The scores first."""
+    return sorted(inspect(connection).get_view_names(), key=lambda v: ("_scores" not in v, v))
+
+
+def _check_names(cursor: sqlite3.Cursor, query: str) -> None:
+    """SQLite reads an unknown "name" as text, and Python 3.11 cannot turn that off.
+
+    It never reads `name` so. The query is therefore compiled once with those quotes, and not run.
+    """
+
+    def requoted(found: re.Match[str]) -> str:
+        if found[1] is None:
+            return found[0]
+        return " `" + found[1].replace('""', '"').replace("`", "``") + "` "
+
+    if (strict := _QUOTED.sub(requoted, query)) != query:
+        cursor.execute(strict if _IS_EXPLAIN.match(query) else "EXPLAIN " + strict.lstrip("; \n"))
 
 
 def _only_reading(action: int, first: str | None, *_: str | None) -> int:

@@ -1,0 +1,97 @@
+"""The routes that list, search and download a run's explanations."""
+
+from functools import partial
+from typing import Annotated, Any, Literal
+
+from anyio.to_thread import run_sync
+from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi.responses import FileResponse
+from msgspec.structs import asdict
+from pydantic import BaseModel, Field
+
+from whyscore.api.browsing import Browser, Sort
+from whyscore.api.results import Level, Status
+from whyscore.server import bodies, routes
+from whyscore.server.routes import Run, Scratch, Side
+
+router = APIRouter(
+    prefix="/api", dependencies=routes.router.dependencies, responses=routes.router.responses
+)
+
+
+async def _browser(request: Request) -> Any:
+    return request.state.browser
+
+
+Browsing = Annotated[Browser, Depends(_browser)]
+
+
+class Filter(BaseModel):
+    """Which of a run's explanations are meant."""
+
+    q: bodies.Text | None = Field(
+        default=None,
+        max_length=200,
+        description="An id, a formula, elements, or words of the explanation and its rules.",
+    )
+    status: Status | None = None
+    prediction: bodies.Class | None = None
+    label: bodies.Class | None = None
+    theme: int | None = Field(default=None, ge=-1, le=10**9, description="As in claim_themes.")
+    condition: bodies.Text | None = Field(
+        default=None, max_length=1000, description="As in claim_evidence."
+    )
+
+    def given(self) -> dict[str, Any]:
+        return self.model_dump(include=set(Filter.model_fields), exclude_none=True)
+
+
+class Browse(Filter):
+    """One page of them."""
+
+    offset: int = Field(default=0, ge=0, le=10**9)
+    limit: int = Field(default=50, ge=1, le=1000)
+    sort: Sort = Field(default="input", description="For a search, `input` is best match first.")
+    order: Literal["asc", "desc"] = "asc"
+
+
+class Export(Filter):
+    """All of them as a file."""
+
+    format: Literal["csv", "jsonl", "parquet", "xlsx"] = "csv"
+    level: Level = "claims"
+
+
+class ListedItem(bodies.ItemRow):
+    """One explanation in a list."""
+
+    claims: list[dict[str, Any]] = Field(description="Those of the theme or condition asked for.")
+
+
+class ItemPage(bodies.Paged):
+    """One page of explanations."""
+
+    items: list[ListedItem]
+    theme_name: str | None
+
+
+@router.get("/runs/{name}/items", response_model=ItemPage)
+def list_items(name: str, asked: Annotated[Browse, Query()], browser: Browsing) -> Any:
+    """One page of a run's explanations."""
+    order = asked.model_dump(include={"offset", "limit", "sort"})
+    filters = browser.filters(name, **asked.given())
+    return asdict(browser.page(name, filters, descending=asked.order == "desc", **order))
+
+
+@router.get(
+    "/runs/{name}/export", response_class=FileResponse, responses={200: {"content": {"*/*": {}}}}
+)
+async def export_run(
+    run: Run, asked: Annotated[Export, Query()], browser: Browsing, side: Side, folder: Scratch
+) -> Response:
+    """The rows that pass the filters, as a file. A theme or condition gives its own claims."""
+    given = asked.given()
+    filters = await run_sync(partial(browser.filters, run, **given)) if given else None
+    await side.export(run, asked.level, path := folder / f"export.{asked.format}", filters)
+    name = f"{run}-{asked.level}{'-filtered' if given else ''}.{asked.format}"
+    return FileResponse(path, filename=name)

@@ -1,0 +1,33 @@
+"""The routes for a user's own SQL."""
+
+from fastapi import APIRouter, Response
+from fastapi.responses import FileResponse
+
+from whyscore.server import bodies, routes
+from whyscore.server.browsing_routes import Browsing
+from whyscore.server.routes import Scratch, Side
+
+router = APIRouter(
+    prefix="/api", dependencies=routes.router.dependencies, responses=routes.router.responses
+)
+
+
+@router.get("/views")
+def list_views(browser: Browsing) -> dict[str, list[str]]:
+    """The columns of each view."""
+    return browser.views()
+
+
+@router.post("/sql", response_model=bodies.SqlResult)
+async def run_sql(asked: bodies.Sql, subprocesses: Side) -> Response:
+    """One read-only query."""
+    return Response(await subprocesses.query(asked.query), media_type="application/json")
+
+
+@router.post(
+    "/sql/export", response_class=FileResponse, responses={200: {"content": {"text/csv": {}}}}
+)
+async def export_sql(asked: bodies.Sql, subprocesses: Side, folder: Scratch) -> Response:
+    """Every row of one read-only query, with every digit, as CSV."""
+    await subprocesses.save_query(asked.query, path := folder / "query.csv")
+    return FileResponse(path, filename=path.name)
