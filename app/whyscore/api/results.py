@@ -13,8 +13,9 @@ from whyscore.store import browsing, copying, items, queries, runs, status
 from whyscore.store.browsing import Sort
 from whyscore.store.database import Database
 from whyscore.store.queries import Level, Table
+from whyscore.store.search_index import SearchIndex
 from whyscore.store.status import RunStatus
-from whyscore.store.user_queries import user_query
+from whyscore.store.user_queries import user_query, views_of
 from whyscore.wording import storable
 
 # The command line and the server get these types and writers here, since they import api alone.
@@ -26,6 +27,7 @@ class Results:
 
     def __init__(self, database: Database | str) -> None:
         self.database = database if isinstance(database, Database) else Database(database).open()
+        self.index = SearchIndex(self.database)
 
     def name_of(self, run: str | None) -> str:
         with self.database.read() as connection:
@@ -43,9 +45,22 @@ class Results:
         with self.database.read() as connection:
             return queries.find_explanations(connection, storable(item), run and storable(run))
 
-    def browse(self, run: str, **options: Any) -> browsing.Page:
+    def filters(self, run: str, search: str | None = None, **others: Any) -> browsing.Filters:
+        """With the search carried out."""
+        found = self.index.find(run, search) if search and search.strip() else None
+        return browsing.Filters(found=found, **others)
+
+    def browse(
+        self, run: str, *, offset: int, limit: int, sort: Sort, descending: bool, **filters: Any
+    ) -> browsing.Page:
+        chosen = self.filters(run, **filters)
         with self.database.read() as connection:
-            return browsing.browse(connection, runs.get_run(connection, run).id, **options)
+            run_id = runs.get_run(connection, run).id
+            return browsing.browse(connection, run_id, chosen, offset, limit, sort, descending)
+
+    def views(self) -> dict[str, list[str]]:
+        with self.database.read() as connection:
+            return views_of(connection)
 
     def first_scored(self, run: str) -> str:
         with self.database.read() as connection:

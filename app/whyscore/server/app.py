@@ -39,7 +39,7 @@ from whyscore.errors import (
 )
 from whyscore.log import log
 from whyscore.secrets import redact
-from whyscore.server import routes
+from whyscore.server import browsing_routes, label_routes, query_routes, routes
 from whyscore.server.guard import Guard, is_loopback
 from whyscore.signals import FINISHING, Interrupts, abandon, heeded
 from whyscore.wording import storable
@@ -72,7 +72,11 @@ class Metrics(Collector):
 
 _STATIC = Path(__file__).with_name("static")
 # Each is mounted under /api, with the checks and refusals of `routes.router`.
-_ROUTERS: tuple[APIRouter, ...] = ()
+_ROUTERS: tuple[APIRouter, ...] = (
+    browsing_routes.router,
+    label_routes.router,
+    query_routes.router,
+)
 _CODES = {
     NotFoundError: 404,
     BusyError: 409,

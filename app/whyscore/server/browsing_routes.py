@@ -4,26 +4,16 @@ from functools import partial
 from typing import Annotated, Any, Literal
 
 from anyio.to_thread import run_sync
-from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi import APIRouter, Query, Response
 from fastapi.responses import FileResponse
 from msgspec.structs import asdict
 from pydantic import BaseModel, Field
 
-from whyscore.api.browsing import Browser, Sort
-from whyscore.api.results import Level, Status
-from whyscore.server import bodies, routes
-from whyscore.server.routes import Run, Scratch, Side
+from whyscore.api.results import Level, Sort, Status
+from whyscore.server import bodies
+from whyscore.server.routes import Run, Scratch, Served, Side
 
-router = APIRouter(
-    prefix="/api", dependencies=routes.router.dependencies, responses=routes.router.responses
-)
-
-
-async def _browser(request: Request) -> Any:
-    return request.state.browser
-
-
-Browsing = Annotated[Browser, Depends(_browser)]
+router = APIRouter()
 
 
 class Filter(BaseModel):
@@ -43,7 +33,8 @@ class Filter(BaseModel):
     )
 
     def given(self) -> dict[str, Any]:
-        return self.model_dump(include=set(Filter.model_fields), exclude_none=True)
+        given = self.model_dump(include=set(Filter.model_fields), exclude_none=True)
+        return {"search" if name == "q" else name: value for name, value in given.items()}
 
 
 class Browse(Filter):
@@ -66,6 +57,7 @@ class ListedItem(bodies.ItemRow):
     """One explanation in a list."""
 
     claims: list[dict[str, Any]] = Field(description="Those of the theme or condition asked for.")
+    first_words: str | None = Field(description="Of the explanation, if there is no formula.")
 
 
 class ItemPage(bodies.Paged):
@@ -76,22 +68,22 @@ class ItemPage(bodies.Paged):
 
 
 @router.get("/runs/{name}/items", response_model=ItemPage)
-def list_items(name: str, asked: Annotated[Browse, Query()], browser: Browsing) -> Any:
+def list_items(name: str, asked: Annotated[Browse, Query()], service: Served) -> Any:
     """One page of a run's explanations."""
     order = asked.model_dump(include={"offset", "limit", "sort"})
-    filters = browser.filters(name, **asked.given())
-    return asdict(browser.page(name, filters, descending=asked.order == "desc", **order))
+    order["descending"] = asked.order == "desc"
+    return asdict(service.results.browse(name, **order, **asked.given()))
 
 
 @router.get(
     "/runs/{name}/export", response_class=FileResponse, responses={200: {"content": {"*/*": {}}}}
 )
 async def export_run(
-    run: Run, asked: Annotated[Export, Query()], browser: Browsing, side: Side, folder: Scratch
+    run: Run, asked: Annotated[Export, Query()], service: Served, side: Side, folder: Scratch
 ) -> Response:
     """The rows that pass the filters, as a file. A theme or condition gives its own claims."""
     given = asked.given()
-    filters = await run_sync(partial(browser.filters, run, **given)) if given else None
+    filters = await run_sync(partial(service.results.filters, run, **given)) if given else None
     await side.export(run, asked.level, path := folder / f"export.{asked.format}", filters)
     name = f"{run}-{asked.level}{'-filtered' if given else ''}.{asked.format}"
     return FileResponse(path, filename=name)

@@ -6,12 +6,10 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field, StringConstraints
 
 from whyscore.api import labelling
-from whyscore.server import bodies, routes
+from whyscore.server import bodies
 from whyscore.server.routes import Served
 
-router = APIRouter(
-    prefix="/api", dependencies=routes.router.dependencies, responses=routes.router.responses
-)
+router = APIRouter()
 
 Word = Literal["true", "false", "unsure"]
 Rater = Annotated[

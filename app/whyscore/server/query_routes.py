@@ -3,19 +3,16 @@
 from fastapi import APIRouter, Response
 from fastapi.responses import FileResponse
 
-from whyscore.server import bodies, routes
-from whyscore.server.browsing_routes import Browsing
-from whyscore.server.routes import Scratch, Side
+from whyscore.server import bodies
+from whyscore.server.routes import Scratch, Served, Side
 
-router = APIRouter(
-    prefix="/api", dependencies=routes.router.dependencies, responses=routes.router.responses
-)
+router = APIRouter()
 
 
 @router.get("/views")
-def list_views(browser: Browsing) -> dict[str, list[str]]:
+def list_views(service: Served) -> dict[str, list[str]]:
     """The columns of each view."""
-    return browser.views()
+    return service.results.views()
 
 
 @router.post("/sql", response_model=bodies.SqlResult)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import Any, Literal
 
 from msgspec import Struct
-from sqlalchemy import ColumnElement, Connection, FromClause, column, func, select, text
+from sqlalchemy import ColumnElement, Connection, FromClause, case, column, func, select, text
 
 from whyscore.store import id_lists
 from whyscore.store.id_lists import Only
@@ -23,11 +23,13 @@ from whyscore.store.schema import (
 Sort = Literal["input", "formula", "prediction_score", "n_claims", "mean_p", "min_p"]
 
 _PREDICTION = func.coalesce(items.c.prediction, predictions.c.prediction)
+_TEXT = func.coalesce(items.c.explanation, explanations.c.text)
 _COLUMNS: dict[str, ColumnElement[Any]] = {
     **{name: items.c[name] for name in ("item_id", "formula", "label", "status", "reason")},
     "prediction": _PREDICTION,
     "prediction_score": func.coalesce(items.c.prediction_score, predictions.c.score),
     **{name: explanations.c[name] for name in ("n_claims", "mean_p", "min_p")},
+    "first_words": case((items.c.formula.is_(None), func.substr(_TEXT, 1, 80))),
 }
 
 # Without the index hint, SQLite reads each score from the table, and every text with it.
@@ -66,7 +68,6 @@ def browse(
     connection: Connection,
     run_id: int,
     filters: Filters,
-    *,
     offset: int,
     limit: int,
     sort: Sort,

@@ -7,6 +7,7 @@ carries it, and it may be deleted. A search first indexes whatever has changed.
 import os
 import sqlite3
 import threading
+import weakref
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -42,10 +43,6 @@ class SearchIndex:
             self.path if self.path.exists() else self.path.parent, os.W_OK
         ):
             self.path = None
-
-    def close(self) -> None:
-        if self._temporary:
-            self._temporary.close()
 
     def find(self, run: str, text: str) -> list[int]:
         """The ids of the items' rows. An item's own id or formula comes ahead of words."""
@@ -85,7 +82,9 @@ class SearchIndex:
                 yield index
             return
         # With no name, SQLite makes a temporary file, which goes when the process does.
-        self._temporary = self._temporary or sqlite3.connect("", check_same_thread=False)
+        if not self._temporary:
+            self._temporary = sqlite3.connect("", check_same_thread=False)
+            weakref.finalize(self, self._temporary.close)
         with self._temporary as index:
             yield index
 
@@ -126,7 +125,8 @@ class _Tables:
 
     def matching(self, query: str | None) -> list[int]:
         found = f"""SELECT json_group_array(pk) FROM {self._words}
-            CROSS JOIN {self._entries} ON number = {self._words}.rowid WHERE {self._words} MATCH ?"""
+            CROSS JOIN {self._entries} ON number = {self._words}.rowid
+            WHERE {self._words} MATCH ?"""
         return self._list(found, query) if query else []
 
     def named(self, item_id: str) -> list[int]:
@@ -167,8 +167,9 @@ class _Tables:
         marks = ",".join(["(NULL, ?, ?, ?, ?)"] * len(documents))
         last = self._index.execute(f"INSERT INTO {self._entries} VALUES {marks}", entries).lastrowid
         numbered = enumerate(documents, (last or 0) - len(documents) + 1)
+        marks = ",".join(["(?, ?)"] * len(documents))
         self._index.execute(
-            f"INSERT INTO {self._words} (rowid, text) VALUES {','.join(['(?, ?)'] * len(documents))}",
+            f"INSERT INTO {self._words} (rowid, text) VALUES {marks}",
             [value for pair in numbered for value in pair],
         )
 

@@ -1,71 +1,253 @@
-// A run's explanations: the table, its search and its downloads.
-import { action, api, badge, belief, choice, errorBox, field, fill, h, pager, redraw, request, table } from "./parts.js";
-import { go } from "./router.js";
+// A run's explanations: the filters, the table and the downloads. The address holds the view.
+import { download } from "./download.js";
+import {
+  action,
+  api,
+  badge,
+  belief,
+  choice,
+  errorBox,
+  field,
+  fill,
+  h,
+  pager,
+  redraw,
+  table,
+  whole,
+} from "./parts.js";
+import { go, linkWith, params, watch } from "./router.js";
+
+/** @typedef {import("./run.js").Run} Run */
 
 const PAGE = 25;
-const SORTS = { Score: "prediction_score", Claims: "n_claims", "Mean belief": "mean_p", "Weakest claim": "min_p" };
+const FILTERS = ["q", "prediction", "label", "status", "theme", "condition"];
+const VIEW = [...FILTERS, "sort", "order", "offset"];
+const TYPING_MS = 200;
+const SLOW_MS = 1000;
 
-function explanations(path, terms) {
-  const classes = { P: terms.classes[0], U: terms.classes[1] };
-  const noun = terms.noun[0].toUpperCase() + terms.noun.slice(1);
-  const [error, results] = [errorBox(), h("div", { class: "stack" })];
-  const view = { offset: 0, sort: "input", order: "asc" };
-  let latest = 0, typing;
+/** @param {string[]} names Those of the address's parameters to send to the server. */
+const asked = (names) =>
+  Object.fromEntries(
+    Object.entries(params()).filter(([name, value]) => value && names.includes(name)),
+  );
 
-  async function load(change = {}) {
-    const mine = ++latest;
-    const filters = [...new FormData(form)].filter(([, value]) => value);
-    const query = new URLSearchParams([...Object.entries({ ...Object.assign(view, change), limit: PAGE }), ...filters]);
-    const page = await api(`${path}/items?${query}`).catch((failure) => void (error.textContent = failure.message));
-    if (!page || mine !== latest) return;
-    error.textContent = "";
-    const head = [noun, "Predicted", "Score", "Label", "Claims", "Mean belief", "Weakest claim", "Status"].map((name, n) => {
-      const sort = n ? SORTS[name] : "formula";
-      const order = view.sort === sort && view.order === "asc" ? "desc" : "asc";
-      const state = view.sort === sort && { asc: "ascending", desc: "descending" }[view.order];
-      return sort ? h("th", { scope: "col", "aria-sort": state }, h("button", { class: "link", id: `sort-${sort}`, onclick: () => load({ sort, order, offset: 0 }) }, name)) : name;
-    });
-    const rows = page.items.map((item) => [
-      h("a", { id: `item-${item.item_id}`, href: "#", onclick: (event) => (event.preventDefault(), go({ item: item.item_id })) }, (item.formula ?? item.item_id).slice(0, 60)),
-      classes[item.prediction], item.prediction_score?.toFixed(3), classes[item.label], item.n_claims, belief(item.mean_p), belief(item.min_p), [badge(item.status), " ", item.reason],
-    ]);
-    redraw(results, rows.length ? [table(head, rows), pager(view.offset, PAGE, page, rows.length, (offset) => load({ offset }))] : h("p", { class: "quiet" }, "No explanation matches. Clear the search or a filter."));
-  }
-
-  const anyClass = { "": "any", ...classes };
-  const changed = () => {
-    clearTimeout(typing);
-    typing = setTimeout(() => load({ offset: 0 }), 200);
+/**
+ * @param {Run} run
+ * @param {AbortSignal} signal
+ */
+function filters({ terms }, signal) {
+  const placeholder = `${terms.noun === "compound" ? "Formula, element, id" : "Id"} or words`;
+  const search = h("input", { name: "q", type: "search", maxlength: 200, placeholder });
+  const classes = { "": "any", P: terms.classes[0], U: terms.classes[1] };
+  const menus = {
+    Predicted: choice("prediction", classes),
+    Label: choice("label", classes),
+    Status: choice("status", { "": "any", scored: "scored", failed: "failed", pending: "pending" }),
   };
-  const form = h("form", { class: "row fields", role: "search", oninput: changed, onsubmit: (event) => event.preventDefault() },
-    field("Search", h("input", { name: "q", type: "search", maxlength: 200, placeholder: `${terms.noun === "compound" ? "Formula, id" : "Id"} or words of the explanation` }), { class: "grow" }),
-    field("Predicted", choice("prediction", anyClass)), field("Label", choice("label", anyClass)),
-    field("Status", choice("status", { "": "any", scored: "scored", failed: "failed", pending: "pending" })));
-  return [h("section", { class: "card" }, form, error, results), load];
-}
-
-function downloads(path) {
-  const error = errorBox();
-  const download = action(error, async () => {
-    const asked = new URLSearchParams(new FormData(form));
-    const href = URL.createObjectURL(await (await request(`${path}/export?${asked}`)).blob());
-    h("a", { href, download: `${decodeURIComponent(path.split("/")[2])}-${asked.get("level")}.${asked.get("format")}` }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  let typing = 0;
+  // One search is one step of Back, however many keys it took.
+  let isRefining = false;
+  function send() {
+    clearTimeout(typing);
+    if (signal.aborted) return;
+    go({ q: search.value, offset: null }, { replace: isRefining });
+    isRefining = document.activeElement === search;
+  }
+  search.addEventListener("blur", () => {
+    isRefining = false;
   });
-  const form = h("form", { class: "row fields", onsubmit: download },
-    field("One row for each", choice("level", { claims: "claim", explanations: "explanation" })),
-    field("Format", choice("format", { csv: "CSV", xlsx: "Excel", parquet: "Parquet", jsonl: "JSON Lines" })),
-    h("button", {}, "Download"));
-  return h("section", { class: "card" }, form, error);
+  search.addEventListener("input", () => {
+    clearTimeout(typing);
+    typing = setTimeout(send, TYPING_MS);
+  });
+  for (const menu of Object.values(menus)) {
+    menu.addEventListener("change", () =>
+      go({ q: search.value, [menu.name]: menu.value, offset: null }),
+    );
+  }
+  watch(FILTERS, signal, (now) => {
+    isRefining = false;
+    for (const control of [search, ...Object.values(menus)]) {
+      const value = now[control.name] ?? "";
+      if (control.value !== value) control.value = value;
+    }
+  });
+  const form = h(
+    "form",
+    { class: "row fields", role: "search" },
+    field("Search", search, { class: "grow" }),
+    Object.entries(menus).map(([name, menu]) => field(name, menu)),
+  );
+  form.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" || event.target !== search) return;
+    event.preventDefault();
+    send();
+  });
+  return form;
 }
 
 /**
- * @param {import("./run.js").Run} run
+ * The filters that a link from a finding sets, each with a way to clear it.
+ * @param {string | null} themeName
+ */
+function linkedFilters(themeName) {
+  const { theme, condition } = params();
+  return Object.entries({ theme: theme && (themeName ?? theme), condition })
+    .filter(([, value]) => value)
+    .map(([name, value]) =>
+      h(
+        "p",
+        {},
+        `Claims with the ${name} `,
+        h("strong", {}, value),
+        ". ",
+        h("a", { href: linkWith({ [name]: null, offset: null }) }, `Clear the ${name}`),
+      ),
+    );
+}
+
+/**
+ * @param {string} title
+ * @param {string} sort
+ */
+function sortable(title, sort) {
+  const isSorted = params().sort === sort;
+  const isAscending = isSorted && params().order !== "desc";
+  const onclick = () => go({ sort, order: isAscending ? "desc" : null, offset: null });
+  const state = isSorted && (isAscending ? "ascending" : "descending");
+  return h(
+    "th",
+    { scope: "col", "aria-sort": state },
+    h("button", { class: "link", id: `sort-${sort}`, onclick }, title),
+  );
+}
+
+/** @param {any} item */
+function nameCell(item) {
+  const name = (item.formula ?? item.first_words ?? item.item_id).slice(0, 60);
+  const opening = (claim) => linkWith({ item: item.item_id, claim });
+  const rules = item.claims.map((claim) =>
+    h(
+      "li",
+      {},
+      h("a", { href: opening(claim.position) }, claim.rule),
+      " ",
+      belief(claim.p_true, claim.one_sided),
+    ),
+  );
+  return [
+    h("a", { id: `item-${item.item_id}`, href: opening(null) }, name),
+    rules.length > 0 && h("ul", { class: "picked" }, rules),
+  ];
+}
+
+/**
+ * @param {Run} run
+ * @param {any} page
+ */
+function rows({ terms }, page) {
+  if (!page.total) {
+    return h("p", { class: "quiet" }, "No explanation matches. Clear the search or a filter.");
+  }
+  if (!page.items.length) {
+    return h("a", { href: linkWith({ offset: null }) }, "The list is shorter. Go to its start.");
+  }
+  const classes = { P: terms.classes[0], U: terms.classes[1] };
+  const head = [
+    sortable(terms.noun[0].toUpperCase() + terms.noun.slice(1), "formula"),
+    "Predicted",
+    sortable("Score", "prediction_score"),
+    "Label",
+    sortable("Claims", "n_claims"),
+    sortable("Mean belief", "mean_p"),
+    sortable("Weakest claim", "min_p"),
+    "Status",
+  ];
+  const body = page.items.map((item) => [
+    nameCell(item),
+    classes[item.prediction],
+    item.prediction_score?.toFixed(3),
+    classes[item.label],
+    item.n_claims,
+    belief(item.mean_p),
+    belief(item.min_p),
+    [badge(item.status), " ", item.reason],
+  ]);
+  const turn = (offset) => go({ offset: offset || null });
+  return [table(head, body), pager(Number(params().offset || 0), PAGE, page, body.length, turn)];
+}
+
+/** @param {Run} run */
+function downloads(run) {
+  const error = errorBox();
+  const level = choice("level", { claims: "claim", explanations: "explanation" });
+  const format = choice("format", {
+    csv: "CSV",
+    xlsx: "Excel",
+    parquet: "Parquet",
+    jsonl: "JSON Lines",
+  });
+  const onsubmit = action(error, () => {
+    const chosen = asked(FILTERS);
+    const query = new URLSearchParams({ ...chosen, level: level.value, format: format.value });
+    const part = Object.keys(chosen).length ? "-filtered" : "";
+    return download(
+      `${run.name}-${level.value}${part}.${format.value}`,
+      `${run.path}/export?${query}`,
+    );
+  });
+  const form = h(
+    "form",
+    { class: "row fields", onsubmit },
+    field("One row for each", level),
+    field("Format", format),
+    h("button", {}, "Download"),
+  );
+  const note =
+    "The file has every page of the list, as searched and filtered, in the input's order.";
+  return h("section", { class: "card" }, form, h("p", { class: "quiet" }, note), error);
+}
+
+/**
+ * @param {Run} run
  * @param {AbortSignal} signal Aborts when the tab is left.
  */
 export async function list(run, signal) {
-  const [section, load] = explanations(run.path, run.terms);
-  run.onProgress(signal, () => load());
-  await load();
-  return [section, downloads(run.path)];
+  const [error, results] = [errorBox(), h("div", { class: "stack" })];
+  const count = h("p", { class: "quiet", role: "status" });
+  let latest = 0;
+  let isLoading = false;
+
+  async function load() {
+    const mine = ++latest;
+    isLoading = true;
+    const slow = setTimeout(() => {
+      if (mine !== latest || !params().q) return;
+      fill(count, "Searching. The first search of a large run reads it all, which takes a while.");
+    }, SLOW_MS);
+    const query = new URLSearchParams({ ...asked(VIEW), limit: String(PAGE) });
+    const page = await api(`${run.path}/items?${query}`).catch((failure) => failure);
+    clearTimeout(slow);
+    if (mine !== latest) return;
+    isLoading = false;
+    const hasFailed = page instanceof Error;
+    fill(error, hasFailed && page.message);
+    fill(
+      count,
+      !hasFailed && `${whole(page.total)} ${page.total === 1 ? "explanation" : "explanations"}`,
+    );
+    const reset = h(
+      "a",
+      { href: linkWith(Object.fromEntries(VIEW.map((name) => [name, null]))) },
+      "Show the whole list",
+    );
+    redraw(results, hasFailed ? reset : [linkedFilters(page.theme_name), rows(run, page)]);
+  }
+
+  run.onProgress(signal, () => !(isLoading && run.isLive) && load());
+  watch(VIEW, signal, load);
+  return [
+    h("section", { class: "card" }, filters(run, signal), error, count, results),
+    downloads(run),
+  ];
 }

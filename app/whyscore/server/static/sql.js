@@ -1,42 +1,153 @@
-// Read-only SQL over the views.
+// Read-only SQL over the views. The address holds the query that was run.
+import { download } from "./download.js";
 import { action, api, errorBox, fill, h, table, whole } from "./parts.js";
+import { go, params, watch } from "./router.js";
 
 const SHOWN = 500;
 const EXAMPLES = {
-  "Weakest rules": "SELECT run, formula, p_true, rule\nFROM claim_scores\nWHERE p_true IS NOT NULL\nORDER BY p_true\nLIMIT 20",
-  "Belief by prediction and label": "SELECT run, prediction, label, count(mean_p) AS n, avg(mean_p) AS belief\nFROM explanation_scores\nGROUP BY run, prediction, label",
-  Contradictions: "SELECT run, formula, incoherence, rule, negation\nFROM claim_scores\nWHERE consistency = 'contradictory'\nORDER BY incoherence DESC\nLIMIT 20",
-  Failures: "SELECT run, reason, count(*) AS n\nFROM explanation_scores\nWHERE status = 'failed'\nGROUP BY run, reason",
+  "Weakest rules":
+    "SELECT run, formula, p_true, rule\nFROM claim_scores\nWHERE p_true IS NOT NULL\nORDER BY p_true\nLIMIT 20",
+  "Belief by prediction and label":
+    "SELECT run, prediction, label, count(mean_p) AS n, avg(mean_p) AS belief\nFROM explanation_scores\nGROUP BY run, prediction, label",
+  Contradictions:
+    "SELECT run, formula, incoherence, rule, negation\nFROM claim_scores\nWHERE consistency = 'contradictory'\nORDER BY incoherence DESC\nLIMIT 20",
+  Failures:
+    "SELECT run, reason, count(*) AS n\nFROM explanation_scores\nWHERE status = 'failed'\nGROUP BY run, reason",
   Costs: "SELECT * FROM run_costs",
 };
 
+/** @param {any} value */
 function cell(value) {
-  if (typeof value === "number" && !Number.isInteger(value)) return String(Number(value.toPrecision(6)));
+  if (typeof value === "number" && !Number.isInteger(value))
+    return String(Number(value.toPrecision(6)));
   return value != null && typeof value !== "string" ? JSON.stringify(value) : value;
 }
 
-export function sql() {
-  const [error, results] = [errorBox(), h("section", { class: "card", "aria-live": "polite" })];
-  const query = h("textarea", { rows: 7, spellcheck: "false", "aria-label": "Query", onkeydown: (event) => {
-    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit(submit);
-  } }, sessionStorage.query ?? Object.values(EXAMPLES)[0]);
-  const submit = h("button", { class: "primary" }, "Run query");
-  const send = action(error, async () => {
-    fill(results);
-    const { columns, rows, truncated } = await api("/sql", { json: { query: (sessionStorage.query = query.value) } });
-    const count = `${truncated ? "More than " : ""}${whole(rows.length)} ${rows.length === 1 ? "row" : "rows"}`;
-    fill(results,
-      h("p", { class: "quiet" }, rows.length > SHOWN ? `${count}. The first ${SHOWN} are shown.` : count),
-      rows.length > 0 && table(columns, rows.slice(0, SHOWN).map((row) => row.map(cell))));
+/**
+ * @param {string} query
+ * @param {{columns: string[], rows: any[][], truncated: boolean}} answer
+ */
+function result(query, { columns, rows, truncated }) {
+  const error = errorBox();
+  const count = `${truncated ? "More than " : ""}${whole(rows.length)} ${rows.length === 1 ? "row" : "rows"}.`;
+  const cut = rows.length > SHOWN ? ` The first ${SHOWN} are shown.` : "";
+  const onclick = action(error, () => download("query.csv", "/sql/export", { json: { query } }));
+  return [
+    h(
+      "div",
+      { class: "row" },
+      h(
+        "p",
+        { class: "quiet grow", role: "status" },
+        count,
+        cut,
+        " The download has every row and digit.",
+      ),
+      h("button", { onclick }, "Download CSV"),
+    ),
+    error,
+    rows.length > 0 &&
+      table(
+        columns,
+        rows.slice(0, SHOWN).map((row) => row.map(cell)),
+      ),
+  ];
+}
+
+/** @param {Record<string, string[]>} views */
+const viewList = (views) =>
+  h(
+    "section",
+    { class: "card" },
+    h("h2", {}, "Views and their columns"),
+    Object.entries(views).map(([name, columns]) =>
+      h(
+        "details",
+        {},
+        h("summary", {}, name),
+        h("p", { class: "view-columns" }, columns.join(", ")),
+      ),
+    ),
+  );
+
+/**
+ * The text that was typed and not run, if it began as this query. With no query, the latest text.
+ * @param {string | undefined} query
+ */
+function draftFor(query) {
+  const { from, text } = JSON.parse(sessionStorage.getItem("draft") ?? "{}");
+  return !query || from === query ? text : undefined;
+}
+
+/** @param {AbortSignal} signal */
+export async function sql(signal) {
+  const views = await api("/views");
+  const results = h("section", { class: "card" });
+  const editor = h("textarea", { rows: 7, spellcheck: "false", "aria-label": "Query" });
+  /** @type {{query?: string, content?: any}} What the latest query gave, or that it is running. */
+  let latest = {};
+
+  // Rows show only while the text above them is the query that gave them.
+  const draw = () => fill(results, latest.query === editor.value && latest.content);
+
+  function keepDraft() {
+    sessionStorage.setItem("draft", JSON.stringify({ from: params().query, text: editor.value }));
+  }
+
+  /** @param {string} query */
+  async function run(query) {
+    const mine = { query, content: /** @type {any} */ (h("p", { class: "quiet" }, "Running…")) };
+    latest = mine;
+    draw();
+    mine.content = await api("/sql", { json: { query } }).then(
+      (answer) => result(query, answer),
+      (failure) => fill(errorBox(), failure.message),
+    );
+    if (latest === mine) draw();
+  }
+
+  /** @param {string} query */
+  function submit(query) {
+    if (!query.trim()) return;
+    editor.value = query;
+    sessionStorage.setItem("draft", JSON.stringify({ from: query, text: query }));
+    if (query === params().query) run(query);
+    else go({ query });
+  }
+
+  editor.addEventListener("input", () => {
+    keepDraft();
+    draw();
   });
-  const examples = Object.entries(EXAMPLES).map(([name, text]) => h("button", { type: "button", onclick: () => {
-    query.value = text;
-    form.requestSubmit(submit);
-  } }, name));
-  const form = h("form", { class: "card", onsubmit: send },
-    h("div", { class: "row" }, h("span", { class: "quiet" }, "Examples"), examples),
-    query,
-    h("div", { class: "row" }, submit, h("span", { class: "quiet" }, "Ctrl+Enter. The views are claim_scores, explanation_scores, token_scores, claim_themes, call_log and run_costs.")),
-    error);
-  return [h("h1", {}, "Query the results"), form, results];
+  editor.addEventListener("keydown", (event) => {
+    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) submit(editor.value);
+  });
+  watch(["query"], signal, ({ query }) => {
+    editor.value = draftFor(query) ?? query ?? Object.values(EXAMPLES)[0];
+    // The editor has its own line endings, which a link may not.
+    if (query && editor.value === query.replace(/\r\n?/g, "\n")) run(editor.value);
+    else draw();
+  });
+
+  const examples = Object.entries(EXAMPLES).map(([name, text]) =>
+    h("button", { onclick: () => submit(text) }, name),
+  );
+  const form = h(
+    "section",
+    { class: "card" },
+    h(
+      "div",
+      { class: "row", role: "group", "aria-label": "Examples" },
+      h("span", { class: "quiet" }, "Examples"),
+      examples,
+    ),
+    editor,
+    h(
+      "div",
+      { class: "row" },
+      h("button", { class: "primary", onclick: () => submit(editor.value) }, "Run query"),
+      h("span", { class: "quiet" }, "Or press Ctrl+Enter. Nothing can be changed from here."),
+    ),
+  );
+  return [h("h1", {}, "Query the results"), form, results, viewList(views)];
 }
