@@ -19,6 +19,7 @@ from whyscore.exports import formats
 from whyscore.exports.formats import as_json
 from whyscore.store.copying import copy_run_to_file, copy_to_file
 from whyscore.store.database import Database
+from whyscore.store.id_lists import Only
 from whyscore.store.items import sources_of
 from whyscore.store.queries import EVIDENCE_COLUMNS, VIEWS, Table, run_rows
 from whyscore.store.runs import RunRecord, all_runs, get_run
@@ -88,7 +89,9 @@ def is_copy(path: Path) -> bool:
     return path.suffix.lower() in (".db", ".sqlite")
 
 
-def export(database: Database, path: Path, run: str | None, level: str) -> int | None:
+def export(
+    database: Database, path: Path, run: str | None, level: str, only: Only | None = None
+) -> int | None:
     """Gives the number of rows, or None for a copy of the database."""
     suffix = path.suffix.lower()
     if is_copy(path):
@@ -107,13 +110,13 @@ def export(database: Database, path: Path, run: str | None, level: str) -> int |
     with database.read() as connection, replacing(path) as draft:
         _refuse_input(connection, path)
         runs = [get_run(connection, run)] if run else all_runs(connection)
-        count = _count(connection, runs, level)
+        count = _count(connection, runs, level, only)
         if suffix == ".xlsx" and count >= formats.EXCEL_ROWS:
             raise UsageError(
                 f"That is {count:,} rows, and Excel holds {formats.EXCEL_ROWS - 1:,}. "
                 "Export to .parquet or .csv instead."
             )
-        table, kinds = _table(connection, runs, level, suffix)
+        table, kinds = _table(connection, runs, level, suffix, only)
         if suffix == ".parquet":
             formats.write_parquet(draft, table, _view_kinds(connection, level) + kinds)
         elif suffix == ".xlsx":
@@ -148,14 +151,16 @@ def _refuse_input(connection: Connection, path: Path) -> None:
                     raise UsageError(f"{path} is an input of {run.name!r}. Pick another name.")
 
 
-def _count(connection: Connection, runs: Sequence[RunRecord], level: str) -> int:
+def _count(connection: Connection, runs: Sequence[RunRecord], level: str, only: Only | None) -> int:
     rows = items.join(claims, claims.c.explanation_id == items.c.id) if level == "claims" else items
     query = select(func.count()).select_from(rows).where(items.c.run_id.in_([r.id for r in runs]))
+    if only:
+        query = query.where(text(only.where(connection, level, "claims.id")))
     return connection.scalar(query) or 0
 
 
 def _table(
-    connection: Connection, runs: Sequence[RunRecord], level: str, suffix: str
+    connection: Connection, runs: Sequence[RunRecord], level: str, suffix: str, only: Only | None
 ) -> tuple[Table, list[type]]:
     """The rows, and the kinds of the columns after the view's: any evidence, then the user's."""
     query = select(items.c.extra).where(items.c.run_id.in_([run.id for run in runs]))
@@ -163,7 +168,7 @@ def _table(
     own = kinds_of(connection.scalars(query))
     tested = select(condition_effects).where(condition_effects.c.run_id.in_([r.id for r in runs]))
     evidence = level == "claims" and connection.execute(tested.limit(1)).first() is not None
-    rows_of = partial(run_rows, connection, level, with_evidence=evidence)
+    rows_of = partial(run_rows, connection, level, with_evidence=evidence, only=only)
     columns = dict.fromkeys(rows_of("").columns)
     for name in own:
         while name in columns:

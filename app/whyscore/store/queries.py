@@ -10,6 +10,7 @@ from whyscore.method.evidence.wording import evidence_caveat, verdict_words
 from whyscore.method.steps import optional_checks
 from whyscore.store.evidence import EVIDENCE
 from whyscore.store.findings import load_finding
+from whyscore.store.id_lists import Only
 from whyscore.store.runs import get_run
 from whyscore.store.schema import CLAIMS_PER_ITEM
 
@@ -40,18 +41,21 @@ def run_rows(
     *,
     with_extra: bool = False,
     with_evidence: bool = False,
+    only: Only | None = None,
 ) -> Table:
     """A view's rows in the order of the input. `with_extra` adds the item's `extra` at the end."""
     if level not in VIEWS:
         raise UsageError(f"The level is claims or explanations, not {level!r}.")
     evidence = "".join(f", premises.{name}" for name in EVIDENCE_COLUMNS)
-    joined = f"LEFT JOIN premises ON claim_id = items.id * {CLAIMS_PER_ITEM} + scores.position"
+    claim_id = f"items.id * {CLAIMS_PER_ITEM} + scores.position"
+    joined = f"LEFT JOIN premises ON claim_id = {claim_id}"
+    chosen = only.where(connection, level, claim_id) if only else "1 = 1"
     query = f"""
         SELECT scores.*{"".join(_more_checks(connection)) if level == "claims" else ""}
             {evidence * with_evidence}{", items.extra AS item_extra" if with_extra else ""}
         FROM items JOIN runs ON runs.id = items.run_id
         JOIN {VIEWS[level]} AS scores ON scores.run = runs.name AND scores.item_id = items.item_id
-        {joined * with_evidence} WHERE runs.name = :run
+        {joined * with_evidence} WHERE runs.name = :run AND {chosen}
         ORDER BY items.id{", scores.position" if level == "claims" else ""}"""
     result = connection.execute(text(query).execution_options(yield_per=1000), {"run": run})
     return Table(list(result.keys()), iter(result))

@@ -21,7 +21,7 @@ from sqlalchemy import Connection, func, select
 
 from whyscore.errors import UsageError
 from whyscore.store import id_lists
-from whyscore.store.database import Database
+from whyscore.store.database import Database, describe_fault
 from whyscore.store.runs import RunRecord, get_run
 from whyscore.store.schema import claims, costs, explanations, items, rules, sources
 from whyscore.store.search_words import asked_by, document, plain
@@ -50,18 +50,19 @@ class SearchIndex:
             with self._turn:
                 return self._find(run, text.strip())
         except sqlite3.Error as error:
-            if self.path and error.sqlite_errorname.startswith(_DAMAGED):
-                with suppress(OSError):
+            if self.path and describe_fault(error)[1].startswith(_DAMAGED):
+                with suppress(OSError, sqlite3.Error), self._turn:
                     self.path.unlink()
-                    return self.find(run, text)
+                    return self._find(run, text.strip())
             raise UsageError(f"The search index cannot be used: {error}.", code="search") from error
 
     def _find(self, name: str, text: str) -> list[int]:
         with self._opened() as index:
             with self._database.read() as connection:
                 run = get_run(connection, name)
-                tables = _Tables(index, run.id)
-                tables.update(connection, run)
+                state = _state_of(connection, run)
+            tables = _Tables(index, run.id)
+            tables.update(self._database, run, state)
             asked = asked_by(text)
             ranked = (
                 tables.named(text),
@@ -98,8 +99,9 @@ class _Tables:
             f"{name}_{_VERSION}_{run_id}" for name in ("state", "entries", "words")
         )
 
-    def update(self, connection: Connection, run: RunRecord) -> None:
-        execute, state = self._index.execute, _state_of(connection, run)
+    def update(self, database: Database, run: RunRecord, state: str) -> None:
+        """Each read is short, since without a write-ahead log a reader holds up the scoring."""
+        execute = self._index.execute
         execute("BEGIN IMMEDIATE")
         execute(f"CREATE TABLE IF NOT EXISTS {self._state} (state, design)")
         stored, design = execute(f"SELECT * FROM {self._state}").fetchone() or (None, None)
@@ -107,7 +109,8 @@ class _Tables:
             return
         if design != _digest(run.design):
             self._start_over()
-        stamps = _stamps(connection, run.id)
+        with database.read() as connection:
+            stamps = _stamps(connection, run.id)
         known = dict(
             self._list(f"SELECT json_group_array(json_array(pk, stamp)) FROM {self._entries}")
         )
@@ -119,7 +122,10 @@ class _Tables:
             [json.encode(gone).decode()],
         )
         for pks in chunked(sorted(pk for pk in stamps if known.get(pk) != stamps[pk]), 500):
-            self._add(connection, pks, stamps)
+            with database.read() as connection:
+                texts = _texts(connection, pks)
+            if texts:
+                self._add(texts, stamps)
         execute(f"DELETE FROM {self._state}")
         execute(f"INSERT INTO {self._state} VALUES (?, ?)", [state, _digest(run.design)])
 
@@ -152,18 +158,11 @@ class _Tables:
         ):
             self._index.execute(statement)
 
-    def _add(self, connection: Connection, pks: list[int], stamps: dict[int, str]) -> None:
-        texts = defaultdict(list)
-        of_items = select(claims.c.explanation_id, rules.c.text).join_from(claims, rules)
-        for pk, rule in id_lists.rows(connection, of_items.where(claims.c.explanation_id.in_(pks))):
-            texts[pk].append(rule)
-        explanation = func.coalesce(explanations.c.text, items.c.explanation, "")
-        query = select(items.c.id, items.c.item_id, items.c.formula, explanation)
-        query = query.outerjoin_from(items, explanations).where(items.c.id.in_(pks))
+    def _add(self, texts: list[Any], stamps: dict[int, str]) -> None:
         entries, documents = list[Any](), list[str]()
-        for pk, item_id, formula, text in id_lists.rows(connection, query):
+        for pk, item_id, formula, *words in texts:
             entries += [pk, stamps[pk], item_id, plain(f"{item_id}\n{formula or ''}").lower()]
-            documents.append(document(item_id, formula, [text, *texts[pk]]))
+            documents.append(document(item_id, formula, words))
         marks = ",".join(["(NULL, ?, ?, ?, ?)"] * len(documents))
         last = self._index.execute(f"INSERT INTO {self._entries} VALUES {marks}", entries).lastrowid
         numbered = enumerate(documents, (last or 0) - len(documents) + 1)
@@ -189,6 +188,18 @@ def _stamps(connection: Connection, run_id: int) -> dict[int, str]:
     query = select(items.c.id, items.c.item_id, items.c.fingerprint, items.c.status, *scores)
     query = query.outerjoin_from(items, explanations).where(items.c.run_id == run_id)
     return {row[0]: _digest(row) for row in id_lists.rows(connection, query)}
+
+
+def _texts(connection: Connection, pks: list[int]) -> list[Any]:
+    """For each item: its row's id, its own id, its formula, its explanation, and then its rules."""
+    texts = defaultdict(list)
+    of_items = select(claims.c.explanation_id, rules.c.text).join_from(claims, rules)
+    for pk, rule in id_lists.rows(connection, of_items.where(claims.c.explanation_id.in_(pks))):
+        texts[pk].append(rule)
+    explanation = func.coalesce(explanations.c.text, items.c.explanation, "")
+    query = select(items.c.id, items.c.item_id, items.c.formula, explanation)
+    query = query.outerjoin_from(items, explanations).where(items.c.id.in_(pks))
+    return sorted(row + texts[row[0]] for row in id_lists.rows(connection, query))
 
 
 def _digest(value: Any) -> str:
