@@ -1,4 +1,4 @@
-"""The service's own ceiling, and what it says of a run that crashes."""
+"""The service's own ceiling and address, and what it says of a run that crashes."""
 
 import anyio
 import pytest
@@ -96,3 +96,9 @@ def test_a_run_that_crashes_is_stopped_with_the_reason(study, monkeypatch):
     assert (status["state"], "ZeroDivisionError" in status["stop_message"]) == ("stopped", True)
     assert serve(study)["state"] == "stopped"
     assert serve(study, resume)["state"] == "finished"
+
+
+@pytest.mark.parametrize(("state", "act"), [("served", None), (None, resume)])
+def test_a_run_follows_its_provider(study, server, state, act):
+    store_run(study, state, base_url=f"{server.url}/gone", provider="lab")
+    assert serve(study, act, provider="lab")["scored"] == 40

@@ -39,7 +39,7 @@ from whyscore.wording import dollars, storable
 _SINGLES = re.compile("single-[0-9a-f]{6}")
 
 
-@dataclass
+@dataclass(eq=False)
 class ActiveRun:
     """A run that the server is working on: how to stop it, and when it has ended."""
 
@@ -68,6 +68,7 @@ class Service:
         design = msgspec.json.encode(self._design)
         # Named after its design, so that a server with other flags starts another.
         self._singles = f"single-{hashlib.sha256(design).hexdigest()[:6]}"
+        self._scoring_singles: list[ActiveRun] = []
 
     async def status(self, name: str) -> ServedStatus:
         return (await self._served(await run_sync(self.results.statuses, name)))[0]
@@ -84,6 +85,10 @@ class Service:
         found = []
         for status, pilot in zip(statuses, await run_sync(pilots), strict=True):
             active = self.active.get(status.run) if status.state == "running" else None
+            if status.run == self._singles and status.pending and self._scoring_singles:
+                # They hold no lock on their run, so the database alone calls it paused.
+                status.state, status.stop_message = "running", None
+                active = active or self._scoring_singles[0]
             served = ServedStatus(
                 **vars(status),
                 pausing=bool(active and active.stop_signal.is_set),
@@ -103,6 +108,8 @@ class Service:
             try:
                 settings = self._for_upload(uploads, choices, free_name).but(dry_run=True)
                 with plan(uploads, None, settings, uploaded=True) as planned:
+                    if self._is_too_high(planned.options.max_cost):
+                        planned.options.max_cost = self.settings.max_cost
                     return preview_of(planned) | {"first_rows": rows}
             except UsageError as error:
                 error.facts["first_rows"] = rows
@@ -184,16 +191,15 @@ class Service:
             return run, item.id, [pair.old.pk] if pair.old else []
 
         run, item_id, pks = await run_sync(begin, limiter=self._importing_one)
-        async with open_runner(
-            run,
-            TASKS,
-            self._session,
-            self.dispatcher,
-            Mode(),
-            stop_signal := StopSignal(),
-            RunProgress(),
-        ) as runner:
-            await runner.pools[runs.SCORE].work(pks, urgent=True)
+        self._scoring_singles.append(single := ActiveRun())
+        stop_signal = single.stop_signal
+        try:
+            async with open_runner(
+                run, TASKS, self._session, self.dispatcher, Mode(), stop_signal, single.progress
+            ) as runner:
+                await runner.pools[runs.SCORE].work(pks, urgent=True)
+        finally:
+            self._scoring_singles.remove(single)
         if stop_signal.error:
             raise stop_signal.error
         return (await run_sync(self.results.explanations, item_id, run.name))[0]

@@ -31,6 +31,7 @@ def preview_of(planned: Plan) -> dict[str, Any]:
         "notes": planned.imports.notes,
         "estimate": planned.estimate.as_dict(),
         "needs_approval": planned.is_large and not planned.is_approved,
+        "max_cost": planned.options.max_cost,
         "changes": vars(changes_of(planned)),
         "first_explanation": _first_explanation(planned),
     }

@@ -181,6 +181,7 @@ class Preview(BaseModel):
     notes: list[str]
     estimate: dict[str, Any] = Field(description="As `whyscore score --dry-run --json` prints it.")
     needs_approval: bool
+    max_cost: float | None = Field(description="The ceiling that the run would have.")
     changes: dict[str, int] = Field(description="The rows to be `added`, `edited` and `removed`.")
     first_rows: dict[str, Any] | None = Field(
         description="The `headers`, `rows` and `roles` of the first table. A 400 has it in `facts`."

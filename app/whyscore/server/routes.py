@@ -210,7 +210,10 @@ async def report_run(run: Run, subprocesses: Side, folder: Scratch) -> Response:
     """The report, as `whyscore report` writes it. Needs the analysis extra."""
     await subprocesses.report(run, path := folder / "report.html")
     return FileResponse(
-        path, headers={"Content-Security-Policy": "sandbox allow-scripts allow-downloads"}
+        path,
+        headers={"Content-Security-Policy": "sandbox allow-scripts allow-downloads"},
+        filename=f"{run}-report.html",
+        content_disposition_type="inline",
     )
 
 

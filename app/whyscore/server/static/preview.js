@@ -89,11 +89,18 @@ const range = (span, show) =>
 /** @param {any} seen A dry run's answer. */
 export function estimateOf(seen) {
   const { items, calls, cached_calls, cost_usd, hours, warnings } = seen.estimate;
+  const isPastCeiling = seen.max_cost != null && cost_usd?.high > seen.max_cost;
   const { added, edited, removed } = seen.changes;
   const changes = `gains ${rows(added)}, has ${whole(edited)} replaced and scored again, and loses ${whole(removed)}`;
   return [
     [...warnings, ...seen.notes].map((note) => h("p", { class: "note" }, inPageWords(note))),
     seen.exists && h("p", { class: "note" }, `The run “${seen.run}” exists. It ${changes}.`),
+    isPastCeiling &&
+      h(
+        "p",
+        { class: "note" },
+        `It may stop unfinished, at its ceiling of ${dollars(seen.max_cost)}.`,
+      ),
     figures({
       "Items to score": whole(items),
       "New calls": range(calls, whole),

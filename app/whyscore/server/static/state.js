@@ -58,13 +58,15 @@ function pilotNotice({ run, items, pilot }, isAtRest) {
  */
 function progressOf(status, timeLeft) {
   const ceiling = status.max_cost == null ? "" : ` of ${dollars(status.max_cost)}`;
+  // Once the scoring is done, the bar follows the task that is at work.
+  const work = (!status.pending && status.tasks.find(isLive)) || status;
   const delay = delayLine(status);
   const started = status.created_at.slice(0, 10);
   const notes = Object.entries(status.failures).map(([why, n]) => `${whole(n)} failed: ${why}`);
   return [
     h("progress", {
-      value: status.scored + status.failed,
-      max: status.items,
+      value: work.scored + work.failed,
+      max: work.scored + work.failed + work.pending,
       "aria-label": "Items done",
       class: stateOf(status)[1],
     }),
@@ -95,7 +97,7 @@ function clock() {
   return (status) => {
     const [done, time] = [status.scored + status.failed, Date.now()];
     first = isLive(status) ? (first ?? { done, time }) : null;
-    if (!first || done <= first.done || status.delay || status.pausing) return false;
+    if (!first || !status.pending || done <= first.done || status.delay || status.pausing) return false;
     return duration((status.pending * (time - first.time)) / 1000 / (done - first.done));
   };
 }

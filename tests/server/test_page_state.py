@@ -1,0 +1,99 @@
+"""The page tells the truth about a run, in its own words."""
+
+import threading
+
+import browser
+from fake_openai import faults
+from harness import explained, until
+from serving import Site
+
+pytest_plugins = ["browser"]
+
+
+def state(page, word):
+    page.locator(".run-state [role=status]").get_by_text(word, exact=True).wait_for()
+
+
+def test_trouble_pausing_and_another_users_resume(page, shared):
+    site, server = shared.site, shared.server
+    site.upload(explained(1, start=7500), name="up")  # A server that never answered is given up.
+    site.ended("up")
+    server.script = faults.status(502)
+    site.upload(explained(5, start=7510), name="troubled")
+    page.goto("/#/runs/troubled?tab=explanations")
+    page.get_by_text("is failing or out of reach").wait_for()
+    state(page, "waiting")
+    server.script = faults.rate_limit(0.2, "ms")
+    state(page, "rate limited")
+    assert site.get("/api/runs/troubled").json()["state"] == "running"
+
+    held, released = threading.Event(), threading.Event()
+    server.script = lambda call: held.set() or (released.wait(600) and None)
+    held.wait(600)
+    page.get_by_role("button", name="Pause").click()
+    state(page, "pausing")
+    until(lambda: site.get("/api/runs/troubled").json()["pausing"])
+    released.set()
+    state(page, "paused")
+
+    site.post("/api/runs/troubled/resume")
+    state(page, "finished")
+
+
+def test_a_run_with_nothing_scored_is_not_green(page, shared):
+    shared.site.upload([{"id": "a", "explanation": "<think>It never ends"}], name="hollow")
+    shared.site.ended("hollow")
+    page.goto("/")
+    badge = page.get_by_role("row", name="hollow").locator(".badge")
+    assert (badge.inner_text(), badge.get_attribute("class")) == ("nothing scored", "badge failed")
+
+
+def test_ceilings_and_a_dead_server(page, study, server):
+    site = Site(study, "--max-cost", 3, "--model", "gpt-4o")
+    site.upload(explained(5), max_cost=0.01)
+    spent = site.ended()["cost_usd"]
+    page.goto(f"{site.base_url}/#/runs/set?tab=explanations")
+    page.get_by_text("past its ceiling of $0.01. To go on, raise “Spend at most”").wait_for()
+    browser.assert_accessible(page)
+    asked, ceiling = len(server.requests), page.get_by_label("Spend at most")
+    ceiling.fill(str(spent / 2))
+    page.get_by_role("button", name="Resume").click()
+    page.get_by_text("Its ceiling cannot be lower").wait_for()
+    ceiling.fill("2")
+    ceiling.press("Enter")
+    state(page, "paused")
+    assert (site.get("/api/runs/set").json()["max_cost"], len(server.requests)) == (2, asked)
+    page.get_by_role("button", name="Resume").click()
+    state(page, "finished")
+
+    page.get_by_role("link", name="Runs").click()
+    page.get_by_text("Paste formulas").click()
+    page.get_by_label("Formulas, one on each line").fill("KF")
+    page.get_by_text("This server allows $3.00 a run.").wait_for()
+    page.get_by_label("Spend at most").fill("0.001")
+    page.get_by_text("It may stop unfinished, at its ceiling of $0.0010").wait_for()
+    site.process.kill()
+    page.get_by_text("What is shown may be out of date").wait_for()
+    assert page.get_by_role("row", name="set").locator(".badge").inner_text() == "unknown"
+
+
+MESSAGES = {
+    "a.csv: it has no text. Name one with --column explanation=NAME, or add the text with --join "
+    "FILE.": "a.csv: it has no text. Name one with “explanation” in its column's menu.",
+    "'P score' has no role. If it is the label, add --column 'label=P score'.": "'P score' has no "
+    "role. If it is the label, choose “label” in the menu of “P score”.",
+    "lab refused the API key. Set OPENAI_API_KEY. It said: no.": "lab refused the API key. It "
+    "said: no. Ask whoever runs this server.",
+    "It does not serve m. Check the name, and that --base-url ends in /v1.": "It does not serve "
+    "m. Ask whoever runs this server.",
+    "Another process is working on the run 'a' in /data/x.db. Wait for it or stop it.": "Another "
+    "process is working on the run 'a'. Wait for it or stop it.",
+    "--matched needs --sample N.": "“matched to label P on score” needs a size under “Pilot”.",
+    "line 2: '--run' is no label.": "line 2: '--run' is no label.",
+}
+
+
+def test_messages_name_controls(page):
+    page.goto("/")
+    reword = "async (all) => all.map((await import('/static/wording.js')).inPageWords)"
+    assert page.evaluate(reword, list(MESSAGES)) == list(MESSAGES.values())
