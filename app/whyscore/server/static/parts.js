@@ -1,4 +1,7 @@
 // Pieces that every screen uses. Text only ever becomes a text node, never markup.
+import { inPageWords } from "./wording.js";
+
+export { inPageWords };
 
 /**
  * An element. An attribute whose name starts with `on` is a listener.
@@ -30,20 +33,6 @@ export function fill(element, ...children) {
   );
   return element;
 }
-
-// Messages name a setting by its flag. These are the controls that stand for them here.
-const CONTROLS = {
-  "max-cost": "ceiling",
-  run: "“Run name”",
-  column: "“Choose a column yourself”",
-  encoding: "“Encoding”",
-  "retry-failed": "“Retry failed”",
-};
-export const inPageWords = (message) =>
-  message.replace(
-    /(?<![\w'"-])--([a-z][a-z-]*)( [A-Z]+\b(?!=))?/g,
-    (flag, name) => CONTROLS[name] ?? flag,
-  );
 
 export async function request(path, options = {}) {
   if (options.json) {

@@ -97,7 +97,8 @@ function clock() {
   return (status) => {
     const [done, time] = [status.scored + status.failed, Date.now()];
     first = isLive(status) ? (first ?? { done, time }) : null;
-    if (!first || !status.pending || done <= first.done || status.delay || status.pausing) return false;
+    if (!first || !status.pending || done <= first.done || status.delay || status.pausing)
+      return false;
     return duration((status.pending * (time - first.time)) / 1000 / (done - first.done));
   };
 }
