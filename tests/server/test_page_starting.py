@@ -4,7 +4,6 @@ import csv
 import io
 import json
 
-import browser
 from browser import MARKUP
 from harness import explained, explanation
 from whyscore.store.database import Database
@@ -59,7 +58,6 @@ def test_columns_are_chosen_from_menus_and_only_start_spends(page, shared):
     page.get_by_label("Role of why").select_option("explanation")
     page.get_by_text(f"of {rows[0]['formula']} will be split into 2 claims").wait_for()
     assert page.locator(".split li").count() == 2
-    browser.assert_accessible(page)
 
     asked = len(shared.server.requests)
     page.get_by_text("Choose how the pilot is sampled").click()

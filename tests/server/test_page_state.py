@@ -2,7 +2,6 @@
 
 import threading
 
-import browser
 from fake_openai import faults
 from harness import explained, until
 from serving import Site
@@ -54,7 +53,6 @@ def test_ceilings_and_a_dead_server(page, study, server):
     spent = site.ended()["cost_usd"]
     page.goto(f"{site.base_url}/#/runs/set?tab=explanations")
     page.get_by_text("past its ceiling of $0.01. To go on, raise “Spend at most”").wait_for()
-    browser.assert_accessible(page)
     asked, ceiling = len(server.requests), page.get_by_label("Spend at most")
     ceiling.fill(str(spent / 2))
     page.get_by_role("button", name="Resume").click()

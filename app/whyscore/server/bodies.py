@@ -7,7 +7,7 @@ from fastapi import UploadFile
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, WrapValidator
 
 from whyscore.api import Name, RunName
-from whyscore.api.results import MOST_CHARACTERS, Sort, Status
+from whyscore.api.results import MOST_CHARACTERS, Status
 from whyscore.api.served_status import ServedStatus
 from whyscore.wording import storable
 
@@ -104,21 +104,6 @@ class Sql(RequestBody):
     query: Text = Field(max_length=100_000)
 
 
-class Browse(BaseModel):
-    """Which of a run's explanations to list, and in what order."""
-
-    offset: int = Field(default=0, ge=0, le=10**9)
-    limit: int = Field(default=50, ge=1, le=1000)
-    sort: Sort = "input"
-    order: Literal["asc", "desc"] = "asc"
-    status: Status | None = None
-    prediction: Class | None = None
-    label: Class | None = None
-    q: Text | None = Field(
-        default=None, max_length=200, description="Text in the id, formula or explanation."
-    )
-
-
 class Problem(BaseModel):
     """Why a request was refused."""
 
@@ -131,7 +116,7 @@ class Problem(BaseModel):
 class Paged(BaseModel):
     """Where one page stands in a longer list."""
 
-    total: int | None = Field(description="Null for a search.")
+    total: int
     next_offset: int | None = Field(description="Null on the last page.")
 
 
@@ -154,12 +139,6 @@ class ItemRow(BaseModel):
     n_claims: int | None
     mean_p: float | None
     min_p: float | None
-
-
-class Items(Paged):
-    """One page of explanations."""
-
-    items: list[ItemRow]
 
 
 class Explanation(ItemRow, extra="allow"):

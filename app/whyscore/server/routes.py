@@ -5,16 +5,14 @@ import shutil
 import tempfile
 from collections.abc import AsyncIterator, Iterator
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import anyio
 from anyio.to_thread import run_sync
 from fastapi import APIRouter, Depends, Form, HTTPException, Query, Request, Response, UploadFile
 from fastapi.responses import FileResponse, HTMLResponse, JSONResponse
 from fastapi.sse import EventSourceResponse
-from msgspec.structs import asdict
 
-from whyscore.api.results import Level
 from whyscore.api.served_status import ServedStatus
 from whyscore.api.service import Service
 from whyscore.api.subprocesses import Subprocesses
@@ -148,14 +146,6 @@ async def get_run(name: str, service: Served) -> ServedStatus:
     return await service.status(name)
 
 
-@router.get("/runs/{name}/items", response_model=bodies.Items)
-def list_items(name: str, asked: Annotated[bodies.Browse, Query()], service: Served) -> Any:
-    """One page of a run's explanations."""
-    options: dict[str, Any] = asked.model_dump(exclude={"order", "q"})
-    options |= {"descending": asked.order == "desc", "search": asked.q}
-    return asdict(service.results.browse(name, **options))
-
-
 @router.get("/runs/{name}/item", response_model=bodies.Explanation)
 def get_item(run: Run, item: Annotated[bodies.Text, Query(alias="id")], service: Served) -> Any:
     """One explanation with its claims, rules, negations and raw tokens."""
@@ -190,21 +180,6 @@ async def set_ceiling(run: Run, asked: bodies.Ceiling, service: Served) -> Serve
     return await service.set_ceiling(run, asked.max_cost)
 
 
-@router.get(
-    "/runs/{name}/export", response_class=FileResponse, responses={200: {"content": {"*/*": {}}}}
-)
-async def export_run(
-    run: Run,
-    subprocesses: Side,
-    folder: Scratch,
-    format: Literal["csv", "jsonl", "parquet", "xlsx"] = "csv",
-    level: Level = "claims",
-) -> Response:
-    """The run's rows as a file."""
-    await subprocesses.export(run, level, path := folder / f"export.{format}")
-    return FileResponse(path, filename=f"{run}-{level}.{format}")
-
-
 @router.get("/runs/{name}/report", response_class=HTMLResponse)
 async def report_run(run: Run, subprocesses: Side, folder: Scratch) -> Response:
     """The report, as `whyscore report` writes it. Needs the analysis extra."""
@@ -234,12 +209,6 @@ async def analyze_run(run: Run, kind: str, request: Request, subprocesses: Side)
 async def score_one(asked: bodies.Single, service: Served) -> Any:
     """Score one explanation, ahead of the runs in progress, and return the result."""
     return await service.score_one(asked.model_dump())
-
-
-@router.post("/sql", response_model=bodies.SqlResult)
-async def run_sql(asked: bodies.Sql, subprocesses: Side) -> Response:
-    """One read-only query."""
-    return Response(await subprocesses.query(asked.query), media_type="application/json")
 
 
 @router.post("/session", status_code=204)
