@@ -25,6 +25,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from whyscore.api import Settings, as_arguments
+from whyscore.api.findings import Findings
 from whyscore.api.results import Results
 from whyscore.api.service import Service, check_settings, open_service
 from whyscore.api.subprocesses import Subprocesses
@@ -39,7 +40,7 @@ from whyscore.errors import (
 )
 from whyscore.log import log
 from whyscore.secrets import redact
-from whyscore.server import browsing_routes, label_routes, query_routes, routes
+from whyscore.server import browsing_routes, findings, invalid, label_routes, query_routes, routes
 from whyscore.server.guard import Guard, is_loopback
 from whyscore.signals import FINISHING, Interrupts, abandon, heeded
 from whyscore.wording import storable
@@ -74,6 +75,7 @@ _STATIC = Path(__file__).with_name("static")
 # Each is mounted under /api, with the checks and refusals of `routes.router`.
 _ROUTERS: tuple[APIRouter, ...] = (
     browsing_routes.router,
+    findings.router,
     label_routes.router,
     query_routes.router,
 )
@@ -99,6 +101,7 @@ def create_app(settings: Settings, results: Results) -> FastAPI:
             registry.register(Metrics(service))
             yield {
                 "service": service,
+                "findings": Findings(service),
                 "subprocesses": Subprocesses(results.database, settings.sql_seconds),
             }
 
@@ -124,9 +127,8 @@ def create_app(settings: Settings, results: Results) -> FastAPI:
 
     @app.get("/", include_in_schema=False)
     def page() -> Response:
-        return FileResponse(
-            _STATIC / "index.html", headers={"Content-Security-Policy": "default-src 'self'"}
-        )
+        policy = "default-src 'self'; img-src 'self' data:"
+        return FileResponse(_STATIC / "index.html", headers={"Content-Security-Policy": policy})
 
     @app.get("/healthz")
     async def health() -> dict[str, str]:
@@ -144,7 +146,8 @@ def create_app(settings: Settings, results: Results) -> FastAPI:
 async def _refuse(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         problems = (f"{problem['loc'][-1]}: {problem['msg']}" for problem in error.errors())
-        return JSONResponse({"detail": storable(redact("; ".join(problems)))}, 422)
+        said = {"detail": "; ".join(problems), "message": invalid.sentence(error.errors()[0])}
+        return JSONResponse({key: storable(redact(text)) for key, text in said.items()}, 422)
     assert isinstance(error, WhyscoreError)
     message = storable(redact(str(error)))
     # `detail` names a request's fields. The page puts its controls in place of the flags.

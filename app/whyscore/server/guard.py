@@ -2,19 +2,21 @@
 
 import hmac
 import ipaddress
+import re
 import socket
 from contextlib import suppress
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import JSONResponse
+from starlette.responses import JSONResponse, RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from whyscore.api import Settings
 
 COOKIE = "whyscore"
-UPLOAD_ROUTE = "/api/runs"
+_UPLOADS = re.compile(r"/api/runs(/[^/]+/findings)?")
+_REPORT = re.compile(r"/api/runs/([^/]+)/report")
 _MOST_JSON_BYTES = 1_000_000
 _HEADERS = [
     (b"x-content-type-options", b"nosniff"),
@@ -51,7 +53,7 @@ class Guard:
             await self._app(scope, receive, send)
             return
         request = Request(scope)
-        is_upload = scope["path"] == UPLOAD_ROUTE
+        is_upload = _UPLOADS.fullmatch(scope["path"])
         most = self._settings.max_upload_mb * 10**6 if is_upload else _MOST_JSON_BYTES
         too_large = HTTPException(413, f"The limit for this request is {most / 1e6:g} MB.")
         received = 0
@@ -72,7 +74,9 @@ class Guard:
         if not refusal and int(request.headers.get("content-length", 0)) > most:
             refusal = too_large
         app = self._app
-        if refusal:
+        if refusal and (page := self._page_for_report(request)):
+            app = RedirectResponse(page, 303)
+        elif refusal:
             app = JSONResponse({"detail": refusal.detail}, refusal.status_code, refusal.headers)
         await app(scope, counted, with_headers)
 
@@ -95,6 +99,17 @@ class Guard:
                 401, "This server needs its token.", {"WWW-Authenticate": "Bearer"}
             )
         return None
+
+    def _page_for_report(self, request: Request) -> str | None:
+        """A link in a mail comes from another site, and without the cookie.
+
+        It gets the page, which has its reader sign in and then asks for the report itself.
+        """
+        report = _REPORT.fullmatch(request.scope["path"])
+        is_link = request.method == "GET" and "text/html" in request.headers.get("accept", "")
+        if not (report and is_link and self._is_ours(request.headers.get("host", "").lower())):
+            return None
+        return f"/#/runs/{quote(report[1], safe='')}?report=open"
 
     def _has_token(self, request: Request) -> bool:
         if not (token := self._settings.token):

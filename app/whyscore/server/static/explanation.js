@@ -1,12 +1,6 @@
 // One explanation: each claim, its rule and negation, and the tokens behind their scores.
-import { api, badge, belief, figures, h, table } from "./parts.js";
-
-const statement = (name, text, score) =>
-  text &&
-  h("div", { class: "statement" }, h("span", { class: "quiet" }, name), h("p", {}, text), score);
-const problem = (row) =>
-  row.reason && h("p", { class: "error" }, [row.reason, row.detail].filter(Boolean).join(": "));
-const folded = (title, content) => content && h("details", {}, h("summary", {}, title), content);
+import { classWords, define, glossary } from "./glossary.js";
+import { api, badge, belief, figures, h, inPageWords, table } from "./parts.js";
 
 const INVALID = {
   copy: "The negation copies the rule",
@@ -14,94 +8,167 @@ const INVALID = {
   same_condition: "The negation does not contradict the rule",
   null: "The negation is not known to be valid",
 };
-const untested = (claim) =>
-  !claim.consistency &&
-  claim.p_true != null &&
-  claim.p_negation_true != null &&
-  h("p", { class: "note" }, `${INVALID[claim.negation_form]}, so it does not test consistency.`);
+const WHY_WEAK = {
+  rejected: "The judge believes the negation instead.",
+  contradictory: "The judge also believes the negation.",
+  neither: "The judge believes neither the rule nor its negation.",
+};
 
-const evidence = (found) =>
-  found && [
-    statement(
-      "Premise",
-      `${found.working}.`,
-      h("strong", { class: found.premise === "false" ? "error" : "" }, found.premise),
-    ),
-    statement("Data", `${found.principle}.`, h("strong", {}, found.verdict_words)),
-  ];
+const statement = (name, text, score) =>
+  text &&
+  h("div", { class: "statement" }, h("span", { class: "quiet" }, name), h("p", {}, text), score);
+const folded = (title, content) => content && h("details", {}, h("summary", {}, title), content);
+const quiet = (...text) => h("p", { class: "quiet" }, text);
 
-function leftOut({ left_out: parts, left_out_share: share }) {
-  return (
-    parts.length > 0 &&
-    h(
-      "section",
-      { class: "card" },
-      h(
-        "h3",
-        {},
-        share ? `Left out (${Math.round(share * 100)}% of the words are remarks)` : "Left out",
-      ),
-      parts.map((part) =>
-        part.kind === "thinking"
-          ? folded("Thinking", h("p", {}, part.text))
-          : statement(part.kind, part.text),
-      ),
-    )
+function problem({ reason, detail }) {
+  const said = [reason, detail].filter(Boolean).join(": ");
+  return reason && h("p", { class: "error" }, inPageWords(said));
+}
+
+/**
+ * With enough digits to tell apart two beliefs that are both near 1.
+ * @param {number} p
+ * @param {number | null} isBound
+ */
+function inWords(p, isBound) {
+  const side = isBound ? (p >= 0.5 ? "at least " : "at most ") : "";
+  if (p > 0.999 && p < 1) return `${side}1 − ${(1 - p).toExponential(1)}`;
+  return side + (p > 0 && p < 0.001 ? p.toExponential(1) : p.toFixed(3));
+}
+
+/**
+ * @param {number | null} p
+ * @param {number | null} isBound
+ * @param {string} [rank]
+ */
+function score(p, isBound, rank) {
+  const needsWords = p != null && (isBound || (p > 0.999 && p < 1));
+  const notes = [needsWords && inWords(p, isBound), rank].filter(Boolean);
+  return h(
+    "div",
+    {},
+    belief(p, isBound),
+    notes.map((note) => quiet(note)),
   );
 }
 
-function claimCard(claim, weakest) {
+/** The claims that have a score, the least believed first. */
+const byBelief = (claims) =>
+  claims.filter((claim) => claim.p_true != null).sort((a, b) => a.p_true - b.p_true);
+
+function weakestWords(scored) {
+  if (scored.length < 2) return;
+  const [weakest] = scored;
+  const tied = scored.filter((claim) => claim.p_true === weakest.p_true);
+  const amount = inWords(weakest.p_true, weakest.one_sided);
+  if (tied.length === scored.length) {
+    return `No claim is the weakest: belief in each rule is ${amount}.`;
+  }
+  if (tied.length > 1) {
+    const names = tied.map((claim) => claim.position).join(" and ");
+    return `Claims ${names} are the weakest: belief in each of their rules is ${amount}.`;
+  }
+  const name = `Claim ${weakest.position}${weakest.keyword ? ` (${weakest.keyword})` : ""}`;
+  const isUnsure = weakest.one_sided && weakest.p_true >= 0.5;
+  return [
+    `${name} is the weakest: belief in its rule is ${amount}, the lowest of ${scored.length}.`,
+    WHY_WEAK[weakest.consistency] ?? (weakest.p_true >= 0.5 && "The judge still believes it."),
+    isUnsure && "That is only a bound, so another claim may be weaker.",
+    weakest.evidence?.premise === "false" && "Its premise is false.",
+  ]
+    .filter(Boolean)
+    .join(" ");
+}
+
+function evidence(found, noun) {
+  if (!found) return;
+  const mark = h("strong", { class: found.premise === "false" ? "note" : null }, found.premise);
+  return [
+    statement("Premise", `Is its condition true of this ${noun}? ${found.working}.`, mark),
+    statement("In the data", found.principle, h("strong", {}, found.verdict_words)),
+  ];
+}
+
+function consistency(claim) {
+  if (claim.consistency) return quiet(define(claim.consistency));
+  if (claim.p_true == null || claim.p_negation_true == null) return;
+  const said = `${INVALID[claim.negation_form]}, so it does not test consistency.`;
+  return h("p", { class: "note" }, said);
+}
+
+function rawTokens({ tokens }) {
+  const rows = tokens.map((each) => [
+    each.statement,
+    each.rank,
+    h("code", {}, JSON.stringify(each.token)),
+    each.verdict,
+    each.logprob.toFixed(4),
+  ]);
+  const columns = ["Statement", "Rank", "Token", "Counts as", "Logprob"];
+  return folded("Raw tokens", rows.length > 0 && table(columns, rows));
+}
+
+function claimCard(claim, scored, noun) {
+  const above = scored.filter((other) => other.p_true > claim.p_true).length;
+  const isRanked = claim.p_true != null && scored.length > 1;
+  const rank = isRanked ? `rank ${above + 1} of ${scored.length}` : undefined;
   const marks = [
     claim.consistency,
-    weakest && "weakest",
+    above > 0 && claim.p_true === scored[0].p_true && "weakest",
     claim.hedged === 1 && "hedged",
     claim.sampled === 1 && "sampled",
     claim.status === "pending" && "pending",
   ];
-  const tokens = claim.tokens.map((t) => [
-    t.statement,
-    t.rank,
-    h("code", {}, JSON.stringify(t.token)),
-    t.verdict,
-    t.logprob.toFixed(4),
-  ]);
+  const title = h("h3", {}, `${claim.position}. ${claim.keyword ?? "Claim"}`);
   return h(
     "section",
-    { class: "card" },
-    h(
-      "div",
-      { class: "row" },
-      h("h3", {}, `${claim.position}. ${claim.keyword ?? "Claim"}`),
-      marks.map(badge),
-    ),
+    { class: "card", id: `claim-${claim.position}`, tabindex: -1 },
+    h("div", { class: "row" }, title, marks.map(badge)),
     statement("Claim", claim.claim),
-    statement("Rule", claim.rule, belief(claim.p_true, claim.one_sided)),
-    statement("Negation", claim.negation, belief(claim.p_negation_true, claim.negation_one_sided)),
+    statement("Rule", claim.rule, score(claim.p_true, claim.one_sided, rank)),
+    statement("Negation", claim.negation, score(claim.p_negation_true, claim.negation_one_sided)),
     claim.checks.map((check) =>
-      statement("Check", `Belief that ${check.title}`, belief(check.p, check.one_sided)),
+      statement("Check", `Belief that ${check.title}`, score(check.p, check.one_sided)),
     ),
-    evidence(claim.evidence),
-    untested(claim),
+    evidence(claim.evidence, noun),
+    consistency(claim),
+    claim.hedged === 1 && quiet(define("hedged")),
+    claim.sampled === 1 && quiet(define("sampled")),
     problem(claim),
-    folded(
-      "Raw tokens",
-      tokens.length > 0 && table(["Statement", "Rank", "Token", "Counts as", "Logprob"], tokens),
-    ),
+    rawTokens(claim),
   );
 }
 
+function leftOut({ left_out: parts, left_out_share: share }) {
+  if (!parts.length) return;
+  const remarks = share ? ` (${Math.round(share * 100)}% of the words are remarks)` : "";
+  const shown = parts.map(({ kind, text }) =>
+    kind === "thinking" ? folded("Thinking", h("p", {}, text)) : statement(kind, text),
+  );
+  return h("section", { class: "card" }, h("h3", {}, `Left out${remarks}`), shown);
+}
+
+/**
+ * @param {string} path The run's.
+ * @param {string} id
+ * @param {() => void} close
+ */
 export async function explanation(path, id, close) {
   const item = await api(`${path}/item?${new URLSearchParams({ id })}`);
-  const named = (stored) => item.terms.classes[["P", "U"].indexOf(stored)] ?? "–";
-  const isBound = item.claims.some((claim) => claim.one_sided);
+  const { terms, claims } = item;
+  const named = (stored) => terms.classes[["P", "U"].indexOf(stored)] ?? "–";
+  const scored = byBelief(claims);
+  const isBound = claims.some((claim) => claim.one_sided);
+  const weakest = item.status === "scored" && weakestWords(scored);
+  const where = [`Id ${item.item_id}`, item.source && `from ${item.source}`].filter(Boolean);
   return h(
     "div",
     { class: "stack" },
     h(
       "div",
       { class: "row" },
-      h("h2", { id: "explained" }, item.formula ?? item.item_id),
-      h("span", { class: "quiet grow" }, item.source),
+      h("h2", {}, item.formula ?? item.item_id),
+      h("span", { class: "quiet grow" }, where.join(", ")),
       h("button", { onclick: close }, "Close"),
     ),
     figures({
@@ -110,19 +177,16 @@ export async function explanation(path, id, close) {
       "Mean belief": belief(item.mean_p, isBound),
       "Weakest claim": belief(item.min_p, isBound),
     }),
-    item.prediction_model && h("p", { class: "quiet" }, `Predicted by ${item.prediction_model}.`),
+    (item.prediction || item.label) && quiet(classWords(terms)),
+    weakest && h("p", { class: "lead" }, weakest),
     problem(item),
-    item.status === "pending" && h("p", { class: "quiet" }, "This item is still pending."),
-    item.claims.map((claim) =>
-      claimCard(
-        claim,
-        item.claims.length > 1 && claim.p_true != null && claim.p_true === item.min_p,
-      ),
-    ),
+    item.status === "pending" && quiet("This item is still pending."),
+    claims.map((claim) => claimCard(claim, scored, terms.noun)),
     leftOut(item),
     folded("Description", item.description && h("p", {}, item.description)),
     folded("The explanation as written", item.explanation && h("p", {}, item.explanation)),
-    item.evidence_caveat && h("p", { class: "quiet" }, item.evidence_caveat),
-    h("p", { class: "quiet" }, "A score is the model's belief, not the truth. ~ marks a bound."),
+    glossary(terms),
+    item.evidence_caveat && quiet(item.evidence_caveat),
+    quiet("A score is the model's belief, not the truth. ", define("bound")),
   );
 }

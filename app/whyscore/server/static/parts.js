@@ -64,6 +64,7 @@ export const errorBox = () => h("p", { class: "error", role: "alert" });
 // An event handler that shows its failure, and cannot be set off twice at once.
 export function action(box, work) {
   let busy = false;
+  /** @param {any} [event] */
   return async (event) => {
     event?.preventDefault();
     if (busy) return;
@@ -136,7 +137,8 @@ export function table(columns, rows) {
   );
   return h(
     "div",
-    { class: "scroll" },
+    // The keyboard must be able to scroll it.
+    { class: "scroll", tabindex: 0 },
     h("table", {}, h("thead", {}, h("tr", {}, head)), h("tbody", {}, body)),
   );
 }
@@ -162,7 +164,7 @@ export function pager(offset, size, page, shown, go) {
 
 // Redraw without losing the keyboard's place.
 export function redraw(element, ...children) {
-  const id = element.contains(document.activeElement) && document.activeElement.id;
+  const id = element.contains(document.activeElement) && document.activeElement?.id;
   fill(element, ...children);
   if (id) document.getElementById(id)?.focus();
 }

@@ -1,10 +1,10 @@
 // One run: its state, its three tabs, and the explanation that is open over them.
 import { explanation } from "./explanation.js";
-import { findings } from "./findings.js";
+import { findings, forgetFindings } from "./findings.js";
 import { labelling } from "./labelling.js";
 import { list } from "./list.js";
 import { api, errorBox, fill, h, runPath } from "./parts.js";
-import { go, link, watch } from "./router.js";
+import { go, link, params, watch } from "./router.js";
 import { runState } from "./state.js";
 
 const TABS = new Map([
@@ -27,14 +27,15 @@ export class Run {
     this.path = runPath(status.run);
     this.terms = status.terms;
     this.status = status;
-    this.#told = this.#progress();
+    this.#told = this.progress;
   }
 
   get isLive() {
     return ["running", "queued", "pausing"].includes(this.status.state);
   }
 
-  #progress() {
+  /** It changes whenever the run moves on. */
+  get progress() {
     const { state, items, scored, failed, calls } = this.status;
     return [state, items, scored, failed, calls].join();
   }
@@ -43,8 +44,8 @@ export class Run {
   update(status) {
     this.status = status;
     const isSoon = Date.now() - this.#toldAt < PROGRESS_EVERY_MS;
-    if (this.#progress() === this.#told || (this.isLive && isSoon)) return;
-    this.#told = this.#progress();
+    if (this.progress === this.#told || (this.isLive && isSoon)) return;
+    this.#told = this.progress;
     this.#toldAt = Date.now();
     this.#events.dispatchEvent(new Event("progress"));
   }
@@ -82,6 +83,7 @@ function tabs(run, signal) {
     for (const anchor of bar.children) {
       anchor.ariaCurrent = anchor.textContent === title ? "page" : null;
     }
+    if (tab === "label") forgetFindings(run);
     fill(panel);
     const built = await (async () => build(run, open))().catch(failure);
     if (!open.aborted) fill(panel, built);
@@ -114,6 +116,7 @@ function openItem(run, signal) {
     );
     if (shown !== item || signal.aborted) return;
     fill(dialog, content).showModal();
+    document.getElementById(`claim-${params().claim}`)?.focus();
   });
 }
 
@@ -124,6 +127,10 @@ function openItem(run, signal) {
 export async function runScreen(name, signal) {
   const run = new Run(await api(runPath(name)));
   if (signal.aborted) return [];
+  if (params().report) {
+    location.replace(`/api${run.path}/report`);
+    return h("p", { class: "quiet" }, "Opening the report…");
+  }
   openItem(run, signal);
   return [runState(run, signal), tabs(run, signal)];
 }

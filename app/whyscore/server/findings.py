@@ -1,0 +1,78 @@
+"""The routes of a run's findings."""
+
+import shutil
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from anyio.to_thread import run_sync
+from fastapi import APIRouter, Depends, Form, Request, Response, UploadFile
+from pydantic import Field
+
+from whyscore.api import RunName
+from whyscore.api.findings import Findings
+from whyscore.errors import NotFoundError, UsageError, no_room
+from whyscore.server.bodies import RequestBody
+from whyscore.server.routes import Run, Scratch
+
+router = APIRouter()
+
+
+async def _findings(request: Request) -> Any:
+    return request.state.findings
+
+
+Found = Annotated[Findings, Depends(_findings)]
+
+
+class Work(RequestBody):
+    """An analysis to start."""
+
+    kind: Literal["evidence", "controls", "themes", "compare"]
+    yes: bool = Field(default=False, description="Agree to pay for its new calls.")
+    other: list[RunName] = Field(default=[], description="For compare: the other runs.")
+    reference: UploadFile | None = Field(default=None, description="For evidence: a labelled set.")
+
+
+@router.get("/runs/{name}/findings", response_model=dict[str, Any])
+async def get_findings(run: Run, findings: Found, last: bool = False) -> Response:
+    """The answers, figures and tables of the report, and an estimate for what costs money. Nothing
+    is paid for. With `last`, at once what this route last gave, which may be out of date.
+    """
+    found = findings.last.get(run) if last else await findings.read(run)
+    if not found:
+        raise NotFoundError("These findings have not been worked out yet.", code="not_run")
+    return Response(found, media_type="application/json")
+
+
+@router.post("/runs/{name}/findings")
+async def start_analysis(
+    run: Run,
+    form: Annotated[Work, Form(media_type="multipart/form-data")],
+    findings: Found,
+    folder: Scratch,
+) -> dict[str, bool]:
+    """Do an analysis's work. If `done` is false, the run is making its calls: post again when it
+    has finished.
+    """
+    reference = [await run_sync(_save, form.reference, folder)] if form.reference else []
+    try:
+        done = await findings.start(
+            run, form.kind, yes=form.yes, other=form.other, reference=reference
+        )
+    except UsageError as error:
+        for path in reference:
+            error.args = (str(error).replace(str(path), path.name),)
+        raise
+    return {"done": done}
+
+
+def _save(upload: UploadFile, folder: Path) -> Path:
+    name = (upload.filename or "").replace("\\", "/").rpartition("/")[2]
+    if not name.isprintable() or name.startswith(".") or not 0 < len(name.encode()) <= 200:
+        raise UsageError("The file needs a plain name with an extension, such as labels.csv.")
+    try:
+        with (path := folder / name).open("wb") as saved:
+            shutil.copyfileobj(upload.file, saved)
+    except OSError as error:
+        raise no_room(error.strerror) from error
+    return path

@@ -1,0 +1,129 @@
+// The button of an analysis that has work to do first, with what it would cost.
+import { action, api, dollars, errorBox, field, fill, h, inPageWords, whole } from "./parts.js";
+import { link } from "./router.js";
+
+/** @typedef {import("./run.js").Run} Run */
+
+const WORK = {
+  evidence: {
+    button: "Test the reasons",
+    about: "Each reason is checked against its own item, and against the labelled data.",
+  },
+  controls: {
+    button: "Run the controls",
+    about:
+      "The judge is given made-up rules and reworded ones, to show whether its belief " +
+      "means anything.",
+  },
+  themes: {
+    button: "Find the themes",
+    about: "The rules are grouped by topic. That costs nothing.",
+  },
+  comparisons: {
+    button: "Compare",
+    about: "This run is set against another on the items that they share. That costs nothing.",
+  },
+};
+
+// For each run, the request to repeat once its calls have been made.
+/** @type {Map<string, FormData>} */
+const unfinished = new Map();
+
+/**
+ * @param {{low: number, high: number}} range
+ * @param {(value: number) => string} show
+ */
+const between = ({ low, high }, show) => [...new Set([show(low), show(high)])].join(" to ");
+
+/** @param {Run} run */
+function price(run, { calls, cost_usd }) {
+  if (!calls.high) return "It needs no new calls, so it costs nothing.";
+  const cost = cost_usd ? `about ${between(cost_usd, dollars)}` : "an unknown amount";
+  const { max_cost } = run.status;
+  const ceiling = max_cost == null ? "" : ` The run's ceiling of ${dollars(max_cost)} holds.`;
+  return `It takes ${between(calls, whole)} new calls, which cost ${cost}.${ceiling}`;
+}
+
+/** @param {Run} run */
+function otherRuns(run) {
+  const menu = h("select", { name: "other", required: true });
+  const option = (each) => each.run !== run.name && h("option", { value: each.run }, each.run);
+  const none = h("option", { value: "" }, "There is no other run");
+  api("/runs?limit=200").then(
+    ({ runs }) => fill(menu, runs.length > 1 ? runs.map(option) : none),
+    () => fill(menu, h("option", { value: "" }, "The runs could not be listed")),
+  );
+  return field("Other run", menu);
+}
+
+function labelledSet() {
+  const picker = h("input", { type: "file", name: "reference" });
+  return field("A larger labelled set to test against (optional)", picker);
+}
+
+/** @param {Run} run */
+function toLabelling(run) {
+  const href = link(run.path, { tab: "label" });
+  const anchor = h("a", { href }, "Label some of its rules");
+  return h("p", {}, anchor, ", to see how often the judge agrees with you.");
+}
+
+/**
+ * @param {Run} run
+ * @param {any} section
+ * @param {AbortSignal} signal
+ * @param {() => void} reload Called when there is a new result to show.
+ */
+export function work(run, { kind, estimate, obstacle }, signal, reload) {
+  if (kind === "calibrate") return toLabelling(run);
+  if (!(kind in WORK)) return;
+  const { button, about } = WORK[kind];
+  if (obstacle) return h("p", { class: "quiet" }, `${about} ${inPageWords(obstacle)}`);
+
+  const error = errorBox();
+  const status = h("p", { class: "quiet", role: "status" });
+  const isPaid = estimate?.calls.high > 0;
+  const start = h("button", { class: "primary" }, button);
+
+  /** @param {FormData} body */
+  async function send(body) {
+    status.textContent = "Working on it. A large run takes a few minutes.";
+    try {
+      const { done } = await api(`${run.path}/findings`, { method: "POST", body });
+      // Only a press of the button agrees to spend.
+      body.delete("yes");
+      if (!done && kind === "evidence") unfinished.set(run.name, body);
+      run.update(await api(run.path));
+      if (signal.aborted) return;
+      if (done || !run.isLive) reload();
+      else fill(form, h("p", { class: "quiet" }, "The calls are being made. See the top."));
+    } finally {
+      status.textContent = "";
+    }
+  }
+
+  function asked() {
+    const body = new FormData(form);
+    const reference = body.get("reference");
+    if (reference instanceof File && !reference.name) body.delete("reference");
+    body.set("kind", kind === "comparisons" ? "compare" : kind);
+    if (isPaid) body.set("yes", "true");
+    return body;
+  }
+
+  const extra = kind === "comparisons" ? otherRuns(run) : kind === "evidence" && labelledSet();
+  const form = h(
+    "form",
+    { class: "stack", onsubmit: action(error, () => send(asked())) },
+    h("p", { class: "quiet" }, about, estimate && ` ${price(run, estimate)}`),
+    h("div", { class: "row fields" }, extra, start),
+    status,
+    error,
+  );
+  const rest = kind === "evidence" && !isPaid && unfinished.get(run.name);
+  if (rest) {
+    unfinished.delete(run.name);
+    action(error, () => send(rest))();
+  }
+  return form;
+}
