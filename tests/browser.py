@@ -14,11 +14,35 @@ from fake_openai import FakeOpenAI
 from harness import Study
 from services import program
 from serving import Site
-from shared_data import needs
+from shared_data import ROOT, needs, unavailable
 
 MARKUP = "<img src=planted onerror=alert(1)><script>alert(2)</script>"
 # Long, since no test may depend on the machine's speed. Set it lower while writing a test.
 PATIENCE_MS = int(os.environ.get("PAGE_PATIENCE_MS", 600_000))
+AXE = ROOT / "node_modules/axe-core/axe.min.js"
+_SERIOUS = """async () => (await axe.run({ resultTypes: ["violations"] })).violations
+    .filter((fault) => ["serious", "critical"].includes(fault.impact))
+    .map((fault) => [fault.id, fault.nodes.map((node) => node.html.slice(0, 200))])"""
+_TOO_WIDE = """() => [document.documentElement, ...document.querySelectorAll("dialog[open]")]
+    .some((box) => box.scrollWidth > box.clientWidth + 1)"""
+
+
+def needs_axe():
+    if not AXE.exists():
+        unavailable("axe-core is not installed: run `npm ci`")
+
+
+def assert_accessible(page):
+    """The screen fits a phone with text twice as large. Axe, if installed, finds nothing grave."""
+    if AXE.exists():
+        page.evaluate(AXE.read_text("utf-8"))
+        assert page.evaluate(_SERIOUS) == []
+    size = page.viewport_size
+    page.set_viewport_size({"width": 360, "height": 740})
+    for text in ("200%", ""):
+        page.evaluate("(size) => { document.documentElement.style.fontSize = size }", text)
+        assert not page.evaluate(_TOO_WIDE), f"it scrolls sideways with text at {text or '100%'}"
+    page.set_viewport_size(size)
 
 
 class Shared(NamedTuple):

@@ -1,92 +1,202 @@
-import csv
-import threading
-from pathlib import Path
+"""The page's frame, its findings, and one explanation, in a real browser."""
 
-from browser import MARKUP, open_page
-from fake_openai import Fault
+import random
+import re
+from pathlib import Path
+from urllib.parse import quote
+
+import pytest
+
+from browser import MARKUP, assert_accessible, needs_axe
+from fake_openai import Answer
 from harness import explained, write
 from serving import Site
+from shared_data import needs
 
-BUSY = Fault(429, {"error": {"message": "Busy."}}, {"retry-after-ms": "200"})
+pytest_plugins = ["browser"]
+
+BALANCE = "If its charges do not balance, then it will not form."
+HEDGED = "If it is ionic, then it may be stable."
+SURE = "If it is a salt, then it is stable."
+SURER = "If it is a halide, then it is stable."
+MARKED = f"If it holds {MARKUP}, then it is stable."
+BELIEFS = {BALANCE: 0.9, HEDGED: 0.2, SURE: 1 - 3e-6, SURER: 1 - 2e-8, MARKED: 1}
+RUN = "salts #1"
+HOME = f"/#/runs/{quote(RUN)}"
+FOR_A_TERMINAL = re.compile(r"(?<![\w-])--[a-z]|`whyscore|whyscore score|/tmp/")
 
 
-def test_from_a_file_to_a_download(study, server, monkeypatch):
-    monkeypatch.setenv("WHYSCORE_TOKEN", "open-sesame")
-    paused = threading.Event()
-    # Only a few calls are answered before the pause, so that the run cannot end first.
-    server.script = lambda call: None if paused.is_set() or len(server.paid) < 8 else BUSY
-    site = Site(study, "--concurrency", 4, "--sql-seconds", 600, "--patience", 3600)
-    rows = [
-        {
-            "id": "../a?b",
-            "formula": MARKUP[:34],
-            "why": f"<think>{MARKUP}</think>It holds {MARKUP}.",
-        }
-    ]
+def judge(call):
+    """A rule is its claim, word for word, and BALANCE is mapped to the balance of charges."""
+    if call.prompt.endswith("Letter:"):
+        options = call.prompt.splitlines()[1:-3]
+        fitting = [o for o in options if "imbalance" in o or "hindered" in o] or options[-1:]
+        letter = (fitting[0] if BALANCE in call.prompt else options[-1])[0]
+        return Answer(letter, tokens={letter: 0.95, "The": 0.05})
+    if call.step == "extract":
+        return Answer(call.prompt.partition("new compound: ")[2])
+    rule = re.sub("^It is false that: |it is false that ", "", call.prompt)
+    if call.step != "check" or rule not in BELIEFS:
+        return None
+    p = BELIEFS[rule] if rule == call.prompt else 1 - BELIEFS[rule]
+    return Answer(tokens={word: q for word, q in (("True", p), ("False", 1 - p)) if q})
+
+
+@pytest.fixture(scope="module")
+def salts(shared):
+    needs("matplotlib")
+    every = {"id": "../a?b", "formula": "KF", "prediction": "P", "label": "U"}
+    rows = [every | {"explanation": f"<think>{MARKUP}</think>" + "\n\n".join(BELIEFS)}]
     rows += [
-        {"id": row["id"], "formula": row["formula"], "why": row["explanation"]}
-        for row in explained(30)
+        {"id": f"i{n}", "formula": f"NaCl{n}", "prediction": "U", "explanation": BALANCE}
+        for n in range(1, 13)
     ]
-    Path("bad.csv").write_text(f"formula,label\nKF,{MARKUP}\n")
+    before, shared.server.script = shared.server.script, judge
+    assert shared.site.upload(rows, name=RUN, max_cost=5).status_code == 202
+    assert shared.site.ended(quote(RUN))["scored"] == 13
+    shared.server.script = before
 
-    with open_page() as (page, requests):
-        page.goto(str(site.base_url))
+
+def labelled_set():
+    """Salts whose charges balance are mostly made."""
+    rng = random.Random(0)
+    metals = dict.fromkeys(("Li", "Na", "K", "Rb", "Cs"), 1)
+    metals |= dict.fromkeys(("Be", "Mg", "Ca", "Sr", "Ba", "Zn", "Cd"), 2)
+    rows = [
+        {"formula": f"{metal}{m}{anion}{n}", "label": "PU"[rng.random() > chance]}
+        for metal, charge in metals.items()
+        for anion, other in {"F": 1, "Cl": 1, "Br": 1, "I": 1, "O": 2, "S": 2, "Se": 2}.items()
+        for m, n in ((1, 1), (1, 2), (2, 1))
+        for chance in [0.9 if m * charge == n * other else 0.1]
+    ]
+    return write(rows, "labelled.jsonl")
+
+
+def test_from_findings_to_their_claims_and_the_report(page, shared, salts):
+    needs("smact")
+    shared.server.script, requests = judge, []
+    page.on("request", lambda request: requests.append(request.url))
+    sent = len(shared.server.requests)
+    page.goto(HOME)
+    evidence = page.locator("#finding-evidence")
+    evidence.get_by_text(re.compile(r"new calls, which cost about \$.*ceiling of \$5")).wait_for()
+    assert len(shared.server.requests) == sent
+
+    page.locator('.spot[title^="KF: If it is ionic"]').click()
+    page.locator("#claim-2:focus").wait_for()
+    page.keyboard.press("Escape")
+
+    evidence.get_by_label("larger labelled set").set_input_files(labelled_set())
+    evidence.get_by_role("button", name="Test the reasons").click()
+    evidence.get_by_text("Borne out by 252 labelled compounds").wait_for()
+    page.get_by_text("Bringing these findings").wait_for(state="detached")
+    assert len(shared.server.requests) > sent
+    assert not FOR_A_TERMINAL.search(page.locator("main").text_content())
+    evidence.get_by_text("Tables and details").click()
+    assert_accessible(page)
+
+    principle = evidence.get_by_role("link", name="charge balance helps").first
+    view = principle.get_attribute("href")
+    assert view.endswith("?tab=explanations&condition=charge_balance&direction=easier")
+    evidence.locator(".spot").click()
+    page.get_by_role("link", name="NaCl2").wait_for()
+    assert page.url.endswith(view)
+    page.go_back()
+    principle.wait_for()
+
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download the report").click()
+    assert download.value.suggested_filename == f"{RUN}-report.html"
+    assert all(url.startswith(str(shared.site.base_url)) for url in requests)
+
+    download.value.save_as(report := Path("report.html").absolute())
+    page.goto(report.as_uri())
+    page.get_by_text("Borne out by 252").first.wait_for()
+    assert_accessible(page)
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": 700, "height": 1000})  # A4 within its margins
+    clipped = """(boxes) => boxes.filter((box) =>
+        box.scrollWidth > box.clientWidth + 1 || box.scrollHeight > box.clientHeight + 1).length"""
+    assert page.locator(".scroll").count() > 5
+    assert page.locator(".scroll").evaluate_all(clipped) == 0
+
+
+def test_an_explanation_explains_itself_and_has_an_address(page, salts):
+    page.goto("/")
+    page.goto(f"{HOME}?tab=explanations")
+    page.get_by_role("link", name="KF", exact=True).press("Enter")
+    dialog = page.get_by_role("dialog")
+    dialog.get_by_text("Raw tokens").last.click()
+    dialog.get_by_text("Thinking", exact=True).click()
+    shown = dialog.inner_text()
+    for words in (
+        "Id ../a?b",
+        "Claim 2 is the weakest: belief in its rule is 0.200, the lowest of 5. "
+        "The judge believes the negation instead.",
+        "P is positive",
+        "U is unlabelled",
+        "Supported: the judge believes the rule, and not its negation.",
+        "Hedged: ",
+        f"<think>{MARKUP}</think>",
+        MARKED,
+    ):
+        assert words in shown
+    assert "1 − 3.0e-6" in dialog.locator("#claim-3").inner_text()
+    assert "1 − 2.0e-8" in dialog.locator("#claim-4").inner_text()
+    assert "at least" in dialog.locator("#claim-5").inner_text()
+    assert re.findall(r"rank (\d) of 5", shown)[:2] == ["4", "5"]
+    assert_accessible(page)
+
+    page.reload()
+    dialog.get_by_role("heading", name="KF").wait_for()
+    page.go_back()
+    dialog.wait_for(state="hidden")
+    page.go_forward()
+    dialog.get_by_role("heading", name="KF").wait_for()
+    page.keyboard.press("Escape")
+    page.locator("a:focus", has_text="KF").wait_for()
+    assert "item=" not in page.url
+
+    page.goto(f"{HOME}?tab=explanations&item=gone")
+    dialog.get_by_text("No item has the id").wait_for()
+    page.goto("/#/")
+    page.get_by_role("link", name=RUN).wait_for()
+    assert page.locator("dialog").count() == 0
+
+
+def test_the_checker_finds_a_planted_fault_and_none_on_a_screen_of_failure(page):
+    needs_axe()
+    page.goto("/#/runs/no-such-run")
+    page.get_by_role("heading", name="This cannot be shown").wait_for()
+    assert_accessible(page)
+    page.evaluate("document.querySelector('main').append(document.createElement('select'))")
+    with pytest.raises(AssertionError, match="select-name"):
+        assert_accessible(page)
+
+
+def test_a_link_from_a_mail_and_a_changed_token_lead_to_sign_in(page, study, monkeypatch):
+    needs("matplotlib")
+    study.score(explained(2), run=RUN)
+    monkeypatch.setenv("WHYSCORE_TOKEN", "open-sesame")
+    site = Site(study)
+    report = f"/api/runs/{quote(RUN)}/report"
+    assert site.get(report).status_code == 401
+
+    def sign_in():
         page.get_by_label("Token").fill("open-sesame")
         page.keyboard.press("Enter")
-        page.get_by_text("No runs yet").wait_for()
-        page.get_by_label("File to score").set_input_files("bad.csv")
-        page.get_by_text("bad.csv, line 2: '<img src").wait_for()
 
-        page.get_by_label("File to score").set_input_files(write(rows, "my set #1.jsonl"))
-        page.get_by_text("Choose a column yourself").click()
-        page.get_by_label("Column's header").fill("why")
-        page.get_by_role("button", name="Use it").click()
-        page.get_by_text("183 to 244").wait_for()
-        assert not server.requests
-        page.get_by_role("button", name="Start scoring").click()
-        page.get_by_role("button", name="Pause").click()
-        page.get_by_role("button", name="Resume").wait_for()
-        paused.set()
-        page.get_by_role("button", name="Resume").click()
-        page.get_by_text("finished", exact=True).wait_for()
+    page.goto(f"data:text/html,<a href='{quote(str(site.base_url.join(report)))}'>The report</a>")
+    page.get_by_role("link").click()
+    page.get_by_label("Token").wait_for()
+    assert_accessible(page)
+    sign_in()
+    page.get_by_role("heading", name="Answers").wait_for()
 
-        with page.expect_popup() as report:
-            page.get_by_role("link", name="Open the report").click()
-        report.value.get_by_role("heading", name="Answers").wait_for()
-
-        page.get_by_role("link", name="Explanations").click()
-        page.get_by_role("button", name="Next").click()
-        page.get_by_text("26 to 31 of 31").wait_for()
-        page.get_by_role("button", name="Mean belief").click()
-        page.locator("th[aria-sort=ascending]").wait_for()
-        weakest = study.value("SELECT formula FROM explanation_scores ORDER BY mean_p LIMIT 1")
-        assert page.locator("tbody td").first.inner_text() == weakest
-        page.get_by_label("Search").fill("onerror")
-        page.get_by_text("1 to 1", exact=True).wait_for()
-        page.locator("tbody a").press("Enter")
-        page.get_by_text("Raw tokens").click()
-        page.get_by_text("Thinking", exact=True).click()
-        shown = page.locator("dialog").inner_text()
-        assert all(words in shown for words in (MARKUP, "If a new compound", '" False"'))
-        assert f"Left out\nThinking\n\n<think>{MARKUP}</think>" in shown
-        page.keyboard.press("Escape")
-        page.locator("tbody a:focus").wait_for()
-
-        with page.expect_download() as download:
-            page.get_by_role("button", name="Download").click()
-        with Path(download.value.path()).open(encoding="utf-8-sig") as file:
-            assert len(list(csv.DictReader(file))) == 61
-
-        page.get_by_role("link", name="SQL").click()
-        for example in page.locator("form button[type=button]").all():
-            with page.expect_response("**/api/sql") as answer:
-                example.click()
-            assert answer.value.ok
-            page.locator("button.primary:enabled").wait_for()
-        page.get_by_label("Query").fill("SELECT claim FROM claim_scores WHERE item_id LIKE '..%'")
-        page.keyboard.press("Control+Enter")
-        page.get_by_role("cell", name=MARKUP).wait_for()
-        page.get_by_label("Query").fill("DELETE FROM items")
-        page.keyboard.press("Control+Enter")
-        page.get_by_text("read-only here").wait_for()
-    assert all(url.removeprefix("blob:").startswith(str(site.base_url)) for url in requests)
+    page.goto(f"{site.base_url}{HOME}?tab=explanations")
+    page.get_by_role("link", name="Na1Cl").click()
+    page.get_by_role("dialog").wait_for()
+    # To the server, a cookie made from an earlier token is a wrong cookie.
+    page.context.add_cookies([{"name": "whyscore", "value": "old", "url": str(site.base_url)}])
+    sign_in()
+    page.get_by_role("dialog").get_by_role("heading", name="Na1Cl").wait_for()

@@ -1,7 +1,5 @@
 """The routes of a run's findings."""
 
-import shutil
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from anyio.to_thread import run_sync
@@ -10,9 +8,9 @@ from pydantic import Field
 
 from whyscore.api import RunName
 from whyscore.api.findings import Findings
-from whyscore.errors import NotFoundError, UsageError, no_room
+from whyscore.errors import NotFoundError, UsageError
 from whyscore.server.bodies import RequestBody
-from whyscore.server.routes import Run, Scratch
+from whyscore.server.routes import Run, Scratch, _save
 
 router = APIRouter()
 
@@ -64,15 +62,3 @@ async def start_analysis(
             error.args = (str(error).replace(str(path), path.name),)
         raise
     return {"done": done}
-
-
-def _save(upload: UploadFile, folder: Path) -> Path:
-    name = (upload.filename or "").replace("\\", "/").rpartition("/")[2]
-    if not name.isprintable() or name.startswith(".") or not 0 < len(name.encode()) <= 200:
-        raise UsageError("The file needs a plain name with an extension, such as labels.csv.")
-    try:
-        with (path := folder / name).open("wb") as saved:
-            shutil.copyfileobj(upload.file, saved)
-    except OSError as error:
-        raise no_room(error.strerror) from error
-    return path

@@ -31,7 +31,7 @@ export class Run {
   }
 
   get isLive() {
-    return ["running", "queued", "pausing"].includes(this.status.state);
+    return ["running", "queued"].includes(this.status.state);
   }
 
   /** It changes whenever the run moves on. */

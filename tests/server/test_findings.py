@@ -1,0 +1,82 @@
+"""What the page's findings are made of, and what their buttons may spend."""
+
+import ast
+import re
+
+import pytest
+
+from harness import explained
+from shared_data import ROOT, needs
+
+pytest_plugins = ["browser"]
+
+
+def test_paid_work_needs_agreement_and_keeps_to_the_runs_ceiling(shared):
+    needs("matplotlib")
+    site, server = shared.site, shared.server
+    site.upload(explained(3, start=900), name="controlled", max_cost=5)
+    spent = site.ended("controlled")["cost_usd"]
+    sent, route = len(server.requests), "/api/runs/controlled/findings"
+
+    refused = site.post(route, data={"kind": "controls"})
+    assert (refused.status_code, refused.json()["code"]) == (409, "needs_approval")
+    assert site.ended("controlled")["tasks"] == []
+
+    assert site.post("/api/runs/controlled/ceiling", json={"max_cost": spent + 1e-9}).is_success
+    assert site.post(route, data={"kind": "controls", "yes": True}).json() == {"done": False}
+    assert site.ended("controlled")["state"] == "stopped"
+    assert len(server.requests) == sent
+
+    site.post("/api/runs/controlled/resume", json={"max_cost": 5})
+    (task,) = site.ended("controlled")["tasks"]
+    assert (task["task"], task["state"], task["scored"]) == ("controls", "finished", 6)
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"max_cost": -1}, "The ceiling must be at least 0."),
+        ({"max_cost": "much"}, "The ceiling must be a number."),
+        ({"seed": 2**40}, "The seed must be less than 4,294,967,296."),
+        ({"sample": "some"}, "The pilot's size must be a whole number."),
+    ],
+)
+def test_an_invalid_field_gets_a_sentence(shared, fields, message):
+    assert shared.site.upload(explained(1), **fields).json()["message"] == message
+
+
+def test_no_sentence_of_an_analysis_sends_the_pages_reader_to_a_terminal():
+    from whyscore.analysis.report.page_words import in_page_words
+
+    terminal = re.compile(r"(?<![\w'-])--[a-z]|`(whyscore|score) [^`]*`")
+    texts = [
+        node.value
+        for path in (ROOT / "app/whyscore/analysis").rglob("*.py")
+        if path.name != "page_words.py"
+        for node in ast.walk(ast.parse(path.read_text("utf-8")))
+        if isinstance(node, ast.Constant) and terminal.search(str(node.value))
+    ]
+    assert len(texts) > 20
+    assert [text for text in map(in_page_words, texts) if terminal.search(text)] == []
+    assert in_page_words("It takes 3% to be hidden (--alpha).") == "It takes 3% to be hidden."
+
+
+def test_a_themes_row_in_the_figure_leads_to_that_theme(study):
+    needs("matplotlib")
+    from whyscore.analysis.report.overview import build_overview
+    from whyscore.store import findings, runs
+    from whyscore.store.database import Database
+
+    study.score(explained(5), run="set")
+    claims = [row["claim_id"] for row in study.sql("SELECT claim_id FROM rules")]
+    with Database(study.db).write() as connection:
+        members = [(claim, 1 if n < 3 else 2, 1.0) for n, claim in enumerate(claims)]
+        findings.save_themes(
+            connection, runs.get_run(connection, "set").id, ["few", "many"], members
+        )
+        sections = {each["kind"]: each for each in build_overview(connection, "set")["sections"]}
+    upper, lower = sections["themes"]["figures"][0]["areas"]
+    assert (upper["title"], upper["view"]["theme"], lower["view"]["theme"]) == ("many", 2, 1)
+    assert 0 < upper["y"] < lower["y"] < 1
+    table = next(part for part in sections["themes"]["parts"] if isinstance(part, dict))
+    assert table["rows"][0][1] == {"text": "few", "view": {"tab": "explanations", "theme": 1}}
