@@ -1,6 +1,7 @@
 """A page in real Chromium, on which any error, dialog or planted script fails the test.
 
 A test file with `pytest_plugins = ["browser"]` gets the fixtures `page` and `shared`.
+Its asserts carry their own messages, hence PYTEST_DONT_REWRITE.
 """
 
 import os
@@ -36,7 +37,8 @@ def assert_accessible(page):
     """The screen fits a phone with text twice as large. Axe, if installed, finds nothing grave."""
     if AXE.exists():
         page.evaluate(AXE.read_text("utf-8"))
-        assert page.evaluate(_SERIOUS) == []
+        faults = page.evaluate(_SERIOUS)
+        assert not faults, faults
     size = page.viewport_size
     page.set_viewport_size({"width": 360, "height": 740})
     for text in ("200%", ""):
@@ -70,7 +72,7 @@ def _page(browser, **options):
         page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
         yield page
         assert page.locator("img[src=planted], img[src=x]").count() == 0
-        assert not faults
+        assert not faults, faults
 
 
 @contextmanager

@@ -71,9 +71,8 @@ def test_a_themes_row_in_the_figure_leads_to_that_theme(study):
     claims = [row["claim_id"] for row in study.sql("SELECT claim_id FROM rules")]
     with Database(study.db).write() as connection:
         members = [(claim, 1 if n < 3 else 2, 1.0) for n, claim in enumerate(claims)]
-        findings.save_themes(
-            connection, runs.get_run(connection, "set").id, ["few", "many"], members
-        )
+        run = runs.get_run(connection, "set")
+        findings.save_themes(connection, run.id, ["few", "many"], members)
         sections = {each["kind"]: each for each in build_overview(connection, "set")["sections"]}
     upper, lower = sections["themes"]["figures"][0]["areas"]
     assert (upper["title"], upper["view"]["theme"], lower["view"]["theme"]) == ("many", 2, 1)

@@ -31,7 +31,8 @@ def judge(call):
     if call.prompt.endswith("Letter:"):
         options = call.prompt.splitlines()[1:-3]
         fitting = [o for o in options if "imbalance" in o or "hindered" in o] or options[-1:]
-        letter = (fitting[0] if BALANCE in call.prompt else options[-1])[0]
+        is_balance = re.search("not balance|not form", call.prompt.splitlines()[-2])
+        letter = (fitting[0] if is_balance else options[-1])[0]
         return Answer(letter, tokens={letter: 0.95, "The": 0.05})
     if call.step == "extract":
         return Answer(call.prompt.partition("new compound: ")[2])
@@ -95,9 +96,9 @@ def test_from_findings_to_their_claims_and_the_report(page, shared, salts):
     evidence.get_by_text("Tables and details").click()
     assert_accessible(page)
 
-    principle = evidence.get_by_role("link", name="charge balance helps").first
+    principle = evidence.get_by_role("link", name="helps").first
     view = principle.get_attribute("href")
-    assert view.endswith("?tab=explanations&condition=charge_balance&direction=easier")
+    assert view.endswith("?tab=explanations&condition=charge_balanced&direction=easier")
     evidence.locator(".spot").click()
     page.get_by_role("link", name="NaCl2").wait_for()
     assert page.url.endswith(view)

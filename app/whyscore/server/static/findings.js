@@ -1,6 +1,7 @@
 // What a run found: for each analysis its answers, its figures and, folded, its tables.
+import { download } from "./download.js";
 import { glossary } from "./glossary.js";
-import { action, api, errorBox, fill, h, request, table } from "./parts.js";
+import { action, api, errorBox, fill, h, table } from "./parts.js";
 import { link, linkWith } from "./router.js";
 import { work } from "./work.js";
 
@@ -96,14 +97,10 @@ function card(run, section, open, controls) {
 function reportButtons(run) {
   const error = errorBox();
   const path = `${run.path}/report`;
-  const download = action(error, async () => {
-    const href = URL.createObjectURL(await (await request(path)).blob());
-    h("a", { href, download: `${run.name}-report.html` }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
-  });
+  const save = action(error, () => download(`${run.name}-report.html`, path));
   const buttons = [
     h("a", { class: "button", href: `/api${path}`, target: "_blank" }, "Open the report"),
-    h("button", { onclick: download }, "Download the report"),
+    h("button", { onclick: save }, "Download the report"),
   ];
   return { buttons, error };
 }
