@@ -110,6 +110,8 @@ def _create_evidence() -> None:
         ),
         sa.PrimaryKeyConstraint("claim_id", name="pk_premises"),
     )
+    indexed = ["condition", "holds", "direction"]
+    op.create_index("ix_premises_condition_holds_direction", "premises", indexed)
     counts = ("n_with", "n_p_with", "n_without", "n_p_without")
     figures = ("difference", "adjusted", "low", "high", "placebo_low", "placebo_high")
     op.create_table(

@@ -379,6 +379,7 @@ premises = Table(
     *_maybe(Text, "condition"),
     *_maybe(Integer, "holds"),
     *_maybe(Text, "direction", "mapped_by", "premise", "verdict", "working", "reason"),
+    Index(None, "condition", "holds", "direction"),  # for listing a principle's claims
 )
 
 condition_effects = Table(
