@@ -2,11 +2,13 @@
 
     PYTHONPATH=tests python benchmarks/bench_pages.py FOLDER/full.db
 
-The database comes from bench_full.py. The other run's rows stay in it.
+The database comes from bench_full.py or made_up_run.py. The other run's rows stay in it.
+The search index is built afresh first, to measure what it costs.
 """
 
 import argparse
 import json
+import os
 import random
 import subprocess
 import time
@@ -21,6 +23,7 @@ import httpx2
 
 from fake_openai import spawn
 from measure import MODEL, WHYSCORE
+from whyscore.api.results import Results
 
 
 def pages(rng: random.Random) -> dict[str, dict[str, object]]:
@@ -32,9 +35,32 @@ def pages(rng: random.Random) -> dict[str, dict[str, object]]:
         "any page": {"offset": rng.randrange(78_000)},
         "sorted": sort | {"offset": 50 * rng.randrange(10)},
         "filtered and sorted": sort | {"prediction": rng.choice("PU"), "label": rng.choice("PU")},
-        "a common word": {"q": rng.choice(["symmetry", "Fe2", "La1"])},
+        "a theme": {"theme": rng.randint(1, 8)},
+        "a condition": {"condition": "charge_balanced"},
+        "a formula or an element": {"q": rng.choice(["TiO2 ", "Co", "EuNbO3", "Fe-O"])},
+        "common words": {"q": rng.choice(["symmetry", "lattice", "ionic radii", "com"])},
+        "common words, sorted": sort | {"q": rng.choice(["symmetry", "lattice"])},
         "a word that no text has": {"q": "unobtainium"},
     }
+
+
+def requests(rng: random.Random) -> dict[str, tuple[str, dict[str, object]]]:
+    listed = {kind: ("items", query) for kind, query in pages(rng).items()}
+    return listed | {"rules to label": ("labels", {"rater": "ana", "seed": rng.randrange(99)})}
+
+
+def measure_index(db: Path) -> None:
+    results = Results(str(db))
+    results.index.path.unlink(missing_ok=True)
+    began = time.process_time()
+    results.filters("predictions", "unobtainium")
+    seconds, size = time.process_time() - began, results.index.path.stat().st_size
+    # Scoring takes a call for each explanation, and four for each claim.
+    query = "SELECT sum(1 + 4 * n_claims) FROM explanation_scores WHERE run = 'predictions'"
+    with results.query(query) as table:
+        ((calls,),) = table.rows
+    print(f"Index: {size / 1e6:.0f} MB and {seconds:.1f} s of CPU")
+    print(f"For each of {calls:,} calls: {size / calls:.0f} bytes, {1000 * seconds / calls:.3f} ms")
 
 
 @contextmanager
@@ -53,6 +79,7 @@ def main() -> None:
     parser.add_argument("db", type=Path)
     parser.add_argument("--rpm", type=int, default=30_000, help="of the run; OpenAI's top tier")
     options = parser.parse_args()
+    measure_index(options.db)
     name, rng, times = uuid.uuid4().hex[:8], random.Random(0), defaultdict(list)
     rows = "formula,prediction\n" + "".join(f"K{n}{name},P\n" for n in range(10_000))
 
@@ -62,9 +89,9 @@ def main() -> None:
         time.sleep(5)
         before, began = fake.stats()["served"], time.perf_counter()
         for _ in range(40):
-            for kind, query in pages(rng).items():
+            for kind, (route, query) in requests(rng).items():
                 started = time.perf_counter()
-                site.get("/runs/predictions/items", params=query).raise_for_status()
+                site.get(f"/runs/predictions/{route}", params=query).raise_for_status()
                 times[kind].append((time.perf_counter() - started) * 1000)
         rate = (fake.stats()["served"] - before) / (time.perf_counter() - began)
         assert site.get(f"/runs/{name}").json()["state"] == "running"
@@ -72,7 +99,9 @@ def main() -> None:
     for kind, found in times.items():
         slow = quantiles(found, n=20)[-1]
         print(f"{kind:<26}median {median(found):4.0f} ms, 95th percentile {slow:4.0f} ms")
-    print(f"Meanwhile it scored at {rate:.0f} calls a second.")
+    print(
+        f"Meanwhile it scored at {rate:.0f} calls a second, at a load of {os.getloadavg()[0]:.1f}."
+    )
 
 
 if __name__ == "__main__":

@@ -31,6 +31,9 @@ class Filter(BaseModel):
     condition: bodies.Text | None = Field(
         default=None, max_length=1000, description="As in claim_evidence."
     )
+    direction: Literal["easier", "harder"] | None = Field(
+        default=None, description="Only the claims that say the condition makes it so."
+    )
 
     def given(self) -> dict[str, Any]:
         given = self.model_dump(include=set(Filter.model_fields), exclude_none=True)

@@ -48,9 +48,11 @@ class Filters(Struct, kw_only=True):
     status: str | None = None
     prediction: str | None = None
     label: str | None = None
-    # These two pick claims, and so the explanations that have such a claim.
+    # The next ones pick claims, and so the explanations that have such a claim.
     theme: int | None = None
     condition: str | None = None
+    # With `condition`: what a claim says of it. "If not X, harder" says that X makes it easier.
+    direction: str | None = None
     # What a search found, best first.
     found: list[int] | None = None
 
@@ -106,7 +108,11 @@ def picked_claims(connection: Connection, run_id: int, filters: Filters) -> set[
         members = select(theme_members.c.claim_id).join(themes)
         found.append(members.where(themes.c.run_id == run_id, themes.c.number == filters.theme))
     if filters.condition:
-        found.append(select(premises.c.claim_id).filter_by(condition=filters.condition))
+        mapped = select(premises.c.claim_id).filter_by(condition=filters.condition)
+        if filters.direction:
+            says_so = (premises.c.holds == 1) == (premises.c.direction == filters.direction)
+            mapped = mapped.where(says_so)
+        found.append(mapped)
     return (
         set.intersection(*(set(id_lists.values(connection, q)) for q in found)) if found else None
     )

@@ -20,7 +20,7 @@ import { go, linkWith, params, watch } from "./router.js";
 /** @typedef {import("./run.js").Run} Run */
 
 const PAGE = 25;
-const FILTERS = ["q", "prediction", "label", "status", "theme", "condition"];
+const FILTERS = ["q", "prediction", "label", "status", "theme", "condition", "direction"];
 const VIEW = [...FILTERS, "sort", "order", "offset"];
 const TYPING_MS = 200;
 const SLOW_MS = 1000;
@@ -91,7 +91,8 @@ function filters({ terms }, signal) {
  * @param {string | null} themeName
  */
 function linkedFilters(themeName) {
-  const { theme, condition } = params();
+  const { theme, condition, direction } = params();
+  const side = direction ? `, said to make the outcome ${direction}` : "";
   return Object.entries({ theme: theme && (themeName ?? theme), condition })
     .filter(([, value]) => value)
     .map(([name, value]) =>
@@ -100,8 +101,19 @@ function linkedFilters(themeName) {
         {},
         `Claims with the ${name} `,
         h("strong", {}, value),
+        name === "condition" && side,
         ". ",
-        h("a", { href: linkWith({ [name]: null, offset: null }) }, `Clear the ${name}`),
+        h(
+          "a",
+          {
+            href: linkWith({
+              [name]: null,
+              offset: null,
+              ...(name === "condition" && { direction: null }),
+            }),
+          },
+          `Clear the ${name}`,
+        ),
       ),
     );
 }
