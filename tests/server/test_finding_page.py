@@ -5,8 +5,7 @@ from pathlib import Path
 
 import pytest
 
-import browser
-from browser import MARKUP
+from browser import MARKUP, assert_accessible
 from harness import explained
 from whyscore.store import bulk
 from whyscore.store.database import Database
@@ -79,8 +78,10 @@ def test_a_theme_or_condition_leads_to_its_claims(page, study):
     rows = downloaded(page)
     assert [(row["item_id"], row["position"]) for row in rows] == [("i4", "2"), ("i5", "1")]
     assert page.locator(".picked a").all_inner_texts() == [row["rule"] for row in rows]
-    browser.assert_accessible(page)
-    page.goto(f"{RUN}?tab=explanations&condition=dense")
+    assert_accessible(page)
+    page.goto(f"{RUN}?tab=explanations&condition=dense&theme=3")
+    says(page, "0 explanations")  # Both must hold of one claim.
+    page.get_by_role("link", name="Clear the theme").click()
     says(page, "2 explanations")
     for direction, formula in (("easier", "Na4Cl"), ("harder", "Na5Cl")):
         page.goto(f"{RUN}?tab=explanations&condition=dense&direction={direction}")
@@ -110,7 +111,7 @@ def test_rows_belong_to_the_query_above_them_and_download_whole(page, study):
     assert (editor.input_value(), page.locator("td").count()) == (misspelt, 0)
     editor.press("Control+Enter")
     page.get_by_text("no such column: mean_belief").wait_for()
-    browser.assert_accessible(page)
+    assert_accessible(page)
     page.go_back()
     says(page, "0.333333")
     assert editor.input_value() == many
@@ -151,7 +152,7 @@ def test_a_rater_labels_by_keyboard_and_comes_back(page, study):
     press("t", "Rule 3 of 4. 2 labelled.")
     press("ArrowLeft", "Rule 2 of 4. 2 labelled. You said: true.")
     press("F", "Rule 3 of 4. 2 labelled.")
-    browser.assert_accessible(page)
+    assert_accessible(page)
 
     start(" ana")
     says(page, "Rule 3 of 4. 2 labelled.")

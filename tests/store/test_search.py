@@ -91,6 +91,14 @@ def test_a_search_is_filtered_sorted_and_paged(results):
     assert (page.items[0]["item_id"], page.total, page.next_offset) == ("spinel", 4, 3)
 
 
+@pytest.mark.parametrize("offset", [0, 1, 3])
+def test_many_matches_are_sorted_as_few_are(results, monkeypatch, offset):
+    view = {"search": "Co", "offset": offset, "limit": 1, "sort": "formula", "descending": False}
+    few = results.browse("set", **view)
+    monkeypatch.setattr("whyscore.store.browsing._MANY", 3)
+    assert results.browse("set", **view) == few
+
+
 @settings(max_examples=60)
 @given(st.text("aCoO2\"'*^-:(){}._§·½ﷺ́ⅣßΣ钙 \n", max_size=8))
 def test_no_text_is_read_as_a_query(results, text):

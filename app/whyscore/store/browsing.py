@@ -38,6 +38,7 @@ _SCORES = (
     .columns(*map(column, explanations.c.keys()))
     .subquery()
 )
+_MANY = 2000
 _PREDICTED = items.outerjoin(predictions, predictions.c.item_id == items.c.id)
 _WHOLE = _PREDICTED.outerjoin(explanations, explanations.c.item_id == items.c.id)
 
@@ -85,23 +86,24 @@ def browse(
         if sort == "input":
             ids = (ids[::-1] if descending else ids)[offset : offset + limit]
         else:
-            # Adding zero keeps SQLite on the narrow indexes, away from the rows and their texts.
-            where = [items.c.run_id == run_id, id_lists.among(connection, items.c.id + 0, ids)]
-            ids = _sorted(connection, where, sort, descending, offset, limit)
+            ids = _sorted_among(connection, run_id, ids, sort, descending, offset, limit)
 
     shown = select(items.c.id, *(each.label(name) for name, each in _COLUMNS.items()))
     rows = connection.execute(shown.select_from(_WHOLE).where(items.c.id.in_(ids)))
     by_id = {row[0]: dict(zip(_COLUMNS, row[1:], strict=True)) for row in rows}
-    claims = _claims(connection, [n for n in picked or () if n // CLAIMS_PER_ITEM in by_id])
+    claims = _claims(
+        connection,
+        [n for n in picked or () if n // CLAIMS_PER_ITEM in by_id],
+    )
     return Page(
-        [by_id[pk] | {"claims": claims[pk]} for pk in ids],
+        [by_id[pk] | {"claims": claims[pk]} for pk in ids if pk in by_id],
         total,
         offset + limit if offset + limit < total else None,
         connection.scalar(select(themes.c.name).filter_by(run_id=run_id, number=filters.theme)),
     )
 
 
-def picked_claims(connection: Connection, run_id: int, filters: Filters) -> set[int] | None:
+def picked_claims(connection: Connection, run_id: int, filters: Filters) -> list[int] | None:
     """The ids of the claims with the theme and condition, or None if neither is asked for."""
     found = []
     if filters.theme is not None:
@@ -113,16 +115,18 @@ def picked_claims(connection: Connection, run_id: int, filters: Filters) -> set[
             says_so = (premises.c.holds == 1) == (premises.c.direction == filters.direction)
             mapped = mapped.where(says_so)
         found.append(mapped)
-    return (
-        set.intersection(*(set(id_lists.values(connection, q)) for q in found)) if found else None
-    )
+    if len(found) == 2:
+        found = [found[0].where(theme_members.c.claim_id.in_(found[1]))]
+    return id_lists.values(connection, found[0]) if found else None
 
 
 def chosen_items(
-    connection: Connection, run_id: int, filters: Filters, picked: set[int] | None
+    connection: Connection, run_id: int, filters: Filters, picked: list[int] | None
 ) -> list[int]:
     """All that pass, in the order of the search or else of the input."""
     tables, where = _equal(run_id, filters)
+    if filters.found is not None and picked is None and len(where) == 1:  # a search alone
+        return filters.found
     ids = set(id_lists.values(connection, select(items.c.id).select_from(tables).where(*where)))
     if picked is not None:
         ids &= {claim_id // CLAIMS_PER_ITEM for claim_id in picked}
@@ -159,6 +163,25 @@ def _sorted(
     order = order if sort == "input" else [order[0].nulls_last(), items.c.id.asc()]
     page = select(items.c.id).select_from(tables).where(*where).order_by(*order)
     return list(connection.scalars(page.offset(offset).limit(limit)))
+
+
+def _sorted_among(
+    connection: Connection,
+    run_id: int,
+    ids: list[int],
+    sort: Sort,
+    descending: bool,
+    offset: int,
+    limit: int,
+) -> list[int]:
+    """Handing the database many ids is slow. Of so many, the run's first usually hold a page."""
+    in_run, end = items.c.run_id == run_id, offset + limit
+    if len(ids) > _MANY and end < _MANY:
+        first = _sorted(connection, [in_run], sort, descending, 0, min(_MANY, 20 * end))
+        if len(first := list(filter(set(ids).__contains__, first))) >= end:
+            return first[offset:end]
+    chosen = id_lists.among(connection, items.c.id, ids)
+    return _sorted(connection, [chosen], sort, descending, offset, limit)
 
 
 def _claims(connection: Connection, ids: list[int]) -> dict[int, list[dict[str, Any]]]:

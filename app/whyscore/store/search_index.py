@@ -8,6 +8,7 @@ import os
 import sqlite3
 import threading
 import weakref
+from array import array
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -95,6 +96,8 @@ class _Tables:
 
     def __init__(self, index: sqlite3.Connection, run_id: int) -> None:
         self._index = index
+        # Each entry's item, or 0 if it is gone. Joining to `entries` would take ten times as long.
+        self._pks = array("q")
         self._state, self._entries, self._words = (
             f"{name}_{_VERSION}_{run_id}" for name in ("state", "entries", "words")
         )
@@ -103,9 +106,10 @@ class _Tables:
         """Each read is short, since without a write-ahead log a reader holds up the scoring."""
         execute = self._index.execute
         execute("BEGIN IMMEDIATE")
-        execute(f"CREATE TABLE IF NOT EXISTS {self._state} (state, design)")
-        stored, design = execute(f"SELECT * FROM {self._state}").fetchone() or (None, None)
+        execute(f"CREATE TABLE IF NOT EXISTS {self._state} (state, design, pks)")
+        stored, design, pks = execute(f"SELECT * FROM {self._state}").fetchone() or (None,) * 3
         if stored == state:
+            self._pks = array("q", pks)
             return
         if design != _digest(run.design):
             self._start_over()
@@ -121,19 +125,20 @@ class _Tables:
             f"DELETE FROM {self._entries} WHERE pk IN (SELECT value FROM json_each(?))",
             [json.encode(gone).decode()],
         )
-        for pks in chunked(sorted(pk for pk in stamps if known.get(pk) != stamps[pk]), 500):
+        for part in chunked(sorted(pk for pk in stamps if known.get(pk) != stamps[pk]), 500):
             with database.read() as connection:
-                texts = _texts(connection, pks)
+                texts = _texts(connection, part)
             if texts:
                 self._add(texts, stamps)
+        self._pks = self._pks_by_number()
         execute(f"DELETE FROM {self._state}")
-        execute(f"INSERT INTO {self._state} VALUES (?, ?)", [state, _digest(run.design)])
+        row = state, _digest(run.design), self._pks.tobytes()
+        execute(f"INSERT INTO {self._state} VALUES (?, ?, ?)", row)
 
     def matching(self, query: str | None) -> list[int]:
-        found = f"""SELECT json_group_array(pk) FROM {self._words}
-            CROSS JOIN {self._entries} ON number = {self._words}.rowid
-            WHERE {self._words} MATCH ?"""
-        return self._list(found, query) if query else []
+        found = f"SELECT json_group_array(rowid) FROM {self._words} WHERE {self._words} MATCH ?"
+        numbers = self._list(found, query) if query else []
+        return list(filter(None, map(self._pks.__getitem__, numbers)))
 
     def named(self, item_id: str) -> list[int]:
         query = f"SELECT json_group_array(pk) FROM {self._entries} WHERE item_id = ?"
@@ -142,6 +147,15 @@ class _Tables:
     def named_in_part(self, text: str) -> list[int]:
         query = f"SELECT json_group_array(pk) FROM {self._entries} WHERE instr(names, ?)"
         return self._list(query, part) if (part := plain(text).lower().strip()) else []
+
+    def _pks_by_number(self) -> "array[int]":
+        pks = dict(
+            self._list(f"SELECT json_group_array(json_array(number, pk)) FROM {self._entries}")
+        )
+        last = self._list(
+            "SELECT json_group_array(seq) FROM sqlite_sequence WHERE name = ?", self._entries
+        )
+        return array("q", (pks.get(number, 0) for number in range(max(last, default=0) + 1)))
 
     def _list(self, query: str, *values: str) -> list[Any]:
         return json.decode(self._index.execute(query, values).fetchone()[0], type=list)
@@ -175,7 +189,8 @@ class _Tables:
 
 def _state_of(connection: Connection, run: RunRecord) -> str:
     """Quick to read, and changed by every import, retry or finished item."""
-    by_status = select(items.c.status, func.count(), func.sum(items.c.id)).group_by(items.c.status)
+    by_status = select(items.c.status, func.count(), func.sum(items.c.id))
+    by_status = by_status.where(items.c.status.in_(["pending", "failed"])).group_by(items.c.status)
     inputs = select(sources.c.id, sources.c.digest)
     paid = select(costs.c.calls, costs.c.cached_calls)
     found = (connection.execute(q.filter_by(run_id=run.id)) for q in (by_status, inputs, paid))
