@@ -109,7 +109,7 @@ class _Tables:
         execute(f"CREATE TABLE IF NOT EXISTS {self._state} (state, design, pks)")
         stored, design, pks = execute(f"SELECT * FROM {self._state}").fetchone() or (None,) * 3
         if stored == state:
-            self._pks = array("q", pks)
+            self._pks = array("q", pks or b"")
             return
         if design != _digest(run.design):
             self._start_over()
