@@ -216,13 +216,25 @@ def test_a_runaway_query_is_ended_and_scoring_goes_on_beside_it(study, server, d
     until(lambda: calls_during_a_runaway() > 4)  # more than were already in flight
 
 
+SCHEMATHESIS = """
+# A run that exists lets a request get past the 404. The other routes would start a process for it.
+[[operations]]
+include-path-regex = "(items?|labels|pause|resume|ceiling)$"
+parameters = { name = "set" }
+
+# Each valid query starts a process.
+[[operations]]
+include-path-regex = "/sql"
+phases.coverage.enabled = false
+generation.max-examples = 3
+"""
+
+
 def test_schemathesis_finds_no_server_error(study):
     site = Site(study)
     site.upload(explained(1))
     site.ended()
-    Path("schemathesis.toml").write_text(
-        '[[operations]]\ninclude-path-regex = "items?$|pause|resume"\nparameters = { name = "set" }'
-    )
+    Path("schemathesis.toml").write_text(SCHEMATHESIS)
     command = [
         Path(sys.executable).with_name("schemathesis"),
         "run",
@@ -241,5 +253,6 @@ def test_schemathesis_finds_no_server_error(study):
     done = subprocess.run(
         [*command, *options, "--phases", "coverage,fuzzing"], capture_output=True, text=True
     )
+    print(done.stdout)
     assert done.returncode == 0, done.stdout
     assert "Traceback" not in "".join(site.log)
