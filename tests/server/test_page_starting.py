@@ -4,7 +4,7 @@ import csv
 import io
 import json
 
-from browser import MARKUP
+from browser import MARKUP, assert_accessible
 from harness import explained, explanation
 from whyscore.store.database import Database
 from whyscore.store.structures import save_structure, structure_key
@@ -59,6 +59,7 @@ def test_columns_are_chosen_from_menus_and_only_start_spends(page, shared):
     page.get_by_text(f"of {rows[0]['formula']} will be split into 2 claims").wait_for()
     assert page.locator(".split li").count() == 2
 
+    assert_accessible(page)
     asked = len(shared.server.requests)
     page.get_by_text("Choose how the pilot is sampled").click()
     for control in page.locator(".starter input:visible").all():

@@ -2,6 +2,7 @@
 
 import threading
 
+from browser import assert_accessible
 from fake_openai import faults
 from harness import explained, until
 from serving import Site
@@ -53,6 +54,7 @@ def test_ceilings_and_a_dead_server(page, study, server):
     spent = site.ended()["cost_usd"]
     page.goto(f"{site.base_url}/#/runs/set?tab=explanations")
     page.get_by_text("past its ceiling of $0.01. To go on, raise “Spend at most”").wait_for()
+    assert_accessible(page)
     asked, ceiling = len(server.requests), page.get_by_label("Spend at most")
     ceiling.fill(str(spent / 2))
     page.get_by_role("button", name="Resume").click()

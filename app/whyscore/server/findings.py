@@ -10,7 +10,7 @@ from whyscore.api import RunName
 from whyscore.api.findings import Findings
 from whyscore.errors import NotFoundError, UsageError
 from whyscore.server.bodies import RequestBody
-from whyscore.server.routes import Run, Scratch, _save
+from whyscore.server.routes import Run, Scratch, save_upload
 
 router = APIRouter()
 
@@ -52,7 +52,7 @@ async def start_analysis(
     """Do an analysis's work. If `done` is false, the run is making its calls: post again when it
     has finished.
     """
-    reference = [await run_sync(_save, form.reference, folder)] if form.reference else []
+    reference = [await run_sync(save_upload, form.reference, folder)] if form.reference else []
     try:
         done = await findings.start(
             run, form.kind, yes=form.yes, other=form.other, reference=reference

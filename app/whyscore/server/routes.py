@@ -89,7 +89,7 @@ async def start_run(
     folder: Scratch,
 ) -> Any:
     """Upload files and start scoring them. With `dry_run`, only see what it would take."""
-    paths = [await run_sync(_save, file, folder) for file in form.file]
+    paths = [await run_sync(save_upload, file, folder) for file in form.file]
     passed = {"yes", "max_cost", "limit", "sample", "matched", "seed", "encoding", "free_name"}
     choices: dict[str, Any] = form.model_dump(include=passed) | {"run": form.name}
     choices["column"] = dict(pair.split("=", 1) for pair in form.column) or None
@@ -107,7 +107,7 @@ async def start_run(
     return JSONResponse(seen | {"notes": [without_folder(note) for note in seen["notes"]]})
 
 
-def _save(file: UploadFile, folder: Path) -> Path:
+def save_upload(file: UploadFile, folder: Path) -> Path:
     name = (file.filename or "").replace("\\", "/").rpartition("/")[2]
     if not name.isprintable() or name.startswith(".") or not 0 < len(name.encode()) <= 200:
         raise UsageError("The file needs a plain name with an extension, such as results.csv.")

@@ -16,6 +16,7 @@ import { link } from "./router.js";
 import { inPageWords } from "./wording.js";
 
 const EVERY_MS = 1000;
+const TASKS = { map: "Testing the reasons", controls: "Controls", calibrate: "Checking the judge" };
 
 /**
  * A task with a name of its own has its own costs too. The others' costs are in the run's.
@@ -27,8 +28,9 @@ function taskLine(task, run) {
     .filter((name) => task[name])
     .map((name) => `${whole(task[name])} ${name}`);
   const isApart = task.name !== run;
+  const title = (TASKS[task.task] ?? task.task) + (isApart ? ` (${task.name})` : "");
   const parts = [task.state, ...counts, ...(isApart ? [dollars(task.cost_usd)] : [])];
-  return `${isApart ? task.name : task.task}: ${parts.join(", ")}.`;
+  return `${title}: ${parts.join(", ")}.`;
 }
 
 /** @param {any} status */
