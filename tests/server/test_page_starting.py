@@ -65,7 +65,7 @@ def test_columns_are_chosen_from_menus_and_only_start_spends(page, shared):
     for control in page.locator(".starter input:visible").all():
         control.press("Enter")
     page.get_by_label("Pilot: rows").fill("0")
-    page.get_by_text("“Pilot” takes a number from 1").wait_for()
+    page.get_by_text("The pilot's size cannot be used").wait_for()
     page.get_by_label("Pilot: rows").fill("")
     figure(page, "Items to score", 3)
     assert shared.site.get("/api/runs/menus").status_code == 404

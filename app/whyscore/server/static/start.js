@@ -19,14 +19,6 @@ import { formulasFile, sources } from "./sources.js";
 /** @typedef {import("./sources.js").Source} Source */
 
 const TYPING_MS = 300;
-// What to say when the server refuses a field's value.
-const ADVICE = new Map([
-  ["name", "“Run name” must be plain text of ordinary length, without a slash."],
-  ["sample", "“Pilot” takes a number from 1, or a number for each kind, as in U/P=40,U/U=80."],
-  ["seed", "“Seed” takes a whole number from 0."],
-  ["max_cost", "“Spend at most” takes an amount from 0."],
-  ["encoding", "“Encoding” takes a name such as utf-8 or gbk."],
-]);
 
 /**
  * The files of the pilots that this tab started, by run. The server does not keep an upload.
@@ -87,12 +79,8 @@ function settingsPanel(ceiling) {
  * @param {any} limits
  */
 function reworded(failure, limits) {
-  if (failure.status === 413)
-    return `This server takes up to ${whole(limits.max_upload_mb)} MB at once.`;
-  if (failure.status !== 422) return failure.message;
-  return (
-    ADVICE.get(failure.message.split(":")[0]) ?? "A setting here is not valid. Check them all."
-  );
+  const most = `This server takes up to ${whole(limits.max_upload_mb)} MB at once.`;
+  return failure.status === 413 ? most : failure.message;
 }
 
 /**
@@ -121,7 +109,8 @@ export function starter(limits, pilot) {
     for (const file of source?.files ?? []) body.append("file", file);
     for (const [name, input] of source?.single ? [] : Object.entries(inputs)) {
       // A number box gives no value for text that is no number, which would mean no ceiling.
-      if (input.validity.badInput) throw new Error(ADVICE.get(name));
+      if (input.validity.badInput)
+        throw new Error(`“${input.labels?.[0].firstChild?.textContent}” takes a number.`);
       if (input.value.trim()) body.append(name, input.value.trim());
     }
     for (const pair of Object.entries(chosen)) body.append("column", pair.join("="));
