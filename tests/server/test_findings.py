@@ -18,12 +18,12 @@ def test_paid_work_needs_agreement_and_keeps_to_the_runs_ceiling(shared):
     spent = site.ended("controlled")["cost_usd"]
     sent, route = len(server.requests), "/api/runs/controlled/findings"
 
-    refused = site.post(route, data={"kind": "controls"})
+    refused = site.post(route, data={"kind": "controls", "most_calls": 1})
     assert (refused.status_code, refused.json()["code"]) == (409, "needs_approval")
     assert site.ended("controlled")["tasks"] == []
 
     assert site.post("/api/runs/controlled/ceiling", json={"max_cost": spent + 1e-9}).is_success
-    assert site.post(route, data={"kind": "controls", "yes": True}).json() == {"done": False}
+    assert site.post(route, data={"kind": "controls", "most_calls": 99}).json() == {"done": False}
     assert site.ended("controlled")["state"] == "stopped"
     assert len(server.requests) == sent
 
@@ -32,13 +32,33 @@ def test_paid_work_needs_agreement_and_keeps_to_the_runs_ceiling(shared):
     assert (task["task"], task["state"], task["scored"]) == ("controls", "finished", 6)
 
 
+def test_labels_from_the_page_check_the_judge_at_no_cost(shared):
+    needs("matplotlib")
+    site, run = shared.site, "/api/runs/judged"
+    site.upload(explained(3, start=800), name="judged")
+    site.ended("judged")
+    sent = len(shared.server.requests)
+    rules = site.get(f"{run}/labels", params={"rater": "Ana"}).json()
+    for rule, label in zip(
+        rules, ["true", "false", "true", "false", "true", "unsure"], strict=True
+    ):
+        site.post(f"{run}/labels", json=rule | {"rater": "Ana", "label": label})
+    before = shared.study.sql("SELECT * FROM rule_labels WHERE run = 'judged' ORDER BY rule")
+    assert site.post(f"{run}/findings", data={"kind": "calibrate"}).json() == {"done": True}
+    assert site.ended("judged")["tasks"][0]["scored"] == 5
+    assert (
+        shared.study.sql("SELECT * FROM rule_labels WHERE run = 'judged' ORDER BY rule") == before
+    )
+    assert len(shared.server.requests) == sent
+
+
 @pytest.mark.parametrize(
     ("fields", "message"),
     [
         ({"max_cost": -1}, "The ceiling must be at least 0."),
         ({"max_cost": "much"}, "The ceiling must be a number."),
         ({"seed": 2**40}, "The seed must be less than 4,294,967,296."),
-        ({"sample": "some"}, "The pilot's size must be a whole number."),
+        ({"sample": "some"}, "The pilot's size cannot be used as it is written."),
     ],
 )
 def test_an_invalid_field_gets_a_sentence(shared, fields, message):

@@ -4,6 +4,8 @@ The slow parts happen in a worker process, which never sends a call. It stores w
 and the server then resumes the run, so the calls keep to its limits, its ceiling and its Pause.
 """
 
+import json
+import tempfile
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -28,6 +30,7 @@ from whyscore.errors import (
 )
 from whyscore.exports.formats import as_json
 from whyscore.settings.fields import Settings
+from whyscore.store import labels, runs
 from whyscore.store.database import Database
 from whyscore.store.status import statuses
 
@@ -54,13 +57,16 @@ class Findings(Subprocesses):
         return found
 
     async def start(
-        self, run: str, kind: str, *, yes: bool, other: list[str], reference: list[Path]
+        self, run: str, kind: str, *, most_calls: int, other: list[str], reference: list[Path]
     ) -> bool:
         """Whether its result is stored. If not, its calls have begun: ask again when they end."""
-        given = {"other": other or None, "reference": reference or None}
-        given = {name: value for name, value in given.items() if value}
-        asked = (await self._for(run), kind, checked(ANALYSES[kind].first_parameters, given), yes)
-        is_done: bool = await self._call(self._working, _start, self._address, *asked)
+        settings = await self._for(run)
+        if kind == "calibrate":
+            is_done: bool = await self._call(self._working, _check_judge, self._address, settings)
+        else:
+            given = {"other": other or None, "reference": reference or None}
+            asked = (settings, kind, checked(ANALYSES[kind].first_parameters, given), most_calls)
+            is_done = await self._call(self._working, _start, self._address, *asked)
         self.last.pop(run, None)
         if not is_done:
             await self._service.start([], run=run, yes=True)
@@ -98,7 +104,7 @@ def _estimate(database: Database, settings: Settings, kind: str, given: dict[str
 
 
 def _start(
-    database: Database, settings: Settings, kind: str, given: dict[str, Any], yes: bool
+    database: Database, settings: Settings, kind: str, given: dict[str, Any], most_calls: int
 ) -> bool:
     (entry := ANALYSES[kind]).load()
     first = resolve_name(entry.first)
@@ -106,12 +112,29 @@ def _start(
         first(settings, **given)
         return True
     estimate = _estimate(database, settings, kind, given)
-    if estimate.expected_calls and not yes:
+    if round(estimate.calls.high) > most_calls:
         line = estimate_line(estimate)
         raise ApprovalError(line, summary=line, estimate=estimate.as_dict())
     with suppress(StoppedError):  # Offline, it stops at the replies that the cache lacks.
         first(settings.but(offline=True), **given)
         return True
-    if not yes or statuses(database, settings.run)[0].state == "finished":
+    if not most_calls or statuses(database, settings.run)[0].state == "finished":
         raise UsageError("The run changed meanwhile. Nothing was spent. Try again.")
     return False
+
+
+def _check_judge(database: Database, settings: Settings) -> bool:
+    """On the labels that raters have given to the run's rules. Those are scored, so it is free."""
+    require("analysis")
+    from whyscore.api.calibrating import calibrate
+
+    with database.read() as connection:
+        stored = labels.load_labels(connection, runs.get_run(connection, settings.run).id)
+    if all(each.label is None for each in stored):
+        raise UsageError("No rule is labelled true or false yet. Label some first.")
+    words = {True: "true", False: "false", None: "unsure"}
+    rows = [json.dumps(each._asdict() | {"label": words[each.label]}) for each in stored]
+    with tempfile.TemporaryDirectory(prefix="whyscore-") as folder:
+        (path := Path(folder, "rule-labels.jsonl")).write_text("\n".join(rows))
+        calibrate(path, settings.but(offline=True, sample=None, limit=None), fit=False)
+    return True

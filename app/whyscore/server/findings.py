@@ -25,8 +25,10 @@ Found = Annotated[Findings, Depends(_findings)]
 class Work(RequestBody):
     """An analysis to start."""
 
-    kind: Literal["evidence", "controls", "themes", "compare"]
-    yes: bool = Field(default=False, description="Agree to pay for its new calls.")
+    kind: Literal["evidence", "controls", "themes", "compare", "calibrate"]
+    most_calls: int = Field(
+        default=0, ge=0, description="Agree to pay, if its estimate is no more new calls than this."
+    )
     other: list[RunName] = Field(default=[], description="For compare: the other runs.")
     reference: UploadFile | None = Field(default=None, description="For evidence: a labelled set.")
 
@@ -55,7 +57,7 @@ async def start_analysis(
     reference = [await run_sync(save_upload, form.reference, folder)] if form.reference else []
     try:
         done = await findings.start(
-            run, form.kind, yes=form.yes, other=form.other, reference=reference
+            run, form.kind, most_calls=form.most_calls, other=form.other, reference=reference
         )
     except UsageError as error:
         for path in reference:

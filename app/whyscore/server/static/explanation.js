@@ -159,6 +159,8 @@ export async function explanation(path, id, close) {
   const named = (stored) => terms.classes[["P", "U"].indexOf(stored)] ?? "–";
   const scored = byBelief(claims);
   const isBound = claims.some((claim) => claim.one_sided);
+  // A bound above one half can only be higher, so it leaves a lower belief the least.
+  const isLeastBound = scored.some((each, n) => each.one_sided && (!n || each.p_true < 0.5));
   const weakest = item.status === "scored" && weakestWords(scored);
   const where = [`Id ${item.item_id}`, item.source && `from ${item.source}`].filter(Boolean);
   return h(
@@ -175,7 +177,7 @@ export async function explanation(path, id, close) {
       Predicted: named(item.prediction),
       Label: named(item.label),
       "Mean belief": belief(item.mean_p, isBound),
-      "Weakest claim": belief(item.min_p, isBound),
+      "Weakest claim": belief(item.min_p, isLeastBound),
     }),
     (item.prediction || item.label) && quiet(classWords(terms)),
     weakest && h("p", { class: "lead" }, weakest),

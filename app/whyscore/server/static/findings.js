@@ -89,7 +89,7 @@ function card(run, section, open, controls) {
     !has_run && controls,
     drawn.length > 0 && h("div", { class: "plots" }, drawn),
     tables.length > 0 && folded,
-    has_run && controls && (kind === "calibrate" ? controls : again()),
+    has_run && controls && again(),
   );
 }
 
@@ -116,9 +116,13 @@ export function findings(run, signal) {
   const { buttons, error } = reportButtons(run);
   const open = kept.get(run)?.open ?? new Set();
   let latest = 0;
+  let drawn = "";
   let isWaiting = false;
 
   function draw({ notices, sections }) {
+    // Drawing the same again would lose the keyboard's place, and a chosen file.
+    if (drawn === JSON.stringify(sections)) return;
+    drawn = JSON.stringify(sections);
     const notes = notices.map((notice) => h("p", { class: "note" }, notice));
     const all = sections.map((each) => card(run, each, open, work(run, each, signal, load)));
     fill(cards, notes, all);
@@ -152,6 +156,7 @@ export function findings(run, signal) {
     } catch (failure) {
       if (mine !== latest) return;
       fill(cards);
+      drawn = "";
       error.textContent = failure.message;
     }
     status.textContent = "";

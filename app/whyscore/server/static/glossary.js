@@ -27,7 +27,7 @@ export function classWords({ classes: [positive, other], noun, labels }) {
   if (labels === "ordinary") return `${positive} and ${other} are the two classes. ${both}`;
   const [yes, no] =
     noun === "compound"
-      ? ["it has been made", "it has not been made, though it may be possible"]
+      ? ["it can be made", "nobody is known to have made it"]
       : ["it is in the class", "it is not known to be"];
   return `${positive} is positive: ${yes}. ${other} is unlabelled: ${no}. ${both}`;
 }

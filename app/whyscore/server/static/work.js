@@ -23,7 +23,12 @@ const WORK = {
     button: "Compare",
     about: "This run is set against another on the items that they share. That costs nothing.",
   },
+  calibrate: {
+    button: "Check the judge",
+    about: "The judge's beliefs are set against the labels that people gave. That costs nothing.",
+  },
 };
+const FIELDS = { evidence: labelledSet, comparisons: otherRuns, calibrate: toLabelling };
 
 // For each run, the request to repeat once its calls have been made.
 /** @type {Map<string, FormData>} */
@@ -64,8 +69,7 @@ function labelledSet() {
 /** @param {Run} run */
 function toLabelling(run) {
   const href = link(run.path, { tab: "label" });
-  const anchor = h("a", { href }, "Label some of its rules");
-  return h("p", {}, anchor, ", to see how often the judge agrees with you.");
+  return h("a", { class: "button", href }, "Label some rules");
 }
 
 /**
@@ -75,7 +79,6 @@ function toLabelling(run) {
  * @param {() => void} reload Called when there is a new result to show.
  */
 export function work(run, { kind, estimate, obstacle }, signal, reload) {
-  if (kind === "calibrate") return toLabelling(run);
   if (!(kind in WORK)) return;
   const { button, about } = WORK[kind];
   if (obstacle) return h("p", { class: "quiet" }, `${about} ${inPageWords(obstacle)}`);
@@ -91,12 +94,16 @@ export function work(run, { kind, estimate, obstacle }, signal, reload) {
     try {
       const { done } = await api(`${run.path}/findings`, { method: "POST", body });
       // Only a press of the button agrees to spend.
-      body.delete("yes");
+      body.delete("most_calls");
       if (!done && kind === "evidence") unfinished.set(run.name, body);
       run.update(await api(run.path));
       if (signal.aborted) return;
       if (done || !run.isLive) reload();
-      else fill(form, h("p", { class: "quiet" }, "The calls are being made. See the top."));
+      else fill(form, h("p", { class: "quiet" }, "Its calls are being made, as shown above."));
+    } catch (failure) {
+      if (failure.code !== "needs_approval") throw failure;
+      // The estimate on screen is out of date.
+      reload();
     } finally {
       status.textContent = "";
     }
@@ -107,16 +114,15 @@ export function work(run, { kind, estimate, obstacle }, signal, reload) {
     const reference = body.get("reference");
     if (reference instanceof File && !reference.name) body.delete("reference");
     body.set("kind", kind === "comparisons" ? "compare" : kind);
-    if (isPaid) body.set("yes", "true");
+    if (isPaid) body.set("most_calls", String(Math.ceil(estimate.calls.high)));
     return body;
   }
 
-  const extra = kind === "comparisons" ? otherRuns(run) : kind === "evidence" && labelledSet();
   const form = h(
     "form",
     { class: "stack", onsubmit: action(error, () => send(asked())) },
     h("p", { class: "quiet" }, about, estimate && ` ${price(run, estimate)}`),
-    h("div", { class: "row fields" }, extra, start),
+    h("div", { class: "row fields" }, FIELDS[kind]?.(run), start),
     status,
     error,
   );
