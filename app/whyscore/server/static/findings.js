@@ -3,13 +3,18 @@ import { download } from "./download.js";
 import { glossary } from "./glossary.js";
 import { action, api, errorBox, fill, h, table } from "./parts.js";
 import { link, linkWith } from "./router.js";
-import { work } from "./work.js";
+import { finishWork, work } from "./work.js";
 
 /** @typedef {import("./run.js").Run} Run */
 
 // Kept while the run's screen is open, so that coming Back to the findings is instant.
 /** @type {WeakMap<Run, {found: any, progress: string, open: Set<string>}>} */
 const kept = new WeakMap();
+
+/** @param {Run} run */
+function progressOf({ status, isLive }) {
+  return [isLive, status.items, status.scored, status.failed, status.calls].join();
+}
 
 /**
  * A view names a tab, or an explanation to open over this one.
@@ -116,6 +121,7 @@ export function findings(run, signal) {
   const { buttons, error } = reportButtons(run);
   const open = kept.get(run)?.open ?? new Set();
   let latest = 0;
+  let asked = progressOf(run);
   let drawn = "";
   let isWaiting = false;
 
@@ -135,7 +141,8 @@ export function findings(run, signal) {
 
   async function load() {
     const mine = ++latest;
-    const { progress } = run;
+    const progress = progressOf(run);
+    asked = progress;
     kept.delete(run);
     error.textContent = "";
     update.hidden = true;
@@ -148,6 +155,7 @@ export function findings(run, signal) {
     status.textContent = cards.hasChildNodes()
       ? "Bringing these findings up to date…"
       : "Working out the findings…";
+    await finishWork(run).catch((failure) => fill(error, failure.message));
     try {
       const found = await api(`${run.path}/findings`);
       if (mine !== latest) return;
@@ -160,16 +168,17 @@ export function findings(run, signal) {
       error.textContent = failure.message;
     }
     status.textContent = "";
-    update.hidden = !error.textContent && progress === run.progress;
+    update.hidden = !error.textContent && !run.isLive;
   }
 
   // They take seconds to work out, so they follow a live run only on request.
   run.onProgress(signal, () => {
+    if (asked === progressOf(run)) return;
     if (isWaiting || !run.isLive) load();
-    else update.hidden = false;
+    else if (run.status.pending) update.hidden = false;
   });
   const before = kept.get(run);
-  if (before?.progress === run.progress) draw(before.found);
+  if (before?.progress === asked) draw(before.found);
   else load();
   return [h("div", { class: "row" }, status, update, buttons), error, cards, glossary(run.terms)];
 }

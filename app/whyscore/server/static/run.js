@@ -27,15 +27,14 @@ export class Run {
     this.path = runPath(status.run);
     this.terms = status.terms;
     this.status = status;
-    this.#told = this.progress;
+    this.#told = this.#progress();
   }
 
   get isLive() {
     return ["running", "queued"].includes(this.status.state);
   }
 
-  /** It changes whenever the run moves on. */
-  get progress() {
+  #progress() {
     const { state, items, scored, failed, calls } = this.status;
     return [state, items, scored, failed, calls].join();
   }
@@ -44,8 +43,8 @@ export class Run {
   update(status) {
     this.status = status;
     const isSoon = Date.now() - this.#toldAt < PROGRESS_EVERY_MS;
-    if (this.progress === this.#told || (this.isLive && isSoon)) return;
-    this.#told = this.progress;
+    if (this.#progress() === this.#told || (this.isLive && isSoon)) return;
+    this.#told = this.#progress();
     this.#toldAt = Date.now();
     this.#events.dispatchEvent(new Event("progress"));
   }

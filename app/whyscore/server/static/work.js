@@ -31,8 +31,19 @@ const WORK = {
 const FIELDS = { evidence: labelledSet, comparisons: otherRuns, calibrate: toLabelling };
 
 // For each run, the request to repeat once its calls have been made.
-/** @type {Map<string, FormData>} */
+/** @type {Map<string, {body: FormData, reply?: Promise<any>}>} */
 const unfinished = new Map();
+
+/**
+ * Testing the reasons has a second half, which is free and needs the replies to the first.
+ * @param {Run} run
+ */
+export async function finishWork(run) {
+  const rest = unfinished.get(run.name);
+  if (!rest || run.status.state !== "finished") return;
+  rest.reply ??= api(`${run.path}/findings`, { method: "POST", body: rest.body });
+  await rest.reply.finally(() => unfinished.delete(run.name));
+}
 
 /**
  * @param {{low: number, high: number}} range
@@ -90,15 +101,16 @@ export function work(run, { kind, estimate, obstacle }, signal, reload) {
 
   /** @param {FormData} body */
   async function send(body) {
+    const { calls } = run.status;
     status.textContent = "Working on it. A large run takes a few minutes.";
     try {
       const { done } = await api(`${run.path}/findings`, { method: "POST", body });
       // Only a press of the button agrees to spend.
       body.delete("most_calls");
-      if (!done && kind === "evidence") unfinished.set(run.name, body);
-      run.update(await api(run.path));
+      if (!done && kind === "evidence") unfinished.set(run.name, { body });
       if (signal.aborted) return;
-      if (done || !run.isLive) reload();
+      // A few calls may have been made before this reply came.
+      if (done || (run.status.state === "finished" && run.status.calls > calls)) reload();
       else fill(form, h("p", { class: "quiet" }, "Its calls are being made, as shown above."));
     } catch (failure) {
       if (failure.code !== "needs_approval") throw failure;
@@ -126,10 +138,5 @@ export function work(run, { kind, estimate, obstacle }, signal, reload) {
     status,
     error,
   );
-  const rest = kind === "evidence" && !isPaid && unfinished.get(run.name);
-  if (rest) {
-    unfinished.delete(run.name);
-    action(error, () => send(rest))();
-  }
   return form;
 }
