@@ -18,7 +18,7 @@ def build_overview(connection: Connection, run: str) -> Result:
     study = load_study(connection, run, *sorted(texts | {"rule"}))
     return {
         "run": study.run.name,
-        "notices": [in_page_words(notice) for notice in notices(study.heading())],
+        "notices": _parts(notices(study.heading()), {}),
         "sections": [_section(kind, study) for kind in entries],
     }
 
