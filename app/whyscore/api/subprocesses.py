@@ -22,6 +22,8 @@ from whyscore.store.user_queries import reader_url
 
 # -P keeps the files in the server's folder from being imported.
 _WORKER = [sys.executable, "-P", "-c", f"import {__name__} as module; module.work()"]
+# A download writes every row, so it may take this many times as long as a query.
+_DOWNLOAD_FACTOR = 10
 
 
 class Subprocesses:
@@ -41,7 +43,8 @@ class Subprocesses:
 
     async def save_query(self, query: str, path: Path) -> None:
         reader = await self._reading_address()
-        await self._call(self._queries, sandbox.save, reader, query, self._seconds, path)
+        seconds = _DOWNLOAD_FACTOR * self._seconds
+        await self._call(self._queries, sandbox.save, reader, query, seconds, path, seconds=seconds)
 
     async def export(
         self, run: str, level: str, path: Path, filters: Filters | None = None
@@ -63,14 +66,17 @@ class Subprocesses:
             self._reader = self._reader or await run_sync(reader_url, self._database)
             return self._reader
 
-    async def _call(self, turn: anyio.Semaphore, function: Callable[..., Any], *given: Any) -> Any:
+    async def _call(
+        self, turn: anyio.Semaphore, function: Callable[..., Any], *given: Any, seconds: float = 0
+    ) -> Any:
         """`given` starts with a database's address, and `function` gets that database."""
         async with turn:
             asked = pickle.dumps((function, *given))
             done = await anyio.run_process(_WORKER, input=asked, check=False)
         if done.returncode == sandbox.TOO_LONG:
-            message = f"The query ran past the limit of {self._seconds:g} seconds."
-            raise UsageError(message, code="query_too_long", seconds=self._seconds)
+            seconds = seconds or self._seconds
+            message = f"The query ran past the limit of {seconds:g} seconds."
+            raise UsageError(message, code="query_too_long", seconds=seconds)
         if done.returncode:
             raise UsageError("It ran out of memory, or failed.", code="worker_failed")
         if isinstance(answer := pickle.loads(done.stdout), WhyscoreError):
