@@ -13,7 +13,8 @@ router = APIRouter()
 
 Word = Literal["true", "false", "unsure"]
 Rater = Annotated[
-    str, StringConstraints(strip_whitespace=True, max_length=100, pattern=r"^\P{Cc}+$")
+    str,
+    StringConstraints(strip_whitespace=True, max_length=100, pattern=r"^[^\x00-\x1f\x7f-\x9f]+$"),
 ]
 
 
