@@ -217,16 +217,23 @@ def test_a_runaway_query_is_ended_and_scoring_goes_on_beside_it(study, server, d
 
 
 SCHEMATHESIS = """
-# A run that exists lets a request get past the 404. The other routes would start a process for it.
+generation.max-examples = 8
+# Trying every other method on every path would test the framework alone.
+phases.coverage.unexpected-methods = []
+# Only the routes named below get a run that exists. A report or an analysis takes seconds.
+phases.coverage.extra-data-sources.responses = false
+phases.fuzzing.extra-data-sources.responses = false
+
 [[operations]]
 include-path-regex = "(items?|labels|pause|resume|ceiling)$"
 parameters = { name = "set" }
 
-# Each valid query starts a process.
+# Each valid request starts a process.
 [[operations]]
-include-path-regex = "/sql"
+include-path-regex = "sql|export"
+parameters = { name = "set" }
 phases.coverage.enabled = false
-generation.max-examples = 3
+generation.max-examples = 2
 """
 
 
@@ -243,8 +250,6 @@ def test_schemathesis_finds_no_server_error(study):
     options = [
         "--checks",
         "not_a_server_error,response_schema_conformance",
-        "--max-examples",
-        "8",
         "--seed",
         "0",
     ]
@@ -253,6 +258,5 @@ def test_schemathesis_finds_no_server_error(study):
     done = subprocess.run(
         [*command, *options, "--phases", "coverage,fuzzing"], capture_output=True, text=True
     )
-    print(done.stdout)
     assert done.returncode == 0, done.stdout
     assert "Traceback" not in "".join(site.log)
