@@ -148,7 +148,7 @@ export function findings(run, signal) {
     update.hidden = true;
     isWaiting = !run.status.scored;
     if (isWaiting) {
-      status.textContent = "Nothing is scored yet. The findings will show here.";
+      status.textContent = "Nothing is scored, so there are no findings yet.";
       return;
     }
     if (!cards.hasChildNodes()) await drawLast();
