@@ -96,7 +96,7 @@ def headline(result: Result) -> str:
         themes += f" of the codebook {codebook['file']}"
     elif not result["themes"]:
         return f"No themes were found among {rules}: each takes {SMALLEST} related rules."
-    said = f"{rules} fall into {themes}, and {result['unassigned']:,} fit none."
+    said = f"whyscore finds {themes} among {rules}, of which {result['unassigned']:,} fit none."
     doubted = [
         f'"{side["name"]}" for prediction {terms_of(result).name(side["prediction"])} '
         f"({side['claims']:,} claims, belief {_belief(side)})"

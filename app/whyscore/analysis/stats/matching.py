@@ -12,6 +12,7 @@ from scipy import special
 
 from whyscore.analysis.layout import Result
 from whyscore.analysis.stats.intervals import student, unseen_share
+from whyscore.wording import count
 
 FEWEST = 10  # of each label
 _ELEMENT = r"[A-Z][a-z]?"
@@ -97,7 +98,7 @@ def contrast(
 def _require(items: pd.DataFrame, state: str) -> tuple[int, int]:
     n_p, n_u = (int((items.label == label).sum()) for label in "PU")
     if min(n_p, n_u) < FEWEST:
-        found = f"{n_p:,} items labelled P and {n_u:,} labelled U {state}"
+        found = f"{count(n_p, 'item')} labelled P and {n_u:,} labelled U {state}"
         raise TooFew(f"{found}, and it takes {FEWEST} of each")
     return n_p, n_u
 
