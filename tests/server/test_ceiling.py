@@ -1,4 +1,6 @@
-"""The service's own ceiling and address, and what it says of a run that crashes."""
+"""The service's own ceiling and address, and the state that it gives a run."""
+
+import threading
 
 import anyio
 import pytest
@@ -102,3 +104,19 @@ def test_a_run_that_crashes_is_stopped_with_the_reason(study, monkeypatch):
 def test_a_run_follows_its_provider(study, server, state, act):
     store_run(study, state, base_url=f"{server.url}/gone", provider="lab")
     assert serve(study, act, provider="lab")["scored"] == 40
+
+
+def test_a_single_item_is_running_while_it_is_scored(study, server):
+    store_run(study)
+    released, states = threading.Event(), []
+    server.script = lambda call: released.wait(600) and None
+
+    async def look(service):
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(service.score_one, explained(1)[0])
+            await anyio.to_thread.run_sync(until, lambda: server.requests)
+            states.extend((run.singles, run.state) for run in (await service.status_page(0, 9))[1])
+            released.set()
+
+    serve(study, look)
+    assert states == [(True, "running"), (False, "paused")]
