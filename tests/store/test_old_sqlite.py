@@ -19,6 +19,8 @@ TESTS = (
     "store/test_database.py::test_the_first_commit_wins_and_the_second_is_kept_once[sqlite]",
     "store/test_database.py::test_rows_are_written_edited_failed_and_removed[sqlite]",
     "store/test_database.py::test_batches[sqlite]",
+    "store/test_search.py::test_a_search_is_filtered_sorted_and_paged",
+    "store/test_search.py::test_it_follows_imports_scoring_and_removal",
     "store/test_moved_database.py::test_the_run_stops_and_says_where_its_replies_are[deleted-wal]",
 )
 
