@@ -12,9 +12,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from fake_openai.process import Spawned
-
 from fake_openai import FakeOpenAI, spawn
+from fake_openai.process import Spawned
 from limit_use import share_allowed, share_used
 from measure import WHYSCORE, explanations, run, score
 

@@ -25,6 +25,8 @@ from fake_openai import spawn
 from measure import MODEL, WHYSCORE
 from whyscore.api.results import Results
 
+RUN = "/runs/predictions"
+
 
 def pages(rng: random.Random) -> dict[str, dict[str, object]]:
     sort = {
@@ -44,9 +46,15 @@ def pages(rng: random.Random) -> dict[str, dict[str, object]]:
     }
 
 
-def requests(rng: random.Random) -> dict[str, tuple[str, dict[str, object]]]:
-    listed = {kind: ("items", query) for kind, query in pages(rng).items()}
-    return listed | {"rules to label": ("labels", {"rater": "ana", "seed": rng.randrange(99)})}
+def requests(rng: random.Random, ids: list[str]) -> dict[str, tuple[str, dict[str, object]]]:
+    return {
+        "the list of runs": ("/runs", {}),
+        "a run's state": (RUN, {}),
+        "its last findings": (f"{RUN}/findings", {"last": "true"}),
+        "one explanation": (f"{RUN}/item", {"id": rng.choice(ids)}),
+        **{kind: (f"{RUN}/items", query) for kind, query in pages(rng).items()},
+        "rules to label": (f"{RUN}/labels", {"rater": "ana", "seed": rng.randrange(99)}),
+    }
 
 
 def measure_index(db: Path) -> None:
@@ -87,11 +95,15 @@ def main() -> None:
         upload = {"file": (f"{name}.csv", rows.encode())}
         site.post("/runs", files=upload, data={"yes": "true"}).raise_for_status()
         time.sleep(5)
+        ids = [item["item_id"] for item in site.get(f"{RUN}/items").json()["items"]]
+        began = time.perf_counter()
+        site.get(f"{RUN}/findings").raise_for_status()
+        print(f"Working out the findings: {time.perf_counter() - began:.1f} s")
         before, began = fake.stats()["served"], time.perf_counter()
         for _ in range(40):
-            for kind, (route, query) in requests(rng).items():
+            for kind, (route, query) in requests(rng, ids).items():
                 started = time.perf_counter()
-                site.get(f"/runs/predictions/{route}", params=query).raise_for_status()
+                site.get(route, params=query).raise_for_status()
                 times[kind].append((time.perf_counter() - started) * 1000)
         rate = (fake.stats()["served"] - before) / (time.perf_counter() - began)
         assert site.get(f"/runs/{name}").json()["state"] == "running"

@@ -6,9 +6,9 @@ import threading
 from dataclasses import replace
 
 import pytest
-from fake_openai.batches import UNFINISHED
 
 from fake_openai import Answer, Fault, Plan, faults
+from fake_openai.batches import UNFINISHED
 from harness import explained, write
 from passes import one_pass
 from whyscore.store.database import Database
