@@ -1,7 +1,6 @@
 """The difference in an outcome between items with a condition and without, within strata."""
 
 import numpy as np
-from statsmodels.regression.linear_model import OLS
 
 from whyscore.analysis.stats.sample import Floats, Integers, Mask
 
@@ -32,6 +31,8 @@ class Strata:
 
     def interval(self, chosen: Mask, clusters: Integers) -> tuple[float, float]:
         """At 95%. The slope of centred outcome on centred condition is that same difference."""
+        from statsmodels.regression.linear_model import OLS  # slow to load
+
         kept = self.comparable(chosen)
         groups = np.unique(clusters[kept], return_inverse=True)[1]
         model = OLS(self.centred[kept], self.centre(chosen)[kept])
