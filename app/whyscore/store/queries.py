@@ -142,7 +142,8 @@ def _worded(
     stored = load_finding(connection, run_id, EVIDENCE) if rows else None
     titles = {row["condition"]: row["title"] for row in stored["conditions"]} if stored else {}
     for row in rows:
-        side, title = "with" if row["holds"] else "without", titles[row["condition"]]
+        side = "with" if row["holds"] else "without"
+        title = titles.get(row["condition"], row["condition"])
         row["principle"] = f"{row['direction'].capitalize()} {side} {title}"
         row["verdict_words"] = verdict_words(row["verdict"])
     return {row["position"]: row for row in rows}

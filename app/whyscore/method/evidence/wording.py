@@ -1,14 +1,15 @@
 """Evidence as people read it, wherever it is shown."""
 
 _VERDICTS = {
+    "borne_out": "borne out",
     "no_evidence": "not borne out",
     "opposite": "contradicted",
     "too_few": "too few to test",
 }
 
 
-def verdict_words(verdict: str) -> str:
-    return _VERDICTS.get(verdict, "borne out")
+def verdict_words(verdict: str | None) -> str:
+    return _VERDICTS[verdict] if verdict else "not tested"
 
 
 def evidence_caveat(*, ordinary: bool) -> str:

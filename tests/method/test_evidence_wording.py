@@ -1,0 +1,9 @@
+from typing import get_args
+
+from whyscore.analysis.stats.effects import Verdict
+from whyscore.method.evidence.wording import verdict_words
+
+
+def test_only_a_principle_that_is_borne_out_is_called_so():
+    verdicts = [*get_args(Verdict), None]
+    assert [each for each in verdicts if verdict_words(each) == "borne out"] == ["borne_out"]
