@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 
@@ -7,6 +8,7 @@ from hypothesis import HealthCheck, settings
 from fake_openai import FakeOpenAI
 from harness import Study
 from services import Postgres
+from shared_data import ROOT
 
 settings.register_profile(
     "seeded",
@@ -21,6 +23,30 @@ settings.load_profile("seeded")
 # Under nohup, the processes that tests start would inherit it, and ignore the SIGHUP they are sent.
 if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
     signal.signal(signal.SIGHUP, lambda *_: None)
+
+# As the command line does. With pandas and torch loaded, a full collection takes half a second.
+gc.set_threshold(50_000)
+
+# These start first, in this order, so that no core is left idle by a long file that started last.
+SLOW = (
+    "providers/test_real_models.py",
+    "inputs/test_structures.py",
+    "server/",
+    "cluster/",
+    "test_",
+    "engine/",
+    "store/",
+    "analysis/",
+    "inputs/",
+)
+
+
+def pytest_collection_modifyitems(items):
+    def turn(item):
+        name = item.path.as_posix().removeprefix(f"{ROOT.as_posix()}/tests/")
+        return next((n for n, start in enumerate(SLOW) if name.startswith(start)), len(SLOW))
+
+    items.sort(key=turn)
 
 
 @pytest.fixture(autouse=True)

@@ -14,6 +14,7 @@ from unittest import mock
 
 import whyscore
 from fake_openai import belief_for, negation_for, rule_for
+from forking import ForkedCommand
 from whyscore import cli
 from whyscore.store.database import Database
 from whyscore.store.queries import dicts
@@ -46,12 +47,16 @@ def write(rows, name="set.jsonl"):
     return name
 
 
-def until(condition, seconds=600):
-    deadline, pause = time.monotonic() + seconds, 0.002
+def pick(rows, *names):
+    return [tuple(row[name] for name in names) for row in rows]
+
+
+def until(condition, every=0.01):
+    """Wait for a true value, and give it. Ask less often where asking is costly."""
+    deadline = time.monotonic() + 600
     while not (result := condition()):
         assert time.monotonic() < deadline, "it never happened"
-        time.sleep(pause)
-        pause = min(pause * 1.05, 0.05)
+        time.sleep(every)
     return result
 
 
@@ -103,6 +108,7 @@ class Study:
         return run_cli(command, "--db", self.db, *args)
 
     def start(self, command, *args, **options):
+        """In a new interpreter, for a test of how a process begins, ends or uses its streams."""
         process = subprocess.Popen(
             [*WHYSCORE, command, "--db", self.db, *map(str, args)],
             **{"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
@@ -113,19 +119,18 @@ class Study:
         self._processes.append(process)
         return process
 
-    def kill_after(self, calls, *args):
-        """Start a command, and kill it once the server has answered that many more calls."""
-        goal = len(self.server.paid) + calls
-        process = self.start(*args)
-        until(lambda: len(self.server.paid) >= goal or process.poll() is not None)
-        process.kill()
-        assert process.wait() == -9, process.stderr.read()
-        self.server.wait_idle()
+    def fork(self, command, *args):
+        """In a process that starts at once, for any other test that needs one."""
+        self._processes.append(ForkedCommand([command, "--db", self.db, *map(str, args)]))
+        return self._processes[-1]
 
     def kill_all(self):
         for process in self._processes:
             with process:
                 process.kill()
+
+    def status(self, *run):
+        return self.cli("status", *run, "--json").json
 
     def sql(self, query, **values):
         with Database(self.db).read() as connection:

@@ -53,6 +53,16 @@ class Hold:
         self._released.set()
 
 
+def kill_at(study, calls, *command):
+    """Start a command, and kill it as its call of that number arrives."""
+    hold = Hold(study.server, calls)
+    process = study.fork(*command)
+    with hold:
+        process.kill()
+        assert process.wait() == -9
+    study.server.wait_idle()
+
+
 def says(process, words):
     """Read its standard error up to the line with these words."""
     said = ""

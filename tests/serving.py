@@ -9,10 +9,9 @@ from harness import until
 
 
 class Site(httpx2.Client):
-    def __init__(self, study, *flags, port=0):
-        self.process = study.start(
-            "serve", "--port", port, "--log-format", "json", *study.flags, *flags
-        )
+    def __init__(self, study, *flags, forked=True):
+        start = study.fork if forked else study.start
+        self.process = start("serve", "--port", 0, "--log-format", "json", *study.flags, *flags)
         url = next(event["url"] for event in map(json.loads, self.process.stderr) if "url" in event)
         self.log = []
         threading.Thread(target=lambda: self.log.extend(self.process.stderr), daemon=True).start()
@@ -24,7 +23,10 @@ class Site(httpx2.Client):
         return self.post("/api/runs", files={"file": (filename, content)}, data=fields)
 
     def ended(self, run="set"):
-        return until(lambda: (s := self.get(f"/api/runs/{run}").json())["state"] != "running" and s)
+        def status():
+            return (now := self.get(f"/api/runs/{run}").json())["state"] != "running" and now
+
+        return until(status, every=0.1)
 
     def sql(self, query):
         return self.post("/api/sql", json={"query": query})

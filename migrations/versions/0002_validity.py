@@ -1,4 +1,4 @@
-"""The form of each negation, text that is in no claim, the kind of judge, and units of tasks.
+"""Validity of negations, text in no claim, the kind of judge, tasks, labels and evidence.
 
 Stored claims, rules and scores stay as they are. An invalid negation loses its consistency.
 """
@@ -20,8 +20,6 @@ ID = sa.BigInteger().with_variant(sa.Integer, "sqlite")
 
 
 def upgrade() -> None:
-    for view in ("explanation_scores", "claim_scores"):
-        op.execute(f"DROP VIEW {view}")
     op.execute("ALTER TABLE runs RENAME COLUMN terms TO options")
     op.add_column("runs", sa.Column("judge", sa.Text, nullable=False, server_default="logprobs"))
     op.add_column("explanations", sa.Column("left_out_share", sa.Double))
@@ -47,7 +45,18 @@ def upgrade() -> None:
     _name_judges(op.get_bind())
     _correct_negations(op.get_bind())
     op.execute(_COUNT)
-    for view in Path(__file__).with_name("0002_views.sql").read_text("utf-8").split(";")[:-1]:
+    _create_views()
+
+
+def _create_views() -> None:
+    """Two exist already, and only gain columns. A user's views and grants on them must survive."""
+    views = Path(__file__).with_name("0002_views.sql").read_text("utf-8").split(";")[:-1]
+    for view in map(str.strip, views):
+        is_wider = (name := view.split()[2]) in ("explanation_scores", "claim_scores")
+        if is_wider and op.get_bind().dialect.name == "sqlite":
+            op.execute(f"DROP VIEW {name}")
+        elif is_wider:
+            view = view.replace("CREATE VIEW", "CREATE OR REPLACE VIEW")
         op.execute(view)
 
 
@@ -150,11 +159,7 @@ def _adopt_calibrations(connection: sa.Connection) -> None:
         connection.execute(
             sa.text("""UPDATE runs SET task = 'calibrate', parent_id = :parent, stop_message = :stop
                 WHERE id = :id"""),
-            {
-                "id": account.id,
-                "parent": parent,
-                "stop": stop,
-            },
+            {"id": account.id, "parent": parent, "stop": stop},
         )
 
 
@@ -172,11 +177,11 @@ def _name_judges(connection: sa.Connection) -> None:
 
 
 def _correct_negations(connection: sa.Connection) -> None:
+    # With joins, PostgreSQL would read `rules` and `checks` from their start for every page.
     page = sa.text("""
-        SELECT negations.claim_id, rules.text, negations.text, checks.p
-        FROM negations JOIN rules ON rules.claim_id = negations.claim_id
-        LEFT JOIN checks ON checks.claim_id = negations.claim_id AND checks.subject = 'contradicts'
-        WHERE negations.claim_id > :after ORDER BY negations.claim_id LIMIT 5000""")
+        SELECT claim_id, (SELECT text FROM rules WHERE claim_id = n.claim_id), text,
+            (SELECT p FROM checks WHERE claim_id = n.claim_id AND subject = 'contradicts')
+        FROM negations AS n WHERE claim_id > :after ORDER BY claim_id LIMIT 5000""")
     after = 0
     while rows := connection.execute(page, {"after": after}).all():
         alike = defaultdict(list)

@@ -1,4 +1,4 @@
-"""`compare` by item, by predictor and over draws, and what the report keeps of it."""
+"""`compare` by claim, by item, by predictor and over draws, and what the report keeps of it."""
 
 import html
 import random
@@ -139,3 +139,32 @@ def test_the_interval_of_reliability_covers_it_under_uneven_noise(truth):
         found = reliability(truth**0.5 * rng.normal(size=(60, 1)) + (1 - truth) ** 0.5 * noise)
         covered += found["one_draw"]["low"] <= truth <= found["one_draw"]["high"]
     assert covered >= 276
+
+
+def test_two_judges_are_paired_on_identical_rules(study, server):
+    a = study.score(write(explained(10))).to_dataframe()
+    b = study.score(like="set", run="judge", judge_model="other").to_dataframe()
+    result = study.cli("compare", "set", "judge", "--json").json
+    agreement, gap = result["agreement"], (a.p_true - b.p_true).abs()
+    assert (result["paired"], result["same_judge"]) == (20, False)
+    assert agreement["mean_absolute_difference"]["value"] == pytest.approx(gap.mean())
+    assert agreement["same_verdict"]["value"] == ((a.p_true >= 0.5) == (b.p_true >= 0.5)).mean()
+    assert agreement["spearman_claims"] == pytest.approx(a.p_true.corr(b.p_true, method="spearman"))
+    assert result["largest_differences"][0]["rule_a"] == a.rule[gap.idxmax()]
+
+    study.score(like="set", run="all", model="other")
+    result = study.cli("compare", "set", "all", "--json").json
+    assert (result["paired"], result["left_out_for_rule_text"], result["agreement"]) == (
+        0,
+        20,
+        None,
+    )
+
+
+def test_two_draws_are_paired_by_claim(study, server):
+    server.vary = True
+    study.score(write(explained(6)))
+    study.score(like="set", run="draw", draw=1, limit=5)
+    result = study.cli("compare", "set", "draw", "--json").json
+    assert (result["paired"], result["identical_rules"], result["unmatched"]) == (10, 0, [2, 0])
+    assert "--draw is 0, not 1" in study.cli("compare", "set", "draw").out

@@ -2,13 +2,12 @@
 
 import csv
 import json
-import random
 from pathlib import Path
 
 import pytest
 
 from fake_openai import Answer
-from harness import write
+from salts import labelled_salts
 from shared_data import ROOT, needs
 
 BALANCE = "If its charges do not balance, then it will not form."
@@ -55,29 +54,11 @@ def salts(scored):
     return lambda **settings: scored(rows, **settings)
 
 
-def reference():
-    """Balanced salts are mostly made, and the predictor likes oxygen."""
-    rng = random.Random(0)
-    metals = dict.fromkeys(("Li", "Na", "K", "Rb", "Cs"), 1)
-    metals |= dict.fromkeys(("Be", "Mg", "Ca", "Sr", "Ba", "Zn", "Cd"), 2)
-    rows = [
-        {
-            "formula": f"{metal}{m}{anion}{n}",
-            "label": "P" if rng.random() < (0.9 if m * charge == n * other else 0.1) else "U",
-            "prediction_score": 0.1 * rng.random() + 0.8 * (m * charge == n * other),
-        }
-        for metal, charge in metals.items()
-        for anion, other in {"F": 1, "Cl": 1, "Br": 1, "I": 1, "O": 2, "S": 2, "Se": 2}.items()
-        for m, n in ((1, 1), (1, 2), (2, 1))
-    ]
-    return write(rows, "reference.jsonl")
-
-
 def test_from_rules_to_verdicts_and_everywhere_that_they_are_shown(salts, study, scored):
     run = salts()
     estimate = study.cli("evidence", "--dry-run")
     assert (estimate.code, scored.asked) == (0, [])
-    found = study.cli("evidence", "--reference", reference(), "--json").json
+    found = study.cli("evidence", "--reference", labelled_salts(), "--json").json
     assert len(scored.asked) == 6  # four for each of two rules, which share their outcome
     assert (found["coverage"]["mapped"], found["coverage"]["claims"]) == (8, 12)
     assert found["coverage"]["unmapped_themes"][0]["rule"] == ENERGY
@@ -227,7 +208,7 @@ def test_wrong_predictions_with_more_false_premises(scored, study):
 
 def test_a_run_sampled_by_label_gives_no_verdict_on_its_own_items(scored, study):
     needs("smact")
-    rows = [json.loads(line) for line in Path(reference()).read_text().splitlines()]
+    rows = [json.loads(line) for line in Path(labelled_salts()).read_text().splitlines()]
     run = scored([row | {"prediction": "U", "rules": [BALANCE]} for row in rows], sample=90)
     [principle] = run.evidence().to_dict()["principles"]
     assert principle["low"] > 0.3

@@ -206,6 +206,6 @@ def test_counterexamples_are_made_and_surely_break_the_rule():
     names = ["NaCl", "KO3", "Fe3O4", "NaCl2", "KO3", "CsO30"]
     sample = Sample(["P", "P", "P", "U", "P", "P"])
     balanced = column([True] + [False] * 5, [True, False, True, False, False, False])
-    found = counterexamples(sample, balanced, Mapped("c", False, "harder"), names)
+    found = counterexamples(sample, balanced, False, names)
     assert (found.count, found.names) == (3, ["KO3", "CsO30"])
-    assert counterexamples(sample, balanced, Mapped("c", True, "easier"), names).count == 0
+    assert counterexamples(sample, balanced, True, names).names == ["NaCl"]

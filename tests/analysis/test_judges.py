@@ -1,4 +1,4 @@
-"""`calibrate` and `compare`."""
+"""`calibrate`: how right a judge is on labelled statements."""
 
 import random
 from pathlib import Path
@@ -10,7 +10,7 @@ from sklearn.calibration import calibration_curve
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
 from fake_openai import Answer, belief_for
-from harness import MODEL, explained, write
+from harness import MODEL, write
 
 
 def test_calibrate_agrees_with_scikit_learn(study, server):
@@ -57,7 +57,11 @@ def test_a_map_is_fitted_on_labelled_rules_only_and_stands_beside_the_raw_score(
     assert [row | {"p_calibrated": None} for row in after] == raw
     assert all(row["p_calibrated"] < 0.3 for row in after if row["p_true"] < 0.65)
     assert len(server.paid) == paid
-    study.cli("calibrate", trivia)  # p_calibrated stays, and so does the account of its map
+
+    # A later calibration that fits no map leaves p_calibrated, and the account of its map.
+    server.script = None
+    assert study.cli("calibrate", trivia).code == 0
+    assert study.rows("planted")["claim_scores"] == after
     study.cli("report", "--output", "out.html")
     assert "cross-validated" in Path("out.html").read_text()
 
@@ -69,32 +73,3 @@ def test_calibrate_keeps_the_spending_rule_and_refuses_a_bad_file(study, server)
         "statement and label" in study.cli("calibrate", write([{"text": "A."}]), *study.flags).err
     )
     assert not server.requests
-
-
-def test_two_judges_are_paired_on_identical_rules(study, server):
-    a = study.score(write(explained(10))).to_dataframe()
-    b = study.score(like="set", run="judge", judge_model="other").to_dataframe()
-    result = study.cli("compare", "set", "judge", "--json").json
-    agreement, gap = result["agreement"], (a.p_true - b.p_true).abs()
-    assert (result["paired"], result["same_judge"]) == (20, False)
-    assert agreement["mean_absolute_difference"]["value"] == pytest.approx(gap.mean())
-    assert agreement["same_verdict"]["value"] == ((a.p_true >= 0.5) == (b.p_true >= 0.5)).mean()
-    assert agreement["spearman_claims"] == pytest.approx(a.p_true.corr(b.p_true, method="spearman"))
-    assert result["largest_differences"][0]["rule_a"] == a.rule[gap.idxmax()]
-
-    study.score(like="set", run="all", model="other")
-    result = study.cli("compare", "set", "all", "--json").json
-    assert (result["paired"], result["left_out_for_rule_text"], result["agreement"]) == (
-        0,
-        20,
-        None,
-    )
-
-
-def test_two_draws_are_paired_by_claim(study, server):
-    server.vary = True
-    study.score(write(explained(6)))
-    study.score(like="set", run="draw", draw=1, limit=5)
-    result = study.cli("compare", "set", "draw", "--json").json
-    assert (result["paired"], result["identical_rules"], result["unmatched"]) == (10, 0, [2, 0])
-    assert "--draw is 0, not 1" in study.cli("compare", "set", "draw").out

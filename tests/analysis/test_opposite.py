@@ -75,7 +75,7 @@ def test_no_analysis_takes_a_control_for_real(study, honest):
     study.score(run="other-way")
     copy = study.score(like="other-way", run="copy")
     for name in ("other-way", "copy"):
-        assert study.cli("status", name, "--json").json["control_of"] == "first"
+        assert study.status(name)["control_of"] == "first"
         assert NOTICE in study.cli("status", name).out
     for command in (["summary"], ["errors"], ["aggregates"], ["controls", "--sample", 1]):
         assert NOTICE in study.cli(*command, "--run", "copy").out

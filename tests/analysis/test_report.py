@@ -38,7 +38,7 @@ def test_the_report_opens_offline_and_runs_no_planted_markup(study, plant, label
         shown = page.evaluate("[...document.images].map((image) => image.naturalWidth > 0)")
         assert shown == [True] * len(list(Path("plots").iterdir()))
         assert page.evaluate("document.documentElement.scrollWidth") <= 390
-        page.fill("#search", "k79f")
+        page.fill("#search", "k₇₉f")
         assert page.locator("#claims tbody tr:visible").count() == 2
     assert [url for url in requests if not url.startswith("data:")] == [
         Path("report.html").resolve().as_uri()

@@ -148,7 +148,7 @@ def test_the_advice_is_a_command_that_buys_those_items(study):
     )
     asked = "summary", "--precision", 0.12
     before = study.cli(*asked, "--json").json
-    assert before["command"] in study.cli(*asked).out.splitlines()
+    assert f"{before['command']} --db {shlex.quote(study.db)}" in study.cli(*asked).out.splitlines()
     assert study.cli(*shlex.split(before["command"])[1:]).code == 0
     after = (result := whyscore.load("set", db=study.db).summary()).to_dict()
     wanted = [min(c["scored"] + c["more_needed"], c["size"]) for c in before["cells"]]

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shared_data import needs, shared
+from whyscore.method.evidence.readings import UNKNOWN
 
 
 @pytest.fixture(scope="module")
@@ -138,11 +139,8 @@ def test_an_unreadable_formula_is_named_and_fails_nothing_else(catalogue):
     found = catalogue.measure([("NaCl", None), ("NaXx", PLAIN), (None, None)], done.append)
     assert found.unreadable == [(1, "NaXx", "Xx is not an element")]
     assert (found.ratios, found.systems) == (["1:1", None, None], ["Cl-Na", None, None])
-    premises = {
-        name: [column.premise(n, True) for n in range(3)] for name, column in found.columns.items()
-    }
-    assert premises["charge_balanced"] == ["true", "unclear", "unclear"]
-    assert premises["cubic"] == ["unclear", "true", "unclear"]
+    assert list(found.columns["charge_balanced"].certain()) == [1, UNKNOWN, UNKNOWN]
+    assert list(found.columns["cubic"].certain()) == [UNKNOWN, 1, UNKNOWN]
     assert done == [0, 3]
 
 

@@ -33,7 +33,7 @@ def test_a_flag_beats_the_environment_which_beats_the_file(study, server, monkey
     monkeypatch.setenv("WHYSCORE_MODEL", "environment")
     study.cli("score", "set.jsonl", "--run", "b")
     study.cli("score", "set.jsonl", "--run", "c", "--model", "flag")
-    assert [each["model"] for each in study.cli("status", "--json").json] == [
+    assert [each["model"] for each in study.status()] == [
         "file",
         "environment",
         "flag",
@@ -122,9 +122,10 @@ def test_sql_formats(study, db):
     assert study.cli("sql", query + " AND 1 = 0", "--format", "json").json == []
 
 
-@pytest.mark.parametrize(
-    "query",
-    [
+def test_sql_only_reads(study, db):
+    study.db = db
+    study.score(explained(1))
+    for query in (
         "DELETE FROM items",
         "DROP VIEW call_log",
         "ATTACH 'x.db' AS x",
@@ -134,12 +135,8 @@ def test_sql_formats(study, db):
         "SELECT nope",
         "",
         "SELECT '\udc80'",
-    ],
-)
-def test_sql_only_reads(study, db, query):
-    study.db = db
-    study.score(explained(1))
-    assert study.cli("sql", query).code == 2
+    ):
+        assert study.cli("sql", query).code == 2, query
     assert (study.value("SELECT count(*) FROM items"), Path("x.db").exists()) == (1, False)
 
 
@@ -185,7 +182,7 @@ def test_the_run_is_a_setting_like_any_other(study, monkeypatch):
     study.score(explained(1), run="a")
     study.score(explained(2), run="b")
     monkeypatch.setenv("WHYSCORE_RUN", "b")
-    assert study.cli("status", "--json").json["items"] == 2
+    assert study.status()["items"] == 2
     assert [item["run"] for item in study.cli("show", "i0", "--json").json] == ["b"]
     assert "4 rows" in study.cli("export", "rows.csv").err
     assert study.cli("export", "whole.db").code == 0

@@ -90,9 +90,10 @@ def test_a_machine_that_cannot_work_is_refused_before_anything_is_made(run, scri
     [
         ("demo", {"VERSION": "3.15"} | KEY, ".", 100),
         ("demo", INTEL_MAC | KEY, ".", 100),
-        ("demo", ARM_MAC | {"MACOS": "26.1"}, ".[local]", 350),
-        ("demo", {"GPU": "A100"}, ".[local]", 2900),
-        ("demo", {"TORCH": "cuda"}, ".[local]", 2900),
+        ("demo", KEY, ".[analysis]", 350),
+        ("demo", ARM_MAC | {"MACOS": "26.1"}, ".[analysis,local]", 600),
+        ("demo", {"GPU": "A100"}, ".[analysis,local]", 3150),
+        ("demo", {"TORCH": "cuda"}, ".[analysis,local]", 3150),
         ("test", {"VERSION": "3.14", "MACHINE": "aarch64"}, ".[dev]", 350),
     ],
 )
@@ -108,10 +109,24 @@ def test_it_says_the_size_and_installs_once(run, script, machine, target, megaby
 def test_with_no_gpu_torch_comes_without_cuda_from_the_nearest_source(run, source, tries):
     code, said, (*torch, rest) = run("demo", CPU_AT=source)
     assert code == 0
-    assert "downloads about 350 MB" in said
-    assert "6.2 GB" in said
+    assert "downloads about 600 MB" in said
+    assert said.index("6.2 GB") < said.index("minutes") < said.index("600 MB")
+    assert "output/demo.html" in said
     assert [INDEX in install for install in torch] == tries
-    assert rest.endswith(".[local]")
+    assert rest.endswith(".[analysis,local]")
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "code", "retries"), [(0, 0, 0, 0), (3, 3, 0, 1), (130, 0, 130, 0)]
+)
+def test_the_demo_asks_again_only_after_failed_items(run, first, second, code, retries):
+    run("demo")
+    (run.venv / "bin/whyscore").write_text(
+        f'#!/bin/sh\ncase "$*" in *--retry-failed) echo RETRIED >&2; exit {second} ;;'
+        f" score*) exit {first} ;; esac\n"
+    )
+    found, said, _ = run("demo")
+    assert (found, said.count("RETRIED"), said.count("asks once more")) == (code, retries, retries)
 
 
 def test_cuda_is_not_downloaded_unasked(run):

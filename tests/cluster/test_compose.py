@@ -48,7 +48,9 @@ def launch(server):
         started.append(subprocess.Popen([*WHYSCORE, *local(words)], env=env))
         if check := service.get("healthcheck"):
             probe = [sys.executable, *local(check["test"][2:])]
-            until(lambda: subprocess.run(probe, env=env, capture_output=True).returncode == 0)
+            until(
+                lambda: not subprocess.run(probe, env=env, capture_output=True).returncode, every=1
+            )
         return started[-1]
 
     launch.site = httpx2.Client(
@@ -65,7 +67,8 @@ def launch(server):
 
 def scored(site):
     site.post("/runs", files={"file": ("set.csv", EXAMPLE.read_bytes())}).raise_for_status()
-    return until(lambda: (s := site.get("/runs/set").json())["state"] == "finished" and s)["scored"]
+    until(lambda: site.get("/runs/set").json()["state"] == "finished", every=0.1)
+    return site.get("/runs/set").json()["scored"]
 
 
 def test_every_setting_is_named():

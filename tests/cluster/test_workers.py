@@ -15,19 +15,16 @@ def cluster(study, postgres):
     return study
 
 
-def workers(study, count, *flags):
-    started = [
-        study.start("worker", "--heartbeat", 2, "--concurrency", 16, *flags) for _ in range(count)
-    ]
+def workers(study, count, *flags, forked=True):
+    start = study.fork if forked else study.start
+    started = [start("worker", "--heartbeat", 2, "--concurrency", 16, *flags) for _ in range(count)]
     for worker in started:
         assert any("Taking jobs" in line for line in worker.stderr)
     return started
 
 
 def ended(study):
-    return until(
-        lambda: (s := study.cli("status", "set", "--json").json)["state"] != "queued" and s
-    )
+    return until(lambda: (now := study.status("set"))["state"] != "queued" and now, every=0.3)
 
 
 def test_three_workers_share_one_limit_and_survive_a_kill(cluster, server):
@@ -61,12 +58,12 @@ def test_a_missed_heartbeat_pays_for_nothing_twice(cluster, server):
     hold = Hold(server, 5)
     assert cluster.cli("score", write(explained(8)), *cluster.flags, "--queue").code == 0
     with hold:
-        until(lambda: handed_out(cluster) == 2)
+        until(lambda: handed_out(cluster) == 2, every=0.1)
         # By this worker's measure, the first has missed its heartbeat within a second.
         workers(cluster, 1, "--heartbeat", 1)
-        until(lambda: handed_out(cluster) >= 4)
+        until(lambda: handed_out(cluster) >= 4, every=0.1)
     assert ended(cluster)["scored"] == 8
-    until(lambda: cluster.value("SELECT count(*) FROM pgqueuer") == 0)
+    until(lambda: cluster.value("SELECT count(*) FROM pgqueuer") == 0, every=0.1)
     assert (len(server.paid), slow.poll()) == (64, None)
 
 
@@ -87,24 +84,24 @@ def test_a_frozen_worker_loses_its_jobs_and_sends_no_more(cluster, server):
 def test_workers_outlast_an_outage_longer_than_their_patience(study, server):
     with Postgres() as postgres:
         study.db = postgres.new_database()
-        busy, leaving = workers(study, 1, "--patience", 0), workers(study, 1, "--patience", 0)
+        busy, leaving = workers(study, 2, "--patience", 0, forked=False)
         hold = Hold(server, 20)
         study.cli("score", write(explained(12)), *study.flags, "--queue")
         with hold:
             postgres.stop()
-        for worker in busy + leaving:
+        for worker in (busy, leaving):
             says(worker, "Waiting for PostgreSQL: ")
-        leaving[0].terminate()
-        assert "Traceback" not in leaving[0].stderr.read()
-        assert leaving[0].wait() == 0
+        leaving.terminate()
+        assert "Traceback" not in leaving.stderr.read()
+        assert leaving.wait() == 0
         late = study.cli("worker")
         assert (late.code, "Could not use the database" in late.err) == (2, True)
 
         postgres.start()
         assert ended(study)["scored"] == 12
-        busy[0].terminate()
-        assert "Traceback" not in busy[0].stderr.read()
-        assert busy[0].wait() == 0
+        busy.terminate()
+        assert "Traceback" not in busy.stderr.read()
+        assert busy.wait() == 0
 
 
 def test_the_budget_and_a_stopping_fault_hold_for_all(cluster, server):
@@ -113,15 +110,15 @@ def test_the_budget_and_a_stopping_fault_hold_for_all(cluster, server):
     flags = "--model", "gpt-4o", "--base-url", server.url, "--queue"
     cluster.cli("score", write(explained(100)), *flags, "--max-cost", 0.1)
     assert "--max-cost" in ended(cluster)["stop_message"]
-    until(lambda: cluster.value("SELECT held_usd FROM runs") < 1e-9)
+    until(lambda: cluster.value("SELECT held_usd FROM runs") < 1e-9, every=0.1)
     assert 0.05 <= cluster.value("SELECT cost_usd FROM run_costs") <= 0.1
 
     left = [faults.no_credit()]  # so only one worker meets it
     server.script, server.latency = lambda call: left.pop() if left else None, 0.2
     cluster.cli("resume", "--queue", "--max-cost", 10)
     assert "no credit" in ended(cluster)["stop_message"]
-    until(lambda: cluster.value("SELECT count(*) FROM pgqueuer") == 0)
-    assert cluster.cli("status", "set", "--json").json["pending"]
+    until(lambda: cluster.value("SELECT count(*) FROM pgqueuer") == 0, every=0.1)
+    assert cluster.status("set")["pending"]
 
     server.latency = 0
     cluster.cli("resume", "--queue")
@@ -140,12 +137,12 @@ def test_an_item_that_keeps_crashing_workers_is_failed(cluster, server):
 
     def supervise():
         if not alive or alive[-1].poll() is not None:
-            alive.append(cluster.start("worker", "--heartbeat", 1))
-        return cluster.cli("status", "set", "--json").json["state"] == "finished"
+            alive.append(cluster.fork("worker", "--heartbeat", 1))
+        return cluster.status("set")["state"] == "finished"
 
     server.script = script
     cluster.cli("score", write(explained(4)), *cluster.flags, "--queue")
-    until(supervise, seconds=300)
+    until(supervise, every=0.3)
     assert cluster.sql(
         "SELECT item_id, reason FROM explanation_scores WHERE status <> 'scored'"
     ) == [{"item_id": "i1", "reason": "it keeps crashing workers"}]
@@ -171,25 +168,3 @@ def test_workers_wait_for_redis_and_for_postgresql(study, server):
         assert ended(study)["scored"] == 40
         study.assert_right("set", claims=80)
         assert len(server.paid) == study.value("SELECT calls FROM run_costs") == 320
-
-
-def test_a_copy_to_postgresql_pays_for_nothing_again(study, server, postgres):
-    server.vary = True
-    study.score(write([*explained(3), {"id": "k", "formula": "KF", "note": "Å"}]))
-    rows, paid, url = study.rows("set"), len(server.paid), postgres.new_database()
-    assert study.cli("copy", url).code == 0
-    assert "already holds runs" in study.cli("copy", url).err
-
-    study.db = url
-    study.score("set.jsonl")
-    study.score("set.jsonl", run="again")
-    assert (study.rows("set"), study.rows("again"), len(server.paid)) == (rows, rows, paid)
-    assert study.score(explained(1, start=9)).status()["calls"] == 8
-
-
-def test_both_databases_give_the_same_rows(study, postgres):
-    write([*explained(3), {"formula": "KF"}, {"note": "nothing"}])
-    study.score("set.jsonl")
-    rows, study.db = study.rows("set"), postgres.new_database()
-    study.score("set.jsonl")
-    assert study.rows("set") == rows

@@ -60,7 +60,7 @@ def assert_bill_is_covered(study, server):
 def test_a_damaged_download_stops_the_run_and_is_never_bought_again(study, server, damage):
     result = score(study, server, Plan(damage=DAMAGE[damage], damaged=5))
     assert (result.code, "incomplete" in result.err, len(server.batches)) == (1, True, 1)
-    assert not study.cli("status", "set", "--json").json["batches"][0]["collected"]
+    assert not study.status("set")["batches"][0]["collected"]
     assert study.cli("resume").code == 0  # Its third download is whole.
     assert_paid_once(study, server)
 
@@ -130,13 +130,13 @@ def test_a_batch_that_is_gone_can_be_given_up(study, server, gone):
     wrong = study.cli("resume", "--give-up-batch", "batch_9")
     assert (wrong.code, "batch_000000" in wrong.err) == (2, True)
 
-    said = study.cli("status", "set", "--json").json["stop_message"]
+    said = study.status("set")["stop_message"]
     command = shlex.split(said.rpartition(": whyscore ")[2])
     assert run_cli(*command, "--dry-run").code == 0
     assert study.value("SELECT closed FROM batches") == 0
     assert run_cli(*command).code == run_cli(*command).code == 0
     study.assert_right("set", claims=6)
-    assert study.cli("status", "set", "--json").json["batches"][0]["status"] == "given up"
+    assert study.status("set")["batches"][0]["status"] == "given up"
     assert_bill_is_covered(study, server)
 
 

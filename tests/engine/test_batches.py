@@ -36,11 +36,11 @@ def test_every_mishap_at_once_gives_the_rows_of_a_live_run(study, server):
         plans[batch.number] if batch.number < 5 else Plan(shuffle=True)
     )
     rows = [{"formula": f"Na{n}Cl", "prediction": "P"} for n in range(6)]
-    process = study.start("score", write(rows), *study.flags, *BATCH)
+    process = study.fork("score", write(rows), *study.flags, *BATCH)
     until(lambda: len(server.batches) > 3 and server.batches[3].polls)
     process.kill()
     process.wait()
-    shown = study.cli("status", "set", "--json").json["batches"]
+    shown = study.status("set")["batches"]
     assert [batch["status"] for batch in shown[:3]] == ["expired", "completed", "cancelled"]
     assert not shown[3]["collected"]
 
@@ -58,7 +58,7 @@ def test_a_kill_before_the_create_reply_submits_nothing_twice(study, server):
     server.batch_plan = lambda batch: (
         Plan(lose_reply=faults.hang()) if batch.number == 0 else Plan()
     )
-    process = study.start("score", write(explained(3)), *study.flags, *BATCH)
+    process = study.fork("score", write(explained(3)), *study.flags, *BATCH)
     until(lambda: server.batches)
     process.kill()
     process.wait()

@@ -1,6 +1,5 @@
 """The provider's own bill against the ceiling, through faults, kills, batches and resumes."""
 
-import multiprocessing
 import random
 import threading
 from dataclasses import replace
@@ -9,6 +8,7 @@ import pytest
 
 from fake_openai import Answer, Fault, Plan, faults
 from fake_openai.batches import UNFINISHED
+from forking import CONTEXT
 from harness import explained, write
 from passes import one_pass
 from whyscore.store.database import Database
@@ -20,15 +20,6 @@ DAMAGE = [
     lambda content: b"".join(content.splitlines(keepends=True)[:1]),
     lambda content: faults.html().body.encode(),
 ]
-
-
-@pytest.fixture(scope="module")
-def processes():
-    """Real processes to kill, which start with the imports done."""
-    context = multiprocessing.get_context("forkserver")
-    loaded = "whyscore.api.public", "whyscore.api.planning", "whyscore.engine.batch.rounds"
-    context.set_forkserver_preload([*loaded, "genai_prices.data"])
-    return context
 
 
 class Trouble:
@@ -87,10 +78,10 @@ class Trouble:
     def batch_request(self, method, path):
         self.count_request()
 
-    def run(self, processes, settings, requests_until_kill):
+    def run(self, settings, requests_until_kill):
         self.started.clear()
         self.requests_until_kill = requests_until_kill
-        self.process = processes.Process(target=one_pass, args=("set.jsonl", settings))
+        self.process = CONTEXT.Process(target=one_pass, args=("set.jsonl", settings))
         self.process.start()
         self.started.set()
         self.process.join()
@@ -100,9 +91,7 @@ class Trouble:
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_the_bill_never_passes_the_ceiling_and_no_stored_reply_is_bought_again(
-    study, server, processes, seed
-):
+def test_the_bill_never_passes_the_ceiling_and_no_stored_reply_is_bought_again(study, server, seed):
     rng, trouble = random.Random(seed), Trouble(study, seed)
     Database(study.db).open(create=True)
     write(explained(40))
@@ -118,7 +107,7 @@ def test_the_bill_never_passes_the_ceiling_and_no_stored_reply_is_bought_again(
             "concurrency": rng.choice([2, 16]),
             "give_up_batch": [row["id"] for row in waiting if rng.random() < 0.4],
         }
-        kills += trouble.run(processes, settings, rng.randint(1, 6) if number % 3 == 1 else -1)
+        kills += trouble.run(settings, rng.randint(1, 6) if number % 3 == 1 else -1)
         # A batch runs and is billed whether or not anyone looks at it.
         for batch in server.batches:
             if batch.status in UNFINISHED:

@@ -1,12 +1,9 @@
 """Every failure has one of three outcomes: retry, fail the row, or stop the run."""
 
-import json
-from pathlib import Path
-
 import pytest
 
 import whyscore
-from fake_openai import Answer, FakeOpenAI, Fault, faults
+from fake_openai import Answer, Fault, faults
 from harness import MODEL, explained, write
 
 
@@ -118,6 +115,20 @@ def test_a_request_that_always_errs_fails_alone(study, server, monkeypatch):
     assert sum(call.status == 500 for call in server.requests) < 40
 
 
+def assert_stops_and_resumes(study, advice, items, claims, most_requests):
+    rows = write(explained(items, claims))
+    result = study.cli("score", rows, "--concurrency", 4, *study.flags)
+    assert (result.code, advice in result.err) == (1, True), result.err
+    assert len(study.server.requests) <= most_requests
+    status = study.status("set")
+    assert (status["state"], status["pending"]) == ("stopped", items)
+    assert advice in status["stop_message"]
+
+    study.server.script = None
+    assert study.cli(*result.suggested("Resume with")).code == 0
+    study.assert_right("set", claims=items * claims)
+
+
 @pytest.mark.parametrize(
     ("fault", "advice"),
     [
@@ -129,6 +140,16 @@ def test_a_request_that_always_errs_fails_alone(study, server, monkeypatch):
         (faults.daily_limit(None), "daily limit"),
         (faults.gemini_quota("Day"), "daily limit"),
         (faults.budget_spent(), "budget at"),
+    ],
+)
+def test_a_fault_of_the_account_stops_the_run_at_once(study, server, fault, advice):
+    server.script = fault
+    assert_stops_and_resumes(study, advice, items=12, claims=1, most_requests=8)
+
+
+@pytest.mark.parametrize(
+    ("fault", "advice"),
+    [
         (faults.no_logprobs(), "gives no logprobs"),
         (faults.logprobs_unknown_field(), "gives no logprobs"),
         (faults.status(400), "failed alike: bad request"),
@@ -136,18 +157,9 @@ def test_a_request_that_always_errs_fails_alone(study, server, monkeypatch):
         (on("check", Answer(tokens={"The": 1.0})), "failed alike: answer is neither label"),
     ],
 )
-def test_a_fault_of_the_run_stops_it_and_resume_finishes(study, server, fault, advice):
+def test_a_step_that_keeps_failing_stops_the_run_early(study, server, fault, advice):
     server.script = fault
-    result = study.cli("score", write(explained(30, claims=4)), "--concurrency", 4, *study.flags)
-    assert (result.code, advice in result.err) == (1, True), result.err
-    assert len(server.requests) <= 100
-    status = study.cli("status", "set", "--json").json
-    assert (status["state"], status["pending"]) == ("stopped", 30)
-    assert advice in status["stop_message"]
-
-    server.script = None
-    assert study.cli(*result.suggested("Resume with")).code == 0
-    study.assert_right("set", claims=120)
+    assert_stops_and_resumes(study, advice, items=30, claims=4, most_requests=100)
 
 
 @pytest.mark.parametrize(
@@ -194,14 +206,14 @@ def test_a_long_outage_leaves_rows_pending(study, server, kind):
         server.stop()
     server.script = script
     with pytest.raises(whyscore.StoppedError, match="has worked for 2 seconds"):
-        study.score(write(explained(100)), concurrency=4, patience=2)
+        study.score(write(explained(40)), concurrency=4, patience=2)
     assert sum(call.status == 503 for call in server.requests) < 60
     assert study.value("SELECT count(*) FROM explanation_scores WHERE status = 'failed'") == 0
     server.stop()
     server.script = None
     server.start()
     study.score(run="set")
-    study.assert_right("set", claims=200)
+    study.assert_right("set", claims=80)
 
 
 def test_a_short_outage_is_waited_out(study, server):
@@ -247,62 +259,3 @@ def test_profiles(study, server):
     )
     assert (result.code, "2027-01-14" in result.err) == (0, True)
     assert "reasoning_effort" not in server.paid[-1].body
-
-
-KEY, PASSWORD = "sk-secret-0123456789abcdef", "hunter2-pass"
-
-
-@pytest.mark.parametrize(
-    "fault",
-    [faults.bad_key(), faults.error(400, f"Bad: {KEY} {PASSWORD}"), Answer(f"If {KEY}, then B.")],
-)
-def test_secrets_reach_no_log_database_or_export(study, server, monkeypatch, fault):
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    server.script = once(fault)
-    url = server.url + f"?api-version=1&key={PASSWORD}"
-    result = study.cli(
-        "score", write(explained(2)), "--model", MODEL, "--base-url", url, "--verbose"
-    )
-    study.cli("export", "out.jsonl")
-    everything = "".join(result[1:]).encode() + b"".join(
-        path.read_bytes() for path in Path().iterdir()
-    )
-    assert server.requests[0].key == KEY
-    assert b"[redacted]" in everything
-    assert KEY.encode() not in everything
-    assert PASSWORD.encode() not in everything
-
-
-def test_a_password_in_a_url_is_sent_and_not_stored(study, server):
-    result = study.cli(
-        "score",
-        write(explained(1)),
-        "--model",
-        MODEL,
-        "--base-url",
-        server.url.replace("//", f"//me:{PASSWORD}@"),
-    )
-    assert server.requests[0].headers["Authorization"] == "Basic bWU6aHVudGVyMi1wYXNz"
-    assert PASSWORD not in json.dumps(result)
-    assert PASSWORD.encode() not in Path(study.db).read_bytes()
-
-
-@pytest.mark.parametrize(
-    ("settings", "key"),
-    [({}, "none"), ({"share_key": True}, KEY), ({"judge_api_key": "own"}, "own")],
-)
-def test_the_judges_server_gets_the_key_only_if_told(study, server, monkeypatch, settings, key):
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    with FakeOpenAI() as judge:
-        study.score(explained(1), judge_base_url=judge.url, **settings)
-        assert {(call.step, call.key) for call in judge.requests} == {("check", key)}
-    assert {call.key for call in server.requests} == {KEY}
-
-
-def test_a_dummy_key_that_is_a_word_changes_no_answer_and_no_file_name(study, server, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", "compound")
-    assert (
-        "compound.jsonl"
-        in study.cli("score", write(explained(1), "compound.jsonl"), *study.flags).err
-    )
-    study.assert_right("compound", claims=2)

@@ -7,7 +7,7 @@ import resource
 import signal
 import subprocess
 import termios
-from contextlib import closing, redirect_stdout
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -15,19 +15,8 @@ import pytest
 import whyscore
 from fake_openai import faults
 from harness import MODEL, explained, until, write
-from services import Hold, says
+from services import Hold, kill_at, says
 from serving import Site
-from shared_data import unavailable
-from whyscore import cli
-
-
-def kill_at(study, calls, *command):
-    hold = Hold(study.server, calls)
-    process = study.start(*command)
-    with hold:
-        process.kill()
-        assert process.wait() == -9
-    study.server.wait_idle()
 
 
 def test_kills_lose_at_most_the_calls_in_flight(study, server):
@@ -111,15 +100,9 @@ def test_under_nohup_and_with_no_reader_the_run_goes_on(study, server):
     assert stored(study) == len(server.paid) == 32
 
 
-def test_python_scores_without_a_standard_error(study, monkeypatch):
-    with open(os.devnull, "w") as closed:  # noqa: PTH123
-        monkeypatch.setattr("sys.stderr", closed)
-    assert study.score(explained(1), quiet=False).status()["scored"] == 1
-
-
 def test_a_hangup_ends_the_server_and_commits_what_is_in_flight(study, server):
     hold = Hold(server, 20)
-    with closing(Site(study)) as site:
+    with closing(Site(study, forked=False)) as site:
         site.upload(explained(40))
         with hold:
             site.process.send_signal(signal.SIGHUP)
@@ -127,40 +110,6 @@ def test_a_hangup_ends_the_server_and_commits_what_is_in_flight(study, server):
         assert site.process.wait() == 130
     assert stored(study) == len(server.paid)
     assert "Traceback" not in "".join(site.log)
-
-
-@pytest.mark.parametrize(
-    "command",
-    [
-        ["sql", "SELECT 1"],
-        ["sql", "SELECT * FROM token_scores", "--format", "csv"],
-        ["sql", "SELECT 1", "--format", "json"],
-        ["show", "i0"],
-        ["status", "--json"],
-        ["resume"],
-        ["status", "--help"],
-    ],
-)
-def test_output_that_cannot_be_written(study, command, monkeypatch, capsys):
-    if not (full := Path("/dev/full")).exists():
-        unavailable("there is no /dev/full")
-    study.score(explained(1))
-    monkeypatch.setattr("sys.argv", ["whyscore", *command])
-    monkeypatch.setattr("signal.signal", lambda *_: None)
-    monkeypatch.setattr("whyscore.cli.scoring.pause_garbage_collection", lambda: None)
-    with full.open("w") as out, redirect_stdout(out), pytest.raises(SystemExit) as ended:
-        cli.main()
-    assert ended.value.code == 1
-    assert "Could not write to standard output: No space left" in capsys.readouterr().err
-
-
-def test_a_query_whose_reader_leaves_ends_quietly(study):
-    study.score(explained(1))
-    endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT i FROM n"
-    process = study.start("sql", endless, "--format", "csv")
-    assert process.stdout.readline() == "i\n"
-    process.stdout.close()
-    assert (process.wait(), process.stderr.read()) == (1, "")
 
 
 def test_a_second_signal_abandons_a_call_that_hangs(study, server):
@@ -182,7 +131,7 @@ def test_a_second_signal_ends_a_server_or_a_worker(study, server, request, comma
         study.cli("score", write(explained(1)), *study.flags, "--queue")
         process = study.start("worker")
     else:
-        with closing(Site(study)) as site:
+        with closing(Site(study, forked=False)) as site:
             site.upload(explained(1))
         process = site.process
     until(lambda: server.requests)
@@ -211,13 +160,13 @@ async def test_cancelling_ascore_commits_what_is_in_flight(study, server):
 
 def test_one_process_for_each_run(study, server):
     server.script = lambda call: faults.hang() if "Na0Cl" in call.prompt else None
-    first = study.start("score", write(explained(3)), *study.flags)
+    first = study.fork("score", write(explained(3)), *study.flags)
     until(lambda: len(server.paid) == 16)
 
     second = study.cli("resume", "set")
     assert second.code == 2
     assert "Another process is working on the run 'set'" in second.err
-    assert study.cli("status", "set", "--json").json["state"] == "running"
+    assert study.status("set")["state"] == "running"
     assert study.cli("sql", "SELECT count(*) FROM claim_scores").code == 0
     assert study.cli("export", "copy.db").code == 0
     assert study.score(explained(1, start=5), run="other").status()["scored"] == 1

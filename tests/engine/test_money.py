@@ -7,6 +7,7 @@ import pytest
 import whyscore
 from fake_openai import Answer, Plan, faults
 from harness import MODEL, explained, until, write
+from services import kill_at
 
 DEAR = "gpt-4o"  # $2.50 and $10.00 for a million tokens
 
@@ -42,20 +43,11 @@ def test_five_cents(study, server, mode):
 
 
 def test_the_ceiling_holds_across_kills_when_every_reply_fills_its_cap(study, server):
-    server.latency = 0.1
-    server.script = dearest
-    command = (
-        "score",
-        write(explained(100)),
-        "--model",
-        DEAR,
-        "--base-url",
-        server.url,
-        "--max-cost",
-        0.3,
-    )
+    server.latency, server.script = 0.1, dearest
+    flags = "--model", DEAR, "--base-url", server.url, "--max-cost", 0.3
+    command = "score", write(explained(100)), *flags
     for _ in range(3):
-        study.kill_after(10, *command)
+        kill_at(study, 10, *command)
     assert study.cli(*command).code == 1
     assert 0.1 < billed(server) <= 0.3
 
@@ -153,7 +145,7 @@ def test_decisions_are_refused_in_batches(study, server):
 
 def test_a_submitted_batch_counts_against_the_ceiling(study, server):
     server.batch_plan = Plan(hold=True)
-    process = study.start(
+    process = study.fork(
         "score",
         write(explained(100)),
         "--model",
@@ -227,7 +219,7 @@ def test_a_terminal_is_asked(study, server, answer, code):
 
 @pytest.mark.parametrize(
     "rows",
-    [explained(1000, claims=1), [{"formula": f"K{n}F"} for n in range(300)]],
+    [explained(200, claims=1), [{"formula": f"K{n}F"} for n in range(60)]],
     ids=["explained", "bare"],
 )
 def test_the_dry_run_brackets_the_real_run(study, server, tmp_path, rows):

@@ -76,7 +76,7 @@ def test_a_server_with_one_slot_is_not_flooded(study, server):
 
 
 def test_a_full_context_lowers_the_number_in_flight(study, server):
-    full = faults.error(500, "Context size has been exceeded.", type="server_error")
+    full = faults.context_full()
     server.latency = 0.005
     server.script = lambda call: full if server.in_flight > 2 else None
     study.score(write(explained(20)))

@@ -213,7 +213,7 @@ def test_a_change_of_served_model_is_warned_of(study, server):
 def test_two_runs_at_once_continue_from_the_reply_that_was_kept(study, server):
     server.vary, server.latency = True, 0.1
     write(explained(10))
-    processes = [study.start("score", "set.jsonl", "--run", name, *study.flags) for name in "ab"]
+    processes = [study.fork("score", "set.jsonl", "--run", name, *study.flags) for name in "ab"]
     assert [process.wait() for process in processes] == [0, 0]
     assert study.rows("a") == study.rows("b")
     assert study.value("SELECT count(*) FROM call_log") == len(server.paid)

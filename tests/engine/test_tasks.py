@@ -15,11 +15,12 @@ from harness import MODEL, explained, until, write
 from whyscore.api.calibrating import calibrate
 from whyscore.api.tasks import run_task
 from whyscore.engine.cluster.queue import QueueJob
+from whyscore.method.together import together
 from whyscore.settings.fields import load_settings
 from whyscore.store import runs, units
 from whyscore.store.database import Database
 from whyscore.tasks import TASKS
-from whyscore.tasks.unit_task import UnitTask, together
+from whyscore.tasks.unit_task import UnitTask
 
 FACTS = [{"statement": f"Fact {n} holds.", "label": n % 2 == 1} for n in range(40)]
 BELIEFS = pytest.approx([belief_for(MODEL, fact["statement"]) for fact in FACTS])
@@ -33,10 +34,6 @@ def calibrated(study, **flags):
     return calibrate(Path(write(FACTS, "facts.jsonl")), settings(study, **flags), fit=False)
 
 
-def status(study, *name):
-    return study.cli("status", *name, "--json").json
-
-
 def finding(study):
     found = study.sql("SELECT result FROM findings WHERE kind = 'calibration' AND run_id = 1")
     return found and json.loads(found[0]["result"])
@@ -46,7 +43,7 @@ def test_calibrate_by_batch(study, server):
     result = calibrated(study, model=MODEL, base_url=server.url, batch=True)
     assert [row["p_true"] for row in result["statements"]] == BELIEFS
     assert study.value("SELECT count(*) FROM call_log WHERE batch = 1") == len(server.paid) == 40
-    (listed,) = status(study)
+    (listed,) = study.status()
     assert (listed["run"], listed["state"], listed["scored"]) == ("calibrate-facts", "finished", 40)
     assert "none" in study.cli("resume").err
 
@@ -57,7 +54,7 @@ def test_a_calibration_stops_at_its_own_ceiling_and_resume_finishes_it(study, se
     paid = len(server.paid)
     with pytest.raises(whyscore.StoppedError, match="--max-cost"):
         calibrated(study, price="10,10", max_cost=0.006)
-    (run,) = status(study)
+    (run,) = study.status()
     (line,) = run["tasks"]
     assert (run["state"], run["max_cost"], run["calls"]) == ("finished", 5, paid)
     assert (line["name"], line["state"]) == ("calibrate-facts", "stopped")
@@ -79,7 +76,7 @@ def test_each_judge_has_its_own_account_and_a_run_cannot_take_one(study, server)
     other = calibrated(study, model="other", base_url=server.url)
     assert [row["p_true"] for row in other["statements"]] != BELIEFS
     assert [row["p_true"] for row in calibrated(study)["statements"]] == BELIEFS
-    assert [run["run"] for run in status(study)] == ["set", "calibrate-facts-2"]
+    assert [run["run"] for run in study.status()] == ["set", "calibrate-facts-2"]
     assert finding(study)["judge_model"] == MODEL
     assert study.cli("score", "set.jsonl", "--run", "calibrate-facts").code == 2
 
@@ -102,7 +99,7 @@ def test_the_migration_adopts_the_runs_that_calibrate_made(study):
         old.execute("""INSERT INTO findings SELECT id, 'calibration',
             CASE id WHEN 1 THEN '{"file": "done.csv"}' ELSE '{"file": "alone.csv"}' END
             FROM runs WHERE id = 1 OR name = 'calibrate-alone'""")
-    run, alone = status(study)
+    run, alone = study.status()
     assert [(line["name"], line["state"]) for line in run["tasks"]] == [
         ("calibrate-done", "finished"),
         ("calibrate-cut", "stopped"),
@@ -152,7 +149,7 @@ def test_a_new_task_is_estimated_approved_cached_and_replaced(scored, server):
     assert run_task(PAIRS, pairs(5), settings(scored, dry_run=True)).expected_calls == 10
     with pytest.raises(whyscore.UsageError, match="--yes"):
         run_task(PAIRS, pairs(1001), settings(scored))
-    assert (len(server.paid), status(scored, "set")["tasks"]) == (before, [])
+    assert (len(server.paid), scored.status("set")["tasks"]) == (before, [])
 
     assert run_task(PAIRS, pairs(5), settings(scored)).calls == before + 10
     changed = pairs(4, start=2) | {"p2": pairs(1)["p0"]}
@@ -167,9 +164,9 @@ def test_a_new_task_stops_offline_and_at_the_ceiling_and_resumes_by_batch(scored
     with pytest.raises(whyscore.StoppedError, match="--offline"):
         run_task(PAIRS, pairs(30), settings(scored, offline=True))
     assert "pairs: paused, 30 pending." in scored.cli("status").out
-    ceiling = status(scored, "set")["cost_usd"] + 0.02
+    ceiling = scored.status("set")["cost_usd"] + 0.02
     assert scored.cli("resume", "--max-cost", ceiling).code == 1
-    now = status(scored, "set")
+    now = scored.status("set")
     assert (now["state"], now["pending"], now["tasks"][0]["state"]) == ("stopped", 0, "stopped")
     assert now["cost_usd"] <= ceiling
 
@@ -208,7 +205,9 @@ def test_workers_do_any_task(study, server, postgres, monkeypatch):
 import test_tasks as t; t.TASKS["pairs"] = t.PAIRS; t.whyscore.cli.main()"""
     monkeypatch.setattr("harness.WHYSCORE", [sys.executable, "-c", worker])
     study.start("worker")
-    until(lambda: {line["state"] for line in status(study, "set")["tasks"]} == {"finished"})
+    until(
+        lambda: {line["state"] for line in study.status("set")["tasks"]} == {"finished"}, every=0.3
+    )
     assert_right(study, pairs(6))
     assert finding(study)["n"] == 40
     assert [row["p_true"] for row in calibrated(study, queue=True)["statements"]] == BELIEFS

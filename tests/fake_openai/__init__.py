@@ -32,7 +32,7 @@ Limits, kept for each model and policed each second (see limits.py):
 
     FakeOpenAI(rpm=6000, tpm=900_000, policing="window", charge="sum", limit_headers="openai")
     FakeOpenAI(rpm=6000, others=0.5)          # another program uses half of the limit
-    FakeOpenAI(slots=1, api_key="sk-test")    # one call at a time; a key is required
+    FakeOpenAI(slots=1)                       # one call at a time
 
 Files and batches (see Plan). Each row goes through `script` when its batch runs:
 
@@ -40,7 +40,7 @@ Files and batches (see Plan). Each row goes through `script` when its batch runs
     server.batch_plan = lambda batch: Plan(end="expired") if batch.number == 0 else Plan()
     server.batch_plan = Plan(hold=True)       # until server.release()
     server.batch_plan = Plan(damage=lambda content: content[:500], damaged=1)
-    server.max_queued_tokens = 5000           # also max_batch_rows and max_batch_bytes
+    server.max_queued_tokens = 5000           # also max_batch_rows
     server.batch_script = lambda method, path: faults.overloaded() if method == "GET" else None
     server.batches                            # each with .id, .status, .rows and .metadata
 

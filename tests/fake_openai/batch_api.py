@@ -28,11 +28,9 @@ class BatchApi:
         return [
             self._route("POST", "/v1/files", self.upload),
             self._route("GET", "/v1/files/{id}/content", self.content),
-            self._route("DELETE", "/v1/files/{id}", self.delete),
             self._route("POST", "/v1/batches", self.create),
             self._route("GET", "/v1/batches", self.listing),
             self._route("GET", "/v1/batches/{id}", self.retrieve),
-            self._route("POST", "/v1/batches/{id}/cancel", self.cancel),
         ]
 
     def _route(
@@ -40,7 +38,7 @@ class BatchApi:
     ) -> web.RouteDef:
         async def handle(request: web.Request) -> web.Response:
             script = self.server.batch_script
-            fault = self.server.refuse_key(request) or (script and script(method, request.path))
+            fault = script and script(method, request.path)
             outcome = fault or await handler(request)
             if isinstance(outcome, Fault):
                 return await fail(request, outcome)
@@ -71,11 +69,6 @@ class BatchApi:
         batch = next((b for b in self.server.batches if b.output_file_id == name), None)
         return batch.download(content) if batch else content
 
-    async def delete(self, request: web.Request) -> Outcome:
-        if self.server.files.pop(request.match_info["id"], None) is None:
-            return _missing("file", request)
-        return {"id": request.match_info["id"], "object": "file", "deleted": True}
-
     async def create(self, request: web.Request) -> Outcome:
         server, body = self.server, await request.json()
         metadata = body.get("metadata")
@@ -93,7 +86,6 @@ class BatchApi:
         batch.load(
             server.files[batch.input_file_id],
             server.max_batch_rows,
-            server.max_batch_bytes,
             (server.max_queued_tokens or math.inf) - queued,
         )
         plan = server.batch_plan
@@ -119,14 +111,6 @@ class BatchApi:
         if not (batch := self._find(request)):
             return _missing("batch", request)
         batch.poll(self.server.run_row, self._save)
-        return batch.as_json()
-
-    async def cancel(self, request: web.Request) -> Outcome:
-        if not (batch := self._find(request)):
-            return _missing("batch", request)
-        if batch.status not in UNFINISHED:
-            return faults.error(409, f"Cannot cancel a batch with status '{batch.status}'.")
-        batch.status = "cancelling"
         return batch.as_json()
 
     def _find(self, request: web.Request) -> Batch | None:

@@ -11,7 +11,7 @@ import msgspec
 from fake_openai.calls import Call, Fault, Json
 
 ENDPOINT = "/v1/chat/completions"
-UNFINISHED = ("validating", "in_progress", "cancelling")
+UNFINISHED = ("validating", "in_progress")
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Plan:
     """What becomes of a batch."""
 
     polls: int = 1  # it ends at this retrieval; listing does not count
-    hold: bool = False  # it stays in progress until released or cancelled
+    hold: bool = False  # it stays in progress until released
     end: str = "completed"  # or "expired" or "cancelled"
     share: float = 0.5  # of its rows are run and billed if it expires or is cancelled
     shuffle: bool = False
@@ -53,7 +53,7 @@ class Batch:
     def id(self) -> str:
         return f"batch_{self.number:06}"
 
-    def load(self, content: bytes, max_rows: int, max_bytes: int, token_room: float) -> None:
+    def load(self, content: bytes, max_rows: int, token_room: float) -> None:
         """Read the input. As at OpenAI, what is wrong with it shows only at a later poll."""
         ids, models = set(), set()
         for line, text in enumerate(content.splitlines(), 1):
@@ -76,8 +76,6 @@ class Batch:
             self._refuse("empty_file", "The input file is empty.")
         elif len(self.rows) > max_rows:
             self._refuse("too_many_tasks", f"A batch takes at most {max_rows} requests.")
-        elif len(content) > max_bytes:
-            self._refuse("file_too_large", f"The input file is larger than {max_bytes} bytes.")
         elif self.tokens > token_room:
             self._refuse(
                 "token_limit_exceeded",
@@ -96,8 +94,6 @@ class Batch:
         self.polls += 1
         if self.error:
             self.status = "failed"
-        elif self.status == "cancelling":
-            self._finish("cancelled", run, save)
         elif self.released or (self.polls >= self.plan.polls and not self.plan.hold):
             self._finish(self.plan.end, run, save)
         else:

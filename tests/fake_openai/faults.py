@@ -219,13 +219,9 @@ def budget_spent(status: int = 429) -> Fault:
     return error(status, message, str(status), type="budget_exceeded")
 
 
-def wrong_key(key: str) -> Fault:
-    return error(401, f"Incorrect API key provided: {key}.", "invalid_api_key")
-
-
 def bad_key() -> Script:
     """Echoes the whole key that the client sent."""
-    return lambda call: wrong_key(call.key)
+    return lambda call: error(401, f"Incorrect API key provided: {call.key}.", "invalid_api_key")
 
 
 def unknown_model() -> Script:

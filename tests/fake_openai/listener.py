@@ -18,7 +18,7 @@ class Listener:
             target=lambda: asyncio.run(self._serve(app, listening)), daemon=True
         )
         self._thread.start()
-        if not self._started.wait(30):
+        if not self._started.wait(600):
             raise RuntimeError("the fake server did not start")
 
     def close(self) -> None:

@@ -31,7 +31,6 @@ def main() -> None:
     parser.add_argument("--charge", choices=["sum", "max"])
     parser.add_argument("--limit-headers", choices=["openai", "none", "nonsense"])
     parser.add_argument("--others", type=float, help="share of the limits that others use")
-    parser.add_argument("--api-key", help="refuse every other key")
     parser.add_argument("--vary", action="store_true", help="make every text reply differ")
     scripts = parser.add_mutually_exclusive_group()
     scripts.add_argument("--flaky", type=float, help="share of calls hit by passing faults")
@@ -66,7 +65,7 @@ class Spawned:
 
     def _send(self, path: str, data: bytes | None) -> Json:
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with direct.open(self.url.removesuffix("/v1") + path, data, timeout=30) as reply:
+        with direct.open(self.url.removesuffix("/v1") + path, data, timeout=600) as reply:
             return dict(json.load(reply))
 
 

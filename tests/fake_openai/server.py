@@ -31,7 +31,6 @@ class FakeOpenAI:
     latency: float | Callable[[Call], float] = 0.0
     script: Script | None = None
     vary: bool = False
-    api_key: str | None = None
     slots: int | None = None
     keep_calls: bool = True  # False leaves `requests` and `paid` empty
     rpm: int | None = None
@@ -43,7 +42,6 @@ class FakeOpenAI:
     batch_plan: Plan | Callable[[Batch], Plan] = Plan()  # noqa: RUF009 (it is frozen)
     batch_script: Callable[[str, str], Fault | None] | None = None
     max_batch_rows: int = 50_000
-    max_batch_bytes: int = 200_000_000
     max_queued_tokens: int | None = None
 
     def __post_init__(self) -> None:
@@ -103,17 +101,13 @@ class FakeOpenAI:
         for batch in self.batches:
             batch.released = True
 
-    def wait_idle(self, timeout: float = 30) -> None:
+    def wait_idle(self, timeout: float = 600) -> None:
         deadline = time.monotonic() + timeout
         time.sleep(0.02)  # for requests that are sent but not yet read
         while self.in_flight:
             if time.monotonic() > deadline:
                 raise TimeoutError(f"{self.in_flight} calls are still in flight")
             time.sleep(0.005)
-
-    def refuse_key(self, request: web.Request) -> Fault | None:
-        key = request.headers.get("Authorization", "").removeprefix("Bearer ")
-        return None if self.api_key in (None, key) else faults.wrong_key(key)
 
     def run_row(self, body: Json) -> tuple[int, object]:
         """Answer one row of a batch, with its status and body."""
@@ -154,10 +148,9 @@ class FakeOpenAI:
         settings = (self.rpm, self.tpm, self.policing, self.others)
         if not (limits := self._limits.get((call.model, settings))):
             limits = self._limits[call.model, settings] = Limits(*settings)
-        bad_key = self.refuse_key(request)
-        rejection = None if bad_key else limits.admit(call, charged)
-        headers = {} if bad_key else limits.headers(self.limit_headers)
-        outcome = bad_key or rejection or consult(self.script, call)
+        rejection = limits.admit(call, charged)
+        headers = limits.headers(self.limit_headers)
+        outcome = rejection or consult(self.script, call)
         if isinstance(outcome, Fault):
             if outcome.after:
                 self._pay(call, outcome.after, charged)

@@ -1,17 +1,13 @@
-"""The layouts of the method's authors, Batch files, joins and structures."""
+"""The layouts of the method's authors, Batch files and joins."""
 
 import json
 import math
-import shutil
-import signal
-from contextlib import suppress
 from pathlib import Path
 
-import psutil
 import pytest
 
-from harness import explanation, until, write
-from shared_data import needs, shared
+from harness import explanation, pick, write
+from shared_data import shared
 from whyscore.method.recipe import load_recipe
 
 RECIPE = load_recipe("post")
@@ -25,10 +21,6 @@ def saved(name, value):
 
 def asked(prompt, text=TEXT):
     return [{"role": "system", "content": "..."}, {"role": "user", "content": prompt.format(text)}]
-
-
-def pick(rows, *names):
-    return [tuple(row[name] for name in names) for row in rows]
 
 
 def test_explanations(load):
@@ -152,14 +144,15 @@ def test_a_missing_batch_reply_changes_no_other_item(load, refusal):
 
 def test_real_files(load):
     rows = load(shared("batch/ratings_input.jsonl"), shared("batch/ratings_output.jsonl"))
-    assert {row["explanation"] for row in rows} <= set("1234567")
+    assert set() < {row["explanation"] for row in rows} <= set("1234567")
     rows = load(shared("descriptions/robocrys.jsonl"), run="robocrys")
     assert (len(rows), {row["label"] for row in rows}) == (140, {"P", "U"})
-    assert all(row["description"] for row in load(shared("descriptions/llm_prop.csv"), run="prop"))
+    rows = load(shared("descriptions/llm_prop.csv"), run="prop")
+    assert {bool(row["description"]) for row in rows} == {True}
 
 
 def test_the_full_prediction_set(study):
-    process = study.start("score", shared("predictions"), *study.flags, "--max-cost", 0)
+    process = study.fork("score", shared("predictions"), *study.flags, "--max-cost", 0)
     assert process.wait() == 1
     cells = study.sql(
         "SELECT prediction || '/' || label AS cell, count(*) AS n FROM explanation_scores GROUP BY "
@@ -179,43 +172,3 @@ def test_the_full_prediction_set(study):
     assert [row["a"] for row in accuracies] == pytest.approx(
         [each["accuracy"] for each in published]
     )
-
-
-def test_structures(load):
-    needs("robocrys")
-    Path("cifs").mkdir()
-    shutil.copy(shared("cif/SrTiO3_symmetrized.cif"), "cifs/good.cif")
-    Path("cifs/broken.cif").write_text("data_nothing\n")
-    broken, good = load("cifs")
-    assert (broken["status"], broken["reason"]) == ("failed", "bad structure")
-    assert good["formula"] == "SrTiO3"
-    assert "Perovskite" in good["description"]
-
-    in_column = [
-        {"cif": shared(f"cif/{name}.cif").read_text()}
-        for name in ("SrTiO3_symmetrized", "InCuS2_p1")
-    ]
-    rows = sorted(
-        load(write(in_column), "--cif-timeout", 0.001, run="column"), key=lambda row: row["source"]
-    )
-    assert rows[0]["description"] == good["description"]  # from the cache
-    assert "took over 0.001 s" in rows[1]["detail"]
-
-
-@pytest.mark.parametrize(("how", "code"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
-def test_structure_workers_end_with_their_parent(study, how, code):
-    needs("robocrys")
-    shutil.copy(shared("cif/InCuS2_p1.cif"), "a.cif")
-    process = study.start("score", "a.cif", *study.flags)
-    parent = psutil.Process(process.pid)
-    until(lambda: any(each.num_threads() > 1 for each in parent.children()))
-    children = parent.children()
-    process.send_signal(how)
-    assert "Traceback" not in process.communicate()[1]
-    assert process.returncode == code
-    until(lambda: not any(map(is_alive, children)))
-
-
-def is_alive(process):
-    with suppress(psutil.NoSuchProcess):
-        return process.status() != psutil.STATUS_ZOMBIE

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas
 import pytest
 
-from harness import explanation, write
+from harness import explanation, pick, write
 from whyscore.inputs.structures import with_plain_numbers
 from whyscore.method.recipe import load_recipe
 from whyscore.store.database import Database
@@ -16,10 +16,6 @@ RECIPE = load_recipe("post")
 COLUMNS = {"formula": ["KF", "KI"], "explanation": [explanation("KF"), explanation("KI")]}
 FRAME = pandas.DataFrame(COLUMNS, index=["mp-1", "mp-2"])
 ORIENTS = ["columns", "index", "split", "table"]
-
-
-def pick(rows, *names):
-    return [tuple(row[name] for name in names) for row in rows]
 
 
 @pytest.mark.parametrize("orient", ORIENTS)
@@ -147,7 +143,7 @@ def test_rows_from_python_keep_their_paid_descriptions(study, server, monkeypatc
     with Database(study.db).open(create=True).write() as connection:
         save_structure(connection, structure_key("data_KF"), "KF", old)
     with monkeypatch.context() as first_release:
-        first_release.setattr("whyscore.api.importing.with_plain_numbers", str)
+        first_release.setattr("whyscore.api.structures.with_plain_numbers", str)
         study.score(rows)
     server.reset()
     again = study.score(rows).rows("explanations")

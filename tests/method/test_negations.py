@@ -58,6 +58,29 @@ def test_other_rules(rule, negation, form):
     assert negation_form(rule, negation) == form
 
 
+@pytest.mark.parametrize(
+    ("outcome", "opposite", "valid"),
+    [
+        ("it may be soluble", "it may not be soluble", False),
+        ("it might not form", "it could form", False),
+        ("it may be hard to make", "it may be easy to make", False),
+        ("it may melt", "it may boil", False),
+        ("it is possibly stable", "it can be unstable", False),
+        ("it is possible that it forms", "it sometimes does not form", False),
+        ("it may be soluble", "it is never soluble", True),
+        ("it may not form", "it will form", True),
+        ("it is stable", "it may be unstable", True),
+        ("it could be made", "it couldn't be made", True),
+        ("it can be made", "it cannot be made", True),
+        ("it may be stable", "it is false that it may be stable", True),
+        ("it is stable, which may help", "it is unstable, which may hinder", True),
+    ],
+)
+def test_two_outcomes_that_are_only_possible_can_both_be_true(outcome, opposite, valid):
+    form = negation_form(f"{IF}, then {outcome}.", f"{IF}, then {opposite}.")
+    assert form == ("same_condition" if valid else None)
+
+
 def test_the_posts_negations_are_valid():
     claims = json.loads(shared("method/recorded_gpt4o.json").read_bytes())
     assert [negation_form(c["rule"], c["negation"]) for c in claims] == ["same_condition"] * 9

@@ -58,7 +58,7 @@ def test_prompts_hold_the_cells_as_they_were_written(study, server, score):
     assert "'subject'" in rows[2]["detail"]
     assert any(call.prompt.startswith("The email: subject: Lunch\n") for call in server.requests)
     assert not any("compound" in str(call.body) for call in server.requests)
-    assert study.cli("status", "mail", "--json").json["warnings"] == []
+    assert study.status("mail")["warnings"] == []
 
 
 def test_only_an_edit_to_a_cell_that_a_prompt_uses_scores_again(study, score):

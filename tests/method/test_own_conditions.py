@@ -7,6 +7,7 @@ import pytest
 
 from whyscore.errors import UsageError
 from whyscore.method.evidence.own_conditions import read_conditions
+from whyscore.method.evidence.readings import UNKNOWN
 
 HEAD = '[conditions.far]\ncolumn = "energy_above_hull"\nholds = "Far."\nfails = "Near."\n'
 
@@ -19,8 +20,7 @@ def test_a_premise_needs_every_threshold_to_agree():
     [far], field = own(HEAD + "over = 0.1\nalso_try = [0.05, 0.2]")
     cells = [0.5, " 5E-1 ", "0,5", "0,500", 0, "−0.2", 0.15, None, float("nan"), "N/A"]
     column, unreadable = far.measure([*cells, "1,500", "<0.1"])
-    premises = [column.premise(n, True) for n in range(len(column))]
-    assert premises == ["true"] * 4 + ["false"] * 2 + ["unclear"] * 6
+    assert list(column.certain()) == [1] * 4 + [0] * 2 + [UNKNOWN] * 6
     assert column.values()[6] == 1
     assert unreadable == [(10, "1,500"), (11, "<0.1")]
     assert far.read(0.5).working() == "Its energy_above_hull is 0.5"

@@ -191,6 +191,24 @@ def test_an_outcome_is_joined_to_the_rules_own_condition(rule, reply, negation):
     assert outcome(partial(read_outcome, rule=clauses_of(rule)), reply) == negation
 
 
+@pytest.mark.parametrize(
+    ("rest", "condition"),
+    [
+        ("a lattice forms, enabling its growth.", "If it is ionic"),
+        ("the salt forms, such as NaCl, which is cubic.", "If it is ionic"),
+        ("an oxide forms, leading to a film, thereby sealing it.", "If it is ionic"),
+        # Here the condition may run on past its first comma.
+        ("a salt, making it is hard.", None),
+        ("and highly charged, forming a lattice becomes hard.", None),
+        ("a salt, or an oxide, growth is easy.", None),
+    ],
+)
+def test_a_phrase_after_the_outcome_does_not_hide_where_the_condition_ends(rest, condition):
+    rule = f"If it is ionic, {rest}"
+    assert getattr(clauses_of(rule), "condition", None) == condition
+    assert outcome(partial(read_rule, claim=CLAIM, form="if-then"), rule) == (condition and rule)
+
+
 def test_a_failure_keeps_the_reply():
     with pytest.raises(Failed) as failure:
         read_negation(Reply("The sky is green."), RULE)

@@ -72,6 +72,13 @@ def test_no_answer_gives_no_score(reply, reason):
         read_belief(reply, LABELS)
 
 
+@pytest.mark.parametrize(("false", "share"), [(0.1, "40%"), (0.199, "49%")])
+def test_a_label_that_was_sampled_by_luck_fails_and_says_why(false, share):
+    with pytest.raises(Failed, match="neither label") as failure:
+        belief({"The": 0.5, "True": 0.3, "False": false}, text="False")
+    assert failure.value.detail.startswith(f"True and False had {share} of the probability")
+
+
 def spellings(word):
     return st.builds(
         lambda before, case, after: before + case(word) + after,

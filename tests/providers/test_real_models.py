@@ -1,5 +1,6 @@
 """A small real model: embedded, and behind llama.cpp's server. It is fit only for plumbing."""
 
+import re
 import urllib.request
 from contextlib import aclosing
 from pathlib import Path
@@ -22,12 +23,15 @@ RULE = "If a salt balances its charges, then it is stable."
 ROWS = [{"explanation": f"1. {RULE}\n2. If its ions fit together, then it can be made."}]
 
 
-def test_the_embedded_model_scores_and_is_cached(study):
+def test_the_embedded_model_scores_and_is_cached(study, monkeypatch):
+    monkeypatch.setattr("whyscore.api.progress_display._LINE_SECONDS", 0.02)
     torch, transformers = needs("torch"), needs("transformers")
     flags = "--model", f"local:{NAME}", "--temperature", 0
     # So small a model may write no usable rule for a claim, which exits with 3.
-    code = study.cli("score", write(ROWS), *flags).code
-    assert code in (0, 3)
+    result = study.cli("score", write(ROWS), *flags)
+    assert (code := result.code) in (0, 3)
+    # Progress moves before the first reply is whole.
+    assert len(set(re.findall(r" 0 calls, (\d+) tokens computed", result.err))) > 1
     assert study.value("SELECT count(*) FROM call_log WHERE step = 'check'") > 0
     first = study.rows("set")
     assert study.cli("score", "set.jsonl", "--run", "again", *flags).code == code
@@ -115,11 +119,47 @@ def test_each_family_computes_what_transformers_does(family):
         expected = [model(torch.tensor([row])).logits[0, -1] for row in rows]
         network = Network(model, torch.float32, torch.device("cpu"), lambda: None)
         a, b = network.memory(10), network.memory(10)
-        _, second = network.forward(
-            [Piece(a, 0, rows[0][:-1], 0), Piece(b, 3, rows[1][3:], 1, donor=a)]
+        (second,) = network.forward(
+            [Piece(a, 0, rows[0][:-1], False), Piece(b, 3, rows[1][3:], True, donor=a)]
         )
-        (first,) = network.forward([Piece(a, 8, rows[0][-1:], 1)])
-    torch.testing.assert_close([first[0], second[0]], expected, atol=1e-3, rtol=1e-3)
+        (first,) = network.forward([Piece(a, 8, rows[0][-1:], True)])
+    torch.testing.assert_close([first, second], expected, atol=1e-3, rtol=1e-3)
+
+
+@pytest.mark.parametrize("tokens", [1, 16, 17])
+def test_a_processor_without_bfloat16_gives_float32_products(monkeypatch, tokens):
+    torch = needs("torch")
+    from whyscore.providers.embedded import layers
+
+    monkeypatch.setattr(layers, "cpu_has_bfloat16", lambda: False)
+    torch.manual_seed(0)
+    # Several blocks of either size, the last of them short.
+    plain, x = torch.nn.Linear(1000, 2500, dtype=torch.bfloat16), torch.randn(1, tokens, 1000)
+    with torch.inference_mode():
+        ours = layers.Linear(plain, torch.float32, torch.device("cpu"))(x)
+        torch.testing.assert_close(ours, plain.float()(x))
+
+
+@pytest.mark.parametrize("operator", ["_reorder_linear_weight", "_linear_pointwise"])
+@pytest.mark.parametrize("change", ["gone", "other arguments", "other result"])
+def test_a_torch_without_its_private_operators_gives_the_same_products(
+    monkeypatch, operator, change
+):
+    torch = needs("torch")
+    from whyscore.providers.embedded import layers
+
+    def changed(tensor, *_):
+        if change == "other result":
+            return tensor * 2
+        raise (AttributeError if change == "gone" else RuntimeError)(operator)
+
+    monkeypatch.setattr(torch.ops.mkldnn, operator, changed, raising=False)
+    monkeypatch.setattr(layers, "cpu_has_bfloat16", lambda: True)
+    torch.manual_seed(0)
+    plain, x = torch.nn.Linear(64, 48, dtype=torch.bfloat16), torch.randn(1, 5, 64)
+    with torch.inference_mode():
+        ours = layers.Linear(plain, torch.bfloat16, torch.device("cpu"))(x)
+        torch.testing.assert_close(ours, plain.float()(x), atol=0.02, rtol=0.02)
 
 
 # SmolLM2 was not trained to think. So this template starts a thought that it never ends. It

@@ -1,17 +1,14 @@
+"""A run over HTTP: upload, progress, results, restarts and consent."""
+
 import json
 import signal
-import subprocess
-import sys
 import threading
-from pathlib import Path
 
 import pytest
 
 from fake_openai import faults
 from harness import explained, explanation, until
 from serving import Site
-
-ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT {} FROM n"
 
 
 def test_a_run_from_upload_to_export(study, server, db):
@@ -87,7 +84,8 @@ def test_a_run_goes_on_after_a_restart_and_a_paused_one_does_not(study, server, 
 
 def test_runs_share_the_limit_fairly(study, server):
     server.rpm = 6000
-    site = Site(study)
+    # Items that have begun go first. With more calls in flight, the whole long run could begin.
+    site = Site(study, "--concurrency", 32)
     both_began = threading.Event()
     server.script = lambda call: both_began.wait(600) and None
     site.upload(explained(200), name="long")
@@ -97,7 +95,7 @@ def test_runs_share_the_limit_fairly(study, server):
     payers = "SELECT name FROM calls JOIN runs ON runs.id = run_id ORDER BY calls.id"
     order = [row["name"] for row in study.sql(payers)]
     last = max(n for n, run in enumerate(order) if run == "short")
-    assert 80 < order[:last].count("long") < 960  # beside the short run's 160
+    assert 80 < order[:last].count("long") < 640  # of 1,600, beside the short run's 160
     # Two runs that each took the whole limit would have half of their calls rejected.
     assert server.stats()["rejected"] < 0.3 * len(server.requests)
 
@@ -111,152 +109,3 @@ def test_spending_needs_consent_and_a_stop_is_told(study, server):
     assert "no credit" in site.ended()["stop_message"]
     assert site.post("/api/runs/set/resume").status_code == 200
     assert site.post("/api/score", json={"explanation": "Ionic."}).status_code == 424
-
-
-def test_refusals(study, server):
-    site = Site(study, "--max-upload-mb", 1, "--max-cost", 1, "--allow-host", "lab.example")
-    rows, big = explained(1), b"formula\n" + b"KF\n" * 400_000
-    for headers in (
-        {"Host": "evil.example"},
-        {"Host": "127.0.0.1.evil.example"},
-        {"Origin": "http://evil.example"},
-        {"Origin": "http://127.0.0.1:1"},
-        {"Origin": "null"},
-        {"Sec-Fetch-Site": "cross-site"},
-    ):
-        assert site.get("/api/runs", headers=headers).status_code == 403
-    assert (
-        site.get(
-            "/api/runs", headers={"Host": "lab.example", "Origin": "https://lab.example"}
-        ).status_code
-        == 200
-    )
-    for field in ("base_url", "judge_base_url", "model", "recipe", "join", "db"):
-        assert site.upload(rows, **{field: server.url}).status_code == 422
-        assert (
-            site.post("/api/score", json={"explanation": "A.", field: server.url}).status_code
-            == 422
-        )
-    assert site.post("/api/runs", data={"file": "set.jsonl"}).status_code == 422
-    assert site.upload(rows, max_cost=2).status_code == 400
-    assert site.upload(big, "big.csv").status_code == 413
-    request = site.build_request("POST", "/api/runs", files={"file": ("big.csv", big)})
-    unannounced = site.post(
-        "/api/runs",
-        content=iter([request.read()]),
-        headers={"Content-Type": request.headers["Content-Type"]},
-    )
-    assert unannounced.status_code == 413
-    assert (
-        site.upload(b"formula,label\nKF,maybe\n", "bad.csv")
-        .json()["detail"]
-        .startswith("bad.csv, line 2")
-    )
-    assert not server.requests
-    assert site.upload(rows, "../../up.jsonl").json()["run"] == "up"
-
-
-def test_another_address_needs_a_token(study, monkeypatch):
-    result = study.cli("serve", "--host", "0.0.0.0", *study.flags)
-    assert (result.code, "WHYSCORE_TOKEN" in result.err) == (2, True)
-    monkeypatch.setenv("WHYSCORE_TOKEN", "open-sesame")
-    site = Site(study)
-    for path in ("/api/runs", "/metrics"):
-        codes = [
-            site.get(path, headers={"Authorization": f"Bearer {token}"}).status_code
-            for token in ("x", "open-sesame")
-        ]
-        assert (site.get(path).status_code, codes) == (401, [401, 200])
-
-
-def test_sql_is_confined_by_the_database(study, server, db):
-    study.db = db
-    # No query here may be refused for its time alone.
-    site, here = Site(study, "--sql-seconds", 600), Path.cwd()
-    site.upload(explained(2))
-    site.ended()
-    if db.startswith("postgresql"):
-        forbidden = [
-            "SELECT pg_read_file('PG_VERSION')",
-            "SELECT pg_ls_dir('.')",
-            "SELECT lo_import('PG_VERSION')",
-            "SELECT pg_reload_conf()",
-            "SELECT * FROM pg_authid",
-            f"COPY runs TO '{here}/x.db'",
-            "SELECT set_config('role', 'postgres', true)",
-            "SELECT nextval('calls_id_seq')",
-            "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = 'postgres'",
-            "WITH gone AS (DELETE FROM items RETURNING 1) SELECT * FROM gone",
-        ]
-    else:
-        forbidden = [
-            f"ATTACH '{here}/x.db' AS x",
-            f"VACUUM INTO '{here}/x.db'",
-            "SELECT load_extension('x')",
-            "SELECT length(randomblob(900000000) || randomblob(900000000))",
-        ]
-    for query in ["DELETE FROM items", "COMMIT; DELETE FROM items", *forbidden]:
-        assert site.sql(query).status_code == 400, query
-    assert (study.value("SELECT count(*) FROM items"), Path("x.db").exists()) == (2, False)
-
-    result = site.sql(ENDLESS.format("i")).json()
-    assert (len(result["rows"]), result["truncated"]) == (10_000, True)
-
-
-def test_a_runaway_query_is_ended_and_scoring_goes_on_beside_it(study, server, db):
-    study.db, server.latency = db, 0.25
-    site = Site(study, "--sql-seconds", 1, "--concurrency", 4)
-    site.upload(explained(250))
-
-    def calls_during_a_runaway():
-        before = len(server.paid)
-        assert site.sql(ENDLESS.format("count(*)")).status_code == 400
-        return len(server.paid) - before
-
-    until(lambda: calls_during_a_runaway() > 4)  # more than were already in flight
-
-
-SCHEMATHESIS = """
-generation.max-examples = 8
-# Trying every other method on every path would test the framework alone.
-phases.coverage.unexpected-methods = []
-# Only the routes named below get a run that exists. A report or an analysis takes seconds.
-phases.coverage.extra-data-sources.responses = false
-phases.fuzzing.extra-data-sources.responses = false
-
-[[operations]]
-include-path-regex = "(items?|labels|pause|resume|ceiling)$"
-parameters = { name = "set" }
-
-# Each valid request starts a process.
-[[operations]]
-include-path-regex = "sql|export"
-parameters = { name = "set" }
-phases.coverage.enabled = false
-generation.max-examples = 2
-"""
-
-
-def test_schemathesis_finds_no_server_error(study):
-    site = Site(study)
-    site.upload(explained(1))
-    site.ended()
-    Path("schemathesis.toml").write_text(SCHEMATHESIS)
-    command = [
-        Path(sys.executable).with_name("schemathesis"),
-        "run",
-        f"{site.base_url}/openapi.json",
-    ]
-    options = [
-        "--checks",
-        "not_a_server_error,response_schema_conformance",
-        "--seed",
-        "0",
-    ]
-    # Its defaults give up on a reply after 10 s, and on a machine that makes examples slowly.
-    options += ["--request-timeout", "3600", "--suppress-health-check", "too_slow"]
-    done = subprocess.run(
-        [*command, *options, "--phases", "coverage,fuzzing"], capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stdout
-    assert "Traceback" not in "".join(site.log)

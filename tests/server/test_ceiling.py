@@ -36,7 +36,7 @@ def serve(study, act=None, **flags):
                 await active.ended.wait()
 
     anyio.run(main)
-    return study.cli("status", "set", "--json").json
+    return study.status("set")
 
 
 def resume(service):
@@ -85,8 +85,8 @@ def test_workers_keep_to_it(study, server, postgres):
     store_run(study, max_cost=5)
     assert serve(study, resume, queue=True, max_cost=1)["max_cost"] == 1
     assert serve(study, queue=True, max_cost=0.02)["max_cost"] == 0.02
-    study.start("worker")
-    until(lambda: study.cli("status", "set", "--json").json["state"] != "queued")
+    study.fork("worker")
+    until(lambda: study.status("set")["state"] != "queued", every=0.3)
     assert 0 < server.stats()["bill"] <= 0.02
 
 

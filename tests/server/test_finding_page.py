@@ -145,6 +145,11 @@ def test_a_rater_labels_by_keyboard_and_comes_back(page, study):
         page.keyboard.press(key)
         says(page, then)
 
+    # Set before the page loads, since Chromium may let a request past a route that is new.
+    to_drop = []
+    page.route(
+        "**/labels*", lambda route: route.abort(to_drop.pop()) if to_drop else route.continue_()
+    )
     sample = start("Ana")
     assert [set(rule) for rule in sample] == [{"id", "rule", "label"}] * 4
     says(page, "Rule 1 of 4. 0 labelled.")
@@ -154,9 +159,15 @@ def test_a_rater_labels_by_keyboard_and_comes_back(page, study):
     press("F", "Rule 3 of 4. 2 labelled.")
     assert_accessible(page)
 
+    to_drop.append("connectionrefused")
+    page.goto(f"{RUN}?tab=label&rater=Ana&size=4&seed=0")
+    page.get_by_text("The server is not answering").wait_for()
+    page.get_by_role("button", name="Start labelling").click()
+    says(page, "Rule 3 of 4. 2 labelled.")
+
     start(" ana")
     says(page, "Rule 3 of 4. 2 labelled.")
-    page.route("**/labels", lambda route: route.abort(), times=1)
+    to_drop.append("connectionreset")
     page.keyboard.press("u")
     page.get_by_text("That label was not saved").wait_for()
     press("u", "Rule 4 of 4. 3 labelled.")

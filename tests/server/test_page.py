@@ -1,6 +1,5 @@
 """The page's frame, its findings, and one explanation, in a real browser."""
 
-import random
 import re
 from pathlib import Path
 from urllib.parse import quote
@@ -9,7 +8,8 @@ import pytest
 
 from browser import MARKUP, assert_accessible, needs_axe
 from fake_openai import Answer
-from harness import explained, write
+from harness import explained
+from salts import labelled_salts
 from serving import Site
 from shared_data import needs
 
@@ -55,24 +55,11 @@ def salts(shared):
     before, shared.server.script = shared.server.script, judge
     assert shared.site.upload(rows, name=RUN, max_cost=5).status_code == 202
     assert shared.site.ended(quote(RUN))["scored"] == 13
+    shared.study.score(like=RUN, run="salts again")
     shared.server.script = before
 
 
-def labelled_set():
-    """Salts whose charges balance are mostly made."""
-    rng = random.Random(0)
-    metals = dict.fromkeys(("Li", "Na", "K", "Rb", "Cs"), 1)
-    metals |= dict.fromkeys(("Be", "Mg", "Ca", "Sr", "Ba", "Zn", "Cd"), 2)
-    rows = [
-        {"formula": f"{metal}{m}{anion}{n}", "label": "PU"[rng.random() > chance]}
-        for metal, charge in metals.items()
-        for anion, other in {"F": 1, "Cl": 1, "Br": 1, "I": 1, "O": 2, "S": 2, "Se": 2}.items()
-        for m, n in ((1, 1), (1, 2), (2, 1))
-        for chance in [0.9 if m * charge == n * other else 0.1]
-    ]
-    return write(rows, "labelled.jsonl")
-
-
+@pytest.mark.model
 def test_from_findings_to_their_claims_and_the_report(page, shared, salts):
     needs("smact")
     shared.server.script, requests = judge, []
@@ -80,14 +67,14 @@ def test_from_findings_to_their_claims_and_the_report(page, shared, salts):
     sent = len(shared.server.requests)
     page.goto(HOME)
     evidence = page.locator("#finding-evidence")
-    evidence.get_by_text(re.compile(r"new calls, which cost about \$.*ceiling of \$5")).wait_for()
+    evidence.get_by_text(re.compile(r"new calls, which cost .*\$0.*ceiling of \$5")).wait_for()
     assert len(shared.server.requests) == sent
 
     page.locator('.spot[title^="KF: If it is ionic"]').click()
     page.locator("#claim-2:focus").wait_for()
     page.keyboard.press("Escape")
 
-    evidence.get_by_label("larger labelled set").set_input_files(labelled_set())
+    evidence.get_by_label("larger labelled set").set_input_files(labelled_salts())
     evidence.get_by_role("button", name="Test the reasons").click()
     evidence.get_by_text("Borne out by 252 labelled compounds").wait_for()
     page.get_by_text("Bringing these findings").wait_for(state="detached")
@@ -95,6 +82,17 @@ def test_from_findings_to_their_claims_and_the_report(page, shared, salts):
     assert not FOR_A_TERMINAL.search(page.locator("main").text_content())
     evidence.get_by_text("Tables and details").click()
     assert_accessible(page)
+
+    themes, comparisons = page.locator("#finding-themes"), page.locator("#finding-comparisons")
+    sent = len(shared.server.requests)
+    themes.get_by_role("button", name="Find the themes").click()
+    themes.get_by_text("Run it again").wait_for()
+    comparisons.get_by_label("Other run").select_option("salts again")
+    comparisons.get_by_role("button", name="Compare").click()
+    comparisons.get_by_text("Run it again").wait_for()
+    assert "1 theme among 17 rules" in themes.inner_text()
+    assert f"mean belief in salts again minus that in {RUN}" in comparisons.inner_text()
+    assert len(shared.server.requests) == sent
 
     principle = evidence.get_by_role("link", name="helps").first
     view = principle.get_attribute("href")

@@ -101,9 +101,17 @@ def test_formulas_and_several_files(page, shared):
     page.get_by_role("cell", name="(Ba,Sr)TiO3").wait_for()
     figure(page, "Items to score", 2)
 
-    give(page, {"name": "bare.txt", "mimeType": "text/plain", "buffer": b"KF\nNaCl\nLiF\n"})
-    page.get_by_role("button", name="Every line is a formula").click()
-    figure(page, "Items to score", 3)
+    bare = 'KF\r\n"(Ba,Sr)TiO3"\r\nCuSO4·5H2O\r\n'
+    for encoding in ("utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-be"):
+        name = f"{encoding}.txt"
+        give(page, {"name": name, "mimeType": "text/plain", "buffer": bare.encode(encoding)})
+        page.get_by_role("button", name="Every line is a formula").click()
+        figure(page, "Items to score", 3)
+        assert page.locator(".first-rows td").all_inner_texts() == [
+            "KF",
+            "(Ba,Sr)TiO3",
+            "CuSO4·5H2O",
+        ]
 
     notes = [{"formula": "KF", "Notes": "It melts at 858 ℃ and is ionic."}]
     give(page, table("lab.csv", notes, "gbk"))

@@ -93,7 +93,15 @@ MESSAGES = {
 }
 
 
-def test_messages_name_controls(page):
+NUMBERS = {
+    "dollars": {0: "$0.00", 0.00004: "under $0.0001", 0.0123: "$0.0123", 1234.5: "$1,234.50"},
+    "probability": {0: "0.000", 2e-5: "2.0e-5", 0.4999: "0.499", 0.5: "0.500", 0.9999: ">0.999"},
+}
+
+
+def test_messages_name_controls_and_no_number_is_rounded_to_another_meaning(page):
     page.goto("/")
-    reword = "async (all) => all.map((await import('/static/wording.js')).inPageWords)"
-    assert page.evaluate(reword, list(MESSAGES)) == list(MESSAGES.values())
+    each = "async ([file, name, all]) => all.map((await import(`/static/${file}.js`))[name])"
+    assert page.evaluate(each, ["wording", "inPageWords", list(MESSAGES)]) == [*MESSAGES.values()]
+    for name, written in NUMBERS.items():
+        assert page.evaluate(each, ["numbers", name, list(written)]) == [*written.values()]

@@ -3,12 +3,13 @@
 import signal
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from harness import explained, until, write
 from services import Hold, Postgres, says
 from shared_data import needs
+from whyscore.store import status
 from whyscore.store.database import Database
 
 
@@ -40,6 +41,22 @@ def test_asking_whether_a_run_is_running_does_not_take_its_lock(db):
     assert not database.is_running("set")
 
 
+def test_a_run_that_ends_while_its_status_is_read_is_not_called_paused(study, db, monkeypatch):
+    study.db, database, read = db, Database(db), status.run_status
+    study.cli("score", write(explained(1)), *study.flags, "--offline")
+
+    def end_the_run_and_read(*arguments):
+        with database.write() as connection:
+            connection.exec_driver_sql("UPDATE items SET status = 'scored'")
+        held.close()
+        return read(*arguments)
+
+    monkeypatch.setattr(status, "run_status", end_the_run_and_read)
+    with ExitStack() as held:
+        held.enter_context(database.lock("set"))
+        assert status.statuses(database, "set")[0].state in ("running", "finished")
+
+
 def test_a_lock_in_another_postgresql_database_does_not_count(postgres):
     with Database(postgres.new_database()).lock("set"):
         assert not Database(postgres.new_database()).is_running("set")
@@ -61,7 +78,7 @@ def test_the_lock_is_taken_again_after_a_restart(study, server):
 def test_a_run_stops_if_another_took_its_lock_meanwhile(study, server, db):
     study.db, hold, other = db, Hold(server, 10), Database(db)
     server.latency = 0.5
-    first = study.start("score", write(explained(200)), "--concurrency", 2, *study.flags)
+    first = study.fork("score", write(explained(200)), "--concurrency", 2, *study.flags)
     with hold:
         first.send_signal(signal.SIGSTOP)
     if other.path:
@@ -78,7 +95,7 @@ def test_a_run_stops_if_another_took_its_lock_meanwhile(study, server, db):
 
 def test_a_wait_for_another_client_is_announced_and_loses_nothing(study, server, db):
     study.db, hold = db, Hold(server, 10)
-    process = study.start("score", write(explained(40)), *study.flags)
+    process = study.fork("score", write(explained(40)), *study.flags)
     hold.__enter__()
     with locked(db):
         hold.__exit__()

@@ -47,12 +47,12 @@ def use_calibrated(study: Study) -> None:
     }
     for name in AGGREGATES:
         study.items[name] = study.items.pk.map(aggregates[name]).astype(float)
-    study.calibrated = _account(fitted, x, p.to_numpy())
+    study.calibrated = _about_map(fitted, x, p.to_numpy())
 
 
-def _account(fitted: Result, x: NDArray[np.float64], p: NDArray[np.float64]) -> Result:
+def _about_map(fitted: Result, x: NDArray[np.float64], p: NDArray[np.float64]) -> Result:
     margin, n = None, fitted["raw"]["n"]
-    if len(p) and "covariance" in fitted:  # A map that an earlier version stored has none.
+    if len(p) and "covariance" in fitted:  # A map of database format 0001 has none.
         # The delta method: how far the mean moves with the slope, and with the intercept.
         moves = np.array([(p * (1 - p) * x).mean(), (p * (1 - p)).mean()])
         margin = float(1.96 * np.sqrt(moves @ np.array(fitted["covariance"]) @ moves))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.special import expit
 from sqlalchemy import Connection
 
 from whyscore.analysis import plots, raters
@@ -44,7 +45,9 @@ def analyze(study: Study) -> Result | None:
 
 def history(connection: Connection, owner_id: int) -> list[Result]:
     """Every calibration that is kept with this run, oldest first."""
-    return sorted(load_findings(connection, owner_id, KEPT), key=lambda each: each["number"])
+    kept = sorted(load_findings(connection, owner_id, KEPT), key=lambda each: each["number"])
+    # `content` is a digest, which only tells a repeated calibration from a new one.
+    return [{key: each[key] for key in each if key != "content"} for each in kept]
 
 
 def assess(truths: Sequence[bool], beliefs: Sequence[float], bounds: Sequence[bool] = ()) -> Result:
@@ -84,9 +87,8 @@ def _calibration_error(truth: Floats, p: Floats) -> Result:
     return intervals.figure(value, (max(value - margin, 0), min(value + margin, 1)), len(p))
 
 
-def share_true(reliability_bin: Result) -> Result:
-    share, n = reliability_bin["true"], reliability_bin["n"]
-    return intervals.figure(share, intervals.binomial(share, n), n)
+def _share_true(reliability_bin: Result) -> Result:
+    return intervals.proportion(reliability_bin["true"], reliability_bin["n"])
 
 
 def rules_to_label(study: Study, n: int) -> list[tuple[str, None, str | None]]:
@@ -99,7 +101,7 @@ def rules_to_label(study: Study, n: int) -> list[tuple[str, None, str | None]]:
 
 
 def _shown(result: Result, bounds: int) -> list[str]:
-    """Each of the metrics. A result that an earlier version stored lacks some intervals."""
+    """Each of the metrics. A result in a database of format 0001 lacks some intervals."""
     figures = (result["intervals"].get(name) for name in _METRICS)
     return [marked(interval(figure), bounds) for figure in figures]
 
@@ -136,7 +138,7 @@ def lay_out(result: Result) -> Layout:
                 f"{b['from']:.1f} to {b['from'] + 1 / _BINS:.1f}",
                 f"{b['n']:,}",
                 marked(fixed(b["belief"]), b.get("one_sided", result["one_sided"])),
-                interval(share_true(b)),
+                interval(_share_true(b)),
             ]
             for b in result["reliability"]
         ]
@@ -180,7 +182,7 @@ def tables(result: Result) -> dict[str, list[Result]]:
             for name, figure in (assessed["intervals"] or {}).items()
         ],
         "reliability": [
-            each | {end: share_true(each)[end] for end in ("low", "high")}
+            each | {end: _share_true(each)[end] for end in ("low", "high")}
             for each in result["reliability"]
         ],
         "statements": result.get("statements", []),
@@ -198,23 +200,26 @@ def _plot(result: Result, study: Study | None) -> plots.Axes | None:
     if not (bins := result["reliability"]):
         return None
     axes = plots.new_axes(3.0)
-    axes.plot([0, 1], [0, 1], color="grey", linewidth=0.6)
-    x, y = ([each[name] for each in bins] for name in ("belief", "true"))
-    reach = [[abs(share_true(b)[end] - b["true"]) for b in bins] for end in ("low", "high")]
-    axes.errorbar(x, y, reach, elinewidth=0.7, **plots.line(0) | plots.marker(0))
-    for each, *place in zip(bins, x, y, strict=True):
-        axes.annotate(f"{each['n']:,}", (place[0], place[1]), (3, 3), textcoords="offset points")
+    beliefs, shares, sizes = ([each[name] for each in bins] for name in ("belief", "true", "n"))
     bounds = f", {result['one_sided']:,} of them bounds" * bool(result["one_sided"])
-    axes.set(
-        xlabel=f"Belief (numbers: statements{bounds})",
-        ylabel="Share labelled true (95% interval)",
-    )
+    label = f"Belief (numbers: statements{bounds})"
+    place = plots.belief_axis(axes, "x", label, np.repeat(beliefs, sizes))
+    # The line of a judge that is right as often as it is sure. In log-odds it is a curve.
+    ideal = expit(np.linspace(-28, 28, 561))
+    axes.plot(place(ideal), ideal, color="grey", linewidth=0.6)
+    reach = [[abs(_share_true(b)[end] - b["true"]) for b in bins] for end in ("low", "high")]
+    axes.errorbar(place(beliefs), shares, reach, elinewidth=0.7, **plots.line(0) | plots.marker(0))
+    for n, x, y in zip(sizes, place(beliefs), shares, strict=True):
+        axes.annotate(f"{n:,}", (x, y), (3, 3), textcoords="offset points")
+    axes.set_ylabel("Share labelled true (95% interval)")
     return axes
 
 
 ANSWERS = {"Can the judge be trusted?": headline}
 FIGURES = {
     "reliability": plots.Plot(
-        _plot, "The judge's reliability.", "No plot of reliability: run `whyscore calibrate FILE`."
+        _plot,
+        "The judge's reliability. A well-calibrated judge lies on the grey line.",
+        "No plot of reliability: run `whyscore calibrate FILE`.",
     )
 }

@@ -6,7 +6,8 @@ from whyscore.analysis.layout import Grid, Layout, Result, interval, marked, unw
 from whyscore.analysis.stats import intervals
 from whyscore.analysis.stats.intervals import FEWEST_ROWS
 from whyscore.analysis.study import Study, records
-from whyscore.method.design import Design, differences
+from whyscore.method.design import differences
+from whyscore.store.findings import judge_key
 from whyscore.wording import probability
 
 _LISTED = ("item_id", "formula", "position", "claim", "rule_a", "rule_b", "p_true_a", "p_true_b")
@@ -16,7 +17,7 @@ _FLAGS = ("one_sided_a", "one_sided_b")
 def compare_claims(a: Study, b: Study, top: int) -> Result:
     first, second = (s.claims[s.claims.p_true.notna()] for s in (a, b))
     both = first.merge(second, on=["item_id", "position", "claim"], suffixes=("_a", "_b"))
-    same_judge = _judge(a.run.design) == _judge(b.run.design)
+    same_judge = judge_key(a.run.design) == judge_key(b.run.design)
     # Otherwise a difference of wording would be taken for one of judgement.
     pairs = both if same_judge else both[both.rule_a == both.rule_b]
     pairs = pairs.assign(difference=pairs.p_true_b - pairs.p_true_a, formula=pairs.formula_a)
@@ -43,11 +44,6 @@ def compare_claims(a: Study, b: Study, top: int) -> Result:
         "agreement": _agreement(apart, same_judge) if len(apart) else None,
         "largest_differences": records(largest, *_LISTED, *_FLAGS),
     }
-
-
-def _judge(design: Design) -> object:
-    endpoint, method = design.endpoint("check"), design.method
-    return endpoint.model, endpoint.provider, method.judge, method.samples, method.recipe.check
 
 
 def _agreement(pairs: pd.DataFrame, same_judge: bool) -> Result:
@@ -87,12 +83,10 @@ def _agreement(pairs: pd.DataFrame, same_judge: bool) -> Result:
 
 
 def _kappa(same: Result, true_a: float, true_b: float) -> Result:
-    """Cohen's: the share of like verdicts, on a scale where chance is 0."""
     chance = true_a * true_b + (1 - true_a) * (1 - true_b)
     if chance == 1:
         return intervals.figure(None, None, same["n"])
-    ends = (key for key in ("value", "low", "high") if same[key] is not None)
-    return same | {key: max(float((same[key] - chance) / (1 - chance)), -1) for key in ends}
+    return intervals.kappa(same, float(chance))
 
 
 def _figures(agreement: Result) -> Result:

@@ -8,14 +8,14 @@ from sklearn.preprocessing import normalize
 
 from whyscore.analysis.embedding import Vectors
 
-_FIT_ON = 6_000
+_FIT_ON = 6_000  # topics at once, since clustering holds the distance of every pair
 # Groups merge while their rules are, on average, this much more alike than two rules at random.
-_LEAST_KINSHIP = 0.1
+_LEAST_LIKENESS = 0.1
 # Cosine to the mean of a theme's other rules. Unrelated sentences stay well below it.
 _LEAST_SIMILARITY = 0.35
 _WELL_INSIDE = 0.6
 # Cosine to an example. Rules on other topics of the same field seldom reach it.
-LEAST_FIT = 0.5
+_LEAST_FIT = 0.5
 
 Numbers = NDArray[np.int64]
 
@@ -70,7 +70,7 @@ def _groups(sample: Vectors, themes: int | None) -> Numbers:
     if len(sample) < 2:
         return np.ones(len(sample), np.int64)
     distances = squareform(np.clip(1 - sample @ sample.T, 0, 2), checks=False)
-    cut = (themes, "maxclust") if themes else (1 - _LEAST_KINSHIP, "distance")
+    cut = (themes, "maxclust") if themes else (1 - _LEAST_LIKENESS, "distance")
     return np.asarray(fcluster(linkage(distances, "average"), *cut))
 
 
@@ -93,7 +93,7 @@ def assign(vectors: Vectors, examples: Vectors, themes: Numbers) -> tuple[Number
         nearest.append(near.argmax(axis=1))
         similarity.append(near.max(axis=1).clip(-1, 1))
     fit = np.concatenate(similarity)
-    return np.where(fit >= LEAST_FIT, themes[np.concatenate(nearest)], 0), fit
+    return np.where(fit >= _LEAST_FIT, themes[np.concatenate(nearest)], 0), fit
 
 
 def representatives(vectors: Vectors, most: int) -> list[int]:

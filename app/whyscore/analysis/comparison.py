@@ -21,7 +21,6 @@ from whyscore.analysis.predictors import compare_predictors, lay_out_predictors
 from whyscore.analysis.stats import intervals
 from whyscore.analysis.stats.reliability import reliability
 from whyscore.analysis.study import Study, load_study
-from whyscore.defaults import ALPHA
 from whyscore.errors import UsageError
 from whyscore.method.design import differences
 from whyscore.method.terms import Terms
@@ -30,20 +29,19 @@ from whyscore.wording import count
 TEXTS = ("claim", "rule", "negation")
 
 
-def analyze(a: Study, other: str | Sequence[str], top: int, alpha: float = ALPHA) -> Result:
+def analyze(a: Study, other: Sequence[str], top: int, alpha: float) -> Result:
     """Each other run is set against the first. With several, they are under `comparisons`."""
-    names = [other] if isinstance(other, str) else list(other)
-    if len(set(names)) < len(names):
+    if len(set(other)) < len(other):
         raise UsageError("A run is named twice. Name each once.")
     found, beliefs = [], [_beliefs(a)]
     draws = {a.run.design.method.draw}
-    for name in names:  # One at a time, since each may fill much of the memory.
+    for name in other:  # One at a time, since each may fill much of the memory.
         b = load_study(a.connection, name, *TEXTS)
         found.append(_compare(a, b, top, alpha))
         if _is_another_draw(a, b) and b.run.design.method.draw not in draws:
             draws.add(b.run.design.method.draw)
             beliefs.append(_beliefs(b))
-    several = {"runs": [a.run.name, *names], "terms": a.terms.as_dict(), "comparisons": found}
+    several = {"runs": [a.run.name, *other], "terms": a.terms.as_dict(), "comparisons": found}
     result = found[0] if len(found) == 1 else several
     return result | {"reliability": _reliability(beliefs) if len(beliefs) > 1 else None}
 

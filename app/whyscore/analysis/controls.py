@@ -171,9 +171,11 @@ def _of_opposite(found: Result) -> str:
     if found["n"] < stats.FEWEST_EXPLANATIONS:
         said = f"There is no verdict on the opposite prediction from {basis}."
     else:
-        how = "more" if found["low"] > 0 else "less" if found["high"] < 0 else "not clearly more"
+        how = "not clearly believed more"
+        if found["low"] > 0 or found["high"] < 0:
+            how = f"believed {'more' if found['low'] > 0 else 'less'}"
         said = (
-            f"Reasons for the real prediction are believed {how} than reasons for its opposite: "
+            f"Reasons for the real prediction are {how} than reasons for its opposite: "
             f"{_difference(found)} over {basis}."
         )
     ends = [part for part in found["by_prediction"].values() if part["low"] is not None]

@@ -52,11 +52,12 @@ def analyze(study: Study) -> Result | None:
     if not (kept and kept["runs"]):
         return None
     state, found, draws = _state(study), sorted(kept["runs"].items()), kept["draws"]
+    outdated = [name for name, each in found if each.pop("state") != state]
     return {
         "run": study.run.name,
-        "comparisons": [each for _, each in found if each["state"] == state],
-        "outdated": [name for name, each in found if each["state"] != state],
-        "reliability": draws if draws and draws["state"] == state else None,
+        "comparisons": [each for name, each in found if name not in outdated],
+        "outdated": outdated,
+        "reliability": draws if draws and draws.pop("state") == state else None,
     }
 
 

@@ -7,7 +7,7 @@ from matplotlib.ticker import MaxNLocator
 
 from whyscore.analysis import plots
 from whyscore.analysis.layout import Grid, Layout, Result, interval, terms_of
-from whyscore.analysis.stats import intervals
+from whyscore.analysis.stats.intervals import proportion
 from whyscore.analysis.study import Study
 
 # A claim's id, its explanation's id and its keyword.
@@ -32,20 +32,16 @@ def describe(study: Study, keywords: Keywords) -> Result:
     for side, part in items.groupby(items.prediction.fillna("none")):
         reasons += [
             {"prediction": side, "reasons": int(n), "explanations": int(size)}
-            | {"share": _share(size, len(part))}
+            | {"share": proportion(size / len(part), len(part))}
             for n, size in part.groupby("n_claims").size().items()
         ]
         own = used[used.pk.isin(part.pk)].drop_duplicates(["pk", "key"])
         commonest += [
             {"prediction": side, "keyword": own.keyword[own.key == key].mode()[0]}
-            | {"explanations": int(size), "share": _share(size, len(part))}
+            | {"explanations": int(size), "share": proportion(size / len(part), len(part))}
             for key, size in own.groupby("key").size().nlargest(_LISTED).items()
         ]
     return {"reasons": reasons, "keywords": commonest}
-
-
-def _share(some: int, of: int) -> Result:
-    return intervals.figure(some / of, intervals.binomial(some / of, of), of)
 
 
 def lay_out(result: Result) -> Layout:
@@ -79,7 +75,7 @@ def _reasons(result: Result, study: Study | None) -> plots.Axes | None:
     width = 0.8 / sides.ngroups
     for n, (side, part) in enumerate(sides):
         sizes = part.explanations.groupby(part.reasons.clip(upper=_MOST_REASONS)).sum()
-        shares = [_share(size, sizes.sum()) for size in sizes]
+        shares = [proportion(size / sizes.sum(), sizes.sum()) for size in sizes]
         axes.bar(
             sizes.index + (n + 0.5) * width - 0.4,
             [100 * share["value"] for share in shares],

@@ -25,7 +25,6 @@ _SERIES = [
     ("#aa5588", (0, (9, 2)), "v", "\\\\\\\\"),
     ("#666666", (0, (4, 1.2, 1, 1.2, 1, 1.2)), "P", "----"),
 ]
-COLOURS = {"P": "#0072b2", "U": "#d55e00", "none": "#666666"}
 _STYLE: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "whyscore",
@@ -111,7 +110,7 @@ def wrap(text: str, width: int = 26) -> str:
     )
 
 
-def saturates(beliefs: Any) -> bool:
+def _saturates(beliefs: Any) -> bool:
     """Whether a plain axis would pile half of them on its ends."""
     known = np.asarray(beliefs, dtype=float)
     known = known[np.isfinite(known)]
@@ -125,7 +124,7 @@ def belief_axis(
 
     It also makes room for `ends`, those of the beliefs' intervals, unless they are 0 or 1.
     """
-    if not saturates(beliefs):
+    if not _saturates(beliefs):
         axes.set(**{f"{which}label": label, f"{which}lim": (-0.02, 1.02)})
         return lambda p: np.asarray(p, dtype=float)
 
@@ -141,18 +140,13 @@ def belief_axis(
     return place
 
 
-def intervals(
-    rows: Sequence[Sequence[Any]], label: str, reference: float | None = None, beliefs: bool = False
-) -> Axes:
+def intervals(rows: Sequence[Sequence[Any]], label: str, reference: float | None = None) -> Axes:
     """A row is a name, a value, its interval's two ends (or None), and optionally its series."""
     names = [wrap(row[0]) for row in rows]
     lines = max((name.count("\n") + 1 for name in names), default=1)
     axes = new_axes(0.7 + len(rows) * (0.07 + 0.115 * lines))
     values = np.array([row[1:4] for row in rows], dtype=float).reshape(-1, 3)
     axes.set_xlabel(wrap(label, 32))
-    if beliefs and saturates(values[:, 0]):
-        place = belief_axis(axes, "x", label, values[:, 0], values[:, 1:])
-        values, reference = place(values), reference if reference is None else place(reference)
     for n, (row, (value, low, high)) in enumerate(zip(rows, values, strict=True)):
         style = point(row[4] if len(row) > 4 else 0)
         axes.plot([low, high], [n, n], color=style["color"])

@@ -113,9 +113,8 @@ def _measures(
 
     def predicted_p(label: str) -> Result:
         yes, no = counts.get(f"P/{label}", 0), counts.get(f"U/{label}", 0)
-        if not (n := yes + no):
-            return intervals.figure(None, None, 0)
-        return intervals.figure(yes / n, intervals.binomial(yes / n, n), n)
+        n = yes + no
+        return intervals.proportion(yes / n, n) if n else intervals.figure(None, None, 0)
 
     recall, rate = predicted_p("P"), predicted_p("U")
     found: Result = dict.fromkeys((*_MEASURES, "precision_range", "withheld"))

@@ -7,12 +7,11 @@ import numpy as np
 
 from whyscore.analysis.layout import Grid, Layout, Result, interval
 from whyscore.analysis.stats import intervals
-from whyscore.method.labels import majority
+from whyscore.method.labels import WORDS, majority
 from whyscore.wording import count
 
 Votes = dict[str, dict[str, bool | None]]  # by statement, then by rater
 
-_WORDS = {True: "true", False: "false", None: "unsure"}
 _LISTED, _MOST_PAIRED = 20, 10
 
 
@@ -31,7 +30,7 @@ def describe(votes: Votes) -> Result:
         "tied": sum(each["label"] is None for each in disputed),
         "unsure": sum(set(labels.values()) == {None} for labels in votes.values()),
         "raters": [
-            {"rater": rater} | {word: given[rater, label] for label, word in _WORDS.items()}
+            {"rater": rater} | {word: given[rater, label] for label, word in WORDS.items()}
             for rater in raters
         ],
         **_agreement(votes, raters),
@@ -57,10 +56,7 @@ def _agreement(votes: Votes, raters: list[str]) -> Result:
     seen = intervals.mean(alike(true), is_share=bool(sizes.max() == 2))
     # By chance: each rater says true as often as they did, whatever the statement.
     chance = float(alike(sure * true.sum(axis=0) / sure.sum(axis=0).clip(1)).mean())
-    if chance > 1 - 1e-9:
-        return {"agreement": seen, "kappa": None}
-    ends = (end for end in ("value", "low", "high") if seen[end] is not None)
-    kappa = seen | {end: max((seen[end] - chance) / (1 - chance), -1.0) for end in ends}
+    kappa = None if chance > 1 - 1e-9 else intervals.kappa(seen, chance)
     return {"agreement": seen, "kappa": kappa}
 
 
@@ -79,7 +75,7 @@ def sentence(found: Result) -> str:
 
 
 def lay_out(found: Result) -> Layout:
-    words = list(_WORDS.values())
+    words = list(WORDS.values())
     rows = [[each["rater"], *(f"{each[word]:,}" for word in words)] for each in found["raters"]]
     layout: Layout = [
         Grid(f"Labels of {count(found['statements'], 'statement')}", ["rater", *words], rows)
@@ -104,7 +100,7 @@ def lay_out(found: Result) -> Layout:
         [
             each["statement"],
             *(", ".join(_who(each, label)) for label in (True, False)),
-            "left out" if each["label"] is None else _WORDS[each["label"]],
+            "left out" if each["label"] is None else WORDS[each["label"]],
         ]
         for each in found["disputed"][:_LISTED]
     ]
@@ -131,7 +127,7 @@ def tables(found: Result | None) -> dict[str, list[Result]]:
             if pair[name]
         ],
         "disputed": [
-            {"statement": each["statement"], "rater": rater, "label": _WORDS[label]}
+            {"statement": each["statement"], "rater": rater, "label": WORDS[label]}
             for each in found["disputed"]
             for rater, label in each["labels"].items()
         ],

@@ -68,14 +68,15 @@ class Analysis(NamedTuple):
 
 _CALIBRATED = _parameter(bool, False, "", "Use p_calibrated, from `calibrate --fit`.")
 # The settings of work that pays for calls.
-SPENDING = ("speed", "money", "action")
+_SPENDING = ("speed", "money", "action")
 
+_ALPHA = _parameter(float, ALPHA, "X", "The share of label U that is in fact P.", gt=0, lt=1)
 _Runs = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
-# `compare` takes these in either way: as a command it also keeps its result, and as a route not.
+# Both for the command `compare`, which keeps its result, and for the route, which only reads.
 _COMPARED = _parameters(
     other=_parameter(_Runs, ..., "B [C]...", "The runs to compare with.", min_length=1),
     top=_parameter(int, 10, "N", "Rows to list.", ge=0),
-    alpha=_parameter(float, ALPHA, "X", "The share of hidden positives among U.", gt=0, lt=1),
+    alpha=_ALPHA,
 )
 
 ANALYSES = {
@@ -99,15 +100,17 @@ ANALYSES = {
                 Path | None, None, "FILE", "Write the map as .csv or .xlsx, to correct it."
             ),
         ),
-        settings=(*SPENDING, "column", "encoding"),
+        settings=(*_SPENDING, "column", "encoding"),
         not_run="The reasons are not tested against the data yet. Run `whyscore evidence`.",
     ),
     "summary": Analysis(
         "summary",
-        "Run-level figures with intervals, and how many more items each cell needs.",
+        "Mean belief and consistency, with intervals, and how many more items would narrow them.",
         "Belief and precision",
         _parameters(
-            precision=_parameter(float, PRECISION, "X", "The margin to plan for.", gt=0, lt=1),
+            precision=_parameter(
+                float, PRECISION, "X", "The half-width of the interval to plan for.", gt=0, lt=1
+            ),
             calibrated=_CALIBRATED,
         ),
     ),
@@ -121,7 +124,7 @@ ANALYSES = {
             sample=_parameter(int, 200, "N", "Distinct rules to draw.", ge=1, le=10**6),
             seed=_parameter(int, 0, "N", "Another seed gives another sample.", ge=0, lt=2**32),
         ),
-        settings=SPENDING,
+        settings=_SPENDING,
         not_run="No control was run, so mean belief has nothing to be set against. "
         "Run `whyscore controls`.",
     ),
@@ -133,13 +136,9 @@ ANALYSES = {
     ),
     "aggregates": Analysis(
         "aggregates",
-        "The five aggregates side by side.",
+        "Compare the five ways to give an explanation one score.",
         "Aggregates",
-        _parameters(
-            alpha=_parameter(
-                float, ALPHA, "X", "The share of hidden positives among U.", gt=0, lt=1
-            )
-        ),
+        _parameters(alpha=_ALPHA),
     ),
     "themes": Analysis(
         "themes",
@@ -204,7 +203,7 @@ ANALYSES = {
             ),
         ),
         settings=(
-            *SPENDING,
+            *_SPENDING,
             *("models", "recipe", "top_logprobs", "judge", "samples"),
             *("limit", "sample", "column", "encoding"),
         ),

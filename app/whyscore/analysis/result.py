@@ -9,7 +9,7 @@ import pandas as pd
 
 from whyscore.analysis import plots
 from whyscore.analysis.figure_files import FigureFiles
-from whyscore.analysis.layout import Result, as_html
+from whyscore.analysis.layout import Layout, Result, as_html
 from whyscore.defaults import COLUMN_MM
 from whyscore.exports.formats import as_json
 from whyscore.log import printable
@@ -21,7 +21,7 @@ class AnalysisResult:
 
     def __init__(self, module: Any, data: Result, study: Any = None) -> None:
         self._module, self._data, self._study = module, data, study
-        self.layout = module.lay_out(data)
+        self._layout: Layout = module.lay_out(data)
 
     def to_dict(self) -> Result:
         """What the command prints with --json."""
@@ -55,7 +55,7 @@ class AnalysisResult:
             if isinstance(part, str)
             else f"{part.title}\n"
             + pd.DataFrame(part.rows, columns=part.columns).to_string(index=False)
-            for part in (*self.layout, BELIEF)
+            for part in (*self._layout, BELIEF)
         )
         return printable("\n\n".join(parts))
 
@@ -64,4 +64,4 @@ class AnalysisResult:
             f'<img alt="{name}" src="{plots.data_url(plots.as_svg(figure))}">'
             for name, figure in self.figures.items()
         )
-        return as_html([*self.layout, BELIEF]) + "".join(images)
+        return as_html([*self._layout, BELIEF]) + "".join(images)

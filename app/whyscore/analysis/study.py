@@ -1,7 +1,7 @@
 """One run as data frames, read from one snapshot."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -24,6 +24,7 @@ _NOT_RANDOM = {
     "mixed": "come from separate imports, in which rows had unequal chances of being taken",
 }
 
+# `saw` is what the explaining model was shown. `sampled_cell` is the prediction and label as given.
 _ITEMS = f"""
 SELECT items.id AS pk, items.item_id, items.formula, items.label, items.status, items.source_id,
     COALESCE(items.prediction, predictions.prediction) AS prediction,
@@ -71,7 +72,7 @@ class Study:
     claims: pd.DataFrame
     # The input's items in each cell, such as "U/P". More than the run has, after --sample.
     population: dict[str, int]
-    sampling: Sampling = field(default_factory=Sampling)
+    sampling: Sampling
     # The map that the aggregates of `items` went through, after --calibrated.
     calibrated: Result | None = None
 

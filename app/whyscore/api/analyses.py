@@ -3,16 +3,19 @@
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from whyscore.analysis.figure_files import FigureFiles as FigureFiles
-from whyscore.analysis.figure_files import write
+from whyscore.analysis.figure_files import FigureFiles, write
 from whyscore.analysis.figure_files import write_figure as write_figure
-from whyscore.analysis.parameters import checked as checked
+from whyscore.analysis.layout import Layout
+from whyscore.analysis.parameters import checked
 from whyscore.analysis.registry import ANALYSES
 from whyscore.errors import NotFoundError, UsageError, require
 from whyscore.settings.fields import Settings
 from whyscore.store.database import Database
+
+if TYPE_CHECKING:
+    from whyscore.analysis.result import AnalysisResult
 
 
 def address_of(database: Database) -> str:
@@ -50,6 +53,11 @@ def read(
         if (result := module.analyze(study, **parameters)) is None:
             raise NotFoundError(entry.not_run, code="not_run", analysis=kind)
     return result, study
+
+
+def layout_of(result: "AnalysisResult") -> Layout:
+    """Its paragraphs and tables, for the command line. Their form is not public."""
+    return result._layout
 
 
 def write_report(

@@ -7,10 +7,12 @@ from pathlib import Path
 from whyscore.analysis import calibration, raters
 from whyscore.analysis.layout import Result
 from whyscore.analysis.study import Study, load_study
-from whyscore.api.planning import Estimate, find_run, name_from
-from whyscore.api.tasks import Account, run_task
+from whyscore.api.planning import find_run, name_from
+from whyscore.api.tasks import WHEN_QUEUED, Account, run_task
+from whyscore.engine.estimate import Estimate
 from whyscore.errors import UsageError
 from whyscore.exports.sheets import save_sheet
+from whyscore.inputs.files import warn
 from whyscore.inputs.statements import read_statements
 from whyscore.log import log
 from whyscore.method.design import Design
@@ -72,7 +74,7 @@ def calibrate(
         stored = stored if of_rules else []
     # Published sets of statements have such slips, and are not the user's to mend.
     for conflict in itertools.islice(labelled.conflicts.values(), _MOST_WARNINGS):
-        log.warning("input", message=f"{conflict} Until then, it is left out.")
+        warn(f"{conflict} Until then, it is left out.")
     votes = by_statement([*given, *stored, *given])  # in the file's order, with its labels last
 
     spelled = {same_rule(label.statement): label.statement for label in reversed(labelled.labels)}
@@ -89,8 +91,7 @@ def calibrate(
     if isinstance(found, Estimate):
         return found
     if found.pending:
-        advice = "When `whyscore status` shows it finished, the same command prints the result."
-        log.info("queued", message=f"{found.run} is queued for `whyscore worker`. {advice}")
+        log.info("queued", message=f"{found.run} is queued for `whyscore worker`. {WHEN_QUEUED}")
         return None
     more = {"map": fitted, "labels": raters.describe(votes), "blanks": labelled.blanks}
     more["conflicts"] = len(labelled.conflicts)
@@ -106,7 +107,7 @@ def _respelled(given: list[Label], own: dict[str, str]) -> tuple[list[Label], li
 
 
 def _sampled(statements: list[Statement], rows: list[str], n: int) -> list[Statement]:
-    """Rows are drawn, as in revision 0001, so that a sample which was paid for is in the cache."""
+    """Draws rows, and not statements, so that a database of format 0001 has the sample cached."""
     rng, by_text = random.Random(0), {same_rule(each.text): each for each in statements}
     drawn = rng.sample(rows, min(n, len(rows))) + rng.sample(list(by_text), len(by_text))
     return [by_text[text] for text in dict.fromkeys(drawn) if text in by_text][:n]

@@ -3,8 +3,8 @@
 import hashlib
 import heapq
 
-from whyscore.api.planning import Estimate
-from whyscore.api.tasks import run_task
+from whyscore.api.tasks import WHEN_QUEUED, run_task
+from whyscore.engine.estimate import Estimate
 from whyscore.errors import UsageError
 from whyscore.log import log
 from whyscore.method.controls import SampledRule
@@ -31,8 +31,7 @@ def run_controls(settings: Settings, sample: int, seed: int) -> Estimate | str |
     if isinstance(found, Estimate):
         return found
     if any(task.task == CONTROLS.name and task.state == "queued" for task in found.tasks):
-        advice = "When `whyscore status` shows them finished, the same command prints the result."
-        log.info("queued", message=f"The controls are queued for `whyscore worker`. {advice}")
+        log.info("queued", message=f"The controls are queued for `whyscore worker`. {WHEN_QUEUED}")
         return ""
     return None
 

@@ -15,11 +15,12 @@ from typing import Any
 import anyio
 from anyio.to_thread import run_sync
 
+from whyscore.analysis.parameters import checked
 from whyscore.analysis.registry import ANALYSES
-from whyscore.api.analyses import checked
-from whyscore.api.planning import Estimate, estimate_line
+from whyscore.api.planning import estimate_line
 from whyscore.api.service import Service
 from whyscore.api.subprocesses import Subprocesses
+from whyscore.engine.estimate import Estimate
 from whyscore.errors import (
     ApprovalError,
     BusyError,
@@ -29,6 +30,7 @@ from whyscore.errors import (
     require,
 )
 from whyscore.exports.formats import as_json
+from whyscore.method.labels import WORDS
 from whyscore.settings.fields import Settings
 from whyscore.store import labels, runs
 from whyscore.store.database import Database
@@ -132,8 +134,7 @@ def _check_judge(database: Database, settings: Settings) -> bool:
         stored = labels.load_labels(connection, runs.get_run(connection, settings.run).id)
     if all(each.label is None for each in stored):
         raise UsageError("No rule is labelled true or false yet. Label some first.")
-    words = {True: "true", False: "false", None: "unsure"}
-    rows = [json.dumps(each._asdict() | {"label": words[each.label]}) for each in stored]
+    rows = [json.dumps(each._asdict() | {"label": WORDS[each.label]}) for each in stored]
     with tempfile.TemporaryDirectory(prefix="whyscore-") as folder:
         (path := Path(folder, "rule-labels.jsonl")).write_text("\n".join(rows))
         calibrate(path, settings.but(offline=True, sample=None, limit=None), fit=False)

@@ -1,38 +1,32 @@
 """A command's items: staged from files, rows or another run, then brought into the run."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import Connection
 
 from whyscore.api.sampling import SamplingRecord, input_arguments
-from whyscore.errors import UsageError, require
+from whyscore.errors import UsageError
 from whyscore.inputs import files
 from whyscore.inputs.columns import Columns
 from whyscore.inputs.folders import without_side_files
 from whyscore.inputs.prompt_columns import for_recipe
-from whyscore.inputs.prose import prose_columns
 from whyscore.inputs.reading import ROWS_KEY, Reading
 from whyscore.inputs.sampling import Sample
 from whyscore.inputs.staging import StagingTable
-from whyscore.inputs.structures import Described, describe_all, with_plain_numbers
 from whyscore.inputs.text import codec_named
-from whyscore.log import Reminder, log
+from whyscore.log import log
 from whyscore.method.items import Item, Source
 from whyscore.method.recipe import DEFAULT_RECIPE, load_recipe
 from whyscore.settings.fields import Settings
 from whyscore.store import items
 from whyscore.store.controls import opposite_items
 from whyscore.store.database import Database
-from whyscore.store.items import numpy_descriptions
 from whyscore.store.runs import RunRecord
 from whyscore.store.samples import cell_counts, load_sampling
-from whyscore.store.structures import known_structure, save_structure, structure_key
 from whyscore.wording import storable
 
 
@@ -74,77 +68,6 @@ class SourceMatch:
     def is_unchanged(self) -> bool:
         now = {self.moved.get(n, source).key for n, source in self.same_content.items()}
         return bool(now) and now == {source.key for source in self.given}
-
-
-def describe_structures(
-    stage: StagingTable, database: Database, settings: Settings, run_ids: Sequence[int]
-) -> None:
-    """Describe the staged CIFs. Texts that these runs use are kept, so their calls stay cached."""
-    if not (numbers := stage.structures()):
-        return
-    waiting: dict[str, list[int]] = defaultdict(list)
-    with database.read_if_present() as connection:
-        in_use = numpy_descriptions(connection, run_ids) if connection else set()
-        for n in numbers:
-            key = structure_key(stage.structure(n)[0])
-            if connection and (known := known_structure(connection, key)):
-                formula, text = known
-                text = text if text in in_use else with_plain_numbers(text)
-                _fill(stage, n, Described(formula, text))
-            else:
-                waiting[key].append(n)
-    if not waiting:
-        return
-    require("cif")  # before a database is made for them
-    log.info("structures", message=f"Describing {len(waiting):,} structures.")
-    if not settings.dry_run:
-        database.open(create=True, journal=settings.journal)
-    cifs = (stage.structure(same[0])[0] for same in waiting.values())
-    results, progress = describe_all(cifs, settings.cif_timeout), Reminder(10)
-    for done, (found, (key, same)) in enumerate(zip(results, waiting.items(), strict=True), 1):
-        for n in same:
-            _fill(stage, n, found)
-        # Kept at once, since a large folder takes hours and may be interrupted.
-        if found.formula and found.description and not settings.dry_run:
-            with database.write() as connection:
-                save_structure(connection, key, found.formula, found.description)
-        if done < len(waiting) and progress.due():
-            log.info("structures", message=f"Described {done:,} of {len(waiting):,}.")
-
-
-def _fill(stage: StagingTable, n: int, found: Described) -> None:
-    item = stage.structure(n)[1]
-    item.formula, item.description = item.formula or found.formula, found.description
-    if found.error and not item.explanation:
-        item.problem, item.problem_detail = "bad structure", found.error
-    stage.replace(n, item)
-
-
-_MOST_NAMED = 5
-
-
-def unused_prose_columns(
-    database: Database, stage: StagingTable, run: RunRecord | None
-) -> list[str]:
-    """The columns to warn of, in the run as it will be once the staged items are imported."""
-    found = [name for n in range(len(stage.sources)) for name in prose_columns(stage.items(n))]
-    stored = run.options.prose_columns if run else []
-    if stored and not stage.sources:
-        return stored
-    if run and (stored or not stage.sources):
-        with database.read() as connection:
-            if not stored:  # The run may be older than this warning.
-                pending = islice(items.items_with(connection, run.id, "pending"), 200)
-                found += prose_columns(each.item for each in pending)
-            else:
-                staged = {source.key: source for source in stage.sources}
-                for n, old in items.sources_of(connection, run.id).items():
-                    if not (new := staged.get(old.key)):
-                        found += prose_columns(items.items_from(connection, n))
-                    elif not new.complete:
-                        rows = items.items_from(connection, n)
-                        found += prose_columns(row for row in rows if not stage.has(row.id))
-    return [name[:100] for name in list(dict.fromkeys(found))[:_MOST_NAMED]]
 
 
 # Flags that change what a file gives, so that it must be read again.
@@ -195,7 +118,7 @@ class Import:
                 if settings.is_flag(name) and getattr(settings, name) and not settings.sample:
                     raise UsageError(f"--{name} needs --sample N.")
         flags = tuple(getattr(settings, name) for name in _IMPORT_FLAGS)
-        flags += (encoding,) if encoding else ()  # so that stored digests hold without it
+        flags += (encoding,) if encoding else ()  # Unused flags stay out, so stored digests hold.
         if settings.sample and (settings.matched or settings.seed):
             flags += (settings.matched, settings.seed)
         if recipe.columns or not recipe.terms.is_default:
@@ -302,7 +225,7 @@ class Import:
     def _note(self, message: str) -> None:
         if message not in self.notes:
             self.notes.append(message)
-            log.warning("input", message=message)
+            files.warn(message)
 
     def to_do(
         self, connection: Connection | None, run: RunRecord | None, *statuses: str

@@ -3,13 +3,11 @@
 from typing import Any
 
 from whyscore.errors import NotFoundError
-from whyscore.method.labels import Label, same_rater, same_rule
+from whyscore.method.labels import WORDS, Label, same_rater, same_rule
 from whyscore.store import labels
 from whyscore.store.database import Database
 from whyscore.store.rule_sample import rule_of, sampled_rules
 from whyscore.store.runs import get_run
-
-_WORDS = {True: "true", False: "false", None: "unsure"}
 
 
 def sample(database: Database, run: str, rater: str, size: int, seed: int) -> list[dict[str, Any]]:
@@ -17,7 +15,7 @@ def sample(database: Database, run: str, rater: str, size: int, seed: int) -> li
     with database.read() as connection:
         run_id = get_run(connection, run).id
         given = {
-            same_rule(each.statement): _WORDS[each.label]
+            same_rule(each.statement): WORDS[each.label]
             for each in labels.load_labels(connection, run_id)
             if same_rater(each.rater) == same_rater(rater)
         }
@@ -29,7 +27,7 @@ def sample(database: Database, run: str, rater: str, size: int, seed: int) -> li
 
 def save(database: Database, run: str, rater: str, claim_id: int, rule: str, label: str) -> None:
     """`rule` is what the rater read, since the claim may have been scored again meanwhile."""
-    value = next(value for value, word in _WORDS.items() if word == label)
+    value = next(value for value, word in WORDS.items() if word == label)
     with database.write() as connection:
         run_id = get_run(connection, run).id
         if rule_of(connection, run_id, claim_id) != rule:

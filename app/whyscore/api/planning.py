@@ -14,9 +14,11 @@ import anyio
 from msgspec import json
 from sqlalchemy import Connection
 
-from whyscore.api.importing import Import, Rows, describe_structures, unused_prose_columns
+from whyscore.api.importing import Import, Rows
 from whyscore.api.opposites import control_of
 from whyscore.api.running import LocalRun, limits_of
+from whyscore.api.structures import describe_structures
+from whyscore.api.unused_prose import unused_prose_columns
 from whyscore.engine.context import RetryState, load_retry_state
 from whyscore.engine.estimate import ROUGH_SAMPLE, SAMPLE, Estimate, estimate, sample_of
 from whyscore.engine.runner import Mode
@@ -41,6 +43,7 @@ from whyscore.tasks import TASKS
 from whyscore.tasks.unit_task import UnitTask
 from whyscore.wording import between, count, dollars, hours, storable
 
+# The command line gets `Estimate` here, since it imports api alone.
 __all__ = ["Estimate", "Plan", "plan"]
 
 LARGE_RUN = 2000  # uncached calls
@@ -217,7 +220,7 @@ def plan(
     with ExitStack() as stack:
         imports = Import(database, settings, stack.enter_context(closing(StagingTable())), uploaded)
         has_input = bool(inputs) or rows is not None
-        if not has_input or settings.like or (database.exists() and not settings.dry_run):
+        if not has_input or settings.like or database.exists():
             database.open()
         like = find_run(database, settings.like, must=True) if settings.like else None
         if settings.run:
@@ -289,7 +292,7 @@ def _tasks_of(database: Database, run: RunRecord) -> list[str]:
     """`score` and `resume` finish all that was begun in a run."""
     with database.read() as connection:
         begun = units.tasks_of(connection, run.id)
-    if run.task != SCORE and not begun:  # An earlier version stored no statements.
+    if run.task != SCORE and not begun:  # A database of format 0001 has no statements.
         raise UsageError(f"To finish {run.name!r}, give its `whyscore {run.task}` command again.")
     return [name for name in TASKS if name in (run.task, *begun)]
 

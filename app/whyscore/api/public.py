@@ -12,11 +12,12 @@ from typing import TYPE_CHECKING, Any, Union
 import anyio.to_thread
 
 from whyscore.analysis.layout import Grid, as_html
-from whyscore.api import ANALYSES, analyses
+from whyscore.api import ANALYSES, FigureFiles, analyses
 from whyscore.api.importing import Rows
 from whyscore.api.planning import plan
 from whyscore.api.running import LocalRun
 from whyscore.defaults import COLUMN_MM
+from whyscore.engine.estimate import Estimate
 from whyscore.errors import UsageError, WhyscoreError
 from whyscore.exports import files
 from whyscore.inputs.records import MOST_COLUMNS, TOO_WIDE, bad, with_index
@@ -39,7 +40,7 @@ Input = Union[PathLike, Iterable[PathLike], Iterable[Mapping[str, Any]], "DataFr
 
 
 @contextmanager
-def in_python() -> Iterator[None]:
+def _in_python() -> Iterator[None]:
     """Errors and warnings name arguments, and not flags."""
     before, style.respell = style.respell, as_arguments
     try:
@@ -83,20 +84,20 @@ class Run:
         """What `whyscore status RUN --json` prints."""
         return asdict(statuses(self._database, self.name)[0])
 
-    @in_python()
+    @_in_python()
     def rows(self, level: str = "claims") -> list[dict[str, Any]]:
         """Its claims or explanations, in the order of the input, or its rows of a named view."""
         with self._database.read() as connection:
             table = queries.view_rows(connection, level, self.name)
             return [dict(zip(table.columns, row, strict=True)) for row in table.rows]
 
-    @in_python()
+    @_in_python()
     def to_dataframe(self, level: str = "claims") -> "DataFrame":
         """The same rows. Needs pandas."""
         with self._database.read() as connection:
             return _frame(queries.view_rows(connection, level, self.name))
 
-    @in_python()
+    @_in_python()
     def export(self, path: PathLike, level: Level = "claims") -> None:
         """Write the rows to a .csv, .jsonl, .parquet or .xlsx file.
 
@@ -104,7 +105,7 @@ class Run:
         """
         files.export(self._database, Path(path), self.name, level)
 
-    @in_python()
+    @_in_python()
     def report(
         self,
         path: PathLike,
@@ -117,7 +118,7 @@ class Run:
 
         The folder `plots` gets each figure, as svg, pdf or png, `width` millimetres wide.
         """
-        saved = analyses.FigureFiles.of({"plots": plots or None, "format": format, "width": width})
+        saved = FigureFiles.of({"plots": plots or None, "format": format, "width": width})
         analyses.write_report(self._database, self.name, Path(path), saved)
 
     def _as_names(self, other: Any) -> Any:
@@ -148,10 +149,10 @@ def _method(kind: str) -> Callable[..., Any]:
         if own := {"db", "run"} & (flags := given.get("settings", {})).keys():
             raise UsageError(f"A method of a run takes no {min(own)}=. Use whyscore.load.")
         given = {name: self._as_names(value) for name, value in given.items()}
-        with in_python():
+        with _in_python():
             settings = load_settings(**flags, db=analyses.address_of(self._database), run=self.name)
             result = analyses.analyze(kind, settings, given)
-        return result.as_dict() if hasattr(result, "as_dict") else result or None
+        return result.as_dict() if isinstance(result, Estimate) else result or None
 
     lines = [f"{name}: {field.description}" for name, field in entry.fields.items()]
     lines += [f"settings: the other flags of `whyscore {kind}`, with underscores."] * len(more)
@@ -166,7 +167,7 @@ for _kind in ANALYSES:
     setattr(Run, _kind, _method(_kind))
 
 
-@in_python()
+@_in_python()
 def score(source: Input = None, **settings: Any) -> Run:
     """Import and score a path, several paths, dicts or a DataFrame. The same call again resumes.
 
@@ -184,7 +185,7 @@ def score(source: Input = None, **settings: Any) -> Run:
 
 async def ascore(source: Input = None, **settings: Any) -> Run:
     """`score` for asyncio. If it is cancelled, the calls in flight are committed first."""
-    with in_python(), ExitStack() as stack:
+    with _in_python(), ExitStack() as stack:
         run, work = await anyio.to_thread.run_sync(_begin, stack, source, settings)
         if work:
             await work.wait_async()
@@ -192,14 +193,14 @@ async def ascore(source: Input = None, **settings: Any) -> Run:
     return run
 
 
-@in_python()
+@_in_python()
 def estimate(source: Input = None, **settings: Any) -> dict[str, Any]:
     """What `score` would take, as `--dry-run --json` prints it. Sends and writes nothing."""
     with plan(*_split(source), load_settings(**settings | {"dry_run": True})) as planned:
         return planned.estimate.as_dict()
 
 
-@in_python()
+@_in_python()
 def load(run: str | None = None, *, db: PathLike | None = None) -> Run:
     """A stored run. Without a name, the only one."""
     settings = load_settings(db=db)
@@ -208,7 +209,7 @@ def load(run: str | None = None, *, db: PathLike | None = None) -> Run:
         return Run(database, get_run(connection, run or settings.run).name)
 
 
-@in_python()
+@_in_python()
 def sql(query: str, *, db: PathLike | None = None) -> "DataFrame":
     """One read-only query, as `whyscore sql` runs it. Needs pandas."""
     with user_query(Database(load_settings(db=db).db).open(), query) as table:

@@ -1,8 +1,7 @@
 """Reading a database: statuses, explanations, queries and exports. Nothing here makes a call."""
 
 import itertools
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -72,10 +71,8 @@ class Results:
             taken = {run.name for run in runs.all_runs(connection)}
         return next(new for n in itertools.count(2) if (new := f"{like}-{n}") not in taken)
 
-    @contextmanager
-    def query(self, sql: str) -> Iterator[Table]:
-        with user_query(self.database, sql) as table:
-            yield table
+    def query(self, sql: str) -> AbstractContextManager[Table]:
+        return user_query(self.database, sql)
 
     def export(
         self, path: Path, run: str | None, level: str, usual: str | None = None

@@ -1,32 +1,29 @@
-"""Working on one run in this process, with its keys, limits and progress bar."""
+"""Working on one run in this process, with its keys and limits."""
 
 import asyncio
-import sys
 from concurrent.futures import wait
-from contextlib import suppress
 from urllib.parse import urlsplit
 
 import anyio
 from anyio.from_thread import start_blocking_portal
 
-from whyscore.api import notebook
+from whyscore.api.progress_display import show_progress
 from whyscore.engine.limits.dispatcher import Access, Limits, open_dispatcher
 from whyscore.engine.progress import RunProgress
 from whyscore.engine.runner import Mode, open_runner
 from whyscore.engine.stop_signal import StopSignal, first_of
 from whyscore.errors import StoppedError
-from whyscore.log import log, style
+from whyscore.log import log
 from whyscore.method.design import Design, Endpoint
 from whyscore.providers.openai.profiles import OPENAI_URL
 from whyscore.secrets import public_url
 from whyscore.settings.fields import Settings
 from whyscore.signals import FINISHING
 from whyscore.store.database import Database
+from whyscore.store.overlaps import warn_of_overlaps
 from whyscore.store.runs import RunRecord
 from whyscore.store.session import open_session
-from whyscore.store.status import warn_of_overlaps
 from whyscore.tasks import TASKS
-from whyscore.wording import dollars, duration
 
 
 def access_for(settings: Settings) -> Access:
@@ -58,66 +55,6 @@ def limits_of(settings: Settings) -> Limits:
     return Limits(
         settings.concurrency, settings.rpm, settings.tpm, settings.timeout, settings.patience
     )
-
-
-_LINE_SECONDS = 10
-
-
-def describe(progress: RunProgress) -> str:
-    parts = [f"{progress.scored + progress.failed:,}/{progress.items:,} items"]
-    if progress.failed:
-        parts.append(f"{progress.failed:,} failed")
-    rate = progress.calls / max(progress.seconds, 1)
-    parts.append(
-        progress.waiting or f"{progress.calls:,} calls, {rate:,.{0 if rate > 10 else 1}f}/s"
-    )
-    if progress.priced:
-        parts.append(dollars(progress.cost_usd))
-    if progress.seconds_left and not progress.waiting:
-        parts.append(f"{duration(progress.seconds_left)} left")
-    return ", ".join(parts)
-
-
-async def show_progress(progress: RunProgress) -> None:
-    """Until it is cancelled."""
-    if style.quiet or not sys.stderr:
-        return
-    with suppress(OSError, ValueError):  # The terminal may be closed, and the run goes on.
-        if notebook.is_open() and not style.json:
-            await notebook.show_bar(progress, describe)
-        else:
-            await (_show_bar if sys.stderr.isatty() and not style.json else _show_lines)(progress)
-
-
-async def _show_lines(progress: RunProgress) -> None:
-    while True:
-        await anyio.sleep(_LINE_SECONDS)
-        figures = {
-            name: getattr(progress, name) for name in ("scored", "failed", "pending", "calls")
-        }
-        log.info("progress", message=describe(progress), **figures)
-
-
-async def _show_bar(progress: RunProgress) -> None:
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, SpinnerColumn
-
-    columns = SpinnerColumn(), BarColumn(20), "{task.description}"
-    console = Console(stderr=True, force_jupyter=False, force_terminal=True)
-    with Progress(
-        *columns, console=console, auto_refresh=False, transient=True, redirect_stdout=False
-    ) as bar:
-        task = bar.add_task("")
-        while True:
-            done = progress.scored + progress.failed
-            bar.update(
-                task,
-                completed=done,
-                total=progress.items,
-                description=describe(progress),
-                refresh=True,
-            )
-            await anyio.sleep(0.25)
 
 
 class LocalRun:

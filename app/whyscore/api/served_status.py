@@ -32,6 +32,8 @@ class ServedStatus(RunStatus):
     # It sends no more calls, and is waiting for those in flight.
     pausing: bool
     delay: Delay | None
+    # Read or written by its embedded model since the server started, while it is at work.
+    embedded_tokens: int
     pilot: Pilot | None
     # Whether it holds the explanations that were scored one at a time.
     singles: bool

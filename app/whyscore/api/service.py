@@ -5,6 +5,7 @@ import re
 from collections.abc import AsyncIterator, Sequence
 from contextlib import ExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -26,16 +27,24 @@ from whyscore.engine.stop_signal import StopSignal
 from whyscore.errors import BusyError, StoppedError, UsageError, WhyscoreError
 from whyscore.log import log
 from whyscore.secrets import redact
-from whyscore.settings.designs import design_for, introduce, options_for, refuse_conflicts
+from whyscore.settings.designs import (
+    design_for,
+    introduce,
+    options_for,
+    refuse_conflicts,
+    server_design,
+)
 from whyscore.settings.fields import Settings, load_settings
 from whyscore.store import items, runs
 from whyscore.store.database import Database
+from whyscore.store.overlaps import warn_of_overlaps
 from whyscore.store.runs import RunRecord
 from whyscore.store.session import Session, open_session
-from whyscore.store.status import RunStatus, warn_of_overlaps
+from whyscore.store.status import RunStatus
 from whyscore.tasks import TASKS
 from whyscore.wording import dollars, storable
 
+# The names of the runs that collect the explanations which are scored one at a time.
 _SINGLES = re.compile("single-[0-9a-f]{6}")
 
 
@@ -64,11 +73,14 @@ class Service:
         self.active: dict[str, ActiveRun] = {}
         self._session, self._tasks = session, tasks
         self._importing, self._importing_one = anyio.CapacityLimiter(2), anyio.CapacityLimiter(1)
-        self._design = design_for(settings, None)
-        design = msgspec.json.encode(self._design)
-        # Named after its design, so that a server with other flags starts another.
-        self._singles = f"single-{hashlib.sha256(design).hexdigest()[:6]}"
+        self._flags, self._design = settings, server_design(settings)
         self._scoring_singles: list[ActiveRun] = []
+
+    @cached_property
+    def _singles(self) -> str:
+        """Named after its design, so that a server with other flags starts another."""
+        design = msgspec.json.encode(design_for(self._flags, None))
+        return f"single-{hashlib.sha256(design).hexdigest()[:6]}"
 
     async def status(self, name: str) -> ServedStatus:
         return (await self._served(await run_sync(self.results.statuses, name)))[0]
@@ -85,7 +97,7 @@ class Service:
         found = []
         for status, pilot in zip(statuses, await run_sync(pilots), strict=True):
             active = self.active.get(status.run) if status.state == "running" else None
-            if status.run == self._singles and status.pending and self._scoring_singles:
+            if self._scoring_singles and status.pending and status.run == self._singles:
                 # They hold no lock on their run, so the database alone calls it paused.
                 status.state, status.stop_message = "running", None
                 active = active or self._scoring_singles[0]
@@ -93,6 +105,7 @@ class Service:
                 **vars(status),
                 pausing=bool(active and active.stop_signal.is_set),
                 delay=active.progress.delay if active else None,
+                embedded_tokens=active.progress.embedded_tokens() if active else 0,
                 pilot=pilot,
                 singles=bool(_SINGLES.fullmatch(status.run)),
                 server_max_cost=self.settings.max_cost,
@@ -316,6 +329,7 @@ def _crash(error: BaseException) -> StoppedError:
 
 
 def _agree(planned: Plan, *, again: bool) -> None:
+    """Refuse a large run that nobody has agreed to. With `again`, an earlier agreement counts."""
     if not (planned.is_approved or (again and planned.options.agreed)) and planned.is_large:
         raise unapproved(planned.estimate)
     planned.options.agreed = True
@@ -323,7 +337,7 @@ def _agree(planned: Plan, *, again: bool) -> None:
 
 def check_settings(settings: Settings) -> Database:
     """What would make every run fail is refused before the server starts."""
-    design = design_for(settings, None)
+    design = server_design(settings)
     options_for(settings, design, None, None)
     introduce(settings, design, is_new=True)
     refuse_conflicts(settings, database := Database(settings.db))

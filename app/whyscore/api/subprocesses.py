@@ -12,6 +12,7 @@ from typing import Any
 import anyio
 from anyio.to_thread import run_sync
 
+from whyscore.analysis.parameters import checked
 from whyscore.api import ANALYSES, analyses, sandbox
 from whyscore.errors import NotFoundError, UsageError, WhyscoreError
 from whyscore.exports import files, formats
@@ -58,7 +59,7 @@ class Subprocesses:
         """Its JSON, from what is stored."""
         if kind not in ANALYSES:
             raise NotFoundError(f"There is no analysis {kind!r}. There are {', '.join(ANALYSES)}.")
-        parameters = analyses.checked(ANALYSES[kind].parameters, given)
+        parameters = checked(ANALYSES[kind].parameters, given)
         return await self._call(self._others, _analysis, self._address, run, kind, parameters)
 
     async def _reading_address(self) -> str:

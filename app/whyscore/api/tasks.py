@@ -8,7 +8,8 @@ from typing import NamedTuple
 from msgspec import json
 
 from whyscore.api.importing import Import
-from whyscore.api.planning import Estimate, Plan, find_run, name_from
+from whyscore.api.planning import Plan, find_run, name_from
+from whyscore.engine.estimate import Estimate
 from whyscore.errors import BusyError
 from whyscore.inputs.staging import StagingTable
 from whyscore.method.design import Design
@@ -30,6 +31,10 @@ class Account(NamedTuple):
     parent_id: int | None
     # An earlier account whose ceiling and prices a new one starts with.
     after: runs.RunRecord | None
+
+
+# What to tell a user whose task is queued.
+WHEN_QUEUED = "When `whyscore status` shows the work done, the same command prints the result."
 
 
 def run_task(

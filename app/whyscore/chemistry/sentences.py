@@ -24,7 +24,13 @@ _EVEN = (
     r"uniform|consisten(cy|t(?! with))|equal|same|identical|regular|var[yi]|spread|\b(un)?even"
     r"|differ|similar(?! to)|dispar|(wide|broad|narrow) (range|distribution)|homogen"
 )
-_AMOUNT = r"many|multiple|several|numerous|few|fewer|number of|more|four|\d"
+_AMOUNT = r"many|multiple|several|numerous|few|fewer|(?<!odd )(?<!even )number of|more|four|\d"
+_SIZE = "many|multi|several|numerous|few|number|count|four|larg|small|high|low|great|limited|just"
+# Said of a formula. As a noun, a complex is a metal atom with its ligands.
+_COMPLEX = (
+    r"complexity|complex,? (\w+ )?(stoichiometr|formula|ratio)"
+    r"|\b(is|are|too|very|more|less|\w+ly) complex\b"
+)
 
 CONDITIONS = (
     Condition(
@@ -73,6 +79,12 @@ CONDITIONS = (
             "|identical|electro-?positive",
         ),
         related=r"electro-?(nega|posi)tiv|\b(cat|an)ions?\b",
+        vocabulary=vocabulary(
+            "electro|negativ|positive|differ|(mis)?match|(dis)?similar|dispar|compar|same|close",
+            "var[yi]|gap|contrast|alike|equal|spread|identical|larg|big|small|wide|great|signific",
+            "substant|consider|pronounc|marked|slight|little|high|low|moderate|value|pauling|scale",
+            "between|two|another|over|under|less|exceed|above|below|cation|anion|combin|pair",
+        ),
         numbers=(1.7,),
         title="an electronegativity gap",
     ),
@@ -142,6 +154,9 @@ CONDITIONS = (
         r" (element|component|constituent|species)|multi-?(component|element|nary)"
         r"|binary|ternary|quinary",
         related=r"binary|ternary|higher|(different|distinct) elements",
+        vocabulary=vocabulary(
+            _SIZE, "binary|ternary|quaternary|quinary|nary|different|distinct|combin|simple|system"
+        ),
         numbers=(4,),
         title="having many elements",
     ),
@@ -152,9 +167,14 @@ CONDITIONS = (
         ("The synthesis has many steps.",),
         cue=_all(
             r"stoichiometr|formula|\bratio",
-            rf"simpl|complex|complicat|intricate|subscript|({_AMOUNT}|handful of) atoms",
+            rf"simpl|{_COMPLEX}|complicat|intricate|subscript|({_AMOUNT}|handful of) atoms",
         ),
         related=r"stoichiometr|formula|\bratio|subscript|atoms",
+        vocabulary=vocabulary(
+            _SIZE,
+            "stoichiometr|ratio|simpl|straightforward|complex|complicat|intricate|subscript",
+            "handful|unit|per|whole|integer|overly",
+        ),
         numbers=(20,),
         title="a complex formula",
     ),

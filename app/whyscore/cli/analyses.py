@@ -1,14 +1,16 @@
 """A command for each entry of the registry of analyses, and `report`."""
 
+import shlex
 from pathlib import Path
 from typing import Any
 
 import click
 
-from whyscore.api import ANALYSES, FigureFiles, load_settings
+from whyscore.api import ANALYSES, FigureFiles, Settings, load_settings
 from whyscore.cli import options, output
 from whyscore.cli.reading import open_run
 from whyscore.errors import UsageError
+from whyscore.log import log
 from whyscore.wording import BELIEF, flag_name
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
@@ -39,7 +41,7 @@ def _command(kind: str) -> click.Command:
         files = _figure_files(flags, saves_anyway=bool(entry.plot))
         given = {name: flags.pop(name) for name in entry.fields}
         result = analyses.analyze(kind, settings := load_settings(**flags), given, flag_name)
-        _print(result, as_json, settings.max_cost)
+        _print(result, as_json, settings)
         if not isinstance(result, str) and not hasattr(result, "as_dict"):
             if files.plots:
                 files.save(result.figures)
@@ -63,20 +65,27 @@ def _command(kind: str) -> click.Command:
     return click.command(kind, help=entry.help)(command)
 
 
-def _print(result: Any, as_json: bool, ceiling: float | None) -> None:
+def _print(result: Any, as_json: bool, settings: Settings) -> None:
+    from whyscore.api.analyses import layout_of
+    from whyscore.api.results import Results
+
     is_estimate = hasattr(result, "as_dict")
-    if isinstance(result, str):
+    if isinstance(result, str) and as_json:  # It only wrote a file, or queued its work.
+        if result:
+            log.info("no_result", message=result)
+        output.print_json(None)
+    elif isinstance(result, str):
         output.paragraph(result)
     elif as_json:
         output.print_json(result.as_dict() if is_estimate else result.to_dict())
     elif is_estimate:
         from whyscore.cli.summary import print_estimate
 
-        print_estimate(result, ceiling)
+        print_estimate(result, settings.max_cost)
     else:
-        for part in result.layout:
+        for part in layout_of(result):
             if getattr(part, "is_command", False):  # Wrapped, it could not be pasted.
-                output.say(part)
+                output.say(output.command(Results(settings.db), *shlex.split(str(part))[1:]))
             elif isinstance(part, str):
                 output.paragraph(part)
             else:

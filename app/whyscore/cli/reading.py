@@ -69,7 +69,7 @@ def show(item: str, run: str | None, as_json: bool, **flags: Any) -> None:
 @options.settings()
 def sql(query: str, form: str, **flags: Any) -> None:
     """Run one read-only query. The views are claim_scores, explanation_scores, token_scores,
-    left_out, claim_themes, call_log and run_costs.
+    left_out, claim_themes, claim_evidence, condition_evidence, rule_labels, call_log and run_costs.
     """
     from whyscore.api.results import formats
 
@@ -97,7 +97,6 @@ def export(file: Path, run: str | None, level: str, **flags: Any) -> None:
 
     With --run, the copy holds that run alone, with its controls, calls and findings.
     """
-
     results, usual = open_run(run, flags)
     rows = results.export(file, run, level, usual)
     what = f"{rows:,} rows" if rows is not None else f"the run {run}" if run else "the database"
@@ -109,7 +108,6 @@ def export(file: Path, run: str | None, level: str, **flags: Any) -> None:
 @options.settings()
 def copy(target: str, **flags: Any) -> None:
     """Copy the database, cache included, into an empty PostgreSQL database."""
-
     label, rows = open_run(None, flags)[0].copy_to(target)
     output.say(f"Copied {rows['runs']:,} runs and {rows['calls']:,} calls to {label}.")
 

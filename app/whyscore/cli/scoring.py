@@ -82,7 +82,8 @@ def _work(inputs: tuple[Path, ...], settings: Settings, as_json: bool) -> int:
 def pause_garbage_collection() -> None:
     """Collect less often: scanning the objects of calls in flight took a sixth of the CPU."""
     gc.freeze()
-    gc.set_threshold(50_000, 20, 20)
+    # The first number is above what 1,000 calls in flight hold.
+    gc.set_threshold(200_000, 20, 20)
 
 
 COMMANDS = [score, resume]

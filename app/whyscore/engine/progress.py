@@ -1,6 +1,7 @@
 """What a run has done so far, for a progress bar or a page to read."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -50,6 +51,8 @@ class RunProgress:
     started: float = field(default_factory=time.monotonic)
     # What it is waiting for, when that is not calls.
     waiting: str | None = None
+    # Tokens that the run's embedded model has read or written in this process.
+    embedded_tokens: Callable[[], int] = lambda: 0
     _last_reply: float = field(default_factory=time.monotonic)
     _troubles: dict[Endpoint, _Trouble] = field(default_factory=dict)
 
@@ -83,7 +86,9 @@ class RunProgress:
                     return Delay("rate limit", endpoint.provider, silence)
             elif not trouble.answered_since and now - trouble.first > _OUTAGE_AFTER:
                 return Delay("outage", endpoint.provider, silence)
-        return Delay("no reply", None, silence) if silence > _SILENCE_AFTER else None
+        # The embedded model takes long over a reply, and its tokens show that it is working.
+        is_silent = silence > _SILENCE_AFTER and not self.embedded_tokens()
+        return Delay("no reply", None, silence) if is_silent else None
 
     def call_failed(self, endpoint: Endpoint, *, is_limit: bool) -> None:
         now, old = time.monotonic(), self._troubles.get(endpoint)

@@ -28,7 +28,8 @@ from whyscore.store.session import Session
 if TYPE_CHECKING:
     from whyscore.engine.batch.rounds import Rounds
 
-_PAGE, _MOST_UNSAVED = 200, 400  # units
+_PAGE = 200  # units loaded at a time
+_MOST_UNSAVED = 400  # finished units that may wait to be saved
 # Units in progress until the models are known to work, and units in a batch run's trial.
 TRIAL_UNITS = 16
 _REPLAY_UNITS = 64  # in progress when every reply comes from the cache
@@ -112,7 +113,7 @@ class Mode:
     # Send a few units through all their rounds before the rest.
     trial: bool = False
     poll_seconds: float = 30
-    keep_going: bool = False
+    keep_going: bool = False  # even if nearly every call fails
 
 
 class Runner:
@@ -187,13 +188,11 @@ async def open_runner(
     """`tasks` holds every known task. The run's options say which of them it works on."""
     retry_state = await session.read(load_retry_state, run, offline=mode.offline)
     now = await session.read(units.counts, run.id, *run.options.tasks)
-    progress.items, progress.scored, progress.failed = (
-        sum(now.values()),
-        now["scored"],
-        now["failed"],
-    )
+    progress.items = sum(now.values())
+    progress.scored, progress.failed = now["scored"], now["failed"]
     cost = await session.read(status.cost_of, run.id)
     progress.cost_usd, progress.priced = cost or 0.0, cost is not None
+    progress.embedded_tokens = lambda: dispatcher.embedded_tokens(run.design)
     async with anyio.create_task_group() as background:
         context = Context(run, session, dispatcher, background, retry_state, stop_signal, progress)
         yield (runner := Runner(context, tasks, mode))

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from whyscore.inputs.columns import ColumnError, bare
-from whyscore.inputs.files import expand, read_file
+from whyscore.inputs.columns import ColumnError
+from whyscore.inputs.files import expand, read_file, warn
 from whyscore.inputs.records import MOST_COLUMNS, bad
 from whyscore.inputs.text import codec_named
 from whyscore.inputs.values import text_of
-from whyscore.log import log
 from whyscore.method.labels import same_rule
+from whyscore.method.placeholders import bare
 
 MOST_THEMES, MOST_EXAMPLES, _LONGEST_NAME = 500, 5000, 200
 # The name of a row whose examples, and the rules that are nearest to them, get no theme.
@@ -29,8 +29,8 @@ def read_codebook(given: Path, encoding: str | None = None) -> Codebook:
     themes: Codebook = {}
     names: dict[str, str] = {}
     places: dict[str, tuple[str, int]] = {}
-    for path in expand([given], _note):
-        for line, cells in read_file(path, _known, _note, codec_named(encoding)):
+    for path in expand([given], warn):
+        for line, cells in read_file(path, _known, warn, codec_named(encoding)):
             try:
                 if not (row := _row(cells)):
                     continue
@@ -90,7 +90,3 @@ def _is_prose(cell: Any) -> bool:
 def _known(headers: Iterable[Any]) -> float:
     names = [name for name in list(headers)[:MOST_COLUMNS] if isinstance(name, str)]
     return sum(len(name) < 200 and (bare(name) in _NAME or _is_example(name)) for name in names)
-
-
-def _note(message: str) -> None:
-    log.warning("input", message=message)

@@ -9,7 +9,7 @@ from typing import Any
 
 from whyscore.errors import UsageError
 from whyscore.inputs.records import MOST_COLUMNS, TOO_WIDE
-from whyscore.method.placeholders import bare as bare
+from whyscore.method.placeholders import bare
 from whyscore.method.recipe import Recipe
 
 # The headers that are recognised for each role.

@@ -11,9 +11,15 @@ from whyscore.inputs.json_files import read_json
 from whyscore.inputs.records import MOST_CELL_CHARACTERS, Known, Record, bad
 from whyscore.inputs.text import WESTERN, open_text, without_garbled
 from whyscore.inputs.workbooks import read_workbook
+from whyscore.log import log
 
 _TEXT = ("csv", "tsv", "txt", "json", "jsonl", "ndjson", "cif")
 _KINDS = (*_TEXT, "xlsx", "parquet")
+
+
+def warn(message: str) -> None:
+    """The usual `note` of the functions here: a warning about an input that is still read."""
+    log.warning("input", message=message)
 
 
 def kind_of(path: Path) -> str | None:

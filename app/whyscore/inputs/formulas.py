@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-from whyscore.inputs.columns import bare
+from whyscore.method.placeholders import bare
 from whyscore.method.terms import spelling
 
 _LABEL = re.compile(

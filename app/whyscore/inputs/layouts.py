@@ -9,8 +9,9 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from whyscore.inputs.columns import NAMES, TEXT_ROLES, ColumnError, bare
+from whyscore.inputs.columns import NAMES, TEXT_ROLES, ColumnError
 from whyscore.method.calls import Failed, Reply, Token
+from whyscore.method.placeholders import bare
 from whyscore.method.replies.beliefs import normalize, read_belief
 from whyscore.method.replies.text import read_explanation
 from whyscore.providers.openai.wire import reply_from

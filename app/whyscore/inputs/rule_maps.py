@@ -1,6 +1,5 @@
 """A user's map of rules to conditions, and their file of conditions."""
 
-import re
 import tomllib
 import unicodedata
 from collections.abc import Collection
@@ -9,11 +8,12 @@ from typing import Any
 
 from whyscore.errors import InputError
 from whyscore.inputs import values
-from whyscore.inputs.columns import ColumnError, Columns, bare
-from whyscore.inputs.files import expand, read_file
+from whyscore.inputs.columns import ColumnError, Columns
+from whyscore.inputs.files import expand, read_file, warn
 from whyscore.inputs.records import bad
-from whyscore.log import log
+from whyscore.inputs.text import codec_named
 from whyscore.method.evidence.conditions import Mapped
+from whyscore.method.placeholders import bare
 
 COLUMNS = ("rule", "condition", "holds", "direction")
 _HOLDS = dict.fromkeys(("1", "1.0", "1,0", "true", "yes"), True)
@@ -27,18 +27,17 @@ def rule_key(rule: str) -> str:
     return " ".join(text.split()).lstrip("' ")
 
 
-def read_map(given: Path, conditions: Collection[str]) -> dict[str, Mapped | None]:
+def read_map(
+    given: Path, conditions: Collection[str], encoding: str | None
+) -> dict[str, Mapped | None]:
     """By `rule_key`. None is a rule that the user maps to no condition."""
     columns = Columns({}, {name: name for name in COLUMNS})
     names = {bare(name): name for name in conditions}
     found: dict[str, Mapped | None] = {}
     headers: set[str] = set()
 
-    def note(message: str) -> None:
-        log.warning("input", message=message)
-
-    for path in expand([given], note):
-        for line, cells in read_file(path, columns.known, note, None):
+    for path in expand([given], warn):
+        for line, cells in read_file(path, columns.known, warn, codec_named(encoding)):
             try:
                 roles = columns.roles(tuple(cells))
                 headers.update(roles)
@@ -70,7 +69,7 @@ def _mapped(row: dict[str, str], names: dict[str, str]) -> Mapped | None:
     holds, direction = row.get("holds", "").casefold(), row.get("direction", "").casefold()
     if holds not in _HOLDS:
         raise ColumnError(f"holds is 1 or 0, not {holds[:40]!r}.")
-    if not re.fullmatch("easier|harder", direction):
+    if direction not in ("easier", "harder"):
         raise ColumnError(f"direction is easier or harder, not {direction[:40]!r}.")
     return Mapped(
         names[bare(condition)], _HOLDS[holds], "easier" if direction == "easier" else "harder"

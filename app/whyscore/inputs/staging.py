@@ -34,7 +34,7 @@ class StagingTable:
         self._db.executescript(
             """
             CREATE TABLE ids (id TEXT PRIMARY KEY, fingerprint, place, repeats) WITHOUT ROWID;
-            CREATE TABLE items (n INTEGER PRIMARY KEY, source, stratum, id, score, cif, item);
+            CREATE TABLE items (n INTEGER PRIMARY KEY, source, cell, id, score, cif, item);
             CREATE INDEX by_source ON items (source);
             CREATE TABLE chosen (n INTEGER PRIMARY KEY);
             CREATE TABLE partners (file, id, used, value, PRIMARY KEY (file, id));
@@ -62,20 +62,20 @@ class StagingTable:
                 cause = f"the id {base!r} is also that of a different row ({where})."
                 raise bad(name, item.line, cause)
             item.id = f"{base}-{count}"
-        stratum = f"{item.prediction or ''}/{item.label or ''}"
-        row = len(self.sources) - 1, stratum, item.id, item.prediction_score, cif, _encode(item)
+        cell = f"{item.prediction or ''}/{item.label or ''}"
+        row = len(self.sources) - 1, cell, item.id, item.prediction_score, cif, _encode(item)
         self._change("INSERT INTO items VALUES (NULL, ?, ?, ?, ?, ?, ?)", row)
 
     def keep(self, limit: int | None, sample: Sample | None, note: Callable[[str], None]) -> None:
         """Apply --sample, then --limit. Neither removes a row that the run already has."""
         if sample and (cells := self.cells()):
-            strata: dict[int, dict[str, int]] = defaultdict(dict)
-            for index, stratum, count in self._rows(
-                "SELECT source, stratum, count(*) FROM items GROUP BY source, stratum"
+            counts: dict[int, dict[str, int]] = defaultdict(dict)
+            for index, cell, count in self._rows(
+                "SELECT source, cell, count(*) FROM items GROUP BY source, cell"
             ):
-                strata[index][stratum] = count
+                counts[index][cell] = count
             for index, source in enumerate(self.sources):
-                source.cells = source.cells or strata[index]
+                source.cells = source.cells or counts[index]
             self._keep_sample(sample, cells, note)
         if limit:
             beyond = "SELECT n FROM items ORDER BY n LIMIT -1 OFFSET ?"
@@ -88,7 +88,7 @@ class StagingTable:
         self, sample: Sample, cells: dict[str, int], note: Callable[[str], None]
     ) -> None:
         def rows(cell: str) -> Iterator[Candidate]:
-            found = self._rows("SELECT score, id, n FROM items WHERE stratum = ?", cell)
+            found = self._rows("SELECT score, id, n FROM items WHERE cell = ?", cell)
             return ((score, draw_of(item_id, sample.seed), n) for score, item_id, n in found)
 
         chosen: list[int] = []
@@ -113,7 +113,7 @@ class StagingTable:
 
     def cells(self) -> dict[str, int]:
         """How many items there are in each prediction/label cell."""
-        return dict(self._rows("SELECT stratum, count(*) FROM items GROUP BY stratum"))
+        return dict(self._rows("SELECT cell, count(*) FROM items GROUP BY cell"))
 
     def items(self, source: int | None = None) -> Iterator[Item]:
         where = "" if source is None else f"WHERE source = {source:d}"

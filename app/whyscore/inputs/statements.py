@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from whyscore.errors import InputError, UsageError
-from whyscore.inputs.columns import ColumnError, Columns, bare
-from whyscore.inputs.files import expand, read_file, stem_of
+from whyscore.inputs.columns import ColumnError, Columns
+from whyscore.inputs.files import expand, read_file, stem_of, warn
 from whyscore.inputs.records import Record, bad
 from whyscore.inputs.text import codec_named
-from whyscore.inputs.values import text_of
-from whyscore.log import log
+from whyscore.inputs.values import MISSING, text_of
 from whyscore.method.labels import Label, same_rater, same_rule
+from whyscore.method.placeholders import bare
 
 MOST_RATERS, _LONGEST_NAME = 200, 200
 
@@ -29,8 +29,7 @@ _LABELS: dict[str, bool | None] = {
     for label, words in ((True, _TRUE), (False, _FALSE), (None, _UNSURE))
     for word in words.split()
 }
-# An empty cell, and how R, pandas and Excel write one.
-_BLANK = ("", "na", "n/a", "#n/a", "nan", "null", "none")
+_BLANK = ("", *MISSING)
 
 # These headers are compared without case, spaces, hyphens or underscores.
 _UNNAMED_LABELS = re.compile(r"labels|correct|(is)?true|truth|valid|verdict|answer|rating|t/?f")
@@ -64,8 +63,8 @@ def read_statements(
     columns, blanks, raters = Columns(chosen, _NAMES), 0, set()
     conflicts, rows = dict[str, InputError](), list[str]()
     found: dict[tuple[str, str], tuple[Label, Path, int]] = {}
-    for path in expand([given], _note):
-        records = list(read_file(path, columns.known, _note, codec_named(encoding)))
+    for path in expand([given], warn):
+        records = list(read_file(path, columns.known, warn, codec_named(encoding)))
         folder = path.parent.relative_to(given) if given.is_dir() else Path()
         file_name = text_of((folder / stem_of(path)).as_posix(), "rater") or "unnamed"
         for line, label in _labels(path, records, columns, rater, file_name):
@@ -91,10 +90,6 @@ def read_statements(
         raise bad(given, None, "no statement has a label. Write true, false or unsure beside each.")
     labels = [label for key, (label, _, _) in found.items() if key[0] not in conflicts]
     return Labelled(labels, blanks, conflicts, rows)
-
-
-def _note(message: str) -> None:
-    log.warning("input", message=message)
 
 
 def _labels(
@@ -176,7 +171,7 @@ def _raters(path: Path, words: dict[str, list[str]]) -> dict[str, str | None]:
         names["label"] = None
         # Beside labels, a column of 0 and 1 may be any other fact about the statement.
         if unused := [header for header in alike if not _NUMBERED_RATER.fullmatch(bare(header))]:
-            _note(
+            warn(
                 f"{path.name}: read the column label, and not {', '.join(unused[:5])}. If each is "
                 "a rater's, rename label to its rater's name too."
             )

@@ -18,7 +18,7 @@ _CLASSES = {
     **dict.fromkeys(("u", "false", "no", "0", "0.0", "0,0"), "U"),
 }
 # How R, pandas and Excel write a missing number. Never applied to text.
-_MISSING = ("na", "n/a", "#n/a", "nan", "null", "none")
+MISSING = ("na", "n/a", "#n/a", "nan", "null", "none")
 
 
 def text_of(value: Any, role: str) -> str | None:
@@ -42,7 +42,7 @@ def class_of(value: Any, role: str, classes: tuple[str, str] = ("P", "U")) -> st
         return None
     if found := _spellings(classes).get(spelling(text[:100])):
         return found
-    if text.casefold() in _MISSING:
+    if text.casefold() in MISSING:
         return None
     if classes != ("P", "U"):
         advice = f"The recipe's classes are {classes[0]!r} and {classes[1]!r}."
@@ -63,7 +63,7 @@ def _spellings(classes: tuple[str, str]) -> dict[str, str]:
 
 def score_of(value: Any) -> float | None:
     text = text_of(value, "prediction score")
-    if text is None or text.casefold() in _MISSING:
+    if text is None or text.casefold() in MISSING:
         return None
     try:
         # A score is at most 1, so its comma can only be a decimal one.

@@ -1,4 +1,4 @@
-"""The one seam between the method and the world: `ask(request) -> reply`."""
+"""How the method reaches a model, and its only I/O: `ask(request, read) -> reply`."""
 
 from collections.abc import Awaitable, Callable
 
@@ -19,6 +19,8 @@ class Request(Struct, frozen=True, gc=False):
     prefill: str | None = None
     # The reply is read no further than its first paragraph, so a back end may stop there.
     first_paragraph: bool = False
+    # These two only change the cache key, so that the same prompt is asked afresh: `draw` is
+    # --draw, and `sample` numbers the verdicts that are sampled for one check.
     draw: int = 0
     sample: int = 0
     # For the Decisions API: `prompt` is the input, `system` is the predicate, and the reply's text
@@ -67,6 +69,6 @@ class Deferred(Exception):
     """The reply is not available now. The row stays pending."""
 
 
-# Raises `Failed` for a reply that a step cannot use. So the cache can choose among attempts.
+# Reads a reply, and raises `Failed` if the step cannot use it. `ask` picks a stored reply by it.
 Read = Callable[[Reply], object]
 Ask = Callable[[Request, Read], Awaitable[Reply]]

@@ -23,6 +23,13 @@ _BEFORE_SUBJECT = re.compile(
     r"(?:the|this|that|such an?) (?:\w+ )?(?:compound|material|molecule|structure|synthesis))\b)"
 )
 _COMMA = re.compile(r", (?![^()]{0,200}\))")  # outside brackets
+# A comma that does not just add a phrase, as ", such as NaCl" and ", making it stable" do. With a
+# verb after it, a word in -ing may be the outcome's subject: ", making it is hard".
+_COMMA_OF_CLAUSE = re.compile(
+    rf"{_COMMA.pattern}(?!(?:such as|which|due to|because|thereby)\b"
+    rf"|[a-z]{{3,}}ing (?:to|in|it|its|for|the|an?)\b(?![^,]{{0,300}}{VERB.pattern}))"
+)
+_ARTICLE = re.compile(r"(?:the|an?) ")
 
 
 class Clauses(NamedTuple):
@@ -65,4 +72,5 @@ def _cut(body: str, start: int, *, needs_then: bool) -> re.Match[str] | None:
         found = list(mark.finditer(body, start))
         if len(found) == 1 or (found and mark is _THEN):
             return found[0]
-    return None
+    found = [] if needs_then else list(_COMMA_OF_CLAUSE.finditer(body, start))
+    return found[0] if len(found) == 1 and _ARTICLE.match(body, found[0].end()) else None

@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Iterable
 from typing import NamedTuple
 
+WORDS = {True: "true", False: "false", None: "unsure"}
 _QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 
 

@@ -15,7 +15,7 @@ NegationForm = Literal["same_condition", "changed_condition", "copy"]
 
 # Signs and comparisons are part of the meaning. A comma ends a phrase.
 _WORD = re.compile(r"\w+(?:\.\d+)?|[<>≤≥=≠+−%,;]|(?<!\w)-(?=\d)|(?<=\d)-(?!\w)")
-_NOT = re.compile(r"(?:\bca|\bwo)?n['’]t\b|(?<=\bcan)not\b|\bnon-?(?=\w)")
+_NOT = re.compile(r"(?:\bca|\bwo)?n['’]t\b|(?<=\bcan)not\b|\bnon-?(?!etheless)(?=\w)")
 # Words whose coming or going leaves a condition as it was.
 _FILLERS = frozenset(
     "a an the this that its it their they new novel given particular even if when whenever s "
@@ -30,13 +30,16 @@ _IDLE = _FILLERS | frozenset(
     "highly extremely quite rather relatively significantly successfully readily more most".split()
 )
 _PHRASE_END = frozenset(", ; and or but due because since while despite".split())
+# Between "un" and "ly", these only stress what is said: "undoubtedly stable" is stable.
+_STRESSING = "doubted|deniab|questionab|ambiguous|equivocal|usual|expected|surprising|fortunate"
 # Each reverses the sense of its phrase. So two in one phrase cancel: "unlikely to be unstable".
 _REVERSING = re.compile(
     r"not?|never|neither|nor|none|false|hardly|rarely|seldom|lack\w*|absen\w+|fail\w*|"
     r"less|least|little|low(?:e[rs]t?)?|few(?:er)?|below|small\w*|weak\w*|poor\w*|narrow\w*|short\w*|"
     r"negative\w*|decreas\w+|reduc\w+|minimi\w+|[<≤≠]|hard(?:er)?|difficult\w*|challeng\w+|"
     r"hinder\w*|prevent\w*|inhibit\w*|imped\w+|preclud\w+|undermin\w+|decompos\w+|collaps\w+|"
-    r"destabili\w+|disproportionat\w+|un(?!der|i[fqtov]|til|less)\w{3,}|"
+    r"destabili\w+|disproportionat\w+|"
+    rf"un(?!der|i[fqtov]|til|less|(?:{_STRESSING})ly)\w{{3,}}|"
     r"i[nm](?:stab|feas|poss|prob|plaus|compat|consist|sol|act|access|pract|abil|cap|bal|eff)\w*"
 )
 # The words that those are the opposites of.
@@ -45,6 +48,12 @@ _AFFIRMING = re.compile(
     r"strong|increas|facilitat|promot|enabl|support|success|exist|prepar|robust)\w*|"
     r"form(?:s|ed)?|ma[dk]es?|able|good"
 )
+_POSSIBLE = re.compile(
+    r"\b(?:may|might|(?:could|can)(?! (?:not|never|hardly)\b)|possibly|potentially|perhaps|"
+    r"sometimes|possible that)\b"
+)
+# Ahead of such a word, these state the outcome firmly or deny that it is possible.
+_FIRM = re.compile(r"[,;]|\b(?:not?|never|false|which|because|due|and|but)\b")
 _PRINCIPLE = re.compile(r"\W*the (?:\w+ )?principle\b.{0,60}?\bis that\b", re.IGNORECASE)
 
 
@@ -64,13 +73,16 @@ def negation_form(rule: str, negation: str) -> NegationForm | None:
             _meant(a, _IDLE) == _meant(b, _IDLE) for a, b in zip(first[1:], second[1:], strict=True)
         )
         return "copy" if same else "changed_condition"
+    # "It may form" and "it may not form" can both be true.
+    is_open = _is_only_possible(first.outcome) and _is_only_possible(second.outcome)
+    opposed: NegationForm | None = None if is_open else "same_condition"
     if _senses(first.outcome) != _senses(second.outcome):
-        return "same_condition"
+        return opposed
     old, new = (set(half.outcome) - _IDLE - _PHRASE_END for half in (first, second))
     if old <= new or new <= old or all(map(_has_sense, old ^ new)):
         return "copy"
     # Other words in the same sense: "unstable in air" against "unstable in water".
-    return None if any(map(_has_sense, old)) and any(map(_has_sense, new)) else "same_condition"
+    return None if any(map(_has_sense, old)) and any(map(_has_sense, new)) else opposed
 
 
 def is_valid(form: NegationForm | None, p_contradicts: float | None) -> bool:
@@ -122,6 +134,11 @@ def _halves(statement: str) -> _Halves | None:
     if not _meant(subject, _FILLERS) or {"if", "when", "that", "which", "whose"} & set(subject):
         return None
     return _Halves(False, subject, _words(statement[verb.start() :]))
+
+
+def _is_only_possible(outcome: list[str]) -> bool:
+    text = " ".join(outcome)
+    return bool((word := _POSSIBLE.search(text)) and not _FIRM.search(text, 0, word.start()))
 
 
 @lru_cache(maxsize=4096)

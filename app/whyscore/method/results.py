@@ -14,11 +14,13 @@ from whyscore.method.splitting import LeftOut
 
 
 class Aggregates(NamedTuple):
+    """Five ways to make an explanation's score from the beliefs in its rules."""
+
     mean_p: float
     min_p: float
     product_p: float
     geomean_p: float
-    all_true_low: float
+    all_true_low: float  # the least chance that all rules are true, however they are related
 
 
 def consistency(p_true: float, p_negation_true: float) -> str:
@@ -53,6 +55,8 @@ Status = Literal["pending", "scored", "failed"]
 
 
 class Text(Struct, gc=False):
+    """An explanation, rule or negation, with the call that wrote it, if a model did."""
+
     text: str
     call_id: int | None
 

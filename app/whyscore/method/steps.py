@@ -47,7 +47,8 @@ class Step(NamedTuple):
 
     role: Role
     kind: Literal["label", "statement", "explanation"]
-    # A made-up reply that the step can read, for estimates. It holds the mark, if it is a text.
+    # Makes up a reply that the step can read, for estimates. A text includes the second argument,
+    # a mark that keeps the replies to different requests apart.
     stand_in: Callable[[Request, str], str] = _first_label
     # For a check: its name in the table `checks`, and what the Decisions API is asked.
     subject: str | None = None
@@ -213,6 +214,7 @@ class Steps:
         return Text(read(reply), reply.call_id)
 
     async def _weigh(self, request: Request, step: Question) -> Belief:
+        """Belief in the first label against the second, from their logprobs."""
         read = partial(read_belief, labels=step.labels)
         return read(await self.ask(replace(request, top_logprobs=self.method.top_logprobs), read))
 

@@ -8,6 +8,8 @@ from whyscore.errors import StoppedError
 from whyscore.method.calls import Failed, Reply, Request
 
 # "overloaded": the server cannot hold this many calls at once.
+# "slow down": OpenAI's 429 for traffic that grew too fast.
+# "adapted": the server refused a field, which will be spelled another way.
 Kind = Literal[
     "unreachable", "timeout", "server error", "overloaded", "rate limit", "slow down", "adapted"
 ]

@@ -71,6 +71,7 @@ def charge_for(request: Request, reply: Reply, price: Price | None) -> Charge:
     if misreported:
         reply.input_tokens = reply.output_tokens = 0
         reply.cached_input_tokens = reply.cache_write_tokens = 0
+    # Counts that are too low for the texts do not prove what was billed.
     proven = reply.input_tokens * _MOST_BYTES_A_TOKEN > size and (
         reply.output_tokens > 0 or not reply.text or request.decision
     )

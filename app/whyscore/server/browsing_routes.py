@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 
 from whyscore.api.results import Level, Sort, Status
 from whyscore.server import bodies
-from whyscore.server.routes import Run, Scratch, Served, Side
+from whyscore.server.routes import Run, Scratch, Served, Spawned
 
 router = APIRouter()
 
@@ -82,11 +82,15 @@ def list_items(name: str, asked: Annotated[Browse, Query()], service: Served) ->
     "/runs/{name}/export", response_class=FileResponse, responses={200: {"content": {"*/*": {}}}}
 )
 async def export_run(
-    run: Run, asked: Annotated[Export, Query()], service: Served, side: Side, folder: Scratch
+    run: Run,
+    asked: Annotated[Export, Query()],
+    service: Served,
+    subprocesses: Spawned,
+    folder: Scratch,
 ) -> Response:
     """The rows that pass the filters, as a file. A theme or condition gives its own claims."""
     given = asked.given()
     filters = await run_sync(partial(service.results.filters, run, **given)) if given else None
-    await side.export(run, asked.level, path := folder / f"export.{asked.format}", filters)
+    await subprocesses.export(run, asked.level, path := folder / f"export.{asked.format}", filters)
     name = f"{run}-{asked.level}{'-filtered' if given else ''}.{asked.format}"
     return FileResponse(path, filename=name)

@@ -37,6 +37,8 @@ class Work(RequestBody):
 async def get_findings(run: Run, findings: Found, last: bool = False) -> Response:
     """The answers, figures and tables of the report, and an estimate for what costs money. Nothing
     is paid for. With `last`, at once what this route last gave, which may be out of date.
+
+    The reply is laid out for the web page, and its form may change. Programs use `analyses/{kind}`.
     """
     found = findings.last.get(run) if last else await findings.read(run)
     if not found:

@@ -4,7 +4,7 @@ from fastapi import APIRouter, Response
 from fastapi.responses import FileResponse
 
 from whyscore.server import bodies
-from whyscore.server.routes import Scratch, Served, Side
+from whyscore.server.routes import Scratch, Served, Spawned
 
 router = APIRouter()
 
@@ -16,7 +16,7 @@ def list_views(service: Served) -> dict[str, list[str]]:
 
 
 @router.post("/sql", response_model=bodies.SqlResult)
-async def run_sql(asked: bodies.Sql, subprocesses: Side) -> Response:
+async def run_sql(asked: bodies.Sql, subprocesses: Spawned) -> Response:
     """One read-only query."""
     return Response(await subprocesses.query(asked.query), media_type="application/json")
 
@@ -24,7 +24,7 @@ async def run_sql(asked: bodies.Sql, subprocesses: Side) -> Response:
 @router.post(
     "/sql/export", response_class=FileResponse, responses={200: {"content": {"text/csv": {}}}}
 )
-async def export_sql(asked: bodies.Sql, subprocesses: Side, folder: Scratch) -> Response:
+async def export_sql(asked: bodies.Sql, subprocesses: Spawned, folder: Scratch) -> Response:
     """Every row of one read-only query, with every digit, as CSV."""
     await subprocesses.save_query(asked.query, path := folder / "query.csv")
     return FileResponse(path, filename=path.name)

@@ -64,8 +64,9 @@ def _scratch() -> Iterator[Path]:
         yield Path(folder)
 
 
+# What a route can ask for: the service, its worker processes, and a folder for this request alone.
 Served = Annotated[Service, Depends(_service)]
-Side = Annotated[Subprocesses, Depends(_subprocesses)]
+Spawned = Annotated[Subprocesses, Depends(_subprocesses)]
 Scratch = Annotated[Path, Depends(_scratch)]
 
 
@@ -181,7 +182,7 @@ async def set_ceiling(run: Run, asked: bodies.Ceiling, service: Served) -> Serve
 
 
 @router.get("/runs/{name}/report", response_class=HTMLResponse)
-async def report_run(run: Run, subprocesses: Side, folder: Scratch) -> Response:
+async def report_run(run: Run, subprocesses: Spawned, folder: Scratch) -> Response:
     """The report, as `whyscore report` writes it. Needs the analysis extra."""
     await subprocesses.report(run, path := folder / "report.html")
     return FileResponse(
@@ -193,7 +194,7 @@ async def report_run(run: Run, subprocesses: Side, folder: Scratch) -> Response:
 
 
 @router.get("/runs/{name}/analyses/{kind}", response_model=dict[str, Any])
-async def analyze_run(run: Run, kind: str, request: Request, subprocesses: Side) -> Response:
+async def analyze_run(run: Run, kind: str, request: Request, subprocesses: Spawned) -> Response:
     """What the command `kind` prints with --json. Its parameters go in the query: `errors?top=5`,
     `compare?other=B&other=C`. Nothing is paid for or written: `themes` and `calibrate` give what is
     stored, or a 404 with the code `not_run`. Needs the analysis extra.

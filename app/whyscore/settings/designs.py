@@ -16,7 +16,6 @@ from whyscore.providers.openai.profiles import DEFAULT_MODEL, OPENAI_URL, profil
 from whyscore.providers.openai.wire import RESERVED_FIELDS
 from whyscore.providers.prices import price_needed, price_of
 from whyscore.secrets import public_url
-from whyscore.settings import designs
 from whyscore.settings.fields import Settings
 from whyscore.store import batches, spending
 from whyscore.store.database import Database
@@ -28,10 +27,21 @@ _BODIES = ("extra_body", "judge_extra_body")
 _GIVEN = (*MODELS, *_URLS, "provider", "judge_provider", "reasoning_effort", *_BODIES)
 
 
-def design_for(settings: Settings, base: Design | None) -> Design:
+def server_design(settings: Settings) -> Design:
+    """The design of a server's new runs, to check and to show, but not to store.
+
+    With no key and no model named, the server may only be meant for reading results. So the
+    embedded model is not looked up, which would need its extra and the network.
+    """
+    if settings.model or settings.api_key:
+        return design_for(settings, None)
+    return design_for(settings, None, Endpoint(embedded.full_name("local"), provider=""))
+
+
+def design_for(settings: Settings, base: Design | None, *known: Endpoint) -> Design:
     """With a stored design, only explicit flags change it. The environment and defaults do not."""
     given = _models_given(settings, base)
-    endpoints = _endpoints(given, base)
+    endpoints = _endpoints(given, base, list(known))
     if base and not settings.is_flag("recipe"):
         recipe_name, recipe = base.recipe_name, base.method.recipe
     else:
@@ -81,8 +91,10 @@ def _models_given(settings: Settings, base: Design | None) -> dict[str, str]:
     return given | {name: public_url(given[name]) for name in _URLS if name in given}
 
 
-def _endpoints(given: dict[str, str], base: Design | None) -> dict[Role, Endpoint]:
-    known = list(base.endpoints.values()) if base else []
+def _endpoints(
+    given: dict[str, str], base: Design | None, known: list[Endpoint]
+) -> dict[Role, Endpoint]:
+    known = known + list(base.endpoints.values() if base else ())
     endpoints: dict[Role, Endpoint] = {}
     for role in MODELS:
         if base and _inputs(role, given) == _inputs(role, base.given):
@@ -137,12 +149,13 @@ def refuse_conflicts(settings: Settings, database: Database) -> None:
 def design_of(
     database: Database, settings: Settings, existing: RunRecord | None, like: RunRecord | None
 ) -> Design:
+    """The design of the planned run. It may differ from the stored one only before any reply."""
     base = like or existing
-    design = designs.design_for(settings, base.design if base else None)
+    design = design_for(settings, base.design if base else None)
     if not existing:
         return design
     if not (differing := differences(existing.design, design)):
-        return designs.design_for(settings, existing.design) if like else design
+        return design_for(settings, existing.design) if like else design
     with database.read() as connection:
         if not spending.has_replies(connection, existing.id):
             return design
@@ -185,6 +198,7 @@ def check_batches(
 def options_for(
     settings: Settings, design: Design, existing: RunRecord | None, like: RunRecord | None
 ) -> RunOptions:
+    """The run's options, with this command's ceiling and prices."""
     options = (
         replace(existing.options)
         if existing
@@ -206,6 +220,7 @@ def options_for(
 
 
 def introduce(settings: Settings, design: Design, *, is_new: bool) -> None:
+    """Tell the user which models will be asked, and warn of what may surprise them."""
     writer, judge = design.endpoint("extract"), design.endpoint("check")
     said = f"Model: {writer.model}" + (f" at {writer.base_url}" if writer.base_url else "")
     if is_new and not settings.model:

@@ -83,7 +83,10 @@ class Settings(BaseSettings):
         "models", None, "URL", "Any OpenAI-compatible server. Default: OPENAI_BASE_URL, or OpenAI."
     )
     provider: Name | None = _setting(
-        "models", None, "NAME", "The server's name in the cache. Default: its host and port."
+        "models",
+        None,
+        "NAME",
+        "The name that the server's replies are stored under. Default: its host and port.",
     )
     judge_base_url: Url | None = _setting(
         "models", None, "URL", "Another server for the judge. Its key is WHYSCORE_JUDGE_API_KEY."
@@ -125,7 +128,12 @@ class Settings(BaseSettings):
         "method", 10, "N", "Verdicts for each check, with --judge sample.", ge=2, le=1000
     )
     draw: int = _setting(
-        "method", 0, "N", "Replicate N of extract, negate and check.", ge=0, le=1_000_000
+        "method",
+        0,
+        "N",
+        "Write and check the rules afresh, as repeat N of the run.",
+        ge=0,
+        le=1_000_000,
     )
     check_applies: bool = _setting(
         "method", False, "", "Also ask whether each rule's condition holds for its compound."
@@ -141,8 +149,8 @@ class Settings(BaseSettings):
         "input",
         None,
         "N|CELL=N,...",
-        "Import up to N items from each prediction/label cell, or a size for each, as in "
-        "U/P=396,U/U=800.",
+        "Import up to N items from each cell (a pair of prediction and label), or a size for "
+        "each, as in U/P=396,U/U=800. For calibrate: N statements in all.",
     )
     matched: bool = _setting(
         "input", False, "", "Sample label P, and for each take the label U of nearest score."
@@ -204,7 +212,7 @@ class Settings(BaseSettings):
 
     yes: bool = _setting("action", False, "", "Do not ask before a large run.")
     dry_run: bool = _setting("action", False, "", "Estimate. Sends and writes nothing.")
-    offline: bool = _setting("action", False, "", "Use only the cache.")
+    offline: bool = _setting("action", False, "", "Send nothing, and use only stored replies.")
     retry_failed: bool = _setting("action", False, "", "Ask again for the steps that failed.")
     keep_going: bool = _setting(
         "action", False, "", "Do not stop when nearly every row fails alike."

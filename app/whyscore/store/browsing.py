@@ -38,7 +38,7 @@ _SCORES = (
     .columns(*map(column, explanations.c.keys()))
     .subquery()
 )
-_MANY = 2000
+_MANY = 2000  # ids, past which a list of them is slow to sort by
 _PREDICTED = items.outerjoin(predictions, predictions.c.item_id == items.c.id)
 _WHOLE = _PREDICTED.outerjoin(explanations, explanations.c.item_id == items.c.id)
 
@@ -91,10 +91,7 @@ def browse(
     shown = select(items.c.id, *(each.label(name) for name, each in _COLUMNS.items()))
     rows = connection.execute(shown.select_from(_WHOLE).where(items.c.id.in_(ids)))
     by_id = {row[0]: dict(zip(_COLUMNS, row[1:], strict=True)) for row in rows}
-    claims = _claims(
-        connection,
-        [n for n in picked or () if n // CLAIMS_PER_ITEM in by_id],
-    )
+    claims = _claims(connection, [n for n in picked or () if n // CLAIMS_PER_ITEM in by_id])
     return Page(
         [by_id[pk] | {"claims": claims[pk]} for pk in ids if pk in by_id],
         total,

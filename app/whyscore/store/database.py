@@ -1,6 +1,7 @@
 """Opening a database: a SQLite file or a PostgreSQL server, checked and migrated."""
 
 import math
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
@@ -12,6 +13,7 @@ from sqlalchemy.exc import DBAPIError, IntegrityError, ProgrammingError
 from sqlalchemy.pool import NullPool
 
 from whyscore.errors import BusyError, StoppedError, UsageError, WhyscoreError
+from whyscore.log import log
 from whyscore.store import addresses
 from whyscore.store.locks import FileLocks, Locks, ServerLocks
 from whyscore.store.schema import REVISION, VERSION_TABLE
@@ -20,7 +22,7 @@ from whyscore.store.waiting import STEP_SECONDS, LockWait
 if TYPE_CHECKING:
     from sqlalchemy.ext.asyncio import AsyncEngine
 
-_MIGRATION_SECONDS = 600  # how long to wait for another process's migration
+_MIGRATION_LOCK = ""  # No run has this name.
 # With a write-ahead log, readers go on. Without one, this waits for them now, not at the commit.
 _BEGIN_WRITE = "BEGIN EXCLUSIVE"
 
@@ -62,14 +64,16 @@ class Database:
                 f"There is no database at {self.label}. "
                 "Start one with `whyscore score FILE`, or name another with --db."
             )
-        if revision != REVISION or journal:
+        if revision not in (None, REVISION):
+            self._upgrade()
+        if revision is None or journal:
             with self.explained(UsageError), self._migration_lock():
-                if self.path and revision is None:
-                    sqlite3.connect(self.path).close()  # Nothing else may create the file.
-                if self.path and (journal or revision is None):
+                if self.path:
+                    if revision is None:
+                        sqlite3.connect(self.path).close()  # Nothing else may create the file.
                     self._set_journal(journal or "wal")
-                if self._revision() != REVISION:
-                    self._migrate()
+                if self._revision() is None:
+                    self._create_tables()
         return self
 
     @contextmanager
@@ -201,21 +205,37 @@ class Database:
     def _migration_lock(self) -> Iterator[None]:
         if self.path and not self.path.parent.is_dir():
             raise UsageError(f"The folder for the database {self.label} does not exist.")
-        with self.lock("", wait=_MIGRATION_SECONDS):
+        with self.lock(_MIGRATION_LOCK, wait=math.inf):
             yield
 
-    def _migrate(self) -> None:
-        from alembic import command
-        from alembic.config import Config
+    def _create_tables(self) -> None:
+        from whyscore.store.migrating import migrate
 
-        package = Path(__file__).parents[1]
-        # In a checkout, the copy that an editable install made would go stale.
-        folder = package / "migrations"
-        folder = folder if (folder / "env.py").exists() else package.parents[1] / "migrations"
         with self._transaction(self._writer) as connection:
-            config = Config(attributes={"connection": connection})
-            config.set_main_option("script_location", str(folder).replace("%", "%%"))
-            command.upgrade(config, REVISION)
+            migrate(connection)
+
+    def _upgrade(self) -> None:
+        from whyscore.store.migrating import upgrade
+
+        if self.is_running(_MIGRATION_LOCK):
+            log.info("upgrade_awaited", message=f"Waiting while {self.label} is upgraded.")
+        if self.path and not all(os.access(at, os.W_OK) for at in (self.path, self.path.parent)):
+            raise UsageError(
+                f"{self.label} is in an earlier format, and is read-only. "
+                "Open a copy that whyscore may upgrade."
+            )
+        with self._migration_lock():
+            if self._revision() == REVISION:
+                return
+            untouched = "It is in an earlier format, and was left as it is."
+            try:
+                with self.write() as connection:
+                    upgrade(connection, self.label, self.is_running)
+            except StoppedError as error:
+                raise UsageError(f"{error} {untouched}", code=error.code, **error.facts) from error
+            except DBAPIError as error:  # a user without the right, or a table of the user's own
+                cause, _ = describe_fault(error.orig or error)
+                raise UsageError(f"Could not upgrade {self.label}: {cause}. {untouched}") from error
 
     def _set_journal(self, mode: str) -> None:
         connection = self._writer.raw_connection()

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, delete, insert, text
 
 from whyscore.store import bulk
+from whyscore.store.findings import claims_with_rules
 from whyscore.store.schema import condition_effects, premises
 
 # Kinds of finding: the result, the user's map, and their conditions.
@@ -17,8 +18,10 @@ SELECT items.id, items.item_id, items.fingerprint, formula, description, label, 
     COALESCE(items.prediction_score, predictions.score)
 FROM items LEFT JOIN predictions ON predictions.item_id = items.id
 WHERE items.run_id = :run ORDER BY items.item_id"""
-_OF_RUN = """FROM items JOIN claims ON claims.explanation_id = items.id
-    JOIN rules ON rules.claim_id = claims.id WHERE items.run_id = :run"""
+_RULES = """
+SELECT items.id, claims.id, rules.text
+FROM items JOIN claims ON claims.explanation_id = items.id JOIN rules ON rules.claim_id = claims.id
+WHERE items.run_id = :run ORDER BY claims.id"""
 
 
 class Facts(NamedTuple):
@@ -52,8 +55,8 @@ def digest_of(connection: Connection, run_id: int) -> str:
 
 def rules_of(connection: Connection, run_id: int) -> list[tuple[int, int, str]]:
     """The item's id, the claim's id and the text of each rule."""
-    query = text(f"SELECT items.id, claims.id, rules.text {_OF_RUN} ORDER BY claims.id")
-    return [(pk, claim, rule) for pk, claim, rule in connection.execute(query, {"run": run_id})]
+    found = connection.execute(text(_RULES), {"run": run_id})
+    return [(pk, claim, rule) for pk, claim, rule in found]
 
 
 def save(
@@ -63,8 +66,7 @@ def save(
     effects: Sequence[Mapping[str, Any]],
 ) -> None:
     """Replaces the run's evidence. A claim is a row of `premises`."""
-    now = rules_of(connection, run_id)  # Workers may have scored an item again meanwhile.
-    present = {claim for _, claim, _ in now}
+    present = claims_with_rules(connection, run_id)
     bulk.among(connection, "DELETE FROM premises WHERE claim_id IN {}", present)
     target = f"premises ({', '.join(premises.columns.keys())})"
     bulk.insert(connection, target, [row for row in claims if row[0] in present])

@@ -4,14 +4,13 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from more_itertools import chunked
 from msgspec import json
 from sqlalchemy import Connection, delete, insert, select
 
 from whyscore.method.design import Design
 from whyscore.store import bulk
 from whyscore.store.runs import RunRecord, all_runs
-from whyscore.store.schema import calibrated_scores, claims, findings, items, rules, themes
+from whyscore.store.schema import claims, findings, items, rules, themes
 
 # Kinds of finding. Each calibration is kept under KEPT and a hash of what it assessed.
 MAP, KEPT, CODEBOOK = "calibration map", "kept calibration", "codebook"
@@ -37,7 +36,7 @@ def save_themes(
     bulk.insert(connection, "themes (run_id, number, name)", numbered)
     query = select(themes.c.id).filter_by(run_id=run_id).order_by(themes.c.number)
     ids = connection.scalars(query).all()
-    present = _rule_ids(connection, run_id)
+    present = claims_with_rules(connection, run_id)
     rows = [(claim, ids[number - 1], near) for claim, number, near in members if claim in present]
     bulk.insert(connection, "theme_members (claim_id, theme_id, similarity)", rows)
 
@@ -45,16 +44,15 @@ def save_themes(
 def save_calibrated(
     connection: Connection, run_id: int, scores: Iterable[tuple[int, float]]
 ) -> None:
-    present = _rule_ids(connection, run_id)
-    for chunk in chunked(present, 500):
-        connection.execute(delete(calibrated_scores).where(calibrated_scores.c.claim_id.in_(chunk)))
+    present = claims_with_rules(connection, run_id)
+    bulk.among(connection, "DELETE FROM calibrated_scores WHERE claim_id IN {}", present)
     bulk.insert(
         connection, "calibrated_scores (claim_id, p)", [s for s in scores if s[0] in present]
     )
 
 
-def _rule_ids(connection: Connection, run_id: int) -> set[int]:
-    """Read again at the time of writing, since the run may have gone on meanwhile."""
+def claims_with_rules(connection: Connection, run_id: int) -> set[int]:
+    """Their ids. Ask when writing, since the run may have gone on since it was analysed."""
     joined = rules.join(claims).join(items, items.c.id == claims.c.explanation_id)
     query = select(rules.c.claim_id).select_from(joined).where(items.c.run_id == run_id)
     return set(connection.scalars(query))
@@ -101,7 +99,7 @@ def calibration_place(connection: Connection, run: RunRecord) -> tuple[int, str]
 
 
 def load_map(connection: Connection, run_id: int) -> dict[str, Any] | None:
-    """The map behind the run's p_calibrated. Revision 0001 kept it inside the calibration."""
+    """The map behind the run's p_calibrated. Format 0001 has it inside the calibration."""
     found = load_finding(connection, run_id, MAP)
     return found or (load_finding(connection, run_id, "calibration") or {}).get("map")
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from more_itertools import chunked
 from msgspec import Struct, json, structs
-from sqlalchemy import ColumnElement, Connection, bindparam, delete, insert, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, insert, select, update
 
 from whyscore.method.items import Item, Source
 from whyscore.store import bulk
@@ -159,8 +159,7 @@ def remove_absent(connection: Connection, source_id: int, present: Callable[[str
     """Take out the items that their file has lost. Their calls stay in the cache."""
     rows = connection.execute(select(items.c.id, items.c.item_id).filter_by(source_id=source_id))
     gone = [pk for pk, item_id in rows if not present(item_id)]
-    for chunk in chunked(gone, _PAGE):
-        connection.execute(delete(items).where(items.c.id.in_(chunk)))
+    bulk.among(connection, "DELETE FROM items WHERE id IN {}", gone)
     return len(gone)
 
 

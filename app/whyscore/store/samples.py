@@ -31,7 +31,7 @@ def cell_counts(connection: Connection, run_id: int) -> dict[str, int]:
 def load_sampling(connection: Connection, run_id: int) -> Sampling:
     if stored := load_finding(connection, run_id, _KIND):
         return msgspec.convert(stored, Sampling)
-    # An older database has no record. Files that were read together share their digest.
+    # A database of format 0001 has no record. Files that were read together share their digest.
     sources = sources_of(connection, run_id).values()
     if any(each.cells for each in sources) and len({each.digest for each in sources}) > 1:
         return Sampling(dict.fromkeys(cell_counts(connection, run_id), "mixed"))

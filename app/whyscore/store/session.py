@@ -34,8 +34,6 @@ class Stoppable(Protocol):
 class _FilesChanged(Exception):
     """The SQLite file was moved, replaced or deleted."""
 
-    pass
-
 
 class Transactions:
     """One connection. Calling it runs a function of the store in a transaction of its own."""
@@ -79,7 +77,7 @@ class Transactions:
                 await connection.close()
 
     def _check(self, connection: Connection) -> None:
-        pass
+        """Runs first in each transaction, for a subclass to refuse it."""
 
     async def _run(self, transact: Callable[[Connection], T]) -> T:
         if not self._connection:
@@ -166,6 +164,7 @@ class Session:
         self._stop_runs()
 
     async def look(self) -> None:
+        """Check that the file and the runs' locks are still there."""
         if isinstance(self.write, FileTransactions):
             await self.write.look()
         self._stop_runs()

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, func, select, update
 
 from whyscore.method.calls import Reply
 from whyscore.store import bulk
-from whyscore.store.runs import read_options
+from whyscore.store.runs import lock_row
 from whyscore.store.schema import batches, calls, costs, runs
 
 
@@ -103,8 +103,7 @@ def set_aside(connection: Connection, run_id: int) -> float:
 
 def free(connection: Connection, run_id: int) -> float:
     """Dollars under the ceiling that nobody has spent or set aside. Locks the run's row."""
-    row = select(runs.c.options).filter_by(id=run_id).with_for_update(key_share=True)
-    if (ceiling := read_options(connection.execute(row).scalar_one()).max_cost) is None:
+    if (ceiling := lock_row(connection, run_id).max_cost) is None:
         return float("inf")
     return ceiling - spent(connection, run_id) - set_aside(connection, run_id)
 

@@ -1,14 +1,12 @@
 """Where a run stands. Read from counters and an index, so that it is quick at any size."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields
 from typing import Any, Literal, get_args
 
 from sqlalchemy import Connection, func, select
 
 from whyscore.defaults import LARGE_LEFT_OUT, NEARLY_ALL
-from whyscore.log import log
-from whyscore.method.design import MODELS, Design
 from whyscore.store import units
 from whyscore.store.batches import Batch, batches_of
 from whyscore.store.database import Database
@@ -18,11 +16,10 @@ from whyscore.store.runs import (
     children_of,
     get_run,
     runs_with_items,
-    unfinished_runs,
 )
-from whyscore.store.schema import costs, explanation_counts, items
+from whyscore.store.schema import costs, explanation_counts
 from whyscore.store.spending import set_aside
-from whyscore.wording import count, mostly_bounds
+from whyscore.wording import count, mostly_bounds, storable
 
 # A run whose tasks differ has the state that comes first here.
 State = Literal["running", "queued", "stopped", "paused", "finished"]
@@ -110,9 +107,15 @@ class RunStatus:
 
 def statuses(database: Database, name: str | None = None) -> list[RunStatus]:
     """Of the named run, or of all."""
+    # Asked before the snapshot too, or a run that ends just after it would seem paused.
+    was_running = name is not None and database.is_running(storable(name))
+
+    def is_running(run: str) -> bool:
+        return (was_running and run == name) or database.is_running(run)
+
     with database.read() as connection:
         runs = [get_run(connection, name)] if name is not None else children_of(connection, None)
-        return [run_status(connection, run, database.is_running) for run in runs]
+        return [run_status(connection, run, is_running) for run in runs]
 
 
 def status_page(database: Database, offset: int, limit: int) -> tuple[int, list[RunStatus]]:
@@ -209,7 +212,7 @@ def _warnings(counts: ScoreCounts) -> Iterator[str]:
 def _state(
     run: RunRecord, task: str, counts: dict[str, int], is_running: Callable[[str], bool]
 ) -> State:
-    if task != SCORE and not any(counts.values()):  # An earlier version stored no units.
+    if task != SCORE and not any(counts.values()):  # A database of format 0001 has no units.
         return "stopped" if run.stop_message else "finished"
     if not counts["pending"]:
         return "finished"
@@ -232,41 +235,3 @@ def _batch_status(batch: Batch) -> BatchStatus:
         failed=batch.failed,
         created_at=batch.created_at,
     )
-
-
-def warn_of_overlaps(database: Database, run: RunRecord, but: Collection[str] = ()) -> None:
-    """Warn if another process is scoring the same items, whose calls would be paid twice.
-
-    `but` names the runs of this process, which do merge their calls.
-    """
-    with database.read() as connection:
-        for other in unfinished_runs(connection):
-            both_score = SCORE in run.options.tasks and SCORE in other.options.tasks
-            if other.id == run.id or other.name in but or not both_score:
-                continue
-            at_work = other.state == "queued" or database.is_running(other.name)
-            if (
-                at_work
-                and _ask_alike(run.design, other.design)
-                and (shared := _pending_in_both(connection, run.id, other.id))
-            ):
-                log.warning(
-                    "overlap",
-                    message=f"The run {other.name!r} is working on {count(shared, 'item')} that "
-                    f"{run.name!r} has too. Calls that both make at once are paid twice. To pay "
-                    f"once, stop {run.name!r} and resume it when the other has ended.",
-                    other=other.name,
-                    items=shared,
-                )
-
-
-def _ask_alike(one: Design, other: Design) -> bool:
-    """Whether some step has the same model, and so may make the same calls."""
-    pairs = ((one.endpoints[role], other.endpoints[role]) for role in MODELS)
-    return any((a.provider, a.model) == (b.provider, b.model) for a, b in pairs)
-
-
-def _pending_in_both(connection: Connection, run_id: int, other_id: int) -> int:
-    theirs = select(items.c.fingerprint).filter_by(run_id=other_id, status="pending")
-    ours = select(func.count()).select_from(items).filter_by(run_id=run_id, status="pending")
-    return connection.scalar(ours.where(items.c.fingerprint.in_(theirs.correlate(None)))) or 0

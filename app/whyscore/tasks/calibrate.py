@@ -65,7 +65,7 @@ def keep(connection: Connection, account: runs.RunRecord, **more: Any) -> dict[s
     if parent and judge_key(parent.design) == judge:
         owner, kind = parent.id, "calibration"
     earlier = findings.load_finding(connection, owner, kind)
-    if earlier and not earlier["reason"] and "raters" not in earlier:  # from revision 0001
+    if earlier and not earlier["reason"] and "raters" not in earlier:  # database format 0001
         _add_to_history(connection, owner, earlier | {"raters": []}, None, None)
     if not result["reason"]:
         content = whole["file"], whole["raters"], whole["statements"]

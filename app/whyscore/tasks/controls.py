@@ -2,7 +2,8 @@
 
 from whyscore.method.controls import TASK, SampledRule, Variants, weigh_paraphrase, weigh_placebo
 from whyscore.method.steps import Steps
-from whyscore.tasks.unit_task import UnitTask, together
+from whyscore.method.together import together
+from whyscore.tasks.unit_task import UnitTask
 
 
 async def _weigh(rule: SampledRule, steps: Steps) -> Variants:

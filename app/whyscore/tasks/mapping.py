@@ -12,6 +12,8 @@ from whyscore.tasks.unit_task import UnitTask
 
 
 class Rule(Struct, omit_defaults=True):
+    """A unit's input: a rule, and the conditions that it may be mapped to."""
+
     text: str
     # Of the catalogue's wording, so that rules are mapped again when it changes.
     version: str = ""
@@ -20,6 +22,8 @@ class Rule(Struct, omit_defaults=True):
 
 
 class Answer(Struct, omit_defaults=True):
+    """A unit's result: the mapping, or the reason why there is none."""
+
     mapped: Mapped | None = None
     reason: str | None = None
 

@@ -1,9 +1,8 @@
 """A task made from one function. Every task but scoring is one."""
 
-import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from sqlalchemy import Connection
 
@@ -45,13 +44,3 @@ class UnitTask(Generic[Input]):
         units.save(connection, run.id, finished)
         if self.conclude and not units.pending_ids(connection, run.id, self.name, limit=1):
             self.conclude(connection, run)
-
-
-async def together(*calls: Awaitable[Any]) -> list[Any]:
-    """Run steps at once, so that they share a batch. Use it in place of a task group, which
-    cancels the other calls when one raises, and so loses replies that are paid for.
-    """
-    found = await asyncio.gather(*calls, return_exceptions=True)
-    if errors := [each for each in found if isinstance(each, BaseException)]:
-        raise min(errors, key=lambda e: (isinstance(e, Failed), isinstance(e, Deferred)))
-    return found

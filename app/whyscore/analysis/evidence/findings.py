@@ -10,7 +10,6 @@ from whyscore.analysis.stats.counterexamples import counterexamples
 from whyscore.analysis.stats.effects import Evidence
 from whyscore.analysis.stats.ratios import weigh_ratio
 from whyscore.analysis.stats.sample import Sample
-from whyscore.method.evidence.conditions import Mapped
 from whyscore.method.evidence.readings import Column
 
 _NAMED = 20
@@ -26,7 +25,7 @@ def describe(
     conditions = []
     for name, column in columns.items():
         examples = {
-            side: asdict(counterexamples(sample, column, Mapped(name, holds, "harder"), names))
+            side: asdict(counterexamples(sample, column, holds, names))
             for side, holds in (("p_with", True), ("p_without", False))
         }
         row = {"condition": name, "title": titles[name], "definition": column.definitions[0]}

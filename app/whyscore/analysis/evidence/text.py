@@ -30,10 +30,10 @@ def _points(value: float | None) -> str:
     return fixed(None if value is None else 100 * value, "+.1f")
 
 
-def _span(effect: Result, key: str = "adjusted") -> str:
+def _span(effect: Result) -> str:
     if effect["low"] is None:
         return "-"
-    return f"{_points(effect[key])} ({_points(effect['low'])} to {_points(effect['high'])})"
+    return f"{_points(effect['adjusted'])} ({_points(effect['low'])} to {_points(effect['high'])})"
 
 
 def _band(effect: Result) -> str:
@@ -98,8 +98,9 @@ def headline(result: Result) -> str:
             said.append(f"No principle is borne out by {against}.")
     share = premises["false_share"]
     span = "" if share["low"] is None else f" ({interval(share, '.0%').replace(' (', ', ')}"
+    these = "this one" if coverage["mapped"] == 1 else f"these {coverage['mapped']:,} reasons"
     said.append(
-        f"Of these {count(coverage['mapped'], 'reason')}, {premises['false']:,}{span} "
+        f"Of {these}, {premises['false']:,}{span} "
         f"{'is' if premises['false'] == 1 else 'are'} false of their own {noun}, and "
         f"{premises['unclear']:,} cannot be settled."
     )

@@ -6,9 +6,8 @@ A view is the parameters of the page's address that show those claims.
 from collections import Counter
 from collections.abc import Iterator
 
-from matplotlib.text import Annotation
-
 from whyscore.analysis import plots
+from whyscore.analysis.evidence.figure import points_of
 from whyscore.analysis.evidence.text import principle_words
 from whyscore.analysis.layout import Result
 from whyscore.analysis.study import Study
@@ -71,9 +70,8 @@ def _principles(result: Result) -> dict[str, Result]:
 
 def _principle_points(axes: plots.Axes, result: Result, study: Study) -> Iterator[_Spot]:
     views = _principles(result)
-    for label in axes.texts:
-        if isinstance(label, Annotation) and (view := views.get(label.get_text())):
-            yield label.get_text(), view, *label.xy
+    for x, y, principle in points_of(result):
+        yield (words := principle_words(principle, result)), views[words], x, y
 
 
 def _theme_rows(axes: plots.Axes, result: Result, study: Study) -> Iterator[_Spot]:

@@ -1,7 +1,9 @@
 const rows = [...document.querySelectorAll("#claims tbody tr")];
-const texts = rows.map((row) => row.textContent.toLowerCase());
+// So that Fe2O3 finds Fe₂O₃.
+const plain = (text) => text.normalize("NFKC").toLowerCase();
+const texts = rows.map((row) => plain(row.textContent));
 document.getElementById("search").addEventListener("input", (event) => {
-  const words = event.target.value.toLowerCase().split(/\s+/);
+  const words = plain(event.target.value).split(/\s+/);
   rows.forEach((row, n) => (row.hidden = !words.every((word) => texts[n].includes(word))));
   document.getElementById("found").textContent = `${rows.filter((row) => !row.hidden).length} shown`;
 });

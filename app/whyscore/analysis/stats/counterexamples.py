@@ -8,8 +8,9 @@ import numpy as np
 
 from whyscore.analysis.stats.effects import cells
 from whyscore.analysis.stats.sample import Sample
-from whyscore.method.evidence.conditions import Mapped
 from whyscore.method.evidence.readings import Column
+
+_NAMED = 5
 
 
 @dataclass
@@ -19,14 +20,9 @@ class Counterexamples:
 
 
 def counterexamples(
-    sample: Sample, column: Column, rule: Mapped, names: Sequence[str | None], limit: int = 5
+    sample: Sample, column: Column, holds: bool, names: Sequence[str]
 ) -> Counterexamples:
-    """Items of label P that meet, under every definition, a rule which says that they are hard.
-
-    A rule that says "easier" has none: it is silent on items that do not meet it.
-    """
-    if rule.direction == "easier":
-        return Counterexamples(0, [])
-    found = np.flatnonzero((cells(column.certain()) == rule.holds) & (sample.made == 1))
-    distinct = {name for index in found.tolist() if (name := names[index])}
-    return Counterexamples(len(found), nsmallest(limit, distinct, key=lambda n: (len(n), n)))
+    """To "if the condition is `holds`, it is hard to make", under every definition."""
+    found = np.flatnonzero((cells(column.certain()) == holds) & (sample.made == 1))
+    distinct = {names[index] for index in found.tolist()}
+    return Counterexamples(len(found), nsmallest(_NAMED, distinct, key=lambda n: (len(n), n)))

@@ -62,6 +62,8 @@ class Effect:
 
 @dataclass
 class Evidence:
+    """One condition against the labels, in `data`, and against the prediction score."""
+
     n_p_with: int
     n_p_without: int
     data: Effect

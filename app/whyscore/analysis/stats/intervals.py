@@ -34,7 +34,19 @@ def binomial(share: float, trials: float, tail: float = TAIL) -> tuple[float, fl
     return min(low, share), max(high, share)
 
 
+def proportion(share: float, n: int) -> Result:
+    """A share of `n` independent trials."""
+    return figure(share, binomial(share, n), n)
+
+
+def kappa(agreement: Result, chance: float) -> Result:
+    """Cohen's: the share of like verdicts, on a scale where that expected by chance is 0."""
+    ends = (end for end in ("value", "low", "high") if agreement[end] is not None)
+    return agreement | {end: max((agreement[end] - chance) / (1 - chance), -1.0) for end in ends}
+
+
 def student(free: float, tail: float = TAIL) -> float:
+    """The critical value of Student's t, with `free` degrees of freedom."""
     return float(special.stdtrit(free, 1 - tail))
 
 

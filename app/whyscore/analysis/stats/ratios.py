@@ -18,7 +18,7 @@ class RatioEvidence:
     variance_explained: float | None
 
 
-def weigh_ratio(sample: Sample, seed: int = 0) -> RatioEvidence | None:
+def weigh_ratio(sample: Sample) -> RatioEvidence | None:
     """None without formulas. The ratios are chosen by their counts, never by an outcome."""
     if not sample.has_formulas:
         return None
@@ -29,7 +29,7 @@ def weigh_ratio(sample: Sample, seed: int = 0) -> RatioEvidence | None:
     readings = Reading((False,), str), Reading((True,), str)
     for common in np.isin(sample.ratios, commonest).tolist():
         column.append(readings[common])
-    evidence = weigh(sample.unadjusted(), {"ratio": column}, seed)["ratio"]
+    evidence = weigh(sample.unadjusted(), {"ratio": column})["ratio"]
     return RatioEvidence([sample.ratio_names[n] for n in commonest], evidence, _explained(sample))
 
 

@@ -45,9 +45,8 @@ class Sample:
         self.ratios: Integers = ratio if self.has_formulas else np.zeros(size, dtype=np.int64)
         self.element_counts = self.ratios
         if self.has_formulas:
-            self.element_counts = np.array([name.count(":") + 1 for name in self.ratio_names])[
-                ratio
-            ]
+            counts = np.array([name.count(":") + 1 for name in self.ratio_names])
+            self.element_counts = counts[ratio]
 
     def unadjusted(self) -> "Sample":
         """The same items and clusters, all in one stratum."""

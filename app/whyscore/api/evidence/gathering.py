@@ -13,10 +13,11 @@ from whyscore.analysis.stats.effects import Evidence, weigh
 from whyscore.analysis.study import load_study
 from whyscore.api.evidence import rule_map
 from whyscore.api.evidence.measuring import Conditions, Population, progress_bar, read_reference
-from whyscore.api.planning import Estimate
+from whyscore.api.tasks import WHEN_QUEUED
+from whyscore.engine.estimate import Estimate
 from whyscore.errors import UsageError
+from whyscore.inputs.files import warn
 from whyscore.inputs.rule_maps import read_map, read_toml, rule_key
-from whyscore.log import log
 from whyscore.method.evidence.conditions import Mapped
 from whyscore.settings.fields import Settings
 from whyscore.store import evidence, findings, runs
@@ -52,7 +53,7 @@ def gather(
     recipe, rules = run.design.method.recipe, Counter(rule for *_, rule in claims)
     parsed = read_toml(conditions) if conditions else parsed
     known = Conditions(parsed, str(conditions), recipe.terms)
-    users = _users_map(msgspec.convert(kept, _UsersMap), map, known, rules)
+    users = _users_map(msgspec.convert(kept, _UsersMap), map, settings.encoding, known, rules)
     if export_map:
         rule_map.check_export(export_map, map)
     own = tested = Population(items, known)
@@ -68,10 +69,7 @@ def gather(
     if isinstance(entries, Estimate):
         return entries
     if entries is None:
-        return (
-            "The rules are queued for `whyscore worker`. When `whyscore status` shows them "
-            "finished, the same command prints the result."
-        )
+        return f"The rules are queued for `whyscore worker`. {WHEN_QUEUED}"
     if export_map:
         rule_map.export_map(export_map, rules, entries)
 
@@ -115,18 +113,15 @@ def _name(item: evidence.Facts, known: Conditions) -> str:
 
 
 def _users_map(
-    kept: _UsersMap, path: Path | None, known: Conditions, rules: Counter[str]
+    kept: _UsersMap, path: Path | None, encoding: str | None, known: Conditions, rules: Counter[str]
 ) -> _UsersMap:
     """A new file's rows replace kept ones. A kept row goes if its condition has."""
     users = {key: to for key, to in kept.items() if not to or to.condition in known.names}
     if not path:
         return users
-    given = read_map(path, known.names)
+    given = read_map(path, known.names, encoding)
     if absent := given.keys() - {rule_key(rule) for rule in rules}:
-        message = (
-            f"The run lacks {count(len(absent), 'rule')} of {path}, such as: {min(absent)[:200]}"
-        )
-        log.warning("input", message=message)
+        warn(f"The run lacks {count(len(absent), 'rule')} of {path}, such as: {min(absent)[:200]}")
     return users | given
 
 

@@ -15,11 +15,10 @@ from rich.progress import Progress
 from whyscore.analysis.stats.sample import Sample
 from whyscore.errors import UsageError
 from whyscore.inputs.columns import Columns
-from whyscore.inputs.files import expand
+from whyscore.inputs.files import expand, warn
 from whyscore.inputs.reading import Reading as FileReading
 from whyscore.inputs.staging import StagingTable
 from whyscore.inputs.text import codec_named
-from whyscore.log import log
 from whyscore.method.evidence.conditions import Condition, Field
 from whyscore.method.evidence.own_conditions import read_conditions
 from whyscore.method.evidence.readings import Column, Reading
@@ -115,22 +114,21 @@ def _cells(item: Facts) -> dict[str, Any]:
 def read_reference(paths: Sequence[Path], settings: Settings, recipe: Recipe) -> list[Facts]:
     """Read like any input, and never imported."""
 
-    def note(message: str) -> None:
-        log.warning("input", message=message)
-
     with closing(StagingTable()) as stage:
         reading = FileReading(
             stage,
             Columns(settings.column, recipe=recipe),
             settings.threshold,
-            note,
+            warn,
             codec_named(settings.encoding),
         )
-        sources = {path: Source(key=str(path), name=path.name) for path in expand(paths, note)}
+        sources = {path: Source(key=str(path), name=path.name) for path in expand(paths, warn)}
         reading.files(sources, [])
         if undescribed := len(stage.structures()):
-            note(f"{undescribed:,} structures of the reference have no description, so only their "
-                 "formulas are used, where they have one.")  # fmt: skip
+            warn(
+                f"{undescribed:,} structures of the reference have no description, so only their "
+                "formulas are used, where they have one."
+            )
         found = [
             Facts(0, i.id, "", i.formula, i.description, i.label, i.extra, i.prediction_score)
             for i in stage.items()

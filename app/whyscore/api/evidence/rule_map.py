@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from whyscore.api.evidence.measuring import Conditions
-from whyscore.api.planning import Estimate
 from whyscore.api.tasks import run_task
+from whyscore.engine.estimate import Estimate
 from whyscore.errors import UsageError
-from whyscore.exports import formats
 from whyscore.exports.files import replacing
+from whyscore.exports.sheets import WRITERS
 from whyscore.inputs.rule_maps import COLUMNS, rule_key
 from whyscore.log import log
 from whyscore.method.evidence.conditions import Mapped
@@ -22,10 +22,10 @@ from whyscore.store.queries import Table
 from whyscore.tasks.mapping import MAPPING, Answer, Rule
 from whyscore.wording import count
 
-_WRITERS = {".csv": formats.save_csv, ".xlsx": formats.write_xlsx}
-
 
 class Entry(NamedTuple):
+    """What one rule is mapped to and by whom, or the reason why it is not mapped."""
+
     mapped: Mapped | None
     mapped_by: str | None  # user or model; None if the model gave no usable reply
     reason: str | None = None
@@ -71,8 +71,8 @@ def map_rules(
 
 def check_export(path: Path, read_map: Path | None) -> None:
     """Before anything is paid for."""
-    if path.suffix.lower() not in _WRITERS:
-        raise UsageError(f"{path}: --export-map writes {' or '.join(_WRITERS)}.")
+    if path.suffix.lower() not in WRITERS:
+        raise UsageError(f"{path}: --export-map writes {' or '.join(WRITERS)}.")
     if not path.parent.is_dir():
         raise UsageError(f"Cannot write {path}: there is no folder {path.parent}.")
     if path.exists() and not (read_map and path.samefile(read_map)):
@@ -88,6 +88,6 @@ def export_map(path: Path, rules: Counter[str], entries: Mapping[str, Entry]) ->
         rows.setdefault(rule_key(rule), [rule, *cells, claims, by, reason])
     table = Table([*COLUMNS, "claims", "mapped_by", "reason"], iter(rows.values()))
     with replacing(path) as draft:
-        _WRITERS[path.suffix.lower()](draft, table)
+        WRITERS[path.suffix.lower()](draft, table)
     message = f"Wrote {count(len(rows), 'rule')} to {path}. Correct it, and give it to --map."
     log.info("wrote", message=message)

@@ -43,7 +43,7 @@ class UnitCalls:
     # When it began. Older units go first, so that units finish steadily.
     priority: float
     replies: int = 0
-    # Model and id of those that another run paid for.
+    # The model and call id of each reply that another run paid for.
     reused: list[tuple[str, int]] = field(default_factory=list)
 
 
@@ -60,23 +60,26 @@ class FailureGuard:
     def __init__(self, design: Design, *, keep_going: bool) -> None:
         self._design, self._keep_going = design, keep_going
         self._answers: dict[str, int] = defaultdict(int)
+        # By step, its last calls: the reason and item of a failure, or None for an answer.
         self._recent: dict[str, deque[tuple[str, int] | None]] = defaultdict(
             lambda: deque(maxlen=60)
         )
-        self._bounds: list[bool] = []
+        self._bounds: list[bool] = []  # for each of the first scores, whether it is one-sided
 
     @property
     def judge_works(self) -> bool:
         return self._answers["check"] > 0
 
     def answered(self, request: Request, reply: Reply, read: Read) -> None:
+        """Warns if nearly all of the first scores are bounds: the judge listed only one label."""
         self._answers[name := request.step] += 1
         self._recent[name].append(None)
         is_score = STEPS[name].subject in ("rule", "negation")
         if is_score and len(self._bounds) < _FIRST_SCORES and isinstance(b := read(reply), Belief):
             self._bounds.append(b.one_sided)
-            if len(self._bounds) == _FIRST_SCORES <= sum(self._bounds) / NEARLY_ALL:
-                log.warning("bounds", message=mostly_bounds(sum(self._bounds), _FIRST_SCORES))
+            bounds = sum(self._bounds)
+            if len(self._bounds) == _FIRST_SCORES and bounds / NEARLY_ALL >= _FIRST_SCORES:
+                log.warning("bounds", message=mostly_bounds(bounds, _FIRST_SCORES))
 
     def failed(self, request: Request, item: int, failure: Failed) -> None:
         """Raises when the run should stop."""
@@ -85,7 +88,8 @@ class FailureGuard:
         answers = self._answers[name]
         if failure.reason == NO_LOGPROBS:
             # Through a router, a few calls may reach a host that drops them.
-            if not self._answers[logged_as(name)] or len(self._alike(name, NO_LOGPROBS, 10)) >= 8:
+            reasons = [each[0] for each in list(self._recent[name])[-10:] if each]
+            if not self._answers[logged_as(name)] or reasons.count(NO_LOGPROBS) >= 8:
                 raise no_logprobs(self._design.endpoint(name), name)
             return
         span = 60 if answers >= _PROVEN else 20
@@ -102,20 +106,14 @@ class FailureGuard:
                 reason=failure.reason,
             )
 
-    def _alike(self, name: str, reason: str, span: int) -> list[int]:
-        return [each[1] for each in list(self._recent[name])[-span:] if each and each[0] == reason]
-
 
 class Asker:
     """Answers each request of a run from a call in flight, the cache, or a new call."""
 
     def __init__(self, context: Context, fetch: Fetch, guard: FailureGuard | None) -> None:
         run, session, background = context.run, context.session, context.background
-        self._run, self._retry_state, self._flights = (
-            run,
-            context.retry_state,
-            context.dispatcher.flights,
-        )
+        self._run, self._retry_state = run, context.retry_state
+        self._flights = context.dispatcher.flights
         self._stop_signal, self._progress = context.stop_signal, context.progress
         session.guard(run.name, context.stop_signal)
         self._fetch, self._guard = fetch, guard
@@ -145,6 +143,7 @@ class Asker:
     async def _watched(
         self, unit: UnitCalls, endpoint: Endpoint, request: Request, read: Read
     ) -> Reply:
+        """The reply, once the failure guard has been told how the call went."""
         guard = self._guard
         try:
             reply, failure = await self._answer(unit, endpoint, request, read)
@@ -162,6 +161,7 @@ class Asker:
     async def _answer(
         self, unit: UnitCalls, endpoint: Endpoint, request: Request, read: Read
     ) -> tuple[Reply, Failed | None]:
+        """The reply, and why the step cannot use it, if it cannot."""
         key = calls.cache_key(endpoint, request)
         while (followers := self._flights.get(key)) is not None:
             followers.append(shared := asyncio.get_running_loop().create_future())

@@ -22,10 +22,8 @@ class LiveCalls:
 
     def __init__(self, context: Context) -> None:
         self._run, self._session, self._progress = context.run, context.session, context.progress
-        self._dispatcher, self._stop_signal = dispatcher, stop_signal = (
-            context.dispatcher,
-            context.stop_signal,
-        )
+        dispatcher, stop_signal = context.dispatcher, context.stop_signal
+        self._dispatcher, self._stop_signal = dispatcher, stop_signal
         self.budget = None if context.run.options.max_cost is None else Budget(context)
         self._billing = Billing(context, batch=False)
         self._hold: GroupedQuery[float, None] = GroupedQuery(
@@ -44,7 +42,7 @@ class LiveCalls:
     async def fetch(self, wanted: NeededCall) -> Sequence[Reply]:
         model_queue = self._dispatcher.model_queue(self._run.design, wanted.endpoint)
         priority, tries, strikes = wanted.priority, 0, 0
-        faulted = False
+        faulted = False  # whether it has failed for another cause than a rate limit
         while True:
             call = await model_queue.enter(wanted.request, priority, self._stop_signal)
             try:
@@ -75,6 +73,7 @@ class LiveCalls:
     async def _try(
         self, wanted: NeededCall, model_queue: ModelQueue, call: SentCall
     ) -> Sequence[Reply]:
+        """Send the call once. Gives the request's stored replies, or none after a `CutThought`."""
         request = wanted.request
         reserved = most = self._billing.at_most(request)
         if self.budget:

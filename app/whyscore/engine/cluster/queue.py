@@ -17,8 +17,8 @@ from whyscore.errors import StoppedError, UsageError
 from whyscore.log import log
 from whyscore.store import units
 from whyscore.store.database import Database
+from whyscore.store.overlaps import warn_of_overlaps
 from whyscore.store.runs import SCORE, RunRecord
-from whyscore.store.status import warn_of_overlaps
 
 UNITS_PER_JOB = 4
 _ENTRYPOINT = "whyscore"

@@ -50,7 +50,9 @@ class Billing:
         return self._prices[kind]
 
 
-_USUAL_CALL, _USUAL_CALLS = Reply("", input_tokens=100, output_tokens=25), 18  # for one item
+# Guesses for the start of a run: the size of a call, and how many calls an item takes.
+_USUAL_CALL = Reply("", input_tokens=100, output_tokens=25)
+_USUAL_CALLS = 18
 
 
 async def ceiling_reached(context: Context, lease: float = 0.0) -> StoppedError:
@@ -77,19 +79,14 @@ class Budget:
     """
 
     def __init__(self, context: Context) -> None:
-        self._run, self._session, self._stop_signal = (
-            context.run,
-            context.session,
-            context.stop_signal,
-        )
-        self._context = context
+        self._context, self._run, self._session = context, context.run, context.session
+        self._stop_signal, self._progress = context.stop_signal, context.progress
         self._lease = self._reserved = 0.0
         # The most by which a call has cost more than its bound, as when a server ignores the cap.
         self._excess = 0.0
-        self._calls = 0
+        self._calls = 0  # that hold a reservation
         self._turn = anyio.Lock(fast_acquire=True)
         self._settled = asyncio.Event()
-        self._progress = context.progress
         # The total cost and number of calls so far, starting with one of typical size.
         price = price_of(context.run.design.endpoint("extract"), context.run.options.prices)
         self._costs, self._counted = price.of(_USUAL_CALL) if price else 0.0, 1
@@ -123,7 +120,7 @@ class Budget:
             return most
 
     def settle(self, reserved: float, cost: float, unproven: float, *, excess: float) -> None:
-        """`cost` was paid, and `unproven` may have been."""
+        """`cost` was paid, and `unproven` may have been. `excess` is the cost past the bound."""
         self._calls -= 1
         self._reserved = self._reserved - reserved if self._calls else 0.0
         self._lease -= cost + unproven

@@ -18,6 +18,7 @@ from whyscore.log import log
 from whyscore.method.calls import Reply
 from whyscore.method.design import Design, Endpoint
 from whyscore.providers.base import Provider
+from whyscore.providers.embedded import EmbeddedProvider
 
 _EMBEDDED_BATCH = 64
 
@@ -51,6 +52,7 @@ class Dispatcher:
         self.flights: dict[bytes, list[asyncio.Future[Sequence[Reply]]]] = {}
         self._tasks, self._access, self._buckets = tasks, access, buckets
         self._model_queues: dict[Endpoint, ModelQueue] = {}
+        self._embedded: dict[Endpoint, EmbeddedProvider] = {}
 
     def model_queue(self, design: Design, endpoint: Endpoint) -> ModelQueue:
         """Made at the first cache miss, so that a cached run loads neither SDK nor model."""
@@ -68,6 +70,11 @@ class Dispatcher:
             self.limits.concurrency,
         )
 
+    def embedded_tokens(self, design: Design) -> int:
+        """How many tokens a run's embedded models have read or written, for any run."""
+        used = design.endpoints.values()
+        return sum(model.tokens for endpoint, model in self._embedded.items() if endpoint in used)
+
     def turn_away(self, stop_signal: StopSignal) -> None:
         """Drop the queued calls of one run that is stopping."""
         for model_queue in self.slots.model_queues:
@@ -81,9 +88,7 @@ class Dispatcher:
         limits = self.limits
         provider: Provider
         if endpoint.base_url is None:
-            from whyscore.providers.embedded import EmbeddedProvider
-
-            provider = EmbeddedProvider(
+            provider = self._embedded[endpoint] = EmbeddedProvider(
                 endpoint.model, endpoint.provider, lambda text: log.info("embedded", message=text)
             )
             pacer = Pacer(None, None, local_bucket)

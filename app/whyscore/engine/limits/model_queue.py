@@ -18,6 +18,7 @@ from whyscore.providers.base import Provider, Transient
 from whyscore.providers.prices import prompt_tokens
 
 _CAPACITY_GROWTH = 1.01  # per reply. It is slow, since an overload wastes every call in flight.
+_CHOICES = 16  # how far down the queue to look for a call that fits this second's tokens
 
 
 class AdaptiveLimit:
@@ -55,9 +56,6 @@ class AdaptiveLimit:
             # A call fails after a few overloads, so a high limit must come down in few steps.
             self.value = self._capacity = max(1.0, tried / (4 if tried > 16 else 2))
             self._halved_at = monotonic()
-
-
-_CHOICES = 16  # how far down the queue to look for a call that fills a second
 
 
 @dataclass
@@ -120,6 +118,7 @@ class ModelQueue:
             model_queue._wake.set()
 
     def turn_away(self, stop_signal: StopSignal) -> None:
+        """Drop the queued calls of the run that has this stop signal."""
         for each in self._waiting:
             if each.stop_signal is stop_signal and not each.turn.done():
                 each.turn.set_exception(Deferred())
@@ -166,7 +165,7 @@ class ModelQueue:
                 self._in_flight += 1
                 slots.in_flight += 1
                 pacer.send(chosen.call)
-                chosen.turn.set_result(chosen.call)  # it is dropped on reaching the front
+                chosen.turn.set_result(chosen.call)  # It leaves the heap on reaching the top.
 
     def _choose(self) -> _Waiting:
         if not self._pacer.is_packing:

@@ -6,6 +6,7 @@ from time import monotonic
 from whyscore.errors import StoppedError
 from whyscore.providers.base import Transient
 
+# A call fails for good at this many strikes. An error outside an outage is one, a timeout two.
 MOST_STRIKES = 10
 # The wait for a server that has never answered, or for the last few calls of a run.
 _SHORT_PATIENCE = 20.0
@@ -29,6 +30,7 @@ class OutageDetector:
 
     @property
     def in_outage(self) -> bool:
+        """Whether the latest news is of a failure, so that the server may be at fault."""
         return self._last_new_failure > self._last_success
 
     @property

@@ -61,6 +61,7 @@ class TokenCounting:
 
 
 _REJECTION_WEIGHT = 50  # one 429 outweighs this many early calls that were accepted
+# How long a strict window is assumed: at first, once it is proven, and at most.
 _FIRST_SECONDS, _PROVEN_SECONDS, _MOST_SECONDS = 10.0, 600.0, 3600.0
 
 
@@ -137,8 +138,8 @@ class SentCall:
     rejected: bool = False
     early_by: float = 0.0  # seconds before a strict window had room for it
     used: float | None = None  # of the token limit, by its reply's headers
-    used_before: float | None = None
-    next: "SentCall | None" = None
+    used_before: float | None = None  # the same, for the call that was sent before it
+    next: "SentCall | None" = None  # the call that was sent after it
 
 
 class Pacer:
@@ -152,7 +153,7 @@ class Pacer:
         self._counting = TokenCounting()
         self._strict_window = StrictWindowDetector()
         self._log: deque[SentCall] = deque(maxlen=4096)
-        self.answered = False
+        self.answered = False  # Until the provider answers, its limits are unknown.
         self._periods = {"requests": 60.0, "tokens": 60.0}  # seconds that each limit is for
         self._resume_at = self._paused_at = 0.0
         self._pauses = 0  # since the last call that was accepted

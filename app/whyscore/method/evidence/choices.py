@@ -1,16 +1,16 @@
 """A choice among lettered options, from each kind of judge."""
 
-import asyncio
 import math
 import re
-from collections.abc import Awaitable, Iterable, Sequence
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from whyscore.method.calls import Deferred, Failed, Reply, Request
+from whyscore.method.calls import Failed, Reply, Request
 from whyscore.method.replies.beliefs import NO_LOGPROBS, answer_index, normalize, read_decision
 from whyscore.method.replies.text import reject_refusal, visible_text
 from whyscore.method.steps import Steps
+from whyscore.method.together import together
 
 _MOST_SAMPLES = 5  # Only a majority is needed, not a fine probability.
 # A letter by itself, and not the first word of "A compound that".
@@ -33,7 +33,7 @@ async def choose(steps: Steps, system: str, prompt: str, labels: Sequence[str]) 
     if method.samples:
         n = min(method.samples, _MOST_SAMPLES)
         asked = (steps.ask(replace(request, sample=k + 1), _letter) for k in range(n))
-        letters = [_letter(reply) for reply in await _all(asked)]
+        letters = [_letter(reply) for reply in await together(*asked)]
         return {label: letters.count(label) / n for label in labels}
     listed = _listed(await steps.ask(replace(request, top_logprobs=method.top_logprobs), _listed))
     return {label: listed.get(normalize(label), 0.0) for label in labels}
@@ -55,18 +55,10 @@ async def _decide(steps: Steps, request: Request) -> dict[str, float]:
         )
         for label in request.labels
     )
-    replies = await _all(steps.ask(each, read_decision) for each in asked)
+    replies = await together(*(steps.ask(each, read_decision) for each in asked))
     beliefs = [read_decision(reply).p for reply in replies]
     total = max(sum(beliefs), 1.0)
     return {label: p / total for label, p in zip(request.labels, beliefs, strict=True)}
-
-
-async def _all(calls: Iterable[Awaitable[Reply]]) -> list[Reply]:
-    """One call's failure must not cancel the others, which are paid for."""
-    found = await asyncio.gather(*calls, return_exceptions=True)
-    if errors := [each for each in found if isinstance(each, BaseException)]:
-        raise min(errors, key=lambda e: (isinstance(e, Failed), isinstance(e, Deferred)))
-    return [each for each in found if isinstance(each, Reply)]
 
 
 def _letter(reply: Reply) -> str | None:

@@ -26,6 +26,7 @@ from msgspec import Meta, Struct
 from whyscore.errors import UsageError
 from whyscore.method.evidence.conditions import Condition, Field
 from whyscore.method.evidence.readings import Column, Reading, unknown
+from whyscore.method.placeholders import bare
 
 _COMPARISONS: dict[str, Callable[[float, float], bool]] = {
     "over": operator.gt,
@@ -65,6 +66,8 @@ class _File(Struct, forbid_unknown_fields=True):
 
 @dataclass(frozen=True)
 class OwnCondition:
+    """A condition that compares one of the user's columns with thresholds or listed values."""
+
     condition: Condition
     column: str
     comparison: str  # a key of the file, such as over or one_of
@@ -81,7 +84,7 @@ class OwnCondition:
         """The header that it names, whatever the case and spacing."""
         if self.column in headers:
             return self.column
-        found = [header for header in headers if _key(header) == _key(self.column)]
+        found = [header for header in headers if bare(header) == bare(self.column)]
         if len(found) == 1:
             return found[0]
         close = found or get_close_matches(self.column, headers, 3) or sorted(headers)[:20]
@@ -157,10 +160,6 @@ def _condition(name: str, entry: _Entry) -> OwnCondition:
     condition = Condition(name, holds, fails, numbers=tuple(map(abs, limits[:1])))
     limits = tuple(dict.fromkeys(limits))
     return OwnCondition(condition, entry.column, given[0], limits, tuple(entry.one_of or ()))
-
-
-def _key(header: str) -> str:
-    return re.sub(r"[\s_-]+", "", header).casefold()
 
 
 def _value(cell: object) -> float | str:

@@ -24,7 +24,9 @@ class Reading(NamedTuple):
 
     def premise(self, holds: bool) -> Premise:
         """Whether the item is as a rule assumes, which is that the condition is `holds`."""
-        return _premise(self.certain, holds)
+        if self.certain is None:
+            return "unclear"
+        return "true" if self.certain == holds else "false"
 
 
 def unknown(reason: str) -> Reading:
@@ -52,19 +54,9 @@ class Column:
     def certain(self) -> bytes:
         return self.values(self._width - 1)
 
-    def premise(self, item: int, holds: bool) -> Premise:
-        cell = self._cells[(item + 1) * self._width - 1]
-        return _premise(None if cell == UNKNOWN else bool(cell), holds)
-
 
 def _certain(values: tuple[bool | None, ...], meaningful: bool) -> bool | None:
     return values[0] if meaningful and len(set(values)) == 1 else None
-
-
-def _premise(certain: bool | None, holds: bool) -> Premise:
-    if certain is None:
-        return "unclear"
-    return "true" if certain == holds else "false"
 
 
 @cache

@@ -78,8 +78,10 @@ def read_belief(reply: Reply, labels: tuple[str, str]) -> Belief:
     listed = true + false + logprobs["-"]
     if max(listed, default=0) > 0.01 or (total := _mass(listed)) > 1.5:
         raise Failed("logprobs are not probabilities")
-    if _mass(true + false) < 0.5:
-        raise Failed(NEITHER_LABEL, f"the reply was {reply.text[:60]!r}")
+    if (share := _mass(true + false)) < 0.5:
+        # The word that was sampled may still be a label, so it does not show the cause by itself.
+        cause = f"{' and '.join(labels)} had {min(share, 0.49):.0%} of the probability, under half"
+        raise Failed(NEITHER_LABEL, f"{cause}; the reply was {reply.text[:60]!r}")
 
     # A label that is not listed is small, not zero: it is under the last entry and the rest.
     missing = [min(min(listed), math.log(max(1 - total, _SMALLEST_REST)))]

@@ -88,7 +88,8 @@ def _continues(held: str, line: str, *, is_apart: bool) -> bool:
 
 # Words by which a model talks about its task or to its user, and not about compounds.
 _TALK = re.compile(
-    r"\b(?:sentences?|statements?|explanations?|versions?|rewrit\w+|rephras\w+|revised|user|prompt|"
+    r"\b(?=\w)"  # so that the list is not tried at each word's end as well
+    r"(?:sentences?|statements?|explanations?|versions?|rewrit\w+|rephras\w+|revised|user|prompt|"
     r"negat(?:e[ds]?|ions?|ing)|if-then|answer|question(?! mark)|request|you|your|me|my|please|"
     r"let['’]s|here['’]s|here (?:is|are)|h+m+|okay|sure|of course|hope this|thanks?|interesting|"
     r"unfortunately|sorry|apolog\w+|happy to|note that|we (?:need|want)|do (?:that|this|so)|"

@@ -1,7 +1,7 @@
 """The one statement in a reply: a rule, or a negation.
 
-Nothing is judged for being left over. A sentence counts only if it has the form that was asked
-for, does not talk about the task, and, for a negation, resembles its rule.
+A sentence is never taken just because no better one is there. It must have the form that was asked
+for, must not talk about the task, and, for a negation, must resemble its rule.
 """
 
 import re
@@ -102,7 +102,7 @@ def statement_end(text: str, prompt: str) -> int | None:
 
 
 def _read(reply: Reply, source: str, fits: Callable[[str], bool]) -> str:
-    """`source` is the text that the model was given."""
+    """The one statement that `fits`. `source` is the text that the model was given."""
     text = visible_text(reply)
     sentences = sentences_of(text) if len(text) <= _MOST_CHARACTERS else []
     found = {

@@ -38,6 +38,7 @@ def split_explanation(explanation: str) -> Split:
     if start is None:
         raise Failed("unfinished thinking", "Its thinking never ends, so it gives no answer.")
     split = Split([], [])
+    # The left-out parts keep the order of the text: thinking before the answer is listed first.
     position = 0
     for part in thinking:
         position = explanation.index(part, position) + len(part)
@@ -53,6 +54,7 @@ def split_explanation(explanation: str) -> Split:
 
 
 def _add_text(split: Split, text: str, layer: int = 0) -> None:
+    """Add a text in any form: Markdown, JSON, a Python literal, HTML, LaTeX or tags."""
     if layer > _MOST_LAYERS:
         raise Failed("unclear structure", "It has structured output in too many layers.")
     if not _REASON.match(text.lstrip()):

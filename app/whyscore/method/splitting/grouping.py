@@ -32,7 +32,7 @@ class Grouping:
     def __init__(self, split: Split, *, before_reasons: bool = False) -> None:
         self.split = split
         self.before_reasons = before_reasons  # whether reasons follow the last block
-        self.after_reasons = False
+        self.after_reasons = False  # whether the blocks come after the last reason
 
     def add_text(self, text: str) -> None:
         outline = blocks(text)
@@ -57,6 +57,7 @@ class Grouping:
         return self.split.add(reason.claim())
 
     def _add_sections(self, outline: list[Block]) -> None:
+        """Where headings mark the reasons, each such section is one claim."""
         level = _reason_level(outline)
         if not level:
             return self._add_flow(outline)

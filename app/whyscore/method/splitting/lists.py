@@ -67,6 +67,7 @@ def continues(previous: Block, block: Block) -> bool:
 
 
 def reason_of(group: list[Block], *, titled: bool) -> Reason:
+    """The blocks as one reason. With `titled`, the first is its heading."""
     first = group[0]
     head, _, body = first.text.partition("\n")
     if titled and (number := _NUMBER.match(head)):

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 from whyscore.method.calls import Failed
 
-DEEPEST = 20
+DEEPEST = 20  # levels of brackets, tags or lists
 
 
 class Fields(NamedTuple):

@@ -170,6 +170,7 @@ class Block(NamedTuple):
 
 
 def blocks(text: str) -> list[Block]:
+    """The text's blocks, in order. Those with no word in them are dropped."""
     written = text.split("\n")
     lines = Lines(written)
     # A fence that names no language is markup. One that does is kept with its code.

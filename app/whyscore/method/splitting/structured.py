@@ -9,12 +9,12 @@ from whyscore.method.splitting import remarks
 from whyscore.method.splitting.claims import Claim, Reason, Split, has_words
 from whyscore.method.splitting.literals import Fields, Value
 
-KEYWORD_NAME = re.compile(
+_KEYWORD_NAME = re.compile(
     r"key ?words?|key|title|name|heading|header|factor|topic|category|aspect|criterion|feature|"
     r"property|principle|type"
 )
 # Fields that say something about the reasons, and give none.
-OTHER_NAME = re.compile(
+_OTHER_NAME = re.compile(
     r"(?:\w+ )?(?:id|index|number|no|n|rank|order|confidence|probability|score|weight|importance|"
     r"prediction|label|verdict|synthesi[sz]able|formula|compound|model|role|references?|sources?|"
     r"citations?|prompt|question|input|supports?|direction)|"
@@ -27,12 +27,12 @@ _RATING = re.compile(
 _CELL_BORDER = re.compile(r"(?<!\\)\|")
 
 
-def plain_name(name: str) -> str:
+def _plain_name(name: str) -> str:
     """`keyReasons`, `key_reasons` and `**Key reasons**` are one name."""
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
 
 
-def is_prose(text: str) -> bool:
+def _is_prose(text: str) -> bool:
     words = len(re.findall(r"(?<![^\W\d_])[^\W\d_]{2,}", text))
     return words >= 3 or (words == 2 and text.endswith(".")) or text.endswith("。")
 
@@ -42,14 +42,14 @@ def add_record(split: Split, fields: list[tuple[str, str]], keyword: str | None 
     fields = [(name, value.strip()) for name, value in fields if has_words(value)]
     kept = []
     for name, value in fields:
-        plain = plain_name(name)
+        plain = _plain_name(name)
         numbered = value.rstrip(".").isdigit() and (name, value) == fields[0]
         rating = _RATING.fullmatch(value) and not any(map(str.isdigit, value))
-        if numbered or rating or (plain and OTHER_NAME.fullmatch(plain) and not _argues(value)):
+        if numbered or rating or (plain and _OTHER_NAME.fullmatch(plain) and not _argues(value)):
             split.leave_out("remark", f"{name}: {value}" if name else value)
         else:
             kept.append((name, value))
-    titles = [field for field in kept if KEYWORD_NAME.fullmatch(plain_name(field[0]))] or kept[:1]
+    titles = [field for field in kept if _KEYWORD_NAME.fullmatch(_plain_name(field[0]))] or kept[:1]
     if len(kept) > 1 and len(titles[0][1].split()) <= 8 and not titles[0][1].endswith("."):
         kept.remove(titles[0])
         split.leave_out("heading", keyword or "")
@@ -65,14 +65,14 @@ def fields_in_lines(text: str) -> list[tuple[str, str]]:
     """An item's fields as YAML writes them: `keyword: Size`, then `text: ...` on a new line."""
     lines = [re.fullmatch(r"([a-z_]{1,30}): (.*)", line.strip()) for line in text.split("\n")]
     fields = [(line[1], line[2].strip("\"'")) for line in lines if line]
-    named = any(KEYWORD_NAME.fullmatch(name) for name, _ in fields)
+    named = any(_KEYWORD_NAME.fullmatch(name) for name, _ in fields)
     return fields if named and len(fields) == len(lines) > 1 else []
 
 
 def has_reasons(table: str) -> bool:
     """Whether its rows are reasons. A table of figures is part of the claim that cites it."""
     rows = _rows(table)[1:]
-    return 2 * sum(any(map(is_prose, row)) for row in rows) > len(rows)
+    return 2 * sum(any(map(_is_prose, row)) for row in rows) > len(rows)
 
 
 def add_table(split: Split, table: str) -> None:
@@ -100,16 +100,16 @@ def _rows(table: str) -> list[list[str]]:
         for cells in map(_CELL_BORDER.split, filter(has_words, lines))
     ]
     divided = len(lines) > 1 and not has_words(lines[1]) and has_words(lines[0])
-    headed = rows and (divided or not any(map(is_prose, rows[0])))
+    headed = rows and (divided or not any(map(_is_prose, rows[0])))
     return rows if headed else [[""] * max(map(len, rows), default=0), *rows]
 
 
 def _is_text(value: str) -> bool:
-    return is_prose(value) or bool(re.search(r"[a-z]{2} [a-z]{2}", value))
+    return _is_prose(value) or bool(re.search(r"[a-z]{2} [a-z]{2}", value))
 
 
 def _argues(value: str) -> bool:
-    return is_prose(value) and value.endswith(".") and not remarks.is_remark(value)
+    return _is_prose(value) and value.endswith(".") and not remarks.is_remark(value)
 
 
 _REASONS_NAME = re.compile(
@@ -152,17 +152,17 @@ class Structured:
         return None
 
     def _add_fields(self, fields: Fields) -> None:
-        names = Counter(plain_name(name) for name, _ in fields.pairs)
+        names = Counter(_plain_name(name) for name, _ in fields.pairs)
         explained = any(n and n != "description" and _REASONS_NAME.fullmatch(n) for n in names)
         asked = any(pair in (("role", "user"), ("role", "system")) for pair in fields.pairs)
         for name, value in fields.pairs:
-            plain, text = plain_name(name), _flat(value)
+            plain, text = _plain_name(name), _flat(value)
             holds_reasons = _REASONS_NAME.fullmatch(plain)
             beside = (plain == "description" and explained) or (
                 remarks.is_summary_title(plain) and bool(explained or self.split.claims)
             )
             # `"prediction": {"reasons": [...]}` is opened. `"references": [...]` is not.
-            other = OTHER_NAME.fullmatch(plain) and (isinstance(value, str) or plain.endswith("s"))
+            other = _OTHER_NAME.fullmatch(plain) and (isinstance(value, str) or plain.endswith("s"))
             if _THINKING_NAME.fullmatch(plain):
                 self.split.leave_out("thinking", f"{name}: {text}")
             elif not plain:
@@ -181,7 +181,7 @@ class Structured:
 
     def _add_record(self, record: Fields, name: str | None) -> None:
         names = [key for key, _ in record.pairs]
-        if not name or _REASONS_NAME.fullmatch(plain_name(name)):
+        if not name or _REASONS_NAME.fullmatch(_plain_name(name)):
             names, name = [name or "", *names], None
         self.split.leave_out("heading", ", ".join(filter(None, names)))
         add_record(self.split, [(key, _flat(value)) for key, value in record.pairs], name)
@@ -198,7 +198,7 @@ class Structured:
 
 def _is_record(fields: Fields, *, nested: bool) -> bool:
     """Whether an object is one reason, as `{"keyword": ..., "text": ...}` is."""
-    names = [plain_name(name) for name, _ in fields.pairs]
+    names = [_plain_name(name) for name, _ in fields.pairs]
     if "role" in names or ("type", "text") in fields.pairs or len(set(names)) < len(names):
         return False
     for name, (_, value) in zip(names, fields.pairs, strict=True):
@@ -207,7 +207,7 @@ def _is_record(fields: Fields, *, nested: bool) -> bool:
             return False
         if not isinstance(value, str) and not all(isinstance(part, str) for part in value):
             return False
-    named = any(map(KEYWORD_NAME.fullmatch, names))
+    named = any(map(_KEYWORD_NAME.fullmatch, names))
     texts = [
         value for name, (_, value) in zip(names, fields.pairs, strict=True)
         if _REASONS_NAME.fullmatch(name)
@@ -223,7 +223,7 @@ def _is_title(text: str) -> bool:
 
 def _has_prose(value: Value) -> bool:
     if isinstance(value, str):
-        return is_prose(value)
+        return _is_prose(value)
     parts = [part for _, part in value.pairs] if isinstance(value, Fields) else value
     return any(map(_has_prose, parts))
 

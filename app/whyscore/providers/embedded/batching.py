@@ -19,10 +19,6 @@ from whyscore.providers.embedded.rows import Generation
 
 # Tokens in one pass. A longer prompt takes several, which bounds the working memory.
 _PASS_TOKENS = {"cpu": 256, "mps": 512, "cuda": 2048}
-# A pass this small is bound by reading the weights, so guessed tokens add almost no time.
-_FREE_TOKENS = 24
-# How much of each step's latest prompt is kept for its next one.
-_KEPT_TOKENS = 256
 
 
 @dataclass
@@ -47,7 +43,6 @@ class Batcher:
     def __post_init__(self) -> None:
         self._waiting: deque[_Pending] = deque()
         self._running: list[tuple[_Pending, KVCache]] = []
-        self._kept: dict[str, KVCache] = {}
 
     @property
     def busy(self) -> bool:
@@ -65,19 +60,21 @@ class Batcher:
         row = Generation(request, seed, prompt, limit, self.end_tokens, self.prompter.decode)
         self._waiting.append(_Pending(row, result))
 
-    def step(self) -> None:
-        """One pass through the model, and the replies that it completes."""
+    def step(self) -> int:
+        """One pass through the model, and the replies that it completes. Gives its tokens."""
         self._running = [
             (pending, cache) for pending, cache in self._running if not pending.result.done()
         ]
         plan = list(self._plan())
         if plan:
-            logits = self.network.forward([piece for _, piece in plan])
-            for (pending, piece), predictions in zip(plan, logits, strict=True):
+            predicting = [(pending, piece) for pending, piece in plan if piece.predicts]
+            predictions = self.network.forward([piece for _, piece in plan])
+            for (pending, piece), logits in zip(predicting, predictions, strict=True):
                 try:
-                    self._advance(pending, piece, predictions)
+                    self._advance(pending, piece.cache, logits)
                 except Failed as failure:
                     settle(pending.result, failure)
+        return sum(len(piece.tokens) for _, piece in plan)
 
     def _plan(self) -> Iterator[tuple[_Pending, Piece]]:
         """The next token of every row that is writing, then as much of the prompts as fits."""
@@ -88,13 +85,9 @@ class Batcher:
         writing = [
             pair for pair in self._running if len(pair[1].tokens) >= pair[0].row.prompt_length
         ]
-        spare = max(_FREE_TOKENS - len(writing), 0)
         for pending, cache in writing:
-            guess = pending.row.guess(spare)
-            spare -= len(guess)
-            room -= 1 + len(guess)
-            tokens = [pending.row.tokens[-1], *guess]
-            yield pending, Piece(cache, len(cache.tokens), tokens, logits=len(tokens))
+            room -= 1
+            yield pending, Piece(cache, len(cache.tokens), pending.row.tokens[-1:], predicts=True)
         while room > 0:
             if reading:
                 (pending, cache), donor = reading.pop(0), None
@@ -107,7 +100,7 @@ class Batcher:
             cache.tokens += tokens
             room -= len(tokens)
             last = len(cache.tokens) == pending.row.prompt_length
-            yield pending, Piece(cache, start, tokens, logits=int(last), donor=donor)
+            yield pending, Piece(cache, start, tokens, predicts=last, donor=donor)
 
     def _admit(self) -> tuple[_Pending, KVCache, KVCache | None] | None:
         """Start the next row, from the longest prefix that another has computed."""
@@ -120,7 +113,7 @@ class Batcher:
         if held and held + row.limit > self.capacity:
             return None
         donor = None
-        for other in [*self._kept.values(), *(cache for _, cache in self._running)]:
+        for _, other in self._running:
             # The last token is always computed, for its logits.
             if (shared := _shared_length(other.tokens, row.tokens[:-1])) > row.reused:
                 donor, row.reused = other, shared
@@ -129,20 +122,11 @@ class Batcher:
         self._running.append((pending, cache))
         return pending, cache, donor
 
-    def _advance(self, pending: _Pending, piece: Piece, predictions: Tensor) -> None:
-        """Sample the next tokens. After the first wrong guess, the later logits are discarded."""
-        if not piece.logits:
-            return
-        row, cache = pending.row, piece.cache
-        guesses = piece.tokens[len(piece.tokens) - piece.logits + 1 :]
-        for logits, guess in zip(predictions, [*guesses, None], strict=True):
-            if row.extend(logits) != guess or row.finish_reason:
-                break
+    def _advance(self, pending: _Pending, cache: KVCache, logits: Tensor) -> None:
+        row = pending.row
+        row.extend(logits)
         cache.tokens = row.tokens[:-1]
         if row.finish_reason:
-            kept = min(row.prompt_length, _KEPT_TOKENS)
-            states = cache.states[..., :kept, :].clone()
-            self._kept[row.request.step] = KVCache(states, row.tokens[:kept])
             settle(pending.result, row.reply(self.label))
 
 

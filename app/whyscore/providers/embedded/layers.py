@@ -11,8 +11,40 @@ from whyscore.providers.embedded.hardware import cpu_has_bfloat16
 
 # Logits that are computed again in float32. The rest hold next to no probability.
 _EXACT_LOGITS = 64
-# Weights widened to float32 at a time on a processor: few enough to stay in its cache.
-_BLOCK = 2**20
+# Weights widened to float32 at a time on a processor. With few tokens, most of the work is to read
+# them, so they should fit in each core's own cache. With many, large products are faster.
+_SMALL_BLOCK, _LARGE_BLOCK = 2**17, 2**20
+_FEW_TOKENS = 16
+
+
+def _pack(weight: Tensor) -> Tensor:
+    """Lay out a matrix for the processor, which torch would otherwise do at every call."""
+    packed: Tensor = torch.ops.mkldnn._reorder_linear_weight(weight, 16)
+    return packed
+
+
+def _multiply_packed(x: Tensor, matrix: Tensor) -> Tensor:
+    product: Tensor = torch.ops.mkldnn._linear_pointwise(x, matrix, None, "none", [], "")
+    return product
+
+
+def can_pack() -> bool:
+    """The two operators above are private to torch, so they are used only if they pass a trial."""
+    x = torch.arange(12, dtype=torch.bfloat16).reshape(3, 4)
+    try:
+        return torch.equal(_multiply_packed(x[:2], _pack(x)), functional.linear(x[:2], x))
+    except (AttributeError, RuntimeError, TypeError):
+        return False
+
+
+def _multiply_widened(x: Tensor, matrix: Tensor) -> Tensor:
+    """Widening is exact, so float32 arithmetic needs no more memory than the checkpoint."""
+    width = x.shape[-1]
+    few = x.numel() <= _FEW_TOKENS * width
+    size = _SMALL_BLOCK * torch.get_num_threads() if few else _LARGE_BLOCK
+    blocks = matrix.split(max(1, size // width))  # type: ignore[no-untyped-call]
+    wide = x.new_empty(blocks[0].shape)  # One for all blocks, as fresh memory is slow to touch.
+    return torch.cat([functional.linear(x, wide[: len(b)].copy_(b)) for b in blocks], dim=-1)
 
 
 class Linear(nn.Module):
@@ -21,26 +53,19 @@ class Linear(nn.Module):
     def __init__(self, layer: nn.Linear, dtype: torch.dtype, device: torch.device) -> None:
         super().__init__()
         self.dtype = dtype
-        self.on_cpu = device.type == "cpu"
-        self.packed = self.on_cpu and dtype == torch.bfloat16 and cpu_has_bfloat16()
+        on_cpu = device.type == "cpu"
+        self.widens = on_cpu and not (dtype == torch.bfloat16 and cpu_has_bfloat16())
+        self.packed = on_cpu and not self.widens and can_pack()
         self.bias = None if layer.bias is None else layer.bias.detach().to(device, torch.float32)
         weight = layer.weight.detach()
-        # Left to itself, oneDNN reorders the whole matrix at every call.
-        self.matrix: Tensor = (
-            torch.ops.mkldnn._reorder_linear_weight(weight, 16)
-            if self.packed
-            else weight.to(device, copy=True)
-        )
+        self.matrix = _pack(weight) if self.packed else weight.to(device, copy=True)
 
     def forward(self, x: Tensor) -> Tensor:
         x = x.to(self.dtype)
         if self.packed:
-            y = torch.ops.mkldnn._linear_pointwise(x, self.matrix, None, "none", [], "")
-        elif self.on_cpu:
-            # Widening is exact, so float32 arithmetic needs no more memory than the checkpoint.
-            blocks = self.matrix.split(max(1, _BLOCK // x.shape[-1]))  # type: ignore[no-untyped-call]
-            x = x.float()
-            y = torch.cat([functional.linear(x, block.float()) for block in blocks], dim=-1)
+            y = _multiply_packed(x, self.matrix)
+        elif self.widens:
+            y = _multiply_widened(x.float(), self.matrix)
         else:
             y = functional.linear(x, self.matrix.to(self.dtype))
         result: Tensor = y.float()

@@ -30,7 +30,7 @@ class Piece:
     cache: KVCache
     start: int
     tokens: list[int]
-    logits: int  # how many of its last positions need them
+    predicts: bool  # whether the next token is wanted, which it is not within a prompt
     # Another row's cache, to copy the positions before `start` from. This pass may be filling it.
     donor: KVCache | None = None
 
@@ -54,16 +54,17 @@ class Network:
         shape = (self._layers, 2, 1, self._heads, tokens, self._width)
         return KVCache(torch.empty(shape, dtype=self._dtype, device=self.device))
 
-    def forward(self, pieces: list[Piece]) -> list[Tensor]:
-        """Each piece's logits, in float32."""
+    def forward(self, pieces: list[Piece]) -> Tensor:
+        """A row of float32 logits for each piece that predicts."""
         tokens: list[int] = []
         positions: list[int] = []
         wanted: list[int] = []
         for piece in pieces:
             tokens += piece.tokens
             positions += range(piece.start, piece.start + len(piece.tokens))
-            wanted += range(len(tokens) - piece.logits, len(tokens))
-        logits = self._model(
+            if piece.predicts:
+                wanted.append(len(tokens) - 1)
+        logits: Tensor = self._model(
             input_ids=torch.tensor([tokens], device=self.device),
             position_ids=torch.tensor([positions], device=self.device),
             logits_to_keep=torch.tensor(wanted or [0], device=self.device),
@@ -71,7 +72,7 @@ class Network:
             pieces=pieces,
             check=self._check,
         ).logits
-        return list(logits[0, : len(wanted)].cpu().split([piece.logits for piece in pieces]))
+        return logits[0, : len(wanted)].cpu()
 
 
 def _attend(
@@ -89,10 +90,9 @@ def _attend(
 ) -> tuple[Tensor, None]:
     """One layer's attention, in which each piece sees only its own row."""
     check()
-    dtype = pieces[0].cache.states.dtype
     lengths = [len(piece.tokens) for piece in pieces]
-    queries = query.to(dtype).split(lengths, dim=2)  # type: ignore[no-untyped-call]
-    additions = torch.stack([key, value]).to(dtype).split(lengths, dim=3)  # type: ignore[no-untyped-call]
+    queries = query.split(lengths, dim=2)  # type: ignore[no-untyped-call]
+    additions = torch.stack([key, value]).split(lengths, dim=3)  # type: ignore[no-untyped-call]
     outputs = []
     for piece, asking, added in zip(pieces, queries, additions, strict=True):
         start, end = piece.start, piece.start + len(piece.tokens)
@@ -101,20 +101,15 @@ def _attend(
             states[..., :start, :] = piece.donor.states[module.layer_idx, ..., :start, :]
         states[..., start:end, :] = added
         first = max(0, start + 1 - sliding_window) if sliding_window else 0
-        keys, values = states[..., first:end, :]
-        if end - start == 1:
-            # Heads that share their keys go as one head with several queries: one read of them.
-            grouped = asking.reshape(1, keys.shape[1], -1, keys.shape[3])
-            output = scaled_dot_product_attention(grouped, keys, values, scale=scaling)
-        else:
-            seen = torch.ones(end - start, end - first, dtype=torch.bool, device=query.device)
-            seen.tril_(start - first)
-            if sliding_window:
-                seen.triu_(start - first + 1 - sliding_window)
-            output = scaled_dot_product_attention(
-                asking, keys, values, seen, scale=scaling, enable_gqa=True
-            )
-        outputs.append(output.reshape(asking.shape))
+        # Stored in bfloat16, but a processor attends several times as fast in float32.
+        keys, values = states[..., first:end, :].float()
+        seen = torch.ones(end - start, end - first, dtype=torch.bool, device=query.device)
+        seen.tril_(start - first)
+        if sliding_window:
+            seen.triu_(start - first + 1 - sliding_window)
+        outputs.append(
+            scaled_dot_product_attention(asking, keys, values, seen, scale=scaling, enable_gqa=True)
+        )
     return torch.cat(outputs, dim=2).transpose(1, 2), None
 
 

@@ -30,6 +30,8 @@ class EmbeddedProvider:
         self._unanswered: set[Future[Reply]] = set()
         self._thread: threading.Thread | None = None
         self._halted = False
+        # Read or written so far. It grows long before a slow model's first reply.
+        self.tokens = 0
 
     async def send(self, request: Request, attempt: int) -> tuple[Reply, Mapping[str, str]]:
         self._check()
@@ -90,7 +92,7 @@ class EmbeddedProvider:
                 batcher = load(self._model, self._name, say, self._check)
                 while not self._halted:
                     if batcher.busy and self._inbox.empty():
-                        batcher.step()
+                        self.tokens += batcher.step()
                     elif queued := self._inbox.get():
                         batcher.add(*queued)
         except Exception as error:

@@ -33,7 +33,7 @@ class Generation:
         self._text = request.prefill or ""
         self._listed: list[Token] = []
 
-    def extend(self, logits: Tensor) -> int:
+    def extend(self, logits: Tensor) -> None:
         """Choose the next token."""
         if not logits.max().isfinite():
             raise Failed("no usable answer", "The model's logits are not finite numbers.")
@@ -43,7 +43,7 @@ class Generation:
             self._listed.append(self._describe(token, logits, self.request.top_logprobs))
         if token in self._end_tokens:
             self.finish_reason = "stop"
-            return token
+            return
         self._text = (self.request.prefill or "") + self._decode(self.tokens[self.prompt_length :])
         if self.request.first_paragraph and (
             end := statement_end(self._text, self.request.about or self.request.prompt)
@@ -53,25 +53,6 @@ class Generation:
             self.finish_reason = "stop"  # Only the first word's logprobs are read.
         elif len(self.tokens) >= self.limit:
             self.finish_reason = "length"
-        return token
-
-    def guess(self, count: int) -> list[int]:
-        """Guess the next tokens, to check them in one pass, by copying from earlier in the text.
-
-        It pays because a negation repeats much of its rule.
-        """
-        count = min(count, self.limit - len(self.tokens) - 1)
-        if count <= 0 or self.request.top_logprobs is not None:
-            return []
-        tokens, longest, after = self.tokens, 0, 0
-        for end in range(len(tokens) - 1, 0, -1):
-            match = 0
-            while match < min(end, 4) and tokens[end - 1 - match] == tokens[-1 - match]:
-                match += 1
-            if match > longest:
-                longest, after = match, end
-        # The longer the match, the further it is trusted.
-        return tokens[after : after + min(count, (0, 1, 3, 5, 8)[longest])]
 
     def reply(self, served_model: str) -> Reply:
         return Reply(

@@ -157,7 +157,7 @@ class BatchClient:
                 case {"response": {"status_code": int(status), "body": body}} if 99 < status < 600:
                     if status == 200 and (reply := wire.reply_from(body)):
                         return cleaned(reply)
-                    return self.provider.outcome(status, body, {}, step, sent)
+                    return self.provider.outcome(status, body, step, sent)
                 case {"error": {"code": code}} if code in _NEVER_RUN:
                     return None
             said = redact(str(row.get("error") or "a row with no reply"))[:400]

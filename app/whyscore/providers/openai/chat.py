@@ -26,6 +26,20 @@ from whyscore.secrets import redact, remember
 T = TypeVar("T")
 
 _encode = json.Encoder().encode
+# These describe this machine. No server needs them, and each header costs CPU at every call.
+_UNSENT_HEADERS = [
+    f"X-Stainless-{name}"
+    for name in ("Lang", "Package-Version", "OS", "Arch", "Runtime", "Runtime-Version", "Async")
+]
+# What the SDK would use anyway. For each option left out, it makes a deep copy at every call.
+_OPTIONS: openai.RequestOptions = {
+    "headers": {},
+    "params": {},
+    "max_retries": 0,
+    "timeout": None,
+    "security": {"bearer_auth": True},
+    "idempotency_key": "",  # Otherwise it draws a random one, which it never sends.
+}
 
 
 class OpenAIProvider:
@@ -38,7 +52,7 @@ class OpenAIProvider:
         self.dialect = _dialect(endpoint, parts.hostname or "")
         self._thinking = ThinkingSwitch(endpoint, self.dialect)
         self._context = SharedContext()
-        headers: dict[str, Any] = {}
+        headers: dict[str, Any] = dict.fromkeys(_UNSENT_HEADERS, openai.omit)
         if parts.username:
             login = unquote(f"{parts.username}:{parts.password or ''}")
             remember(token := b64encode(login.encode()).decode())
@@ -84,7 +98,9 @@ class OpenAIProvider:
         self, route: str, body: dict[str, Any], step: str, sent: wire.Dialect
     ) -> Awaitable[httpx2.Response]:
         url = f"{self._base_url}/{route}"
-        call = self.client.post(url, cast_to=httpx2.Response, content=_encode(body))
+        call = self.client.post(
+            url, cast_to=httpx2.Response, content=_encode(body), options=_OPTIONS
+        )
         return self.guarded(call, step, sent, self._timeout)
 
     async def guarded(self, call: Awaitable[T], step: str, sent: wire.Dialect, limit: float) -> T:
@@ -109,10 +125,9 @@ class OpenAIProvider:
             cause = redact(str(error)) or type(error).__name__
             raise Transient("server error", cause + self._route, maybe_billed=True) from None
 
-    def outcome(
-        self, status: int, body: object, headers: Mapping[str, str], step: str, sent: wire.Dialect
-    ) -> Exception:
-        return self._judged(faults.read_fault(status, body), headers, step, sent)
+    def outcome(self, status: int, body: object, step: str, sent: wire.Dialect) -> Exception:
+        """What to raise for an error in a batch's output."""
+        return self._judged(faults.read_fault(status, body), {}, step, sent)
 
     def _outcome_of(self, response: httpx2.Response, step: str, sent: wire.Dialect) -> Exception:
         if response.status_code == 407 and self._route:
@@ -128,6 +143,7 @@ class OpenAIProvider:
     def _judged(
         self, fault: faults.Fault, headers: Mapping[str, str], step: str, sent: wire.Dialect
     ) -> Exception:
+        """What to raise for a fault. If it names a field, later requests are spelled anew."""
         result = faults.outcome(fault, headers, self.endpoint, step, sent)
         if isinstance(result, faults.Adapted):
             if self.dialect == replace(sent, switch={}):

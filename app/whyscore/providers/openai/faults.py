@@ -75,7 +75,7 @@ class Adapted(Transient):
 
 
 def read_fault(status: object, body: Any, *, passed_on: bool = False) -> Fault:
-    """`body` is parsed JSON, or None."""
+    """`body` is parsed JSON, or None. `passed_on` marks an error that was inside another."""
     body = body[0] if isinstance(body, list) and body else body
     error = body.get("error") or body if isinstance(body, dict) else "the reply was not JSON"
     error = error if isinstance(error, dict) else {"message": error}
@@ -143,8 +143,8 @@ def _outcome(
             f"Check the name, and that --base-url ends in /v1. {quoted}",
             change=f"{flag_name(STEPS[step].role)} MODEL",
         )
-    passing = status < 300 or status in (408, 409, 499) or status >= 500
-    if passing and not (fault.says("logprobs") and fault.says(_UNSUPPORTED)):
+    may_pass = status < 300 or status in (408, 409, 499) or status >= 500
+    if may_pass and not (fault.says("logprobs") and fault.says(_UNSUPPORTED)):
         return Transient("server error", f"{status}: {fault.message}", wait=wait)
     return _refused(fault, endpoint, step, sent)
 

@@ -2,7 +2,7 @@
 
 import asyncio
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
@@ -17,7 +17,8 @@ _GRACE = 0.25  # seconds
 
 class Client(httpx2.AsyncClient):
     """Skips httpx2's cookies, redirects, auth flow and streamed body, which an API call to one
-    server has no use for. The SDK's own aiohttp client goes through them all.
+    server has no use for. The SDK's own aiohttp client goes through them all, and
+    benchmarks/bench_peers.py measures the difference.
     """
 
     def __init__(self, base_url: str) -> None:
@@ -30,8 +31,15 @@ class Client(httpx2.AsyncClient):
         self._session: aiohttp.ClientSession | None = None
 
     def build_request(self, method: str, url: Any, **parts: Any) -> httpx2.Request:
-        wanted = ("headers", "params", "content", "data", "files")
-        return httpx2.Request(method, url, **{name: parts.get(name) for name in wanted})
+        headers, params = parts["headers"], parts["params"]
+        if files := parts.get("files"):
+            form = parts.get("data")
+            return httpx2.Request(
+                method, url, headers=headers, params=params, data=form, files=files
+            )
+        # Given a stream, httpx2 leaves Host and Content-Length to aiohttp.
+        body = httpx2.ByteStream(parts.get("content") or b"")
+        return httpx2.Request(method, url, headers=headers, params=params, stream=body)
 
     async def send(self, request: httpx2.Request, **_: Any) -> httpx2.Response:
         """Raises aiohttp's errors. The caller sets the time limit."""
@@ -46,17 +54,31 @@ class Client(httpx2.AsyncClient):
             request.method,
             str(request.url),
             headers=request.headers.multi_items(),
-            data=await request.aread() or None,
+            data=b"".join(cast(httpx2.SyncByteStream, request.stream)) or None,
             allow_redirects=False,
         ) as answer:
-            content = await answer.read()
-        # aiohttp has unpacked the body.
-        headers = [pair for pair in answer.raw_headers if pair[0].lower() != b"content-encoding"]
-        return httpx2.Response(answer.status, headers=headers, content=content, request=request)
+            return _WholeResponse(request, answer, await answer.read())
 
     async def aclose(self) -> None:
         if self._session:
             await self._session.close()
+
+
+class _WholeResponse(httpx2.Response):
+    """A response whose body aiohttp has already read and unpacked."""
+
+    def __init__(
+        self, request: httpx2.Request, answer: aiohttp.ClientResponse, body: bytes
+    ) -> None:
+        stream = httpx2.ByteStream(body)
+        super().__init__(answer.status, headers=answer.raw_headers, stream=stream, request=request)
+        self.headers.encoding = "latin-1"  # Unless told, httpx2 tries several on every header.
+        self._body = body
+        self.is_closed = self.is_stream_consumed = True
+
+    @property
+    def content(self) -> bytes:
+        return self._body
 
 
 def _proxy_for(url: httpx2.URL) -> str | None:

@@ -1,5 +1,6 @@
 // Saving a reply as a file. It is fetched first, so that a refusal shows on the page.
-import { h, request } from "./parts.js";
+import { h } from "./parts.js";
+import { request } from "./requests.js";
 
 /**
  * @param {string} name The file's name.

@@ -1,8 +1,12 @@
 // One explanation: each claim, its rule and negation, and the tokens behind their scores.
 import { classWords, define, glossary } from "./glossary.js";
-import { api, badge, belief, figures, h, inPageWords, table } from "./parts.js";
+import { probability } from "./numbers.js";
+import { badge, belief, figures, h, table } from "./parts.js";
+import { api } from "./requests.js";
+import { inPageWords } from "./wording.js";
 
-const INVALID = {
+// By the negation's form. One with the rule's condition is invalid only if the judge found so.
+const WHY_INVALID = {
   copy: "The negation copies the rule",
   changed_condition: "The negation changes the rule's condition",
   same_condition: "The negation does not contradict the rule",
@@ -33,7 +37,7 @@ function problem({ reason, detail }) {
 function inWords(p, isBound) {
   const side = isBound ? (p >= 0.5 ? "at least " : "at most ") : "";
   if (p > 0.999 && p < 1) return `${side}1 − ${(1 - p).toExponential(1)}`;
-  return side + (p > 0 && p < 0.001 ? p.toExponential(1) : p.toFixed(3));
+  return side + probability(p);
 }
 
 /**
@@ -65,7 +69,7 @@ function weakestWords(scored) {
     return `No claim is the weakest: belief in each rule is ${amount}.`;
   }
   if (tied.length > 1) {
-    const names = tied.map((claim) => claim.position).join(" and ");
+    const names = new Intl.ListFormat("en-GB").format(tied.map((claim) => String(claim.position)));
     return `Claims ${names} are the weakest: belief in each of their rules is ${amount}.`;
   }
   const name = `Claim ${weakest.position}${weakest.keyword ? ` (${weakest.keyword})` : ""}`;
@@ -92,7 +96,7 @@ function evidence(found, noun) {
 function consistency(claim) {
   if (claim.consistency) return quiet(define(claim.consistency));
   if (claim.p_true == null || claim.p_negation_true == null) return;
-  const said = `${INVALID[claim.negation_form]}, so it does not test consistency.`;
+  const said = `${WHY_INVALID[claim.negation_form]}, so it does not test consistency.`;
   return h("p", { class: "note" }, said);
 }
 
@@ -149,7 +153,7 @@ function leftOut({ left_out: parts, left_out_share: share }) {
 }
 
 /**
- * @param {string} path The run's.
+ * @param {string} path The run's path in the API.
  * @param {string} id
  * @param {() => void} close
  */

@@ -1,20 +1,16 @@
 // What a run found: for each analysis its answers, its figures and, folded, its tables.
 import { download } from "./download.js";
 import { glossary } from "./glossary.js";
-import { action, api, errorBox, fill, h, table } from "./parts.js";
+import { action, errorBox, fill, h, table } from "./parts.js";
+import { api } from "./requests.js";
 import { link, linkWith } from "./router.js";
-import { finishWork, work } from "./work.js";
+import { finishWork, workForm } from "./work.js";
 
 /** @typedef {import("./run.js").Run} Run */
 
 // Kept while the run's screen is open, so that coming Back to the findings is instant.
 /** @type {WeakMap<Run, {found: any, progress: string, open: Set<string>}>} */
 const kept = new WeakMap();
-
-/** @param {Run} run */
-function progressOf({ status, isLive }) {
-  return [isLive, status.items, status.scored, status.failed, status.calls].join();
-}
 
 /**
  * A view names a tab, or an explanation to open over this one.
@@ -45,7 +41,8 @@ function figure(run, { name, caption, image, areas }) {
   const picture = h("img", { src: image, alt: `Figure: ${name.replaceAll("-", " ")}` });
   const spots = areas.map((each) => area(run, each));
   const save = h("a", { href: image, download: `${run.name}-${name}.svg` }, "Save as SVG");
-  const hint = areas.length > 0 && " Click a point to see its claims.";
+  const hint =
+    areas.length > 0 && ` Click a ${areas[0].x == null ? "row" : "point"} to see its claims.`;
   return h(
     "figure",
     {},
@@ -121,19 +118,21 @@ export function findings(run, signal) {
   const { buttons, error } = reportButtons(run);
   const open = kept.get(run)?.open ?? new Set();
   let latest = 0;
-  let asked = progressOf(run);
+  let loadedAt = run.progress;
   let drawn = "";
-  let isWaiting = false;
+  let hasNoScores = false;
 
   function draw({ notices, sections }) {
     // Drawing the same again would lose the keyboard's place, and a chosen file.
-    if (drawn === JSON.stringify(sections)) return;
-    drawn = JSON.stringify(sections);
+    const now = JSON.stringify([notices, sections]);
+    if (now === drawn) return;
+    drawn = now;
     const notes = notices.map((notice) => h("p", { class: "note" }, notice));
-    const all = sections.map((each) => card(run, each, open, work(run, each, signal, load)));
+    const all = sections.map((each) => card(run, each, open, workForm(run, each, signal, load)));
     fill(cards, notes, all);
   }
 
+  // What the server last worked out, to look at while it works.
   async function drawLast() {
     const last = await api(`${run.path}/findings?last=true`).catch(() => null);
     if (last && !cards.hasChildNodes()) draw(last);
@@ -141,13 +140,13 @@ export function findings(run, signal) {
 
   async function load() {
     const mine = ++latest;
-    const progress = progressOf(run);
-    asked = progress;
+    const progress = run.progress;
+    loadedAt = progress;
     kept.delete(run);
     error.textContent = "";
     update.hidden = true;
-    isWaiting = !run.status.scored;
-    if (isWaiting) {
+    hasNoScores = !run.status.scored;
+    if (hasNoScores) {
       status.textContent = "Nothing is scored, so there are no findings yet.";
       return;
     }
@@ -173,12 +172,12 @@ export function findings(run, signal) {
 
   // They take seconds to work out, so they follow a live run only on request.
   run.onProgress(signal, () => {
-    if (asked === progressOf(run)) return;
-    if (isWaiting || !run.isLive) load();
+    if (loadedAt === run.progress) return;
+    if (hasNoScores || !run.isLive) load();
     else if (run.status.pending) update.hidden = false;
   });
   const before = kept.get(run);
-  if (before?.progress === asked) draw(before.found);
+  if (before?.progress === loadedAt) draw(before.found);
   else load();
   return [h("div", { class: "row" }, status, update, buttons), error, cards, glossary(run.terms)];
 }

@@ -1,5 +1,6 @@
 // Keeping what is shown of a run true: asking the server again, and naming the state.
-import { api, h } from "./parts.js";
+import { h } from "./parts.js";
+import { api } from "./requests.js";
 
 const PATIENCE_MS = 15_000;
 

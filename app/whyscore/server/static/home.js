@@ -1,6 +1,8 @@
 // The first screen: start a run, or open one.
 import { follow, stateBadge, stateOf, titleOf, UNKNOWN } from "./following.js";
-import { api, dollars, errorBox, fill, h, pager, redraw, runPath, table, whole } from "./parts.js";
+import { dollars, whole } from "./numbers.js";
+import { errorBox, fill, h, pager, redraw, table } from "./parts.js";
+import { api, runPath } from "./requests.js";
 import { go, link, params, watch } from "./router.js";
 import { starter } from "./start.js";
 
@@ -27,7 +29,7 @@ function rowOf(run, isKnown) {
 
 /** @param {AbortSignal} signal */
 async function runList(signal) {
-  const [silence, list] = [errorBox(), h("div", { class: "stack" })];
+  const [noAnswer, list] = [errorBox(), h("div", { class: "stack" })];
   const offset = () => Math.max(Number.parseInt(params().offset, 10) || 0, 0);
   const path = () => `/runs?limit=${PAGE}&offset=${offset()}`;
   let [page, drawn] = [undefined, ""];
@@ -37,7 +39,7 @@ async function runList(signal) {
     const now = JSON.stringify([latest, message]);
     if (now === drawn) return;
     drawn = now;
-    silence.textContent = message;
+    noAnswer.textContent = message;
     const rows = latest.runs.map((run) => rowOf(run, !message));
     const turn = (to) => go({ offset: to || null });
     redraw(
@@ -45,14 +47,14 @@ async function runList(signal) {
       latest.total
         ? table(COLUMNS, rows)
         : h("p", { class: "quiet" }, "No runs yet. Drop a file above to start the first."),
-      (latest.total > PAGE || offset() > 0) && pager(offset(), PAGE, latest, rows.length, turn),
+      (latest.total > PAGE || offset() > 0) && pager(offset(), PAGE, latest, turn),
     );
   }
 
   draw(await api(path()));
   const refresh = follow(path, EVERY_MS, signal, draw, (message) => draw(page, message));
   watch(["offset"], signal, refresh);
-  return h("section", { class: "card" }, h("h2", {}, "Runs"), silence, list);
+  return h("section", { class: "card" }, h("h2", {}, "Runs"), noAnswer, list);
 }
 
 /** @param {AbortSignal} signal */

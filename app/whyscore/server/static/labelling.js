@@ -1,5 +1,8 @@
 // A rater goes through a run's sampled rules. The server sends no score, and stores each label.
-import { api, errorBox, field, fill, h, redraw, request, whole } from "./parts.js";
+
+import { whole } from "./numbers.js";
+import { errorBox, field, fill, h, redraw } from "./parts.js";
+import { api, request } from "./requests.js";
 import { go, link, params, watch } from "./router.js";
 
 /** @typedef {import("./run.js").Run} Run */
@@ -12,7 +15,8 @@ const LABELS = new Map([
   ["u", "unsure"],
 ]);
 
-function nameForm() {
+/** @param {() => void} retry Called in place of a move when the address already has these values. */
+function nameForm(retry) {
   const name = h("input", {
     required: true,
     maxlength: 100,
@@ -32,7 +36,7 @@ function nameForm() {
     event.preventDefault();
     localStorage.setItem("rater", name.value.trim());
     localStorage.setItem("size", size.value);
-    go({ rater: name.value.trim(), size: size.value });
+    if (!go({ rater: name.value.trim(), size: size.value })) retry();
   }
   return h(
     "form",
@@ -61,7 +65,7 @@ function nameForm() {
  * @param {Rule[]} rules
  * @param {AbortSignal} signal
  */
-function sitting(run, rater, rules, signal) {
+function ruleCard(run, rater, rules, signal) {
   const [error, buttons] = [errorBox(), h("div", { class: "row" })];
   const shown = h("div", { class: "stack", "aria-live": "polite" });
   /** The first rule from `start` on that has no label, or else the first of all, or else the end. */
@@ -182,21 +186,21 @@ function sitting(run, rater, rules, signal) {
 export async function labelling(run, signal) {
   const panel = h("div", { class: "stack" });
   let leaving = new AbortController();
-  await watch(
-    ["rater", "size", "seed"],
-    signal,
-    async ({ rater, size = USUAL_SIZE, seed = "0" }) => {
-      leaving.abort();
-      leaving = new AbortController();
-      const open = AbortSignal.any([signal, leaving.signal]);
-      if (!rater) return fill(panel, nameForm());
-      const query = new URLSearchParams({ rater, size, seed });
-      const rules = await api(`${run.path}/labels?${query}`).catch((failure) => failure);
-      if (open.aborted) return;
-      if (rules instanceof Error) return fill(panel, fill(errorBox(), rules.message), nameForm());
-      if (!rules.length) return fill(panel, h("p", { class: "card" }, "No rule is scored yet."));
-      return fill(panel, sitting(run, rater, rules, open));
-    },
-  );
+
+  async function load() {
+    const { rater, size = USUAL_SIZE, seed = "0" } = params();
+    leaving.abort();
+    leaving = new AbortController();
+    const open = AbortSignal.any([signal, leaving.signal]);
+    if (!rater) return fill(panel, nameForm(load));
+    const query = new URLSearchParams({ rater, size, seed });
+    const rules = await api(`${run.path}/labels?${query}`).catch((failure) => failure);
+    if (open.aborted) return;
+    if (rules instanceof Error) return fill(panel, fill(errorBox(), rules.message), nameForm(load));
+    if (!rules.length) return fill(panel, h("p", { class: "card" }, "No rule is scored yet."));
+    return fill(panel, ruleCard(run, rater, rules, open));
+  }
+
+  await watch(["rater", "size", "seed"], signal, load);
   return panel;
 }

@@ -1,8 +1,8 @@
 // A run's explanations: the filters, the table and the downloads. The address holds the view.
 import { download } from "./download.js";
+import { count } from "./numbers.js";
 import {
   action,
-  api,
   badge,
   belief,
   choice,
@@ -13,8 +13,8 @@ import {
   pager,
   redraw,
   table,
-  whole,
 } from "./parts.js";
+import { api } from "./requests.js";
 import { go, linkWith, params, watch } from "./router.js";
 
 /** @typedef {import("./run.js").Run} Run */
@@ -186,7 +186,7 @@ function rows({ terms }, page) {
     [badge(item.status), " ", item.reason],
   ]);
   const turn = (offset) => go({ offset: offset || null });
-  return [table(head, body), pager(Number(params().offset || 0), PAGE, page, body.length, turn)];
+  return [table(head, body), pager(Number(params().offset || 0), PAGE, page, turn)];
 }
 
 /** @param {Run} run */
@@ -226,7 +226,7 @@ function downloads(run) {
  */
 export async function list(run, signal) {
   const [error, results] = [errorBox(), h("div", { class: "stack" })];
-  const count = h("p", { class: "quiet", role: "status" });
+  const total = h("p", { class: "quiet", role: "status" });
   let latest = 0;
   let isLoading = false;
 
@@ -235,7 +235,7 @@ export async function list(run, signal) {
     isLoading = true;
     const slow = setTimeout(() => {
       if (mine !== latest || !params().q) return;
-      fill(count, "Searching. The first search of a large run reads it all, which takes a while.");
+      fill(total, "Searching. The first search of a large run reads it all, which takes a while.");
     }, SLOW_MS);
     const query = new URLSearchParams({ ...asked(VIEW), limit: String(PAGE) });
     const page = await api(`${run.path}/items?${query}`).catch((failure) => failure);
@@ -244,10 +244,7 @@ export async function list(run, signal) {
     isLoading = false;
     const hasFailed = page instanceof Error;
     fill(error, hasFailed && page.message);
-    fill(
-      count,
-      !hasFailed && `${whole(page.total)} ${page.total === 1 ? "explanation" : "explanations"}`,
-    );
+    fill(total, !hasFailed && count(page.total, "explanation"));
     const reset = h(
       "a",
       { href: linkWith(Object.fromEntries(VIEW.map((name) => [name, null]))) },
@@ -259,7 +256,7 @@ export async function list(run, signal) {
   run.onProgress(signal, () => !(isLoading && run.isLive) && load());
   watch(VIEW, signal, load);
   return [
-    h("section", { class: "card" }, filters(run, signal), error, count, results),
+    h("section", { class: "card" }, filters(run, signal), error, total, results),
     downloads(run),
   ];
 }

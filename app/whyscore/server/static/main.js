@@ -1,6 +1,7 @@
 // Builds the screen that the address names.
 import { home } from "./home.js";
-import { action, errorBox, field, fill, h, request } from "./parts.js";
+import { action, errorBox, field, fill, h } from "./parts.js";
+import { request } from "./requests.js";
 import { onMove, path } from "./router.js";
 import { runScreen } from "./run.js";
 import { sql } from "./sql.js";

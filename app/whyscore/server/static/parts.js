@@ -1,7 +1,5 @@
 // Pieces that every screen uses. Text only ever becomes a text node, never markup.
-import { inPageWords } from "./wording.js";
-
-export { inPageWords };
+import { probability, whole } from "./numbers.js";
 
 /**
  * An element. An attribute whose name starts with `on` is a listener.
@@ -34,31 +32,6 @@ export function fill(element, ...children) {
   return element;
 }
 
-export async function request(path, options = {}) {
-  if (options.json) {
-    options = {
-      method: "POST",
-      body: JSON.stringify(options.json),
-      headers: { "Content-Type": "application/json" },
-    };
-  }
-  const response = await fetch(`/api${path}`, options).catch(() => {
-    throw new Error("The server is not answering. Check that it is still running.");
-  });
-  if (response.ok) return response;
-  if (response.status === 401 && path !== "/session") dispatchEvent(new Event("signedout"));
-  const { detail, message, code, facts } = await response
-    .json()
-    .catch(() => ({ detail: `The server failed (${response.status}).` }));
-  throw Object.assign(new Error(inPageWords(message ?? detail)), {
-    status: response.status,
-    code,
-    facts,
-  });
-}
-
-export const api = async (path, options) => (await request(path, options)).json();
-export const runPath = (name) => `/runs/${encodeURIComponent(name)}`;
 export const errorBox = () => h("p", { class: "error", role: "alert" });
 
 // An event handler that shows its failure, and cannot be set off twice at once.
@@ -85,8 +58,6 @@ export function action(box, work) {
   };
 }
 
-export const whole = (n) => Math.round(n).toLocaleString("en-US");
-export const dollars = (x) => (x == null ? "unknown" : `$${x.toFixed(x > 0 && x < 0.1 ? 4 : 2)}`);
 export const badge = (word) => word && h("span", { class: `badge ${word}` }, word);
 export const field = (name, control, attributes = {}) => h("label", attributes, name, control);
 export const choice = (name, options) =>
@@ -96,25 +67,24 @@ export const choice = (name, options) =>
     Object.entries(options).map(([value, text]) => h("option", { value }, text)),
   );
 
-export function duration(seconds) {
-  if (seconds < 100) return `${Math.ceil(seconds)} s`;
-  return seconds < 5400 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
-}
-
-export function belief(p, oneSided) {
+/**
+ * A probability with its bar.
+ * @param {number | null} p
+ * @param {boolean | number | null} [isBound] Whether the judge listed only one of its two answers.
+ */
+export function belief(p, isBound) {
   if (p == null) return "–";
-  const text =
-    p > 0.999 && p < 1 ? ">0.999" : p > 0 && p < 0.001 ? p.toExponential(1) : p.toFixed(3);
-  const title = oneSided ? "One-sided: one label was not listed, so this is a bound" : null;
+  const title = isBound ? "The judge listed one answer only, so this is a bound" : null;
   return h(
     "span",
     { class: "belief", title },
     h("progress", { value: p, max: 1, "aria-hidden": "true" }),
-    oneSided ? "~" : "",
-    text,
+    isBound ? "~" : "",
+    probability(p),
   );
 }
 
+/** Named values, side by side. */
 export const figures = (pairs) =>
   h(
     "dl",
@@ -143,8 +113,15 @@ export function table(columns, rows) {
   );
 }
 
-export function pager(offset, size, page, shown, go) {
-  const span = `${whole(offset + 1)} to ${whole(offset + shown)}${page.total == null ? "" : ` of ${whole(page.total)}`}`;
+/**
+ * @param {number} offset
+ * @param {number} size The rows of a full page.
+ * @param {{total: number, next_offset: number | null}} page
+ * @param {(offset: number | null) => void} go
+ */
+export function pager(offset, size, page, go) {
+  const last = Math.min(offset + size, page.total);
+  const span = offset < last && `${whole(offset + 1)} to ${whole(last)} of ${whole(page.total)}`;
   return h(
     "div",
     { class: "row" },

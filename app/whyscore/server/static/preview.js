@@ -1,5 +1,7 @@
 // What the server saw in an upload: its first rows, its first explanation, and what it will cost.
-import { dollars, duration, figures, h, table, whole } from "./parts.js";
+
+import { between, count, dollars, duration, whole } from "./numbers.js";
+import { figures, h, table } from "./parts.js";
 import { inPageWords } from "./wording.js";
 
 const ROLES = [
@@ -13,9 +15,6 @@ const ROLES = [
   "cif",
   "model",
 ];
-
-/** @param {number} n */
-export const rows = (n) => `${whole(n)} ${n === 1 ? "row" : "rows"}`;
 
 /**
  * The first rows, under a menu for each column's role.
@@ -57,11 +56,7 @@ export function firstExplanation(first) {
       `${whose} cannot be scored. ${problem ?? "It has no claims."}`,
     );
   return [
-    h(
-      "h3",
-      {},
-      `${whose} will be split into ${claims.length === 1 ? "1 claim" : `${claims.length} claims`}`,
-    ),
+    h("h3", {}, `${whose} will be split into ${count(claims.length, "claim")}`),
     h(
       "ol",
       { class: "split" },
@@ -79,19 +74,12 @@ export function firstExplanation(first) {
   ];
 }
 
-/**
- * @param {{low: number, high: number} | null} span
- * @param {(value: number) => string} show
- */
-const range = (span, show) =>
-  span ? [...new Set([show(span.low), show(span.high)])].join(" to ") : "unknown";
-
 /** @param {any} seen A dry run's answer. */
 export function estimateOf(seen) {
   const { items, calls, cached_calls, cost_usd, hours, warnings } = seen.estimate;
   const isPastCeiling = seen.max_cost != null && cost_usd?.high > seen.max_cost;
   const { added, edited, removed } = seen.changes;
-  const changes = `gains ${rows(added)}, has ${whole(edited)} replaced and scored again, and loses ${whole(removed)}`;
+  const changes = `gains ${count(added, "row")}, has ${whole(edited)} replaced and scored again, and loses ${whole(removed)}`;
   return [
     [...warnings, ...seen.notes].map((note) => h("p", { class: "note" }, inPageWords(note))),
     seen.exists && h("p", { class: "note" }, `The run “${seen.run}” exists. It ${changes}.`),
@@ -103,10 +91,10 @@ export function estimateOf(seen) {
       ),
     figures({
       "Items to score": whole(items),
-      "New calls": range(calls, whole),
+      "New calls": between(calls, whole),
       "Already paid for": whole(cached_calls),
-      Cost: range(cost_usd, dollars),
-      Time: range(hours, (x) => duration(x * 3600)),
+      Cost: between(cost_usd, dollars),
+      Time: between(hours, (x) => duration(x * 3600)),
     }),
     h(
       "p",
@@ -124,5 +112,6 @@ export function estimateOf(seen) {
 export const isWithin = (now, before) =>
   now.estimate.items <= before.estimate.items &&
   now.estimate.calls.high <= before.estimate.calls.high &&
+  now.changes.edited <= before.changes.edited &&
   now.changes.removed <= before.changes.removed &&
   (!now.exists || now.run === before.run);

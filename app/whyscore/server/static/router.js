@@ -42,12 +42,14 @@ export const linkWith = (changes) => link(path(), { ...params(), ...changes });
  * Go to this view with some parameters changed.
  * With `replace`, Back skips the view that is left, which suits typing.
  * @param {Changes} changes
+ * @returns {boolean} Whether that is another view.
  */
 export function go(changes, { replace = false } = {}) {
   const href = linkWith(changes);
-  if (href === linkWith({})) return;
+  if (href === linkWith({})) return false;
   history[replace ? "replaceState" : "pushState"](null, "", href);
   moved();
+  return true;
 }
 
 /**

@@ -1,9 +1,11 @@
 // One run: its state, its three tabs, and the explanation that is open over them.
 import { explanation } from "./explanation.js";
 import { findings, forgetFindings } from "./findings.js";
+import { isLive } from "./following.js";
 import { labelling } from "./labelling.js";
 import { list } from "./list.js";
-import { api, errorBox, fill, h, runPath } from "./parts.js";
+import { errorBox, fill, h } from "./parts.js";
+import { api, runPath } from "./requests.js";
 import { go, link, params, watch } from "./router.js";
 import { runState } from "./state.js";
 
@@ -27,14 +29,15 @@ export class Run {
     this.path = runPath(status.run);
     this.terms = status.terms;
     this.status = status;
-    this.#told = this.#progress();
+    this.#told = this.progress;
   }
 
   get isLive() {
-    return ["running", "queued"].includes(this.status.state);
+    return isLive(this.status);
   }
 
-  #progress() {
+  /** A text that changes whenever the run moves on. */
+  get progress() {
     const { state, items, scored, failed, calls } = this.status;
     return [state, items, scored, failed, calls].join();
   }
@@ -43,8 +46,8 @@ export class Run {
   update(status) {
     this.status = status;
     const isSoon = Date.now() - this.#toldAt < PROGRESS_EVERY_MS;
-    if (this.#progress() === this.#told || (this.isLive && isSoon)) return;
-    this.#told = this.#progress();
+    if (this.progress === this.#told || (this.isLive && isSoon)) return;
+    this.#told = this.progress;
     this.#toldAt = Date.now();
     this.#events.dispatchEvent(new Event("progress"));
   }
@@ -82,6 +85,7 @@ function tabs(run, signal) {
     for (const anchor of bar.children) {
       anchor.ariaCurrent = anchor.textContent === title ? "page" : null;
     }
+    // New labels change the findings, and not the run's progress.
     if (tab === "label") forgetFindings(run);
     fill(panel);
     const built = await (async () => build(run, open))().catch(failure);

@@ -8,18 +8,32 @@ import { field, h } from "./parts.js";
  */
 
 /**
- * A list with one formula on each line, as a file with a header.
+ * A pasted list with one formula on each line, as a file with a header.
  * @param {string} text
- * @param {string} name
  */
-export function formulasFile(text, name) {
+function formulasFile(text) {
   const lines = text
     .split(/[\r\n]+/)
     .map((line) => line.trim())
     .filter(Boolean);
   if (lines[0]?.toLowerCase() === "formula") lines.shift();
   const cells = lines.map((line) => `"${line.replaceAll('"', '""')}"`);
-  return new File([["formula", ...cells].join("\n")], name);
+  return new File([["formula", ...cells].join("\n")], "formulas.csv");
+}
+
+/**
+ * A file with one formula on each line, under a header. The server works out its encoding.
+ * @param {File} file
+ */
+export async function withFormulaHeader(file) {
+  const bytes = new Uint8Array(await file.arrayBuffer());
+  // The header is ASCII, so it cannot go before UTF-16 or a byte order mark.
+  const wide = bytes[0] === 0xfe || bytes[0] === 0 ? "utf-16be" : "utf-16le";
+  const hasMark = [0xef, 0xbb, 0xbf].every((byte, n) => bytes[n] === byte);
+  const lines = bytes.includes(0)
+    ? new TextDecoder(wide).decode(bytes)
+    : file.slice(hasMark ? 3 : 0);
+  return new File(["formula\n", lines], file.name);
 }
 
 /** @param {(source: Source) => void} give */
@@ -65,7 +79,7 @@ export function sources(give) {
   };
   const list = h("textarea", { rows: 7 });
   const pastedFormulas = () =>
-    give(list.value.trim() ? { files: [formulasFile(list.value, "formulas.csv")] } : null);
+    give(list.value.trim() ? { files: [formulasFile(list.value)] } : null);
   return [
     dropZone(give),
     pasteBox(

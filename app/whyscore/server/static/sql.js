@@ -1,6 +1,8 @@
 // Read-only SQL over the views. The address holds the query that was run.
 import { download } from "./download.js";
-import { action, api, errorBox, fill, h, table, whole } from "./parts.js";
+import { count } from "./numbers.js";
+import { action, errorBox, fill, h, table } from "./parts.js";
+import { api } from "./requests.js";
 import { go, params, watch } from "./router.js";
 
 const SHOWN = 500;
@@ -18,8 +20,10 @@ const EXAMPLES = {
 
 /** @param {any} value */
 function cell(value) {
-  if (typeof value === "number" && !Number.isInteger(value))
-    return String(Number(value.toPrecision(6)));
+  if (typeof value === "number" && !Number.isInteger(value)) {
+    // Six digits, but never so few that those before the point change.
+    return Math.abs(value) < 1e5 ? String(Number(value.toPrecision(6))) : value.toFixed(1);
+  }
   return value != null && typeof value !== "string" ? JSON.stringify(value) : value;
 }
 
@@ -29,7 +33,7 @@ function cell(value) {
  */
 function result(query, { columns, rows, truncated }) {
   const error = errorBox();
-  const count = `${truncated ? "More than " : ""}${whole(rows.length)} ${rows.length === 1 ? "row" : "rows"}.`;
+  const total = `${truncated ? "More than " : ""}${count(rows.length, "row")}.`;
   const cut = rows.length > SHOWN ? ` The first ${SHOWN} are shown.` : "";
   const onclick = action(error, () => download("query.csv", "/sql/export", { json: { query } }));
   return [
@@ -39,7 +43,7 @@ function result(query, { columns, rows, truncated }) {
       h(
         "p",
         { class: "quiet grow", role: "status" },
-        count,
+        total,
         cut,
         " The download has every row and digit.",
       ),
@@ -111,8 +115,7 @@ export async function sql(signal) {
     if (!query.trim()) return;
     editor.value = query;
     sessionStorage.setItem("draft", JSON.stringify({ from: query, text: query }));
-    if (query === params().query) run(query);
-    else go({ query });
+    if (!go({ query })) run(query);
   }
 
   editor.addEventListener("input", () => {

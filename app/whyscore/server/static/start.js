@@ -1,20 +1,11 @@
 // Starting a run. This is no <form>, so Enter in a box does nothing: only Start spends.
-import {
-  action,
-  api,
-  choice,
-  dollars,
-  errorBox,
-  field,
-  fill,
-  h,
-  redraw,
-  runPath,
-  whole,
-} from "./parts.js";
-import { estimateOf, firstExplanation, firstRows, isWithin, rows } from "./preview.js";
+
+import { count, dollars, whole } from "./numbers.js";
+import { action, choice, errorBox, field, fill, h, redraw } from "./parts.js";
+import { estimateOf, firstExplanation, firstRows, isWithin } from "./preview.js";
+import { api, runPath } from "./requests.js";
 import { link } from "./router.js";
-import { formulasFile, sources } from "./sources.js";
+import { sources, withFormulaHeader } from "./sources.js";
 
 /** @typedef {import("./sources.js").Source} Source */
 
@@ -97,7 +88,7 @@ export function starter(limits, pilot) {
   const removal = h("label", { class: "agree", hidden: true });
   /** @type {Source | null} */
   let source = null;
-  /** @type {Record<string, string>} */
+  /** @type {Record<string, string>} The header that the user gave each role. "" is none. */
   let chosen = {};
   // The dry run that is on screen, and whether anything has been changed since it was asked for.
   let seen;
@@ -132,9 +123,13 @@ export function starter(limits, pilot) {
   // A list of formulas often has no header, and its first formula would be taken for one.
   function asFormulas(first) {
     const [file, ...others] = source?.files ?? [];
-    if (others.length || first.headers.length > 1 || !/\.(txt|csv|tsv)$/i.test(file.name))
-      return null;
-    const onclick = async () => give({ files: [formulasFile(await file.text(), file.name)] });
+    const isList = !others.length && first.headers.length === 1 && !first.roles.formula;
+    if (!isList || !/\.(txt|csv|tsv)$/i.test(file.name)) return null;
+    const onclick = async () => {
+      source = { files: [await withFormulaHeader(file)] };
+      chosen = {};
+      changed();
+    };
     return h("p", {}, h("button", { onclick }, "Every line is a formula, the first too"));
   }
 
@@ -156,7 +151,9 @@ export function starter(limits, pilot) {
     fill(estimate, seen && estimateOf(seen));
     inputs.name.placeholder = seen?.run ?? "";
     const removed = seen?.changes.removed ?? 0;
-    const text = removed ? `Remove ${rows(removed)} from “${seen.run}”, with their scores` : "";
+    const text = removed
+      ? `Remove ${count(removed, "row")} from “${seen.run}”, with their scores`
+      : "";
     if (text !== removal.textContent) agreed.checked = false;
     fill(removal, agreed, text).hidden = !removed;
   }
@@ -208,7 +205,7 @@ export function starter(limits, pilot) {
     const { removed } = seen.changes;
     if (removed && !agreed.checked)
       throw new Error(
-        `To remove ${rows(removed)}, tick the box. To keep them, choose another “Run name”.`,
+        `To remove ${count(removed, "row")}, tick the box. To keep them, choose another “Run name”.`,
       );
     const sent = source;
     reading.textContent = sent.single ? "Scoring…" : "Starting…";

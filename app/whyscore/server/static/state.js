@@ -1,17 +1,8 @@
 // A run's state, and its controls.
 import { follow, isLive, stateBadge, stateOf, titleOf, UNKNOWN } from "./following.js";
-import {
-  action,
-  api,
-  dollars,
-  duration,
-  errorBox,
-  field,
-  figures,
-  fill,
-  h,
-  whole,
-} from "./parts.js";
+import { dollars, duration, whole } from "./numbers.js";
+import { action, errorBox, field, figures, fill, h } from "./parts.js";
+import { api } from "./requests.js";
 import { link } from "./router.js";
 import { inPageWords } from "./wording.js";
 
@@ -58,7 +49,7 @@ function pilotNotice({ run, items, pilot }, isAtRest) {
  * @param {any} status
  * @param {string | false} timeLeft
  */
-function progressOf(status, timeLeft) {
+function progressView(status, timeLeft) {
   const ceiling = status.max_cost == null ? "" : ` of ${dollars(status.max_cost)}`;
   // Once the scoring is done, the bar follows the task that is at work.
   const work = (!status.pending && status.tasks.find(isLive)) || status;
@@ -77,6 +68,7 @@ function progressOf(status, timeLeft) {
       Failed: whole(status.failed),
       Pending: whole(status.pending),
       Calls: whole(status.calls),
+      ...(status.embedded_tokens > 0 && { "Tokens computed": whole(status.embedded_tokens) }),
       Spent: dollars(status.cost_usd) + ceiling,
       ...(status.set_aside_usd > 0 && { "Set aside": dollars(status.set_aside_usd) }),
       ...(timeLeft && { "Time left": timeLeft }),
@@ -94,7 +86,7 @@ function progressOf(status, timeLeft) {
 }
 
 /** Gives a function that tells the time left, from the pace since the run was first seen at work. */
-function clock() {
+function timeLeftTracker() {
   let first;
   return (status) => {
     const [done, time] = [status.scored + status.failed, Date.now()];
@@ -119,12 +111,12 @@ function whenChanged(element) {
  * @param {AbortSignal} signal Aborts when the run's screen is left.
  */
 export function runState(run, signal) {
-  const [error, silence] = [errorBox(), errorBox()];
+  const [error, noAnswer] = [errorBox(), errorBox()];
   const state = h("span", { class: "grow", role: "status" });
   const [progress, question] = [h("div", { class: "stack" }), h("div", { class: "row" })];
   const pilot = h("div", { class: "row" });
   const [drawState, drawProgress, drawPilot] = [state, progress, pilot].map(whenChanged);
-  const timeLeft = clock();
+  const timeLeft = timeLeftTracker();
   let [isPausing, storedCeiling] = [false, ""];
 
   const ceiling = h("input", {
@@ -195,9 +187,9 @@ export function runState(run, signal) {
   function draw(latest) {
     const live = isLive(latest);
     const status = { ...latest, pausing: live && (latest.pausing || isPausing) };
-    silence.textContent = "";
+    noAnswer.textContent = "";
     drawState(stateOf(status), stateBadge(stateOf(status)));
-    drawProgress(status, progressOf(status, timeLeft(status)));
+    drawProgress(status, progressView(status, timeLeft(status)));
     drawPilot([status.pilot, status.items, live], pilotNotice(status, !live));
     pauser.hidden = !live;
     resumer.hidden = live || status.state === "finished";
@@ -215,7 +207,7 @@ export function runState(run, signal) {
     signal,
     draw,
     (message) => {
-      if (silence.textContent !== message) silence.textContent = message;
+      if (noAnswer.textContent !== message) noAnswer.textContent = message;
       drawState(UNKNOWN, stateBadge(UNKNOWN));
     },
   );
@@ -233,7 +225,7 @@ export function runState(run, signal) {
     "section",
     { class: "card run-state" },
     heading,
-    silence,
+    noAnswer,
     error,
     question,
     pilot,

@@ -1,6 +1,10 @@
 // The button of an analysis that has work to do first, with what it would cost.
-import { action, api, dollars, errorBox, field, fill, h, inPageWords, whole } from "./parts.js";
+
+import { between, dollars, whole } from "./numbers.js";
+import { action, errorBox, field, fill, h } from "./parts.js";
+import { api } from "./requests.js";
 import { link } from "./router.js";
+import { inPageWords } from "./wording.js";
 
 /** @typedef {import("./run.js").Run} Run */
 
@@ -28,7 +32,7 @@ const WORK = {
     about: "The judge's beliefs are set against the labels that people gave. That costs nothing.",
   },
 };
-const FIELDS = { evidence: labelledSet, comparisons: otherRuns, calibrate: toLabelling };
+const FIELDS = { evidence: referenceField, comparisons: otherRunField, calibrate: labellingLink };
 
 // For each run, the request to repeat once its calls have been made.
 /** @type {Map<string, {body: FormData, reply?: Promise<any>}>} */
@@ -45,23 +49,18 @@ export async function finishWork(run) {
   await rest.reply.finally(() => unfinished.delete(run.name));
 }
 
-/**
- * @param {{low: number, high: number}} range
- * @param {(value: number) => string} show
- */
-const between = ({ low, high }, show) => [...new Set([show(low), show(high)])].join(" to ");
-
 /** @param {Run} run */
 function price(run, { calls, cost_usd }) {
   if (!calls.high) return "It needs no new calls, so it costs nothing.";
-  const cost = cost_usd ? `about ${between(cost_usd, dollars)}` : "an unknown amount";
+  const cost = cost_usd ? between(cost_usd, dollars) : "an unknown amount";
+  const about = cost.startsWith("$") ? "about " : "";
   const { max_cost } = run.status;
   const ceiling = max_cost == null ? "" : ` The run's ceiling of ${dollars(max_cost)} holds.`;
-  return `It takes ${between(calls, whole)} new calls, which cost ${cost}.${ceiling}`;
+  return `It takes ${between(calls, whole)} new calls, which cost ${about}${cost}.${ceiling}`;
 }
 
 /** @param {Run} run */
-function otherRuns(run) {
+function otherRunField(run) {
   const menu = h("select", { name: "other", required: true });
   const option = (each) => each.run !== run.name && h("option", { value: each.run }, each.run);
   const none = h("option", { value: "" }, "There is no other run");
@@ -72,13 +71,13 @@ function otherRuns(run) {
   return field("Other run", menu);
 }
 
-function labelledSet() {
+function referenceField() {
   const picker = h("input", { type: "file", name: "reference" });
   return field("A larger labelled set to test against (optional)", picker);
 }
 
 /** @param {Run} run */
-function toLabelling(run) {
+function labellingLink(run) {
   const href = link(run.path, { tab: "label" });
   return h("a", { class: "button", href }, "Label some rules");
 }
@@ -89,7 +88,7 @@ function toLabelling(run) {
  * @param {AbortSignal} signal
  * @param {() => void} reload Called when there is a new result to show.
  */
-export function work(run, { kind, estimate, obstacle }, signal, reload) {
+export function workForm(run, { kind, estimate, obstacle }, signal, reload) {
   if (!(kind in WORK)) return;
   const { button, about } = WORK[kind];
   if (obstacle) return h("p", { class: "quiet" }, `${about} ${inPageWords(obstacle)}`);

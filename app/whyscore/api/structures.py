@@ -1,0 +1,57 @@
+"""Describing an input's CIF structures, each once, since a description may take a minute."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from whyscore.errors import require
+from whyscore.inputs.staging import StagingTable
+from whyscore.inputs.structures import Described, describe_all, with_plain_numbers
+from whyscore.log import Reminder, log
+from whyscore.settings.fields import Settings
+from whyscore.store.database import Database
+from whyscore.store.items import numpy_descriptions
+from whyscore.store.structures import known_structure, save_structure, structure_key
+
+
+def describe_structures(
+    stage: StagingTable, database: Database, settings: Settings, run_ids: Sequence[int]
+) -> None:
+    """Describe the staged CIFs. Texts that these runs use are kept, so their calls stay cached."""
+    if not (numbers := stage.structures()):
+        return
+    waiting: dict[str, list[int]] = defaultdict(list)
+    with database.read_if_present() as connection:
+        in_use = numpy_descriptions(connection, run_ids) if connection else set()
+        for n in numbers:
+            key = structure_key(stage.structure(n)[0])
+            if connection and (known := known_structure(connection, key)):
+                formula, text = known
+                text = text if text in in_use else with_plain_numbers(text)
+                _fill(stage, n, Described(formula, text))
+            else:
+                waiting[key].append(n)
+    if not waiting:
+        return
+    require("cif")  # before a database is made for them
+    log.info("structures", message=f"Describing {len(waiting):,} structures.")
+    if not settings.dry_run:
+        database.open(create=True, journal=settings.journal)
+    cifs = (stage.structure(same[0])[0] for same in waiting.values())
+    results, progress = describe_all(cifs, settings.cif_timeout), Reminder(10)
+    for done, (found, (key, same)) in enumerate(zip(results, waiting.items(), strict=True), 1):
+        for n in same:
+            _fill(stage, n, found)
+        # Kept at once, since a large folder takes hours and may be interrupted.
+        if found.formula and found.description and not settings.dry_run:
+            with database.write() as connection:
+                save_structure(connection, key, found.formula, found.description)
+        if done < len(waiting) and progress.due():
+            log.info("structures", message=f"Described {done:,} of {len(waiting):,}.")
+
+
+def _fill(stage: StagingTable, n: int, found: Described) -> None:
+    item = stage.structure(n)[1]
+    item.formula, item.description = item.formula or found.formula, found.description
+    if found.error and not item.explanation:
+        item.problem, item.problem_detail = "bad structure", found.error
+    stage.replace(n, item)

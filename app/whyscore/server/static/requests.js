@@ -1,0 +1,36 @@
+// Requests to the server's API. A refusal becomes an error in the page's words.
+import { inPageWords } from "./wording.js";
+
+/**
+ * Throws an error that has the refusal's `status`, `code` and `facts`.
+ * @param {string} path What follows `/api`.
+ * @param {any} options As for `fetch`, or `{json}` to post that value.
+ */
+export async function request(path, options = {}) {
+  if (options.json) {
+    options = {
+      method: "POST",
+      body: JSON.stringify(options.json),
+      headers: { "Content-Type": "application/json" },
+    };
+  }
+  const response = await fetch(`/api${path}`, options).catch(() => {
+    throw new Error("The server is not answering. Check that it is still running.");
+  });
+  if (response.ok) return response;
+  if (response.status === 401 && path !== "/session") dispatchEvent(new Event("signedout"));
+  const { detail, message, code, facts } = await response
+    .json()
+    .catch(() => ({ detail: `The server failed (${response.status}).` }));
+  throw Object.assign(new Error(inPageWords(message ?? detail)), {
+    status: response.status,
+    code,
+    facts,
+  });
+}
+
+/** As `request`, and gives the reply's JSON. */
+export const api = async (path, options) => (await request(path, options)).json();
+
+/** @param {string} name */
+export const runPath = (name) => `/runs/${encodeURIComponent(name)}`;

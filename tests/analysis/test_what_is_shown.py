@@ -1,0 +1,113 @@
+"""Small things that an analysis reads or shows, each of which would mislead if it were wrong."""
+
+from pathlib import Path
+
+import pytest
+from matplotlib.text import Text
+from matplotlib.transforms import Bbox
+from scipy.special import logit
+
+import whyscore
+from harness import explained, write
+from shared_data import needs
+from whyscore.analysis import calibration, evidence, plots
+from whyscore.analysis.report import links
+from whyscore.api.results import Results
+
+RULE = "If 它 has oxygen, then it will form."
+
+
+@pytest.mark.parametrize(
+    ("change", "same"),
+    [
+        ({"judge_extra_body": {"top_k": 20}}, False),
+        ({"reasoning_effort": "none", "temperature": 0.5}, True),
+        ({"top_logprobs": 1}, False),
+    ],
+)
+def test_a_judge_that_is_asked_in_another_way_is_another_judge(study, change, same):
+    first = study.score(write(explained(2)))
+    result = first.compare(study.score(like="set", run="other", **change))
+    assert result.to_dict()["same_judge"] is same
+    assert ("The judges differ" not in repr(result)) is same
+
+
+def test_a_map_is_read_in_the_encoding_that_is_named(study, plant):
+    needs("smact")
+    run = plant([{"beliefs": [0.9], "rules": [RULE]}])
+    sheet = f"rule;condition;holds;direction\n{RULE};oxygen;1;easier\n"
+    Path("map.csv").write_bytes(sheet.encode("big5"))
+    run.evidence(map="map.csv", encoding="big5", offline=True)
+    assert [row["mapped_by"] for row in run.rows("claim_evidence")] == ["user"]
+
+
+def test_a_principle_with_a_name_of_two_lines_leads_to_its_claims():
+    principle = {
+        **{"condition": "gap", "title": "an electronegativity gap", "direction": "harder"},
+        **{"verdict": "borne_out", "belief": {"value": 0.5}, "placebo_high": 0.02},
+        **{"adjusted": -0.2, "low": -0.3, "high": -0.1},
+    }
+    result = {"chemistry": True, "principles": [principle]}
+    figure = plots.draw_all(evidence.FIGURES, result, None)["evidence"]
+    assert figure.axes[0].texts[0].get_text() == "an electronegativity\ngap hinders"
+    (area,) = links.of_figure("evidence", figure, result, None)
+    assert area["view"] == {"tab": "explanations", "condition": "gap", "direction": "harder"}
+
+
+def test_no_name_of_a_principle_covers_a_bar_or_another_name():
+    """The places are those of the recorded study."""
+    places = [(0.40, 0.185), (0.60, -0.017), (0.87, -0.027), (0.30, 0.001), (0.84, 0.023)]
+    principles = [
+        {"condition": f"c{n}", "title": "an electronegativity gap", "direction": "easier"}
+        | {"verdict": "no_evidence", "belief": {"value": x}, "placebo_high": 0.03}
+        | {"adjusted": y, "low": y - 0.02, "high": y + 0.02}
+        for n, (x, y) in enumerate(places)
+    ]
+    result = {"chemistry": True, "principles": principles}
+    figure = plots.draw_all(evidence.FIGURES, result, None)["evidence"]
+    figure.draw_without_rendering()
+    (axes,) = figure.axes
+    names = [Text.get_window_extent(name) for name in axes.texts]  # without their lines
+    bars = [
+        Bbox(axes.transData.transform(ends))
+        for lines in axes.collections
+        for ends in lines.get_segments()
+    ]
+    assert (len(names), len(bars)) == (5, 10)
+    assert [name.count_overlaps([*names, *bars]) for name in names] == [1] * 5  # itself
+
+
+@pytest.mark.parametrize(("sure", "in_log_odds"), [(0.85, False), (0.9999, True)])
+def test_reliability_is_drawn_in_log_odds_where_most_beliefs_saturate(sure, in_log_odds):
+    beliefs = [0.25, 0.45, 0.65, *[sure] * 6]
+    result = calibration.assess([False, False, *[True] * 7], beliefs) | {"one_sided": 0}
+    (axes,) = plots.draw_all(calibration.FIGURES, result, None)["reliability"].axes
+    assert ("log-odds" in axes.get_xlabel()) is in_log_odds
+    assert axes.texts[-1].xy == pytest.approx((logit(sure) if in_log_odds else sure, 1))
+
+
+def test_the_help_of_sql_names_every_view(study):
+    study.score(write(explained(1)))
+    words = study.cli("sql", "--help").out.replace(",", " ").replace(".", " ").split()
+    assert set(Results(study.db).views()) <= set(words)
+
+
+def test_no_name_is_public_by_accident(study):
+    def public(thing):
+        return {name for name in dir(thing) if not name.startswith("_")}
+
+    run = study.score(write(explained(1)))
+    assert public(whyscore) == set(whyscore.__all__)
+    assert public(run.summary()) == {"to_dict", "tables", "figures", "save_figures"}
+    assert public(run) == {
+        *("name", "status", "rows", "to_dataframe", "export", "report"),
+        *("evidence", "summary", "controls", "errors", "aggregates", "themes"),
+        *("compare", "comparisons", "calibrate"),
+    }
+
+
+def test_a_command_that_only_writes_a_file_still_prints_json(study):
+    study.score(write(explained(1)))
+    done = study.cli("calibrate", "rules.csv", "--export", 2, "--json")
+    assert (done.code, done.json) == (0, None)
+    assert "Wrote 2 rules" in done.err
