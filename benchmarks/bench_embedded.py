@@ -1,128 +1,169 @@
-"""The embedded model against transformers' `generate`, one call at a time, in bfloat16.
+"""The embedded model against other ways to run the same weights, and against itself without each
+of its shortcuts.
 
-    python benchmarks/bench_embedded.py ../shared/data/method/recorded_gpt4o.json
+    PYTHONPATH=tests python benchmarks/bench_embedded.py --gguf smollm3-q8.gguf
 
-Both answer the post's 36 calls: 9 rules, 9 negations and 18 checks. To do the same work, both
-decode greedily, and stop after a first paragraph or a verdict. Loading is not timed.
-The checks are also compared with one-at-a-time float32, which needs 13 GB for the default model.
+The calls are the first ones of each step in the recorded study, which scripts/study unpacks.
+Decoding is greedy, and loading is not timed. Checks are compared with a plain float32 pass, which
+needs 13 GB for the default model. Make the GGUF file with llama.cpp's
+`convert_hf_to_gguf.py --outtype q8_0`. Each --without gives one more row.
 """
 
 import argparse
-import asyncio
 import gc
-import json
+import math
 import time
+from collections.abc import Iterable
+from concurrent.futures import Future
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from itertools import repeat
 from pathlib import Path
+from unittest.mock import patch
 
 import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer, StoppingCriteriaList
+from transformers import AutoModelForCausalLM, AutoTokenizer
 
+import embedded_peers
+import whyscore
+from embedded_peers import Job, Listed, Peer
 from whyscore.method.calls import Reply, Request, Token
-from whyscore.method.recipe import load_recipe
 from whyscore.method.replies.beliefs import read_belief
-from whyscore.method.replies.statements import statement_end
-from whyscore.providers.embedded import EmbeddedProvider, full_name, provider_name
+from whyscore.providers.embedded import full_name, provider_name
+from whyscore.providers.embedded.batching import Batcher
+from whyscore.providers.embedded.loading import load
 from whyscore.providers.embedded.prompts import Prompter
 
-RECIPE = load_recipe("post")
+STUDY = Path(__file__).parents[1] / "output" / "study.db"
+# The calls of three explanations with three claims each.
+WRITING = {"explain": 3, "extract": 9, "negate": 9}
+CHECKS = {"check": 18}
+LABELS = ("True", "False")
+PACKAGE = "whyscore.providers.embedded"
+# What to replace, and by what, to do without each shortcut.
+SHORTCUTS = {
+    "shared-prefixes": ("batching._shared_length", lambda *_: 0),
+    "exact-logits": ("layers._EXACT_LOGITS", 0),
+    "packed-weights": ("layers.can_pack", lambda: False),
+    "bfloat16": ("layers.cpu_has_bfloat16", lambda: False),
+    "small-blocks": ("layers._FEW_TOKENS", 0),  # which are used only without bfloat16
+}
+BATCHING = {"continuous": embedded_peers.continuous, "padded": embedded_peers.padded}
+NEAR = 0.02  # to a belief in float32
 
 
-def workload(path: Path) -> list[Request]:
-    claims = json.loads(path.read_bytes())
-    writing = [
-        Request(step, prompt.replace("{}", claim[text]), None, 0.0, 256, first_paragraph=True)
-        for step, prompt, text in (
-            ("extract", RECIPE.extract.prompt, "claim"),
-            ("negate", RECIPE.negate.prompt, "rule"),
-        )
-        for claim in claims
+@dataclass
+class Result:
+    writing_seconds: float
+    check_seconds: float
+    tokens: list[int]  # the length of each reply that was written
+    checks: list[Listed]
+
+    @property
+    def seconds(self) -> float:
+        return self.writing_seconds + self.check_seconds
+
+
+def requests_of(study: Path, counts: dict[str, int]) -> list[Request]:
+    query = "SELECT system_prompt, prompt FROM call_log WHERE step = '{}' ORDER BY call_id LIMIT {}"
+    return [
+        Request(step, prompt, system or None, 0.0, 1, embedded_peers.LISTED)
+        if step == "check"
+        else Request(step, prompt, system or None, 0.0, 256, first_paragraph=step != "explain")
+        for step, count in counts.items()
+        for system, prompt in whyscore.sql(query.format(step, count), db=study).fillna("").values
     ]
-    statements = [claim[name] for claim in claims for name in ("rule", "negation")]
-    return writing + [
-        Request("check", text, RECIPE.check.system, 0.0, 16, 5) for text in statements
-    ]
 
 
-def one_at_a_time(
-    name: str, dtype: torch.dtype, requests: list[Request]
-) -> tuple[float, list[Reply]]:
-    tokenizer = AutoTokenizer.from_pretrained(name)
-    model, prompter = AutoModelForCausalLM.from_pretrained(name, dtype=dtype), Prompter(tokenizer)
-
-    def answer(request: Request) -> Reply:
-        prompt = torch.tensor([prompter.encode(request)])
-
-        def is_done(tokens: torch.Tensor, *_: object, **__: object) -> torch.Tensor:
-            text = prompter.decode(tokens[0, prompt.shape[1] :].tolist())
-            ended = (
-                statement_end(text, request.prompt)
-                if request.first_paragraph
-                else any(map(str.isalnum, text))
-            )
-            return torch.tensor([bool(ended)])
-
-        output = model.generate(
-            prompt,
-            attention_mask=torch.ones_like(prompt),
-            max_new_tokens=request.max_tokens,
-            do_sample=False,
-            output_logits=True,
-            return_dict_in_generate=True,
-            stopping_criteria=StoppingCriteriaList([is_done]),
-        )
-        written = output.sequences[0, prompt.shape[1] :].tolist()
-        tokens = []
-        for token, logits in (
-            zip(written, output.logits, strict=True) if request.top_logprobs else ()
-        ):
-            values, ids = logits[0].double().log_softmax(-1).topk(5)
-            top = [
-                (prompter.decode([i]), v)
-                for i, v in zip(ids.tolist(), values.tolist(), strict=True)
-            ]
-            tokens.append(Token(prompter.decode([token]), 0.0, top))
-        return Reply(prompter.decode(written), tokens=tokens, output_tokens=len(written))
-
-    answer(Request("check", "Warm up.", max_tokens=2))
-    started = time.perf_counter()
-    replies = [answer(request) for request in requests]
-    return time.perf_counter() - started, replies
-
-
-async def embedded(model: str, requests: list[Request]) -> tuple[float, list[Reply]]:
-    provider = EmbeddedProvider(model, provider_name(model), print)
-    try:
-        await provider.send(Request("check", "Warm up.", max_tokens=2), 0)
+def run_ours(loaded: Batcher, writing: list[Request], checks: list[Request]) -> Result:
+    def answer(requests: list[Request]) -> tuple[float, list[Reply]]:
+        batcher = replace(loaded)  # with nothing left over from earlier calls
+        results: list[Future[Reply]] = [Future() for _ in requests]
         started = time.perf_counter()
-        answers = await asyncio.gather(*(provider.send(request, 0) for request in requests))
-        return time.perf_counter() - started, [reply for reply, _ in answers]
-    finally:
-        await provider.aclose()
+        for request, result in zip(requests, results, strict=True):
+            batcher.add(request, b"", result)
+        while batcher.busy:
+            batcher.step()
+        return time.perf_counter() - started, [result.result() for result in results]
+
+    answer([Request("check", "Warm up.", max_tokens=2)])
+    (first, written), (second, checked) = answer(writing), answer(checks)
+    lengths = [reply.output_tokens for reply in written]
+    return Result(first, second, lengths, [reply.tokens[0].top for reply in checked])
 
 
-def beliefs(replies: list[Reply]) -> list[float]:
-    return [read_belief(reply, RECIPE.check.labels).p for reply in replies if reply.tokens]
+def run_peer(peer: Peer, writing: list[Job], checks: list[Job]) -> Result:
+    peer([Job("check", checks[0].prompt[:8], 2)])
+    started = time.perf_counter()
+    peer(writing)
+    middle = time.perf_counter()
+    listed = peer(checks)
+    lengths = [job.tokens for job in writing]
+    return Result(middle - started, time.perf_counter() - middle, lengths, listed)
+
+
+def distance(listed: Listed, exact: Listed) -> float:
+    """Between the beliefs, or between the probabilities of the token where only one is listed."""
+    if len(listed) == 1:
+        ((token, logprob),) = listed
+        return abs(math.exp(logprob) - math.exp(dict(exact)[token]))
+    a, b = (Reply(top[0][0], tokens=[Token(*top[0], top)]) for top in (listed, exact))
+    return abs(read_belief(a, LABELS).p - read_belief(b, LABELS).p)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("recorded", type=Path)
+    parser.add_argument("--study", type=Path, default=STUDY)
     parser.add_argument("--model", default="local")
+    parser.add_argument("--gguf", type=Path, nargs="*", default=[], help="files for llama.cpp")
+    parser.add_argument("--llama-server", default="llama-server")
+    parser.add_argument("--transformers", nargs="*", choices=BATCHING, default=list(BATCHING))
+    parser.add_argument("--without", nargs="+", choices=SHORTCUTS, action="append", default=[])
     options = parser.parse_args()
-    model, requests = full_name(options.model), workload(options.recorded)
-    name = model.removeprefix("local:")
+    model = full_name(options.model)
+    name, provider = model.removeprefix("local:"), provider_name(model)
+    writing, checks = requests_of(options.study, WRITING), requests_of(options.study, CHECKS)
+    prompter = Prompter(AutoTokenizer.from_pretrained(name))
 
-    results = {"whyscore": asyncio.run(embedded(model, requests))}
-    gc.collect()
-    results["baseline"] = one_at_a_time(name, torch.bfloat16, requests)
-    gc.collect()
-    exact = beliefs(one_at_a_time(name, torch.float32, [r for r in requests if r.top_logprobs])[1])
-    for label, (seconds, replies) in results.items():
-        worst = max(abs(a - b) for a, b in zip(beliefs(replies), exact, strict=True))
-        tokens = sum(reply.output_tokens for reply in replies)
-        print(f"{label:<9}{seconds:7.1f} s, {tokens} tokens written, {worst:.4f} off float32")
-    print(f"{results['baseline'][0] / results['whyscore'][0]:.2f} times the baseline's speed")
+    def ours() -> Result:
+        gc.collect()
+        return run_ours(load(model, provider, lambda _: None, lambda: None), writing, checks)
+
+    def plain(dtype: str) -> torch.nn.Module:
+        gc.collect()
+        return AutoModelForCausalLM.from_pretrained(name, dtype=dtype)
+
+    def jobs(requests: list[Request], lengths: Iterable[int]) -> list[Job]:
+        pairs = zip(requests, lengths, strict=False)
+        return [Job(r.step, prompter.encode(r), n, prompter.decode) for r, n in pairs]
+
+    def show(label: str, result: Result) -> None:
+        distances = list(map(distance, result.checks, exact))
+        print(
+            f"{label:<36}{result.writing_seconds:7.1f} s{result.check_seconds:7.1f} s"
+            f"{sum(result.tokens):8}{result.seconds / first.seconds:7.2f}"
+            f"{max(distances):13.4f}{sum(each > NEAR for each in distances):11}",
+            flush=True,
+        )
+
+    exact = embedded_peers.one_pass(plain("float32"))(jobs(checks, repeat(1)))
+    print(f"{'':<38}writing   checks  tokens  ratio  off float32  over {NEAR}")
+    # The type that whyscore chooses is also the faster one for transformers.
+    dtype = provider.rpartition(":")[2]
+    show(f"whyscore, {dtype}", first := ours())
+    work = jobs(writing, first.tokens), jobs(checks, repeat(1))
+    for weights in options.gguf:
+        with embedded_peers.llama_cpp(options.llama_server, weights, len(writing)) as peer:
+            show(f"llama.cpp, {weights.name}", run_peer(peer, *work))
+    for way in options.transformers:
+        show(f"transformers, {way}, {dtype}", run_peer(BATCHING[way](plain(dtype)), *work))
+    for shortcuts in options.without:
+        with ExitStack() as patches:
+            for target, value in map(SHORTCUTS.__getitem__, shortcuts):
+                patches.enter_context(patch(f"{PACKAGE}.{target}", value))
+            show(f"without {', '.join(shortcuts)}", ours())
 
 
 if __name__ == "__main__":
-    main()
+    with torch.inference_mode():
+        main()

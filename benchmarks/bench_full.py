@@ -12,7 +12,6 @@ import sqlite3
 import time
 from collections import Counter
 from dataclasses import dataclass, field
-from itertools import groupby
 from pathlib import Path
 
 import psutil
@@ -23,6 +22,13 @@ from whyscore.method.recipe import load_recipe
 
 KILLS = (0.3, 0.6, 0.9)
 EXPLAIN = load_recipe("post").explain
+# By whether the rule is believed, and whether its negation is.
+CONSISTENCY = {
+    (True, False): "supported",
+    (False, True): "rejected",
+    (True, True): "contradictory",
+    (False, False): "neither",
+}
 
 
 def said(formula: str, prediction: str) -> str:
@@ -31,20 +37,69 @@ def said(formula: str, prediction: str) -> str:
     return explanation_for(MODEL, prompt.format(formula))
 
 
-def is_right(rows: list[sqlite3.Row]) -> bool:
-    """Whether one item's claims are, in every text and score, what the server said."""
-    item, text = rows[0], said(rows[0]["formula"], rows[0]["prediction"])
-    claims = [reason.partition("\n")[2] for reason in text.split("\n\n")]
-    rules = [rule_for(MODEL, claim) for claim in claims]
-    negations = [negation_for(MODEL, rule) for rule in rules]
-    texts = [(row["claim"], row["rule"], row["negation"]) for row in rows]
-    scores = [row[name] for name in ("p_true", "p_negation_true") for row in rows]
-    beliefs = [belief_for(MODEL, statement) for statement in rules + negations]
+def expected_claim(position: int, reason: str) -> dict[str, object]:
+    """Worked out from the server's replies and the method's formulas, without whyscore's code."""
+    heading, _, claim = reason.partition("\n")
+    rule = rule_for(MODEL, claim)
+    negation = negation_for(MODEL, rule)
+    p, q = belief_for(MODEL, rule), belief_for(MODEL, negation)
+    return {
+        "position": position,
+        "status": "scored",
+        "keyword": heading.split("**")[1],
+        "claim": claim,
+        "rule": rule,
+        "hedged": "may be" in rule,
+        "negation": negation,
+        "negation_form": "same_condition",  # The server writes only valid negations.
+        "negation_copies_rule": False,
+        "p_true": p,
+        "p_negation_true": q,
+        "one_sided": False,
+        "negation_one_sided": False,
+        "consistency": CONSISTENCY[p >= 0.5, q >= 0.5],
+        "incoherence": max(0.0, p + q - 1),
+        "judge": "logprobs",
+    }
+
+
+def expected_item(text: str, beliefs: list[float]) -> dict[str, object]:
+    n = len(beliefs)
+    return {
+        "status": "scored",
+        "explanation": text,
+        "left_out_share": 0.0,
+        "n_claims": n,
+        "n_scored": n,
+        "mean_p": sum(beliefs) / n,
+        "min_p": min(beliefs),
+        "product_p": math.prod(beliefs),
+        "geomean_p": math.prod(beliefs) ** (1 / n),
+        "all_true_low": max(0.0, sum(beliefs) - (n - 1)),
+        # The counts that `status` adds up.
+        "scores": 2 * n,
+        "negations": n,
+        "invalid_negations": 0,
+    }
+
+
+def agrees(row: sqlite3.Row, expected: dict[str, object]) -> bool:
+    return all(
+        math.isclose(row[name], value, abs_tol=1e-12)
+        if isinstance(row[name], float)
+        else row[name] == value
+        for name, value in expected.items()
+    )
+
+
+def is_right(item: sqlite3.Row, claims: list[sqlite3.Row]) -> bool:
+    """Whether an item and its claims are, in every text and score, what the server said."""
+    text = said(item["formula"], item["prediction"])
+    expected = [expected_claim(*each) for each in enumerate(text.split("\n\n"), 1)]
     return (
-        (item["status"], item["explanation"]) == ("scored", text)
-        and texts == list(zip(claims, rules, negations, strict=True))
-        and all(map(math.isclose, scores, beliefs))
-        and math.isclose(item["mean_p"], sum(beliefs[: len(rules)]) / len(rules))
+        agrees(item, expected_item(text, [claim["p_true"] for claim in expected]))
+        and len(claims) == len(expected)
+        and all(map(agrees, claims, expected))
     )
 
 
@@ -52,13 +107,14 @@ def wrong_items(path: Path, inputs: Counter) -> int:
     """`inputs` counts each formula, prediction and label. One too many is wrong too."""
     db, right, found = sqlite3.connect(path), Counter(), Counter()
     db.row_factory = sqlite3.Row
-    query = """SELECT e.item_id, e.formula, e.prediction, e.label, e.explanation, e.mean_p,
-        e.status, claim, rule, negation, p_true, p_negation_true
-        FROM explanation_scores AS e JOIN claim_scores USING (run, item_id)
-        ORDER BY e.item_id, position"""
-    for (_, *key), rows in groupby(db.execute(query), lambda row: tuple(row)[:4]):
-        found[tuple(key)] += 1
-        right[tuple(key)] += is_right(list(rows))
+    items = """SELECT explanation_scores.*, scores, negations, invalid_negations
+        FROM explanation_scores JOIN items USING (item_id)
+        LEFT JOIN explanation_counts ON explanation_id = items.id"""
+    claims = "SELECT * FROM claim_scores WHERE item_id = ? ORDER BY position"
+    for item in db.execute(items):
+        key = item["formula"], item["prediction"], item["label"]
+        found[key] += 1
+        right[key] += is_right(item, db.execute(claims, [item["item_id"]]).fetchall())
     db.close()
     return (inputs - right).total() + (found - inputs).total()
 
@@ -127,6 +183,7 @@ def main() -> None:
 
     minutes = sum(leg.usage.seconds for leg in legs) / 60
     print(f"{needed:,} calls in {minutes:.1f} min; {twice:,} paid twice in {len(KILLS)} kills")
+    print(f"Peak memory: {max(leg.usage.megabytes for leg in legs):.0f} MB")
     print(f"CPU a call in the first tenth: {legs[0].cpu_ms(below=needed / 10):.2f} ms")
     print(f"CPU a call in the last tenth: {legs[-1].cpu_ms():.2f} ms")
     print(f"Database: {full.stat().st_size / needed:,.0f} bytes a call")

@@ -2,9 +2,13 @@
 
     PYTHONPATH=tests python benchmarks/bench_peers.py whyscore lm-deluge curator sdk aiohttp --kill
     PYTHONPATH=tests python benchmarks/bench_peers.py whyscore sdk --concurrency 256 --calls 10000
+    PYTHONPATH=tests python benchmarks/bench_peers.py whyscore sdk-client --calls 10000
 
-Start-up is left out by subtracting a run of a few calls. The peers are installed, once, into
-environments of their own under --peers.
+The first name is compared with each of the others. `sdk` is a plain loop over the OpenAI SDK, and
+`aiohttp` a plain loop over aiohttp. `sdk-client` is whyscore on the SDK's own aiohttp client.
+
+Start-up is left out by subtracting a run of a few calls. lm-deluge and curator are installed, once,
+into environments of their own under --peers.
 """
 
 import argparse
@@ -18,9 +22,13 @@ from statistics import median
 import psutil
 
 from fake_openai import spawn
-from measure import Usage, explanations, run, score, spread
+from measure import WHYSCORE, Usage, explanations, run, score, spread
 
 PEERS = {"lm-deluge": "lm-deluge==0.0.168", "curator": "bespokelabs-curator==0.1.31"}
+PROGRAMS = {
+    "whyscore": WHYSCORE,
+    "sdk-client": [sys.executable, Path(__file__).with_name("with_sdk_client.py")],
+}
 CACHING = ("whyscore", *PEERS)
 QUIET = {
     "BENCH_KEY": "none",
@@ -54,6 +62,8 @@ def interpreter(name: str, peers: Path) -> Path | str:
 
 
 class Bench:
+    """Runs the contenders. Each job has a folder of its own under `scratch`."""
+
     def __init__(self, options: argparse.Namespace, scratch: Path, server) -> None:
         self.options, self.scratch, self.server = options, scratch, server
         self.pythons = {name: interpreter(name, options.peers) for name in options.names}
@@ -68,8 +78,9 @@ class Bench:
 
     def attempt(self, name: str, folder: Path, *flags: str, kill_at: float = 1e18) -> Usage:
         path, url, width = folder / "input.jsonl", self.server.url, self.options.concurrency
-        if name == "whyscore":
-            command = score(path, folder / "bench.db", url, "--concurrency", width, *flags)
+        if name in PROGRAMS:
+            flags = "--concurrency", width, *flags
+            command = score(path, folder / "bench.db", url, *flags, program=PROGRAMS[name])
         else:
             script = Path(__file__).with_name("contenders.py")
             command = [self.pythons[name], script, name, url, path, folder, width]
@@ -79,6 +90,7 @@ class Bench:
         return self.server.stats()["served"]
 
     def speed(self, name: str) -> dict[str, float]:
+        """The figures for a job of --calls and, with --kill, for the same job once it is cached."""
         (small, few), (large, many) = self.job(1), self.job(self.options.calls)
         start, host, calls = self.attempt(name, small), psutil.Process(self.server.pid), many - few
         self.server.reset()
@@ -96,14 +108,15 @@ class Bench:
             cpu = self.attempt(name, large, *flags).cpu - self.attempt(name, small, *flags).cpu
             return cpu / calls * 1000
 
-        if name in CACHING:
+        if self.options.kill and name in CACHING:
             found["rerun, CPU ms"] = again()
-        if name == "whyscore":  # It then reads every reply from the cache, and writes every row.
+        if self.options.kill and name == "whyscore":
+            # Under a new name it reads every reply from the cache, and writes every row again.
             found["new name, CPU ms"] = again("--run", "again")
         return found
 
     def waste(self, name: str) -> dict[str, float]:
-        """On a fifth of the calls: after a kill at 70%, and then after one more row of input."""
+        """Calls paid twice in a job a fifth as large: after a kill at 70%, and after a new row."""
         folder, needed = self.job(self.options.calls // 5)
         self.server.reset()
         self.attempt(name, folder, kill_at=needed * 0.7)
@@ -129,12 +142,14 @@ def print_table(figures: dict[str, dict[str, list[float]]]) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="+", choices=[*CACHING, "sdk", "aiohttp"])
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("names", nargs="+", choices=[*CACHING, "sdk-client", "sdk", "aiohttp"])
     parser.add_argument("--calls", type=int, default=30_000)
     parser.add_argument("--concurrency", type=int, default=1000)
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--kill", action="store_true", help="also count the calls paid twice")
+    parser.add_argument("--kill", action="store_true", help="also measure kills and cached reruns")
     parser.add_argument("--peers", type=Path, default=Path(".venv-peers"))
     options = parser.parse_args()
     figures: dict[str, dict[str, list[float]]] = {name: defaultdict(list) for name in options.names}

@@ -48,9 +48,11 @@ def run(
     return Usage(time.perf_counter() - started, ended[2].ru_utime + ended[2].ru_stime, peak)
 
 
-def score(path: object, db: Path, url: str, *flags: object) -> list[object]:
+def score(
+    path: object, db: Path, url: str, *flags: object, program: list = WHYSCORE
+) -> list[object]:
     settings = "--db", db, "--model", MODEL, "--base-url", url, "--yes"
-    return [*WHYSCORE, "score", path, *settings, *flags]
+    return [*program, "score", path, *settings, *flags]
 
 
 def explanations(path: Path, calls: int) -> int:
