@@ -1,4 +1,4 @@
-# Sourced by demo and test. `install EXTRAS` makes .venv, and installs whyscore's pinned packages.
+# Sourced by study, demo and test. `install EXTRAS` makes .venv, and installs whyscore's pinned packages.
 #   PYTHON=python3.13   the Python for a new .venv
 #   TORCH=cuda          torch with CUDA though no GPU is seen, as on a cluster's login node
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
@@ -63,6 +63,13 @@ check_platform() {
             refuse "$0 needs Linux (x86-64 or ARM64) or macOS, and this is $(uname -s) $(uname -m)." \
                 "On Windows, use WSL. Or try by hand: pip install ." ;;
     esac
+}
+
+# `can_install analysis`: whether this system and its Python can have those extras.
+can_install() {
+    local extras=$1 package="" python=${PYTHON:-python3}
+    [ ! -x .venv/bin/python ] || python=.venv/bin/python
+    (check_platform && check_python "$python") 2> /dev/null
 }
 
 # Prints cpu or cuda where there is a choice to make. On Linux, PyPI's torch always brings CUDA.

@@ -20,6 +20,8 @@ def commands() -> str:
     )
     parts = [
         f"{NOTICE}\n# Commands",
+        "This page lists every command and flag, as `whyscore COMMAND --help` prints them. The "
+        "other pages say\nwhen to use them, and [the method](method.md#words) defines their words.",
         "A setting comes from its flag, then `WHYSCORE_*` (`--max-cost` is `WHYSCORE_MAX_COST`), "
         "then `whyscore.toml`\nin the working folder (`max-cost = 5`). In Python it is an argument "
         "(`max_cost=5`).",
@@ -49,8 +51,10 @@ def schema() -> str:
     }
     parts = [
         f"{NOTICE}\n# Schema",
-        "The views are stable, and [sql.md](sql.md) explains them. A migration may change the "
-        "tables.",
+        "This page lists the columns of whyscore's database. Query the **views**: later versions "
+        "keep their\ncolumns, and [SQL and exports](sql.md) explains them. The **tables** hold the "
+        "data behind them, and\nan upgrade may change those. An arrow names the table that a "
+        "column refers to.",
     ]
     for title, listed in (("Views", views), ("Tables", tables)):
         rows = (f"| `{name}` | {', '.join(columns)} |" for name, columns in listed.items())
