@@ -1,5 +1,7 @@
-"""The manual is true: `sh`, `python` and `sql` blocks run, and `bash` blocks use real flags."""
+"""The manual is true: its examples run and print what it shows, and its links lead somewhere."""
 
+import doctest
+import gzip
 import re
 import shlex
 import shutil
@@ -9,10 +11,14 @@ import pytest
 
 from harness import MODEL, run_cli
 from make_reference import PAGES
-from shared_data import ROOT
+from shared_data import ROOT, shared
 from whyscore.cli import whyscore
 
-DOCS = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+MANUAL = sorted((ROOT / "docs").glob("*.md"))
+RECORDED = ROOT / "examples/study"
+DOCS = [ROOT / "README.md", *MANUAL, RECORDED / "README.md"]
+# Each goes on with the run that the one before it left.
+ONE_STUDY = ["analysis.md", "labels.md", "controls.md", "comparing.md"]
 
 
 def blocks(page, language):
@@ -21,9 +27,37 @@ def blocks(page, language):
     )
 
 
-def commands(page, language):
+def commands(page, language, prompt=""):
     lines = "".join(blocks(page, language)).replace("\\\n", "").splitlines()
-    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("whyscore ")]
+    typed = [line.removeprefix(prompt) for line in lines if line.startswith(f"{prompt}whyscore ")]
+    return [shlex.split(line, comments=True)[1:] for line in typed]
+
+
+def transcripts():
+    """The pages with output to check, grouped by database. test_study.py runs study.md."""
+    pages = [page.name for page in MANUAL if commands(page, "console", "$ ")]
+    return [ONE_STUDY, *([name] for name in pages if name not in (*ONE_STUDY, "study.md"))]
+
+
+def plain(output):
+    """Without what a page may lay out in its own way, and without prices, which change."""
+    return " ".join(re.sub(r"\$[\d.,]*\d", "$", output).replace("─", "").split())
+
+
+def assert_prints(text):
+    shown = re.findall(r"^\$ whyscore (.*)\n((?:[^$].*\n|\n)*?)(?=^\$ |\Z)", text, re.MULTILINE)
+    assert len(shown) == len(re.findall(r"^\$ ", text, re.MULTILINE)) > 0
+    for command, output in shown:
+        result = run_cli(*shlex.split(command))
+        assert result.code == 0, (command, result.err)
+        pattern = ".*".join(re.escape(plain(part)) for part in output.split("..."))
+        assert re.fullmatch(pattern, plain(result.err + result.out)), (command, result)
+
+
+def anchors(page):
+    prose = re.sub(r"^```.*?^```", "", page.read_text("utf-8"), flags=re.MULTILINE | re.DOTALL)
+    headings = re.findall(r"^#+ (.*)", prose, re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 @pytest.fixture
@@ -48,12 +82,36 @@ def test_examples_run(examples, page):
     for words in commands(page, "sh"):
         result = run_cli(*words)
         assert result.code == 0, (words, result.err)
-    for code in blocks(page, "python"):
-        exec(code, {})
+
+
+@pytest.mark.parametrize("names", transcripts(), ids="+".join)
+def test_commands_print_what_is_shown(examples, names):
+    text = "".join(block for name in names for block in blocks(ROOT / "docs" / name, "console"))
+    if "predictions.json" in text:
+        shutil.copy(shared("predictions/batch01.json"), "predictions.json")
+    assert_prints(text)
+
+
+def test_the_recorded_study_prints_what_is_shown():
+    Path("output").mkdir()
+    Path("output/study.db").write_bytes(gzip.decompress((RECORDED / "study.db.gz").read_bytes()))
+    assert_prints("".join(blocks(RECORDED / "README.md", "console")))
+
+
+def test_python_gives_what_is_shown(examples):
+    text = "\n".join(blocks(ROOT / "docs/python.md", "pycon"))
+    session = doctest.DocTestParser().get_doctest(text, {}, "python.md", None, 0)
+    result = doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE).run(session)
+    assert result.attempted > 5
+    assert result.failed == 0
 
 
 def test_other_examples_use_real_flags():
-    shown = [words for page in DOCS for words in commands(page, "bash")]
+    shown = [
+        words
+        for page in DOCS
+        for words in commands(page, "bash") + commands(page, "shellsession", "$ ")
+    ]
     assert len(shown) > 10
     for name, *words in shown:
         known = {flag for parameter in whyscore.commands[name].params for flag in parameter.opts}
@@ -63,8 +121,8 @@ def test_other_examples_use_real_flags():
 def test_queries_run_on_both_databases(examples, db, study):
     study.db = db
     study.score(Path("examples/predictions.csv"))
-    queries = [*blocks(ROOT / "docs/sql.md", "sql"), Path("examples/matched_pairs.sql").read_text()]
-    assert len(queries) > 8
+    queries = blocks(ROOT / "docs/sql.md", "sql")
+    assert len(queries) > 7
     for query in queries:
         result = study.cli("sql", query)
         assert result.code == 0, (query, result.err)
@@ -74,12 +132,22 @@ def test_links_lead_somewhere():
     links = [
         (page, link)
         for page in DOCS
-        for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
+        for link in re.findall(r'(?:\]\(|src=")(?!http)([^)#"]+)', page.read_text("utf-8"))
     ]
     assert [link for page, link in links if not (page.parent / link).exists()] == []
-    assert {page.name for page in DOCS[1:]} <= {
+    assert {page.name for page in MANUAL} <= {
         Path(link).name for page, link in links if page == DOCS[0]
     }
+
+
+def test_links_to_headings_lead_somewhere():
+    links = [
+        (page.parent / (file or page.name), anchor)
+        for page in DOCS
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#([^)]+)", page.read_text("utf-8"))
+    ]
+    assert len(links) > 20
+    assert [(file.name, anchor) for file, anchor in links if anchor not in anchors(file)] == []
 
 
 def test_the_architecture_names_real_files():
