@@ -101,7 +101,9 @@ def test_a_server_with_no_model_shows_it_and_says_why_it_cannot_score(study, unp
 def test_every_score_follows_from_the_stored_replies(unpacked):
     run_cli("score", *unpacked, "--like", "study", "--run", "replay", "--offline")
     scores = """SELECT item_id, position, claim, rule, negation, p_true, p_negation_true,
-        consistency FROM claim_scores WHERE run = '{}' ORDER BY item_id, position"""
+        consistency, c.reason, e.reason AS item_reason
+        FROM claim_scores AS c JOIN explanation_scores AS e USING (run, item_id)
+        WHERE run = '{}' ORDER BY item_id, position"""
     recorded, replayed = (
         run_cli("sql", *unpacked, scores.format(run)).out for run in ("study", "replay")
     )

@@ -161,6 +161,29 @@ def test_a_failed_negation_leaves_the_aggregates_and_a_failed_rule_does_not(stud
     assert (item["n_claims"], item["n_scored"], item["mean_p"], item["min_p"]) == (2, 1, None, None)
 
 
+@pytest.mark.parametrize("also", [{}, {"check_applies": True}, {"check_contradicts": True}])
+def test_of_several_failures_the_reason_names_one_that_explains_the_missing_score(
+    study, server, also
+):
+    """Every check fails, but for that of the first claim's rule."""
+    rules = []
+
+    def script(call):
+        if call.step == "extract" and "property 1" in call.prompt:
+            rules.append("If it is small, then it is stable.")
+            return Answer(rules[0])
+        is_failing = call.step == "check" and call.prompt not in rules
+        return Answer("The", tokens={"The": 1.0}) if is_failing else None
+
+    server.script = script
+    run = study.score(explained(1), keep_going=True, **also)
+    (item,), (first, second) = run.rows("explanations"), run.rows()
+    assert first["p_true"] is not None
+    assert first["reason"].startswith(("check of negation:", "applies:"))
+    assert (second["p_true"], item["mean_p"]) == (None, None)
+    assert second["reason"] == item["reason"] == "check: answer is neither label"
+
+
 def test_a_question_is_not_negated(study, server):
     (row,) = study.score(explained(1, claims=1), recipe="question").rows()
     assert [call.step for call in server.paid] == ["extract", "check"]

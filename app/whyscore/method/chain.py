@@ -19,6 +19,9 @@ from whyscore.method.results import ClaimResult, ItemResult, RowState, Text, is_
 from whyscore.method.splitting import split_explanation
 from whyscore.method.steps import STEPS, Steps
 
+# The steps that a rule's score depends on.
+_TO_A_SCORE = ("predict", "explain", "split", "extract", "check")
+
 
 async def score_item(item: Item, steps: Steps) -> ItemResult:
     result = ItemResult()
@@ -94,6 +97,6 @@ def _attempt(row: RowState, step: str) -> Iterator[None]:
     try:
         yield
     except Failed as failure:
-        row.fail(f"{step}: {failure.reason}", failure.detail)
+        row.fail(f"{step}: {failure.reason}", failure.detail, lacks_score=step in _TO_A_SCORE)
     except Deferred:
         row.waiting = True

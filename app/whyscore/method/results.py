@@ -67,6 +67,8 @@ class RowState(Struct, kw_only=True):
     waiting: bool = False
     reason: str | None = None
     detail: str | None = None
+    # Whether the failure leaves a rule without a score, as that of a negation does not.
+    lacks_score: bool = False
 
     @property
     def status(self) -> Status:
@@ -74,16 +76,17 @@ class RowState(Struct, kw_only=True):
             return "pending"
         return "failed" if self.reason else "scored"
 
-    def fail(self, reason: str, detail: str | None = None) -> None:
+    def fail(self, reason: str, detail: str | None = None, *, lacks_score: bool = True) -> None:
+        """Of several failures, the one that explains a missing score is kept."""
         # Steps run concurrently. Keeping the least reason makes rows independent of their order.
-        if self.reason is None or reason < self.reason:
-            self.reason, self.detail = reason, detail
+        if self.reason is None or (not lacks_score, reason) < (not self.lacks_score, self.reason):
+            self.reason, self.detail, self.lacks_score = reason, detail, lacks_score
 
     def absorb(self, parts: Iterable["RowState"]) -> None:
         for part in parts:
             self.waiting |= part.waiting
-            if part.reason and not self.reason:
-                self.fail(part.reason, part.detail)
+            if part.reason and (not self.reason or (part.lacks_score and not self.lacks_score)):
+                self.fail(part.reason, part.detail, lacks_score=part.lacks_score)
 
 
 class ClaimResult(RowState):
