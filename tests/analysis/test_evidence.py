@@ -54,6 +54,15 @@ def salts(scored):
     return lambda **settings: scored(rows, **settings)
 
 
+def test_a_test_with_no_reference_says_whose_findings_it_replaces(salts, study):
+    salts()
+    reference = labelled_salts()
+    assert "stored findings" not in study.cli("evidence").err
+    assert "stored findings" not in study.cli("evidence", "--reference", reference).err
+    assert f"stored findings were tested on {Path(reference).name}." in study.cli("evidence").err
+    assert "stored findings" not in study.cli("evidence").err
+
+
 def test_from_rules_to_verdicts_and_everywhere_that_they_are_shown(salts, study, scored):
     run = salts()
     estimate = study.cli("evidence", "--dry-run")

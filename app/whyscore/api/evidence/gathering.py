@@ -42,6 +42,7 @@ def gather(
         run = runs.get_run(connection, settings.run)
         parsed = findings.load_finding(connection, run.id, evidence.CONDITIONS)
         kept = findings.load_finding(connection, run.id, evidence.RULE_MAP) or {}
+        earlier = findings.load_finding(connection, run.id, evidence.EVIDENCE)
         claims = evidence.rules_of(connection, run.id)
         items = list(evidence.facts_of(connection, run.id))
         digest = evidence.digest_of(connection, run.id)
@@ -59,6 +60,11 @@ def gather(
     own = tested = Population(items, known)
     if reference:
         tested = Population(read_reference(reference, settings, recipe), known)
+    elif earlier and (files := earlier["reference"]):
+        warn(
+            f"The stored findings were tested on {files[0]}{' and more' * (len(files) > 1)}. With "
+            "no --reference, a test on the run's own items takes their place."
+        )
 
     if not settings.dry_run and (conditions or map):
         with database.write() as connection:

@@ -73,7 +73,7 @@ function otherRunField(run) {
 
 function referenceField() {
   const picker = h("input", { type: "file", name: "reference" });
-  return field("A larger labelled set to test against (optional)", picker);
+  return field("A larger labelled set to test against (if none, the run’s own items)", picker);
 }
 
 /** @param {Run} run */
