@@ -70,6 +70,18 @@ def test_a_calibration_stops_at_its_own_ceiling_and_resume_finishes_it(study, se
     assert study.cli("resume", "--json").json["run"] == "set"
 
 
+def test_a_stopped_calibration_counts_statements_and_says_how_to_go_on(study, server, monkeypatch):
+    monkeypatch.setattr("whyscore.api.progress_display._LINE_SECONDS", 0.001)
+    command = "calibrate", write(FACTS, "facts.jsonl"), *study.flags, "--price", "10,10"
+    stopped = study.cli(*command, "--max-cost", 0.006)
+    assert stopped.code == 1
+    assert "/40 statements, " in stopped.err
+    assert f"Done so far: {len(server.paid)} of 40 statements. Run it again" in stopped.err
+    finished = study.cli(*command, "--max-cost", 1)
+    assert (finished.code, len(server.paid)) == (0, 40)
+    assert "Done so far" not in finished.err
+
+
 def test_each_judge_has_its_own_account_and_a_run_cannot_take_one(study, server):
     study.score(write(explained(1)))
     calibrated(study)

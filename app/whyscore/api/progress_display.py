@@ -14,7 +14,7 @@ _LINE_SECONDS = 10
 
 
 def describe(progress: RunProgress) -> str:
-    parts = [f"{progress.scored + progress.failed:,}/{progress.items:,} items"]
+    parts = [f"{progress.scored + progress.failed:,}/{progress.items:,} {progress.nouns}"]
     if progress.failed:
         parts.append(f"{progress.failed:,} failed")
     rate = progress.calls / max(progress.seconds, 1)

@@ -12,6 +12,7 @@ from whyscore.api.planning import Plan, find_run, name_from
 from whyscore.engine.estimate import Estimate
 from whyscore.errors import BusyError
 from whyscore.inputs.staging import StagingTable
+from whyscore.log import log
 from whyscore.method.design import Design
 from whyscore.settings import designs
 from whyscore.settings.fields import Settings
@@ -78,6 +79,9 @@ def run_task(
             return planned.estimate
         if work := planned.begin():
             work.wait()
+            if work.interrupted or work.error:
+                done = f"{work.progress.scored:,} of {work.progress.items:,} {task.nouns}"
+                log.info("unfinished", message=f"Done so far: {done}. Run it again to go on.")
             work.raise_if_cut_short()
     return status.statuses(database, name)[0]
 

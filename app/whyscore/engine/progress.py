@@ -38,6 +38,7 @@ class RunProgress:
 
     # Of the whole run.
     items: int = 0
+    nouns: str = "items"
     scored: int = 0
     failed: int = 0
     cost_usd: float = 0.0

@@ -189,6 +189,7 @@ async def open_runner(
     retry_state = await session.read(load_retry_state, run, offline=mode.offline)
     now = await session.read(units.counts, run.id, *run.options.tasks)
     progress.items = sum(now.values())
+    progress.nouns = " and ".join(dict.fromkeys(tasks[name].nouns for name in run.options.tasks))
     progress.scored, progress.failed = now["scored"], now["failed"]
     cost = await session.read(status.cost_of, run.id)
     progress.cost_usd, progress.priced = cost or 0.0, cost is not None

@@ -15,6 +15,8 @@ class Task(Protocol):
     """One kind of paid work, done on units that do not depend on each other."""
 
     name: str
+    # What users call its units, in the plural.
+    nouns: str
 
     def load(self, connection: Connection, pks: Sequence[int]) -> list[Unit]:
         """Those of these units that are pending."""

@@ -97,5 +97,9 @@ def _conclude(connection: Connection, account: runs.RunRecord) -> None:
 
 
 CALIBRATE = UnitTask(
-    "calibrate", Statement, lambda statement, steps: steps.check(statement.asked), _conclude
+    "calibrate",
+    Statement,
+    lambda statement, steps: steps.check(statement.asked),
+    _conclude,
+    nouns="statements",
 )

@@ -16,7 +16,7 @@ from whyscore.store.units import Finished, Unit
 class Scoring:
     """Takes each item through the method's chain, and stores its claims, rules and beliefs."""
 
-    name = SCORE
+    name, nouns = SCORE, "items"
 
     def load(self, connection: Connection, pks: Sequence[int]) -> list[Unit]:
         return [Unit(stored.pk, stored.item) for stored in items.pending_among(connection, pks)]

@@ -24,6 +24,7 @@ class UnitTask(Generic[Input]):
     work: Callable[[Input, Steps], Awaitable[object]]
     # Called in the transaction that leaves no unit pending, whichever process that is in.
     conclude: Callable[[Connection, RunRecord], None] | None = None
+    nouns: str = "rules"
 
     def load(self, connection: Connection, pks: Sequence[int]) -> list[units.Unit]:
         return units.pending_among(connection, pks, self.input_type)
