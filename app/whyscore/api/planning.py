@@ -35,7 +35,7 @@ from whyscore.settings.designs import (
     refuse_conflicts,
 )
 from whyscore.settings.fields import Settings
-from whyscore.store import batches, calls, runs, spending, units
+from whyscore.store import batches, calls, runs, served, spending, units
 from whyscore.store.database import Database
 from whyscore.store.items import Changes
 from whyscore.store.runs import ANY_REASON, SCORE, RunOptions, RunRecord
@@ -196,6 +196,8 @@ class Plan:
                 runs.start_over(connection, run.id)
             spending.price_unpriced(connection, run.id, self.options.prices)
             batches.give_up(connection, run.id, self.settings.give_up_batch)
+            if self.settings.accept_served_model:
+                served.accept(connection, run.id)
             changes = self.imports.apply(connection, run)
             if self.like and self.settings.offline:
                 calls.copy_failures(connection, self.like.id, run.id)

@@ -14,10 +14,11 @@ import msgspec
 from anyio.abc import TaskGroup
 from anyio.to_thread import run_sync
 
+from whyscore.api.keys import access_for
 from whyscore.api.moved_provider import new_address
 from whyscore.api.planning import Plan, find_run, name_from, plan, unapproved
 from whyscore.api.results import Results
-from whyscore.api.running import access_for, limits_of
+from whyscore.api.running import limits_of
 from whyscore.api.served_status import Pilot, ServedStatus, pilot_of, remember_reading
 from whyscore.api.uploads import first_rows, preview_of, refuse_removal
 from whyscore.engine.limits.dispatcher import Dispatcher, SharedBuckets, open_dispatcher
@@ -37,7 +38,6 @@ from whyscore.settings.designs import (
 from whyscore.settings.fields import Settings, load_settings
 from whyscore.store import items, runs
 from whyscore.store.database import Database
-from whyscore.store.overlaps import warn_of_overlaps
 from whyscore.store.runs import RunRecord
 from whyscore.store.session import Session, open_session
 from whyscore.store.status import RunStatus
@@ -230,7 +230,6 @@ class Service:
                 await self._record_stop(run, error)
 
     async def launch(self, run: RunRecord, mode: Mode) -> None:
-        await run_sync(warn_of_overlaps, self.database, run, list(self.active))
         held = ExitStack()
         await run_sync(held.enter_context, self.database.lock(run.name))
         self.active[run.name] = active = ActiveRun()

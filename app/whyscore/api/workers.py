@@ -5,7 +5,8 @@ from contextlib import aclosing, asynccontextmanager
 
 import anyio
 
-from whyscore.api.running import access_for, limits_of
+from whyscore.api.keys import access_for
+from whyscore.api.running import limits_of
 from whyscore.engine.limits.dispatcher import SharedBuckets, open_dispatcher
 from whyscore.errors import UsageError, require
 from whyscore.log import log

@@ -217,6 +217,9 @@ class Settings(BaseSettings):
     keep_going: bool = _setting(
         "action", False, "", "Do not stop when nearly every row fails alike."
     )
+    accept_served_model: bool = _setting(
+        "action", False, "", "Go on though the server answers with another model than before."
+    )
     batch: bool = _setting("action", False, "", "Use the Batch API, at half price.")
     poll_seconds: float = _setting("action", 30, "S", "Between looks at a batch.", gt=0)
     give_up_batch: Names = _setting(

@@ -16,7 +16,7 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-REVISION = "0002"
+REVISION = "0003"
 VERSION_TABLE = "whyscore_version"
 # A claim's id is its item's id times this, plus its position: no round trip is needed to get it.
 CLAIMS_PER_ITEM = 1000
@@ -278,6 +278,16 @@ costs = Table(
     *(_need(name, BigInteger) for name in ("input_tokens", "output_tokens")),
     _need("cost_usd", Double),
     *_maybe(Text, "served_model"),  # the latest
+)
+
+# The names that servers gave to a run's models. Only an accepted one's replies reach its results.
+served_models = Table(
+    "served_models",
+    metadata,
+    _part_of("run_id", "runs.id", primary_key=True),
+    Column("model", Text, primary_key=True),
+    Column("served_model", Text, primary_key=True),
+    _need("accepted", Integer),
 )
 
 # Replies that a run used and another run paid for.
