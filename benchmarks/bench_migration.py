@@ -22,11 +22,12 @@ from msgspec import msgpack
 import whyscore
 from fake_openai import spawn
 from measure import WHYSCORE, Usage, run, score
-from whyscore.store.schema import CLAIMS_PER_ITEM, REVISION, VERSION_TABLE
+from whyscore.store.schema import CLAIMS_PER_ITEM, VERSION_TABLE
 
 RELEASE = "66eb202"
 REPLAYED = 300  # items
-RENAMED = {("runs", "terms"): "options"}
+# The migration gives these another form.
+RESHAPED = {("runs", "terms"), ("runs", "design"), ("costs", "served_model")}
 # The migration clears these where a negation is invalid, so they are compared row by row.
 CORRECTED = {("negations", "consistency"), ("negations", "incoherence")}
 
@@ -58,10 +59,10 @@ def columns_of(path: Path) -> Columns:
 
 def checksums(path: Path, old: Columns) -> dict[str, str]:
     """Of each table's rows, in the columns that format 0001 has."""
-    renamed, found = RENAMED if format_of(path) == REVISION else {}, {}
+    found = {}
     with connect(path) as db:
         for table, columns in old.items():
-            kept = [renamed.get((table, c), c) for c in columns if (table, c) not in CORRECTED]
+            kept = [c for c in columns if (table, c) not in CORRECTED | RESHAPED]
             names = ", ".join(f"[{name}]" for name in kept)
             rows = db.execute(f"SELECT {names} FROM [{table}] ORDER BY {names}")
             digest = hashlib.sha256()

@@ -28,7 +28,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, FakeOpenAI() as server:
         server.script = lambda call: Answer("") if "will not answer" in call.prompt else None
         settings = {"db": f"{folder}/old.db", "model": "gpt-6-luna", "provider": "fake"}
-        whyscore.score(ROWS, run="old", base_url=server.url, max_cost=1, **settings)
+        whyscore.score(
+            ROWS, run="old", write_explanations=True, base_url=server.url, max_cost=1, **settings
+        )
         with closing(sqlite3.connect(settings["db"])) as db:
             statements = list(db.iterdump())
     with target.open("x", encoding="utf-8") as file:

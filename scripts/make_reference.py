@@ -27,7 +27,10 @@ def commands() -> str:
         "(`max_cost=5`).",
     ]
     for name, command in whyscore.commands.items():
-        text = command.get_help(click.Context(command, root, name))
+        context = click.Context(command, root, name)
+        inner = getattr(command, "commands", {}).items()
+        texts = [each.get_help(click.Context(each, context, word)) for word, each in inner]
+        text = "\n\n".join(texts or [command.get_help(context)])
         parts.append(f"## {name}\n\n```text\n{text}\n```")
     return "\n\n".join(parts) + "\n"
 

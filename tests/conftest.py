@@ -50,11 +50,12 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.fixture(autouse=True)
-def _own_world(tmp_path, monkeypatch):
+def _own_world(tmp_path, tmp_path_factory, monkeypatch):
     """No test sees the developer's key, settings or database."""
     for name in list(os.environ):
         if name.startswith(("OPENAI_", "WHYSCORE_")):
             monkeypatch.delenv(name)
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
     monkeypatch.setattr("whyscore.secrets._known", set())
     monkeypatch.chdir(tmp_path)
 

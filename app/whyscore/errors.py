@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from typing import Any
 
 _EXTRAS = {
-    "local": ("The embedded model", ("loky", "psutil", "torch", "transformers")),
+    "local": ("The embedded model", ("loky", "torch", "transformers")),
     "cif": ("Reading CIF structures", ("loky", "pymatgen", "robocrys")),
     "chemistry": ("Testing rules about compounds", ("pymatgen", "smact")),
     "analysis": ("Analysis", ("jinja2", "matplotlib", "onnxruntime", "sklearn", "statsmodels")),
@@ -48,7 +48,7 @@ class NotFoundError(UsageError):
 
 
 class ApprovalError(UsageError):
-    """A large run was not agreed to."""
+    """Something that needs the user's consent was not agreed to. Nothing was changed."""
 
     code = "needs_approval"
 

@@ -168,3 +168,11 @@ def test_two_draws_are_paired_by_claim(study, server):
     result = study.cli("compare", "set", "draw", "--json").json
     assert (result["paired"], result["identical_rules"], result["unmatched"]) == (10, 0, [2, 0])
     assert "--draw is 0, not 1" in study.cli("compare", "set", "draw").out
+
+
+def test_a_kept_comparison_goes_out_of_date_when_the_other_run_changes(plant):
+    first, second = (plant([{"beliefs": [0.4]}] * 3, run=name) for name in "ab")
+    first.compare(second)
+    assert first.comparisons().to_dict()["outdated"] == []
+    plant([{"beliefs": [0.4]}] * 4, run="b")
+    assert first.comparisons().to_dict()["outdated"] == ["b"]

@@ -7,13 +7,16 @@ from pathlib import Path
 import pytest
 
 from fake_openai import Answer
+from harness import run_cli
 from salts import labelled_salts
 from shared_data import ROOT, needs
+from whyscore.store.database import Database
 
 BALANCE = "If its charges do not balance, then it will not form."
 SIZES = "If its atomic sizes differ greatly, then it will not form."
 ENERGY = "If its energy is “high”, then it will not form."
 HEAVY = "If it has a high molecular weight, then it is kept out."
+RELABELLED = ("item_id", "formula", "prediction", "explanation")
 CHOICES = ("imbalance", "mismatched", "hindered", "high molecular weight", "does not cross")
 
 
@@ -54,13 +57,44 @@ def salts(scored):
     return lambda **settings: scored(rows, **settings)
 
 
-def test_a_test_with_no_reference_says_whose_findings_it_replaces(salts, study):
+def test_the_reference_is_remembered_until_it_is_set_aside(salts, study):
     salts()
-    reference = labelled_salts()
-    assert "stored findings" not in study.cli("evidence").err
-    assert "stored findings" not in study.cli("evidence", "--reference", reference).err
-    assert f"stored findings were tested on {Path(reference).name}." in study.cli("evidence").err
-    assert "stored findings" not in study.cli("evidence").err
+    first = study.cli("evidence", "--reference", reference := labelled_salts(), "--json").json
+    Path(reference).unlink()
+    assert study.cli("evidence", "--json").json == first
+    study.cli("export", "paper.db", "--run", "planted")
+    assert "Give that with --reference" in run_cli("evidence", "--db", "paper.db").err
+    for flags in (["--no-reference"], []):
+        assert study.cli("evidence", *flags, "--json").json["reference"] == []
+
+
+def test_stale_evidence_is_shown_nowhere_as_current(salts, study):
+    run = salts()
+
+    def shown():
+        run.export("claims.jsonl")
+        return [
+            "premise " in study.cli("show", "NaCl2").out,
+            '"verdict":"' in Path("claims.jsonl").read_text(),
+            study.value("SELECT count(verdict) FROM claim_evidence") > 0,
+            study.value("SELECT count(*) FROM condition_evidence") > 0,
+        ]
+
+    run.evidence()
+    salts()
+    assert shown() == [True] * 4
+    row = {name: run.rows("explanations")[0][name] for name in RELABELLED}
+    study.score([row | {"label": "P"}], run="planted")
+    assert shown() == [False] * 4
+    assert "out of date" in study.value("SELECT DISTINCT reason FROM claim_evidence")
+
+
+def test_evidence_by_a_map_waits_for_the_run_s_lock(salts, study):
+    salts()
+    study.cli("evidence", "--export-map", "map.csv")
+    with Database(study.db).lock("planted"):
+        result = study.cli("evidence", "--map", "map.csv")
+    assert (result.code, "Another process" in result.err) == (2, True)
 
 
 def test_from_rules_to_verdicts_and_everywhere_that_they_are_shown(salts, study, scored):
@@ -156,13 +190,14 @@ def test_other_judges_map_alike_and_the_estimate_counts_their_calls(salts, study
     assert len(scored.asked) <= estimated <= 2 * len(scored.asked)
 
 
-def test_evidence_outlives_a_retry_and_goes_stale_when_the_run_changes(salts, study, scored):
+def test_evidence_is_free_after_a_retry_and_goes_stale_when_the_run_changes(salts, study, scored):
     run = salts()
     run.evidence()
     before = study.sql("SELECT * FROM claim_evidence ORDER BY item_id, position")
     with needs("whyscore.store.database").Database(study.db).write() as connection:
         connection.exec_driver_sql("UPDATE items SET status = 'pending'")
     assert study.cli("resume").code == 0
+    run.evidence(offline=True)
     assert study.sql("SELECT * FROM claim_evidence ORDER BY item_id, position") == before
 
     def is_stale():

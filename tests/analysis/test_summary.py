@@ -83,3 +83,11 @@ def test_hidden_positives_within_each_prediction():
     assert [hidden_share(sizes, name, 0.057) for name in "PU"] == pytest.approx(
         [0.36, 0.003], rel=0.1
     )
+
+
+def test_a_rule_that_names_its_compound_is_marked(plant, study):
+    rules = ["If K₂F has balanced charges, then it forms.", "If charges balance, then it forms."]
+    run = plant([{"formula": "K2F", "rules": rules, "beliefs": [0.5, 0.5]}])
+    assert [row["names_compound"] for row in run.rows()] == [1, 0]
+    assert study.cli("show", "K2F").out.count("names its own compound") == 1
+    assert run.summary().to_dict()["by_prediction"]["all"]["names_compound"]["value"] == 0.5

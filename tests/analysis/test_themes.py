@@ -164,3 +164,21 @@ def test_only_the_recipes_own_words_are_taken_for_the_frame():
     assert drugs.words(rule) == "forms stable synthetic salts"
     assert drugs.words("Greasy molecules are permeable.") == "greasy"
     assert Topics(Terms()).words(rule) == "molecule salts"
+
+
+def test_themes_do_not_land_on_claims_that_were_rewritten_meanwhile(plant, monkeypatch):
+    from whyscore.analysis import grouping
+
+    def rows(wording):
+        return [{"beliefs": [0.5], "rules": [wording.format(n)]} for n in range(8)]
+
+    def embed_slowly(*given):
+        monkeypatch.undo()
+        plant(rows("If it melts at {} K, then it is volatile."))
+        return grouping.embed(*given)
+
+    run = plant(rows("If its charges balance in {} ways, then it forms."))
+    with monkeypatch.context() as monkeypatch:
+        monkeypatch.setattr(grouping, "embed", embed_slowly)
+        assert run.themes(count=1).to_dict()["themes"]
+    assert run.rows("claim_themes") == []

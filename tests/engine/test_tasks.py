@@ -13,9 +13,9 @@ import whyscore
 from fake_openai import Answer, belief_for, rule_for
 from harness import MODEL, explained, until, write
 from whyscore.api.calibrating import calibrate
-from whyscore.api.tasks import run_task
 from whyscore.engine.cluster.queue import QueueJob
 from whyscore.method.together import together
+from whyscore.runs.tasks import run_task
 from whyscore.settings.fields import load_settings
 from whyscore.store import runs, units
 from whyscore.store.database import Database
@@ -71,7 +71,7 @@ def test_a_calibration_stops_at_its_own_ceiling_and_resume_finishes_it(study, se
 
 
 def test_a_stopped_calibration_counts_statements_and_says_how_to_go_on(study, server, monkeypatch):
-    monkeypatch.setattr("whyscore.api.progress_display._LINE_SECONDS", 0.001)
+    monkeypatch.setattr("whyscore.runs.progress_display._LINE_SECONDS", 0.001)
     command = "calibrate", write(FACTS, "facts.jsonl"), *study.flags, "--price", "10,10"
     stopped = study.cli(*command, "--max-cost", 0.006)
     assert stopped.code == 1
@@ -99,6 +99,18 @@ def test_a_calibration_may_run_while_its_run_is_scoring(study):
         assert calibrated(study, limit=4)["n"] == 4
 
 
+FIGURE = {"value": 0.75, "low": 0.5, "high": 1.0, "n": 2}
+ASSESSED = {
+    **{"n": 2, "n_true": 1, "reason": None, "auroc": 0.75, "brier": 0.75, "calibration_error": 0.1},
+    "intervals": {"auroc": FIGURE, "brier": FIGURE},
+    "reliability": [{"from": 0.5, "n": 2, "belief": 0.55, "true": 0.5}],
+}
+OLD_CALIBRATION = ASSESSED | {
+    **{"judge_model": "m", "one_sided": 0, "unscored": {}},
+    "map": {"slope": 1.0, "intercept": 0.0, "raw": ASSESSED, "cross_validated": ASSESSED},
+}
+
+
 def test_the_migration_adopts_the_runs_that_calibrate_made(study):
     with closing(sqlite3.connect(study.db)) as old, old:
         old.executescript((Path(__file__).parents[1] / "store/formats/0001.sql").read_text("utf-8"))
@@ -108,16 +120,17 @@ def test_the_migration_adopts_the_runs_that_calibrate_made(study):
                 SELECT ?, created_at, design, judge_model, terms, ? FROM runs WHERE id = 1""",
                 (f"calibrate-{name}", stop),
             )
-        old.execute("""INSERT INTO findings SELECT id, 'calibration',
-            CASE id WHEN 1 THEN '{"file": "done.csv"}' ELSE '{"file": "alone.csv"}' END
-            FROM runs WHERE id = 1 OR name = 'calibrate-alone'""")
+        for file, run in (("done", "old"), ("alone", "calibrate-alone")):
+            old.execute(
+                "INSERT INTO findings SELECT id, 'calibration', ? FROM runs WHERE name = ?",
+                (json.dumps(OLD_CALIBRATION | {"file": f"{file}.csv"}), run),
+            )
     run, alone = study.status()
-    assert [(line["name"], line["state"]) for line in run["tasks"]] == [
-        ("calibrate-done", "finished"),
-        ("calibrate-cut", "stopped"),
-    ]
+    assert [(t["name"], t["state"]) for t in run["tasks"]] == [("calibrate-done", "finished")]
     assert (alone["run"], alone["state"]) == ("calibrate-alone", "finished")
-    assert "command again" in study.cli("resume", "calibrate-cut").err
+    assert study.cli("report", "--run", "old", "--output", "report.html").code == 0
+    assert "done.csv (1 true), m has AUROC 0.750" in Path("report.html").read_text("utf-8")
+    assert calibrated(study, run="old", base_url=study.server.url)["calibrations"][0]["n"] == 2
 
 
 class Pair(msgspec.Struct):

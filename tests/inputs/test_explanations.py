@@ -65,7 +65,6 @@ def test_the_role_s_own_name_wins(load):
         ({"分析": "电荷平衡，晶格能高，所以可以合成。"}, "分析"),
         ({"analysis": {"points": [WHY]}}, "analysis"),
         ({"reasoning": WHY, "rationale": WHY}, "rationale"),
-        ({"explanation": "", "Notes": WHY}, "Notes"),
     ],
 )
 def test_unused_prose_is_named_in_the_estimate(study, cells, named):
@@ -74,27 +73,43 @@ def test_unused_prose_is_named_in_the_estimate(study, cells, named):
     assert any(f"The column {named!r} holds prose" in text for text in warnings)
 
 
-def test_the_warning_lasts_while_it_is_true(study, server):
+def test_agreeing_to_spend_is_not_agreeing_to_a_model_s_explanations(study, server):
     command = "score", table("My notes", WHY, WHY), *study.flags
     assert "'My notes' holds prose" in study.cli(*command, "--dry-run").out
-    for result in (study.cli(*command, "--quiet"), study.cli(*command), study.cli("status")):
-        assert (result.code, "'My notes'" in result.out) == (0, True)
-    assert explain_calls(server) == 2
-    flag = "--column", "explanation=My notes"
-    assert "holds prose" in study.cli(*command, *flag, "--limit", 1).out
-    result = study.cli(*command, *flag)
-    assert "holds prose" not in result.out + result.err + study.cli("status").out
+    refused = study.cli(*command, "--yes")
+    assert (refused.code, "--write-explanations" in refused.err) == (2, True)
+    assert (server.requests, Path(study.db).exists()) == ([], False)
+    assert study.cli(*command, "--write-explanations").code == 0
+    table("My notes", WHY, WHY, WHY)
+    assert (study.cli(*command).code, explain_calls(server)) == (0, 3)
+    study.cli(*command, "--column", "explanation=My notes")
     assert {row["explanation"] for row in study.rows("set")["explanation_scores"]} == {WHY}
+
+
+def test_a_blank_explanation_fails_its_row_until_a_model_may_write_it(study, server):
+    command = "score", table("explanation", WHY, "", " "), *study.flags, "--json"
+    assert study.cli(*command, "--yes").json["failures"] == {"blank explanation": 2}
+    assert explain_calls(server) == 0
+    assert study.cli(*command, "--write-explanations").json["scored"] == 3
+    assert explain_calls(server) == 2
+
+
+def test_a_row_with_no_partner_has_a_blank_explanation(study, server):
+    texts = write([{"id": "a", "explanation": WHY}], "texts.jsonl")
+    rows = [{"id": "a", "formula": "KF"}, {"id": "b", "formula": "KI"}]
+    assert study.score(write(rows), join=texts).status()["failures"] == {"blank explanation": 1}
 
 
 @pytest.mark.parametrize(("typed", "code", "calls"), [("\n", 2, 0), ("y\n", 0, 1)])
 def test_a_terminal_is_asked_before_any_call(study, server, monkeypatch, typed, code, calls):
-    monkeypatch.setattr("whyscore.api.planning._has_terminal", lambda: True)
+    monkeypatch.setattr("whyscore.consent._has_terminal", lambda: True)
     monkeypatch.setattr("sys.stdin", io.StringIO(typed))
     result = study.cli("score", table("Notes"), *study.flags, "--max-cost", 1)
     assert (result.code, explain_calls(server), bool(server.requests)) == (code, calls, bool(calls))
     assert result.err.index("'Notes'") < result.err.index("Go ahead?")
-    again = study.cli("score", "set.csv", *study.flags, *["--yes"] * bool(code))
+    again = study.cli(
+        "score", table("Notes", WHY, WHY), *study.flags, *["--write-explanations"] * bool(code)
+    )
     assert (again.code, "Go ahead?" in again.err) == (0, False)
 
 

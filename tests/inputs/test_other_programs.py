@@ -143,7 +143,7 @@ def test_rows_from_python_keep_their_paid_descriptions(study, server, monkeypatc
     with Database(study.db).open(create=True).write() as connection:
         save_structure(connection, structure_key("data_KF"), "KF", old)
     with monkeypatch.context() as first_release:
-        first_release.setattr("whyscore.api.structures.with_plain_numbers", str)
+        first_release.setattr("whyscore.runs.structures.with_plain_numbers", str)
         study.score(rows)
     server.reset()
     again = study.score(rows).rows("explanations")

@@ -24,7 +24,7 @@ ROWS = [{"explanation": f"1. {RULE}\n2. If its ions fit together, then it can be
 
 
 def test_the_embedded_model_scores_and_is_cached(study, monkeypatch):
-    monkeypatch.setattr("whyscore.api.progress_display._LINE_SECONDS", 0.02)
+    monkeypatch.setattr("whyscore.runs.progress_display._LINE_SECONDS", 0.02)
     torch, transformers = needs("torch"), needs("transformers")
     flags = "--model", f"local:{NAME}", "--temperature", 0
     # So small a model may write no usable rule for a claim, which exits with 3.

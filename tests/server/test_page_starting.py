@@ -160,12 +160,56 @@ def test_removing_rows_needs_a_confirmation(page, shared):
     page.get_by_placeholder("cut-2").evaluate(TYPE_AND_START, "cut")
     page.get_by_text("Check the new estimate").wait_for()
     start(page)
-    page.get_by_text("To remove 4 rows, tick the box").wait_for()
+    page.get_by_text("To go ahead, tick the box").wait_for()
     assert site.get("/api/runs/cut").json()["items"] == 5
-    page.get_by_label("Remove 4 rows from “cut”").check()
+    page.get_by_label("remove 4 rows from the run 'cut'").check()
     start(page)
     finished(page, "cut")
     assert site.get("/api/runs/cut").json()["items"] == 1
+
+
+def test_a_model_writes_in_place_of_prose_only_with_a_tick(page, shared):
+    page.goto("/")
+    give(page, table("notes.csv", [{"formula": "K9F", "Notes": "Its charges are in balance."}]))
+    box = page.get_by_label("The column 'Notes' holds prose")
+    box.wait_for()
+    start(page)
+    page.get_by_text("To go ahead, tick the box").wait_for()
+    box.check()
+    start(page)
+    finished(page, "notes")
+
+
+def test_a_ceiling_may_have_a_decimal_comma(page, shared):
+    page.goto("/")
+    give(page, table("comma.csv", explained(1, start=7350)))
+    (ceiling := page.get_by_label("Spend at most")).press_sequentially("1,000")
+    page.get_by_text("can be read in two ways").wait_for()
+    ceiling.clear()
+    ceiling.press_sequentially("0,50")
+    figure(page, "Items to score", 1)
+    start(page)
+    finished(page, "comma")
+    assert shared.site.get("/api/runs/comma").json()["max_cost"] == 0.5
+
+    page.get_by_text("Rename or delete").click()
+    page.get_by_label("New name").fill("point")
+    page.get_by_role("button", name="Rename").click()
+    finished(page, "point")
+    page.once("dialog", lambda dialog: dialog.accept())
+    page.get_by_text("Rename or delete").click()
+    page.get_by_role("button", name="Delete the run").click()
+    page.get_by_role("heading", name="Runs").wait_for()
+    assert shared.site.get("/api/runs/point").status_code == 404
+
+
+def test_a_pilot_s_file_may_come_again_under_another_name(shared):
+    site, rows = shared.site, [{"formula": f"K{n}I", "Why": "It is soft."} for n in range(2, 8)]
+    site.upload(rows, "pilot.jsonl", name="grown", sample=2, column="explanation=Why")
+    site.ended("grown")
+    site.upload(rows, "pilot (1).jsonl", name="grown")
+    status = site.ended("grown")
+    assert (status["items"], status["pilot"]) == (6, None)
 
 
 def test_a_pilot_offers_to_score_the_rest(page, shared):

@@ -6,7 +6,7 @@ import pytest
 
 from harness import explained
 from serving import Site
-from whyscore.api.moved_provider import new_address
+from whyscore.runs.moved_provider import new_address
 from whyscore.settings.designs import design_for
 from whyscore.settings.fields import load_settings
 

@@ -66,7 +66,8 @@ def test_the_first_commit_wins_and_the_second_is_kept_once(study, db):
 def test_rows_are_written_edited_failed_and_removed(study, server, db):
     study.db, rows = db, explained(3)
     server.script = lambda call: Answer("") if "Na2Cl" in call.prompt else None
-    assert study.score(write([*rows, {"formula": "KF"}]), max_cost=1).status()["failed"] == 1
+    run = study.score(write([*rows, {"formula": "KF"}]), max_cost=1, write_explanations=True)
+    assert run.status()["failed"] == 1
     server.script = None
     rows[0]["explanation"] = "One claim."
     study.score(write(rows), retry_failed=True)

@@ -59,12 +59,46 @@ def test_text_stays_text_in_a_spreadsheet(study, text):
 def test_what_excel_cannot_hold_is_refused(study, monkeypatch):
     study.score([{"description": "Long. " * 6000, "explanation": "Ionic.\n\nHard."}])
     Path("out.xlsx").write_text("last week's")
-    assert "32,767 characters" in study.cli("export", "out.xlsx", "--level", "explanations").err
+    command = "export", "out.xlsx", "--overwrite"
+    assert "32,767 characters" in study.cli(*command, "--level", "explanations").err
     monkeypatch.setattr("whyscore.exports.formats.EXCEL_ROWS", 2)
-    result = study.cli("export", "out.xlsx")
+    result = study.cli(*command)
     assert (result.code, ".parquet" in result.err) == (2, True)
     assert Path("out.xlsx").read_text() == "last week's"
     assert study.cli("export", "no/folder.csv").code == study.cli("export", study.db).code == 2
+
+
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [
+        (["export", "notes.csv"], "notes.csv"),
+        (["report", "--output", "index.html"], "index.html"),
+        (["summary", "--plots", "."], "distributions.svg"),
+        (["calibrate", "sheet.csv", "--export", 2], "sheet.csv"),
+    ],
+)
+def test_only_what_whyscore_wrote_is_replaced_unasked(study, command, name):
+    study.score(explained(2))
+    assert study.cli(*command).code == study.cli(*command).code == 0
+    (path := Path(name)).write_bytes(edited := path.read_bytes() + b"my own remark")
+    result = study.cli(*command)
+    assert (result.code, "--overwrite" in result.err, path.read_bytes()) == (2, True, edited)
+    assert study.cli(*command, "--overwrite").code == 0
+    assert path.read_bytes() != edited
+
+
+@pytest.mark.parametrize("run", [[], ["--run", "set"]])
+def test_no_export_names_a_folder(study, tmp_path, run):
+    rows = [row | {"prediction": "U"} for row in explained(9, claims=1)]
+    labels = write([{"id": row["id"], "label": "P"} for row in rows], "labels.jsonl")
+    study.score(tmp_path / write(rows), join=tmp_path / labels, sample=6)
+    study.cli("export", "paper.db", *run)
+    study.cli("report", "--output", "paper.html")
+    for name in ("paper.db", "paper.html"):
+        assert tmp_path.name.encode() not in Path(name).read_bytes()
+    study.db = "paper.db"  # It still knows its input, and grows from it.
+    assert study.score("set.jsonl").status()["items"] == 9
+    assert study.value("SELECT count(label) FROM explanation_scores") == 9
 
 
 def test_a_shared_copy_replays_with_no_server_and_no_input(study, server, db):

@@ -5,12 +5,12 @@ import subprocess
 import sys
 from contextlib import closing, contextmanager
 from pathlib import Path
+from uuid import uuid4
 
 import pytest
 from sqlalchemy import MetaData, create_engine, inspect, select
 
 import bench_migration
-from harness import explained, write
 from services import says
 from shared_data import needs
 from whyscore.store.database import Database
@@ -131,8 +131,12 @@ def test_it_is_announced_once(old):
     assert ("Upgrading" in first.err, second.err, first.json) == (True, "", second.json)
 
 
-def test_a_dry_run_opens_it(old):
-    assert old.cli("score", write(explained(1)), *old.flags, "--dry-run").code == 0
+def test_a_dry_run_counts_its_cached_calls_and_leaves_it_as_it_is(old):
+    before = contents(old.db)
+    estimate = old.cli("score", "--like", "old", "--dry-run", "--json").json
+    assert (estimate["expected_calls"], estimate["cached_calls"] > 9) == (0, True)
+    assert old.cli("controls", "--dry-run").code == 0
+    assert contents(old.db) == before
 
 
 def test_it_is_not_upgraded_under_a_run_at_work(old):
@@ -171,8 +175,15 @@ def test_a_users_own_view_still_works(old):
 def test_colleagues_may_still_read_the_views(old):
     with client(old.db) as connection:
         connection.exec_driver_sql("GRANT SELECT ON claim_scores TO PUBLIC")
+        connection.exec_driver_sql(f'CREATE ROLE "{(login := f"Reads {uuid4()}")}"')
+        connection.exec_driver_sql(f'GRANT SELECT ON ALL TABLES IN SCHEMA public TO "{login}"')
     assert old.cli("status").code == 0
-    assert old.value("SELECT has_table_privilege('public', 'claim_scores', 'SELECT')")
+    readable = [
+        old.value(f"SELECT has_table_privilege('{who}', '{what}', 'SELECT')")
+        for who in ("public", login)
+        for what in ("claim_scores", "claim_evidence", "run_costs", "costs", "served_models")
+    ]
+    assert readable == [True, True, False, False, False, *[True] * 5]
 
 
 @pytest.mark.parametrize("own", ["TABLE labels", "VIEW left_out"])

@@ -51,18 +51,19 @@ def test_a_reviewer_gets_one_run_and_the_same_report(server, db):
     assert len(server.paid) == paid
 
 
-@pytest.mark.parametrize("owner", [["--run", "other"], ["--model", "gpt-6-luna"]])
-def test_what_the_report_borrows_comes_along(study, server, monkeypatch, owner):
+@pytest.mark.parametrize("owner", [["--run", "unpublished"], ["--model", "gpt-6-luna"]])
+def test_a_comparison_or_a_borrowed_calibration_stays_behind(study, server, monkeypatch, owner):
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
-    study.score(explained(1, claims=1), run="other")
-    study.score(like="other", run="paper")
-    assert study.cli("calibrate", statements("known"), *owner).code == 0
-    study.cli("compare", "paper", "other")
-    assert "found against other." in study.cli("export", "paper.db", "--run", "paper").err
-    reviewer = Study(server, "paper.db")
-    assert "known.jsonl" in (report := report_of(reviewer))
-    assert report == report_of(study, "--run", "paper")
-    assert not reviewer.sql("SELECT * FROM runs WHERE name = 'other'")
+    study.score(explained(1, claims=1), run="unpublished")
+    study.score(like="unpublished", run="paper")
+    study.cli("calibrate", statements("private"), "--rater", "Ana Lind", *owner)
+    study.cli("compare", "paper", "unpublished")
+    assert "private.jsonl" in report_of(study, "--run", "paper")
+    said = study.cli("export", "paper.db", "--run", "paper").err
+    assert ("lack comparisons" in said, "calibrate --run" in said) == (True, True)
+    content = Path("paper.db").read_bytes()
+    assert [word for word in (b"unpublished", b"private", b"Ana Lind") if word in content] == []
+    assert "private.jsonl" not in report_of(Study(server, "paper.db"))
 
 
 def test_a_control_or_an_unknown_run_is_refused(study):

@@ -114,7 +114,7 @@ def test_it_follows_imports_scoring_and_removal(study):
     assert len(found(results, "new compound")) == 3
 
     rows[2] |= {"formula": "KBr", "explanation": "It is hygroscopic."}
-    study.score(write(rows[1:]), yes=True)
+    study.score(write(rows[1:]), prune=True)
     assert [found(results, text) for text in ("lattice point", "BrK", "Na2Cl")] == [
         ["i1"],
         ["i2"],

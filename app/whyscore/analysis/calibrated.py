@@ -8,7 +8,7 @@ from scipy.special import expit, logit
 from whyscore.analysis.layout import Result, interval
 from whyscore.analysis.study import AGGREGATES, Study
 from whyscore.errors import UsageError
-from whyscore.store.findings import load_map
+from whyscore.store.findings import MAP, load_finding
 
 _SATURATED = 1e-3  # Beyond it a belief is mostly a one-sided bound, and no measurement.
 
@@ -20,7 +20,7 @@ def log_odds(beliefs: ArrayLike) -> NDArray[np.float64]:
 
 def use_calibrated(study: Study) -> None:
     """Replace each explanation's aggregates. Claims keep their raw beliefs and consistency."""
-    if not (fitted := load_map(study.connection, study.run.id)):
+    if not (fitted := load_finding(study.connection, study.run.id, MAP)):
         raise UsageError(
             f"--calibrated needs a map, and the run {study.run.name!r} has none. Label some of its "
             "rules, and run `whyscore calibrate FILE --fit`.",
@@ -52,7 +52,7 @@ def use_calibrated(study: Study) -> None:
 
 def _about_map(fitted: Result, x: NDArray[np.float64], p: NDArray[np.float64]) -> Result:
     margin, n = None, fitted["raw"]["n"]
-    if len(p) and "covariance" in fitted:  # A map of database format 0001 has none.
+    if len(p) and fitted["covariance"]:
         # The delta method: how far the mean moves with the slope, and with the intercept.
         moves = np.array([(p * (1 - p) * x).mean(), (p * (1 - p)).mean()])
         margin = float(1.96 * np.sqrt(moves @ np.array(fitted["covariance"]) @ moves))

@@ -22,7 +22,7 @@ from whyscore.analysis.stats import intervals
 from whyscore.analysis.study import Study
 from whyscore.errors import UsageError
 from whyscore.method.labels import by_statement
-from whyscore.store.findings import KEPT, calibration_place, load_finding, load_findings
+from whyscore.store.findings import KEPT, calibration_place, findings_like, load_finding
 from whyscore.store.labels import load_labels
 from whyscore.wording import count
 
@@ -45,7 +45,8 @@ def analyze(study: Study) -> Result | None:
 
 def history(connection: Connection, owner_id: int) -> list[Result]:
     """Every calibration that is kept with this run, oldest first."""
-    kept = sorted(load_findings(connection, owner_id, KEPT), key=lambda each: each["number"])
+    kept = [each.result for each in findings_like(connection, owner_id, KEPT)]
+    kept.sort(key=lambda each: each["number"])
     # `content` is a digest, which only tells a repeated calibration from a new one.
     return [{key: each[key] for key in each if key != "content"} for each in kept]
 
@@ -101,9 +102,7 @@ def rules_to_label(study: Study, n: int) -> list[tuple[str, None, str | None]]:
 
 
 def _shown(result: Result, bounds: int) -> list[str]:
-    """Each of the metrics. A result in a database of format 0001 lacks some intervals."""
-    figures = (result["intervals"].get(name) for name in _METRICS)
-    return [marked(interval(figure), bounds) for figure in figures]
+    return [marked(interval(result["intervals"][name]), bounds) for name in _METRICS]
 
 
 def headline(result: Result) -> str:
@@ -137,7 +136,7 @@ def lay_out(result: Result) -> Layout:
             [
                 f"{b['from']:.1f} to {b['from'] + 1 / _BINS:.1f}",
                 f"{b['n']:,}",
-                marked(fixed(b["belief"]), b.get("one_sided", result["one_sided"])),
+                marked(fixed(b["belief"]), b["one_sided"]),
                 interval(_share_true(b)),
             ]
             for b in result["reliability"]
@@ -147,7 +146,7 @@ def lay_out(result: Result) -> Layout:
         )
     if fitted := result["map"]:
         rows = [
-            [kind.replace("_", "-"), *_shown(fitted[kind], fitted.get("one_sided", 0))]
+            [kind.replace("_", "-"), *_shown(fitted[kind], fitted["one_sided"])]
             for kind in ("raw", "cross_validated")
         ]
         title = (
@@ -180,6 +179,7 @@ def tables(result: Result) -> dict[str, list[Result]]:
             {"scores": kind, "figure": name} | figure
             for kind, assessed in scores.items()
             for name, figure in (assessed["intervals"] or {}).items()
+            if figure
         ],
         "reliability": [
             each | {end: _share_true(each)[end] for end in ("low", "high")}

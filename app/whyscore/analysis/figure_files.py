@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from whyscore.analysis.parameters import checked
 from whyscore.defaults import COLUMN_MM
+from whyscore.exports.replacing import check_free, replacing
 from whyscore.log import log
 
 
@@ -23,6 +24,7 @@ class FigureFiles(BaseModel):
     width: float = Field(
         COLUMN_MM, ge=70, le=300, title="MM", description="Of the saved figures, in millimetres."
     )
+    overwrite: bool = Field(False, description="Replace a file that whyscore did not write.")
 
     @classmethod
     def of(cls, given: Mapping[str, Any], spell: Callable[[str], str] = str) -> Self:
@@ -36,22 +38,21 @@ class FigureFiles(BaseModel):
             return
         with suppress(OSError):  # Writing into it then says what is wrong.
             self.plots.mkdir(parents=True)
-        for name, figure in figures.items():
-            write_figure(self.plots / f"{name}.{self.format}", figure, self.width)
+        paths = [self.plots / f"{name}.{self.format}" for name in figures]
+        for path in paths:
+            check_free(path, self.overwrite)
+        for path, figure in zip(paths, figures.values(), strict=True):
+            self.write_figure(path, figure)
 
+    def write_figure(self, path: Path, figure: Any) -> None:
+        from whyscore.analysis.plots import render
 
-def write_figure(path: Path, figure: Any, width: float) -> None:
-    from whyscore.analysis.plots import render
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            self.write(path, render(figure, path.suffix[1:].lower(), self.width))
+        if caught:  # such as a character that the font lacks
+            log.warning("figure", message=f"{path} may be drawn badly: {caught[0].message}")
 
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        write(path, render(figure, path.suffix[1:].lower(), width))
-    if caught:  # such as a character that the font lacks
-        log.warning("figure", message=f"{path} may be drawn badly: {caught[0].message}")
-
-
-def write(path: Path, content: bytes) -> None:
-    from whyscore.exports.files import replacing  # not for --help: it loads the database driver
-
-    with replacing(path) as draft:
-        draft.write_bytes(content)
-    log.info("wrote", message=f"Wrote {path}.")
+    def write(self, path: Path, content: bytes) -> None:
+        with replacing(path, self.overwrite) as draft:
+            draft.write_bytes(content)
+        log.info("wrote", message=f"Wrote {path}.")

@@ -14,7 +14,7 @@ from whyscore.errors import UsageError
 from whyscore.method.labels import majority, same_rule
 
 
-def fit_map(study: Study, votes: Votes) -> tuple[Result, list[tuple[int, float]]]:
+def fit_map(study: Study, votes: Votes) -> tuple[Result, list[tuple[int, str, float]]]:
     """A logistic map, and every claim's calibrated score."""
     scored = study.claims[study.claims.p_true.notna()]
     by_rule = {same_rule(text): majority(labels) for text, labels in votes.items()}
@@ -55,4 +55,6 @@ def fit_map(study: Study, votes: Votes) -> tuple[Result, list[tuple[int, float]]
         "cross_validated": assess(known.truth, held_out[:, 1]),
     }
     calibrated = model.predict_proba(log_odds(scored[["p_true"]]))[:, 1]
-    return result, list(zip(scored.claim_id.tolist(), calibrated.tolist(), strict=True))
+    return result, list(
+        zip(scored.claim_id.tolist(), scored.rule, calibrated.tolist(), strict=True)
+    )

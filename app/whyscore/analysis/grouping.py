@@ -30,7 +30,7 @@ def find_themes(
     if codebook and (count or regroup):
         raise UsageError("--codebook gives the themes, so it takes neither --count nor --regroup.")
     if export:
-        check_sheet(export)
+        check_sheet(export, settings.overwrite)
     given = read_codebook(codebook, settings.encoding) if codebook else None
     with (database := Database(settings.db).open()).read() as connection:
         study = load_study(connection, settings.run, "rule")
@@ -46,7 +46,7 @@ def find_themes(
     if not export or given or count or regroup or study.claims.theme.isna().all():
         _group(database, study, {claim: word for claim, _, word in keywords}, book, count)
     if export:
-        return _export(export, database, study, book)
+        return _export(export, database, study, book, settings.overwrite)
     return themes.describe(study, keywords, book)
 
 
@@ -82,7 +82,7 @@ def _group(
             names = name_themes(found[index], each, phrases, centres, partial(embed, database))
         claims["similarity"] = near[index].astype(float)
     claims["theme_name"] = claims.theme.map(dict(enumerate(names, 1)))
-    members = claims.loc[claims.theme > 0, ["claim_id", "theme", "similarity"]]
+    members = claims.loc[claims.theme > 0, ["claim_id", "rule", "theme", "similarity"]]
     with database.write() as connection:
         run_id, rows = study.run.id, members.itertuples(index=False, name=None)
         findings.save_themes(connection, run_id, names, rows)
@@ -95,7 +95,9 @@ def _examples(book: Result | None) -> Codebook:
     return {theme["name"]: theme["examples"] for theme in book["themes"]} if book else {}
 
 
-def _export(path: Path, database: Database, study: Study, book: Result | None) -> str:
+def _export(
+    path: Path, database: Database, study: Study, book: Result | None, overwrite: bool
+) -> str:
     claims, topics, examples = study.claims, Topics(study.terms), _examples(book)
     if not book:
         for (_, name), members in claims[claims.theme > 0].groupby(["theme", "theme_name"]):
@@ -112,7 +114,9 @@ def _export(path: Path, database: Database, study: Study, book: Result | None) -
         [name, int(sizes.get(name, 0)), *each, *[None] * (width - len(each))]
         for name, each in examples.items()
     ]
-    save_sheet(path, ["theme", "claims", *(f"example {n + 1}" for n in range(width))], rows)
+    save_sheet(
+        path, ["theme", "claims", *(f"example {n + 1}" for n in range(width))], rows, overwrite
+    )
     return (
         f"Wrote {counted(len(examples.keys() - {DROPPED}), 'theme')} to {path}. Change names and "
         f"examples, give two rows one name to merge them, or write {DROPPED} as a name. Then run "

@@ -1,6 +1,5 @@
 """What `compare` found, kept with its first run, so that the report needs no other run."""
 
-import hashlib
 from collections.abc import Sequence
 
 from whyscore.analysis import comparison, plots
@@ -10,54 +9,46 @@ from whyscore.errors import WhyscoreError
 from whyscore.log import log
 from whyscore.settings.fields import Settings
 from whyscore.store.database import Database
-from whyscore.store.findings import load_finding, save_finding
-from whyscore.store.runs import lock_row
+from whyscore.store.findings import finding_of, findings_like, save_finding
+from whyscore.store.runs import all_runs, get_run, lock_row
 
-_KIND = "comparisons"
+_COMPARISON, _DRAWS = "comparison with ", "draws"
 
 
 def compare_and_keep(settings: Settings, other: Sequence[str], top: int, alpha: float) -> Result:
     with (database := Database(settings.db).open()).read() as connection:
         study = load_study(connection, settings.run, *comparison.TEXTS)
         result = comparison.analyze(study, other, top, alpha)
-    state = {"state": _state(study)}
-    # The other run's rules stay out, since this run may be shared without it.
-    own: dict[str, Result] = {
-        found["runs"][1]: found | state | {"largest_differences": [], "reliability": None}
-        for found in comparison.comparisons_in(result)
-        if found["runs"][1] != study.run.name
-    }
+        run, others = study.run, [get_run(connection, name) for name in other]
     try:
         with database.write() as connection:
-            lock_row(connection, study.run.id)
-            kept = load_finding(connection, study.run.id, _KIND) or {"runs": {}, "draws": None}
-            kept["runs"] |= own
+            lock_row(connection, run.id)
+            for found, theirs in zip(comparison.comparisons_in(result), others, strict=True):
+                if theirs.id != run.id:
+                    # The other run's rules stay out, since a report may be shared without it.
+                    kept: Result = found | {"largest_differences": [], "reliability": None}
+                    save_finding(connection, run.id, f"{_COMPARISON}{theirs.id}", kept, run, theirs)
             if result["reliability"]:
-                kept["draws"] = result["reliability"] | state
-            save_finding(connection, study.run.id, _KIND, kept)
+                save_finding(connection, run.id, _DRAWS, result["reliability"], run, *others)
     except WhyscoreError as error:  # Such as a shared file that may only be read.
         log.warning("not_kept", message=f"The comparison is not kept for the report. {error}")
     return result
 
 
-def _state(study: Study) -> str:
-    """It changes with anything of the run that a comparison reads."""
-    read = study.items[["item_id", "prediction", "label", "mean_p"]].round(9)
-    rows = sorted(read.to_csv(index=False, lineterminator="\n").split("\n"))
-    return hashlib.sha256("\n".join(rows).encode()).hexdigest()[:16]
-
-
 def analyze(study: Study) -> Result | None:
-    kept = load_finding(study.connection, study.run.id, _KIND)
-    if not (kept and kept["runs"]):
+    connection, run = study.connection, study.run
+    if not (kept := findings_like(connection, run.id, _COMPARISON)):
         return None
-    state, found, draws = _state(study), sorted(kept["runs"].items()), kept["draws"]
-    outdated = [name for name, each in found if each.pop("state") != state]
+    names = {each.id: each.name for each in all_runs(connection)}
+    for result, _, (other,) in kept:  # Either run may have been renamed.
+        result["runs"] = [run.name, names.get(other, result["runs"][1])]
+    kept.sort(key=lambda each: each.result["runs"])
+    draws = finding_of(connection, run.id, _DRAWS)
     return {
-        "run": study.run.name,
-        "comparisons": [each for name, each in found if name not in outdated],
-        "outdated": outdated,
-        "reliability": draws if draws and draws.pop("state") == state else None,
+        "run": run.name,
+        "comparisons": [each.result for each in kept if each.is_current],
+        "outdated": [each.result["runs"][1] for each in kept if not each.is_current],
+        "reliability": draws.result if draws and draws.is_current else None,
     }
 
 
@@ -65,14 +56,13 @@ def _outdated(result: Result) -> list[str]:
     if not (names := result["outdated"]):
         return []
     return [
-        f"This run has changed since it was compared with {', '.join(names)}, so that is not "
+        f"One of the runs has changed since the comparison with {', '.join(names)}, so that is not "
         "shown. Run `whyscore compare` again."
     ]
 
 
 def lay_out(result: Result) -> Layout:
-    said = ["Each other run is as it was when `whyscore compare` was last run on it."]
-    return [*comparison.lay_out(result), *said * bool(result["comparisons"]), *_outdated(result)]
+    return [*comparison.lay_out(result), *_outdated(result)]
 
 
 def headline(result: Result) -> str:

@@ -90,7 +90,13 @@ def command_for(study: Study, cells: list[Result]) -> str | None:
     if all(size == held[name] for name, size in sizes.items()):
         return None
     sample = ",".join(f"{name}={size}" for name, size in sorted(sizes.items()))
-    words = [*(study.sampling.arguments or [_INPUT]), "--run", study.run.name, "--sample", sample]
+    words = [
+        *(study.run.spec.sampling.arguments or [_INPUT]),
+        "--run",
+        study.run.name,
+        "--sample",
+        sample,
+    ]
     return shlex.join(["whyscore", "score", *words, *["--matched"] * matched])
 
 

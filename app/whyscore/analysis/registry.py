@@ -88,7 +88,7 @@ ANALYSES = {
         first="whyscore.api.evidence.gathering:gather",
         first_parameters=_parameters(
             reference=_parameter(
-                list[Path], [], "FILE", "A labelled set to test against. Default: the run's items."
+                list[Path], [], "FILE", "A labelled set to test against. The run keeps it."
             ),
             conditions=_parameter(
                 Path | None, None, "FILE", "A TOML file of conditions on your own columns."
@@ -98,6 +98,9 @@ ANALYSES = {
             ),
             export_map=_parameter(
                 Path | None, None, "FILE", "Write the map as .csv or .xlsx, to correct it."
+            ),
+            no_reference=_parameter(
+                bool, False, "", "Set the run's reference aside, and test on its own items."
             ),
         ),
         settings=(*_SPENDING, "column", "encoding"),

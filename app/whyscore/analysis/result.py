@@ -44,10 +44,16 @@ class AnalysisResult:
         return plots.draw_all(getattr(self._module, "FIGURES", {}), self._data, self._study)
 
     def save_figures(
-        self, folder: str | os.PathLike[str], format: str = "svg", width: float = COLUMN_MM
+        self,
+        folder: str | os.PathLike[str],
+        format: str = "svg",
+        width: float = COLUMN_MM,
+        *,
+        overwrite: bool = False,
     ) -> None:
         """Write each figure into the folder, as svg, pdf or png, `width` millimetres wide."""
-        FigureFiles.of({"plots": folder, "format": format, "width": width}).save(self.figures)
+        given = {"plots": folder, "format": format, "width": width, "overwrite": overwrite}
+        FigureFiles.of(given).save(self.figures)
 
     def __repr__(self) -> str:
         parts = (

@@ -12,7 +12,6 @@ from whyscore.method.steps import optional_checks
 from whyscore.method.terms import Terms
 from whyscore.store.items import sources_of
 from whyscore.store.runs import RunRecord, get_run
-from whyscore.store.samples import Sampling, load_sampling
 
 AGGREGATES = ("mean_p", "min_p", "product_p", "geomean_p", "all_true_low")
 CLASSES = ("supported", "rejected", "contradictory", "neither")
@@ -40,8 +39,8 @@ LEFT JOIN explanations ON explanations.item_id = items.id
 WHERE items.run_id = :run ORDER BY items.item_id"""
 
 _CLAIMS = """
-SELECT claims.id AS claim_id, items.id AS pk, claims.position, rules.hedged, negations.consistency,
-    negations.form, negations.call_id AS negate_call,
+SELECT claims.id AS claim_id, items.id AS pk, claims.position, rules.hedged, rules.names_compound,
+    negations.consistency, negations.form, negations.call_id AS negate_call,
     a.p AS p_true, a.one_sided, a.call_id AS rule_call,
     b.p AS p_negation_true, b.one_sided AS negation_one_sided, b.call_id AS negation_call,
     members.similarity,
@@ -72,7 +71,6 @@ class Study:
     claims: pd.DataFrame
     # The input's items in each cell, such as "U/P". More than the run has, after --sample.
     population: dict[str, int]
-    sampling: Sampling
     # The map that the aggregates of `items` went through, after --calibrated.
     calibrated: Result | None = None
 
@@ -94,7 +92,7 @@ class Study:
         held = self.items.sampled_cell.value_counts()
         return {
             cell: cause
-            for cell, cause in sorted(self.sampling.not_random.items())
+            for cell, cause in sorted(self.run.spec.sampling.not_random.items())
             if 0 < held.get(cell, 0) < self.population.get(cell, 0)
         }
 
@@ -116,7 +114,7 @@ class Study:
             "run": self.run.name,
             "provisional": bool((self.items.status == "pending").any()),
             "sampled": self.is_sampled,
-            "control": self.run.options.control_notice,
+            "control": self.run.spec.control_notice,
             "calibrated": self.calibrated,
             "terms": self.terms.as_dict(),
             "bounds": {"scores": int(flags.count().sum()), "one_sided": int(flags.sum().sum())},
@@ -144,12 +142,13 @@ def load_study(connection: Connection, name: str | None, *texts: str) -> Study:
         return found.astype(dict.fromkeys(numbers, float) | {"pk": "int64"})
 
     items = frame(_ITEMS, ["score", "n_claims", "left_out_share", *AGGREGATES])
-    if run.options.control_of:  # Its predictions are reversed on purpose, so no analysis gets them.
+    if run.spec.control_of:  # Its predictions are reversed on purpose, so no analysis gets them.
         items[["prediction", "prediction_model"]] = None
     wanted = "".join(f", {_TEXTS[name]} AS {name}" for name in texts)
     wanted += "".join(map(_CHECK.format, optional_checks()))
     numbers = ["p_true", "p_negation_true", "one_sided", "hedged", "theme", "similarity"]
     numbers += ["negation_one_sided", "negate_call", "rule_call", "negation_call"]
+    numbers += ["names_compound"]
     numbers += [f"p_{subject}" for subject in optional_checks()]
     claims = frame(_CLAIMS.format(texts=wanted), numbers)
     counts = count_kinds(claims).reindex(items.pk, fill_value=0)
@@ -165,10 +164,9 @@ def load_study(connection: Connection, name: str | None, *texts: str) -> Study:
         population.update(sources[source_id].cells)
     # Rows may have joined the run since the sample was counted.
     population |= Counter(items.sampled_cell)
-    if run.options.control_of:  # Its cells name the reversed predictions, and are no input's.
+    if run.spec.control_of:  # Its cells name the reversed predictions, and are no input's.
         population = Counter(items.sampled_cell)
-    sampling = load_sampling(connection, run.id)
-    return Study(connection, run, items, claims, dict(population), sampling)
+    return Study(connection, run, items, claims, dict(population))
 
 
 def count_kinds(claims: pd.DataFrame) -> pd.DataFrame:
@@ -189,6 +187,8 @@ def count_kinds(claims: pd.DataFrame) -> pd.DataFrame:
         "form_unknown": negated & claims.form.isna() & claims.p_contradicts.isna(),
         "checked": claims.p_true.notna(),
         "hedged": hedged,
+        "names_compound": claims.names_compound == 1,
+        "has_compound": claims.names_compound.notna(),
         "one_sided": claims.one_sided == 1,
     }
     for subject in optional_checks():

@@ -26,6 +26,7 @@ from whyscore.wording import count
 _SHARES = {
     "one_sided": ("checked", "one-sided bounds"),
     "hedged": ("checked", "hedged"),
+    "names_compound": ("has_compound", "particular: names its own formula"),
     "invalid_negation": ("negated", "invalid"),
     "changed_condition": ("negated", "invalid: changes the condition"),
     "copy": ("negated", "invalid: copies the rule"),

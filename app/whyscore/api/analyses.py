@@ -5,14 +5,14 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
-from whyscore.analysis.figure_files import FigureFiles, write
-from whyscore.analysis.figure_files import write_figure as write_figure
+from whyscore.analysis.figure_files import FigureFiles
 from whyscore.analysis.layout import Layout
 from whyscore.analysis.parameters import checked
 from whyscore.analysis.registry import ANALYSES
 from whyscore.errors import NotFoundError, UsageError, require
 from whyscore.settings.fields import Settings
 from whyscore.store.database import Database
+from whyscore.store.previews import previewed
 
 if TYPE_CHECKING:
     from whyscore.analysis.result import AnalysisResult
@@ -34,6 +34,9 @@ def analyze(
         checked(model, {name: given.get(name) for name in model.model_fields}, spell)
         for model in (entry.first_parameters, entry.parameters)
     )
+    if entry.first and settings.dry_run:
+        with previewed(Database(settings.db)) as database:
+            return resolve_name(entry.first)(settings.but(db=address_of(database)), **first)
     if entry.first and (done := resolve_name(entry.first)(settings, **first)) is not None:
         return AnalysisResult(module, done) if isinstance(done, dict) else done
     return AnalysisResult(
@@ -68,8 +71,8 @@ def write_report(
 
     if path.suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"{path}: the report is an .html file.")
+    files = files or FigureFiles.of({})
     with database.read() as connection:
         html, drawn = build_report(connection, run)
-    write(path, html.encode())
-    if files:
-        files.save(drawn)
+    files.write(path, html.encode())
+    files.save(drawn)

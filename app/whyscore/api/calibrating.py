@@ -7,8 +7,6 @@ from pathlib import Path
 from whyscore.analysis import calibration, raters
 from whyscore.analysis.layout import Result
 from whyscore.analysis.study import Study, load_study
-from whyscore.api.planning import find_run, name_from
-from whyscore.api.tasks import WHEN_QUEUED, Account, run_task
 from whyscore.engine.estimate import Estimate
 from whyscore.errors import UsageError
 from whyscore.exports.sheets import save_sheet
@@ -17,6 +15,8 @@ from whyscore.inputs.statements import read_statements
 from whyscore.log import log
 from whyscore.method.design import Design
 from whyscore.method.labels import Label, by_statement, majority, same_rule
+from whyscore.runs.plan import find_run, name_from
+from whyscore.runs.tasks import WHEN_QUEUED, Account, run_task
 from whyscore.settings.designs import design_for
 from whyscore.settings.fields import Settings
 from whyscore.store import findings, labels, runs
@@ -36,7 +36,7 @@ def calibrate_or_export(
         return calibrate(file, settings, fit=fit, rater=rater) or ""
     with Database(settings.db).open().read() as connection:
         rows = calibration.rules_to_label(load_study(connection, settings.run, "rule"), export)
-    save_sheet(file, ["statement", "label", "item_id"], rows)
+    save_sheet(file, ["statement", "label", "item_id"], rows, settings.overwrite)
     wrote = f"Wrote {count(len(rows), 'rule')} to {file}."
     return f"{wrote} Label each true, false or unsure, then add --fit."
 
@@ -107,7 +107,7 @@ def _respelled(given: list[Label], own: dict[str, str]) -> tuple[list[Label], li
 
 
 def _sampled(statements: list[Statement], rows: list[str], n: int) -> list[Statement]:
-    """Draws rows, and not statements, so that a database of format 0001 has the sample cached."""
+    """Draw from the rows. Any other draw would miss the calls that earlier samples have cached."""
     rng, by_text = random.Random(0), {same_rule(each.text): each for each in statements}
     drawn = rng.sample(rows, min(n, len(rows))) + rng.sample(list(by_text), len(by_text))
     return [by_text[text] for text in dict.fromkeys(drawn) if text in by_text][:n]

@@ -3,12 +3,12 @@
 import hashlib
 import heapq
 
-from whyscore.api.tasks import WHEN_QUEUED, run_task
 from whyscore.engine.estimate import Estimate
 from whyscore.errors import UsageError
 from whyscore.log import log
 from whyscore.method.controls import SampledRule
 from whyscore.method.placebos import placebos_of
+from whyscore.runs.tasks import WHEN_QUEUED, run_task
 from whyscore.settings.fields import Settings
 from whyscore.store import runs
 from whyscore.store.controls import scored_rules

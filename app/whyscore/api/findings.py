@@ -17,7 +17,6 @@ from anyio.to_thread import run_sync
 
 from whyscore.analysis.parameters import checked
 from whyscore.analysis.registry import ANALYSES
-from whyscore.api.planning import estimate_line
 from whyscore.api.service import Service
 from whyscore.api.subprocesses import Subprocesses
 from whyscore.engine.estimate import Estimate
@@ -31,6 +30,7 @@ from whyscore.errors import (
 )
 from whyscore.exports.formats import as_json
 from whyscore.method.labels import WORDS
+from whyscore.runs.questions import estimate_line
 from whyscore.settings.fields import Settings
 from whyscore.store import labels, runs
 from whyscore.store.database import Database

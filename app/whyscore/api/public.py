@@ -13,15 +13,16 @@ import anyio.to_thread
 
 from whyscore.analysis.layout import Grid, as_html
 from whyscore.api import ANALYSES, FigureFiles, analyses
-from whyscore.api.importing import Rows
-from whyscore.api.planning import plan
-from whyscore.api.running import LocalRun
 from whyscore.defaults import COLUMN_MM
 from whyscore.engine.estimate import Estimate
 from whyscore.errors import UsageError, WhyscoreError
 from whyscore.exports import files
 from whyscore.inputs.records import MOST_COLUMNS, TOO_WIDE, bad, with_index
 from whyscore.log import style
+from whyscore.runs.editing import delete_run, rename_run
+from whyscore.runs.importing import Rows
+from whyscore.runs.plan import plan
+from whyscore.runs.running import LocalRun
 from whyscore.settings.arguments import as_arguments
 from whyscore.settings.fields import load_settings
 from whyscore.store import queries
@@ -98,12 +99,12 @@ class Run:
             return _frame(queries.view_rows(connection, level, self.name))
 
     @_in_python()
-    def export(self, path: PathLike, level: Level = "claims") -> None:
+    def export(self, path: PathLike, level: Level = "claims", *, overwrite: bool = False) -> None:
         """Write the rows to a .csv, .jsonl, .parquet or .xlsx file.
 
         A .db file gets this run alone, with its calls and findings.
         """
-        files.export(self._database, Path(path), self.name, level)
+        files.export(self._database, Path(path), self.name, level, overwrite=overwrite)
 
     @_in_python()
     def report(
@@ -113,13 +114,25 @@ class Run:
         *,
         format: str = "svg",
         width: float = COLUMN_MM,
+        overwrite: bool = False,
     ) -> None:
         """Write one HTML file that opens offline.
 
         The folder `plots` gets each figure, as svg, pdf or png, `width` millimetres wide.
         """
-        saved = FigureFiles.of({"plots": plots or None, "format": format, "width": width})
-        analyses.write_report(self._database, self.name, Path(path), saved)
+        given = {"plots": plots or None, "format": format, "width": width, "overwrite": overwrite}
+        analyses.write_report(self._database, self.name, Path(path), FigureFiles.of(given))
+
+    @_in_python()
+    def rename(self, name: str) -> None:
+        """Give the run another name."""
+        rename_run(self._database, self.name, name)
+        self.name = name
+
+    @_in_python()
+    def delete(self) -> None:
+        """Delete the run, with its labels and findings. Its calls stay in the cache."""
+        delete_run(self._database, self.name)
 
     def _as_names(self, other: Any) -> Any:
         """An argument, with the name of each run in place of the run."""
@@ -197,7 +210,7 @@ async def ascore(source: Input = None, **settings: Any) -> Run:
 def estimate(source: Input = None, **settings: Any) -> dict[str, Any]:
     """What `score` would take, as `--dry-run --json` prints it. Sends and writes nothing."""
     with plan(*_split(source), load_settings(**settings | {"dry_run": True})) as planned:
-        return planned.estimate.as_dict()
+        return planned.preview.as_dict()
 
 
 @_in_python()

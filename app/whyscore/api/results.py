@@ -75,11 +75,15 @@ class Results:
         return user_query(self.database, sql)
 
     def export(
-        self, path: Path, run: str | None, level: str, usual: str | None = None
+        self, path: Path, run: str | None, level: str, usual: str | None, overwrite: bool
     ) -> int | None:
         """Gives the rows written, or None for a copy. `usual` is the run that settings name."""
         return files.export(
-            self.database, path, run if files.is_copy(path) else run or usual, level
+            self.database,
+            path,
+            run if files.is_copy(path) else run or usual,
+            level,
+            overwrite=overwrite,
         )
 
     def copy_to(self, target: str) -> tuple[str, dict[str, int]]:

@@ -1,16 +1,12 @@
 """A run's status, with what only the server that works on it knows."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from sqlalchemy import Connection, func, select
 
 from whyscore.engine.progress import Delay
 from whyscore.store import items, runs, schema
-from whyscore.store.findings import load_finding, save_finding
 from whyscore.store.status import RunStatus
-
-_KIND = "upload"
 
 
 @dataclass(kw_only=True)
@@ -40,26 +36,19 @@ class ServedStatus(RunStatus):
     server_max_cost: float | None
 
 
-def remember_reading(connection: Connection, run: str, choices: dict[str, Any]) -> None:
-    """Keep how a pilot's upload was read, since the rest must be read in the same way."""
-    kept = {name: choices.get(name) for name in ("column", "encoding")}
-    save_finding(connection, runs.get_run(connection, run).id, _KIND, kept)
-
-
 def pilot_of(connection: Connection, status: RunStatus) -> Pilot | None:
-    run_id = runs.get_run(connection, status.run).id
-    sampled = {n: each for n, each in items.sources_of(connection, run_id).items() if each.cells}
+    run = runs.get_run(connection, status.run)
+    sampled = {n: each for n, each in items.sources_of(connection, run.id).items() if each.cells}
     if not sampled:
         return None
     taken = connection.scalar(select(func.count()).where(schema.items.c.source_id.in_(sampled)))
     offered = sum(n for source in sampled.values() for n in (source.cells or {}).values())
     if (rest := offered - (taken or 0)) <= 0:
         return None
-    read = load_finding(connection, run_id, _KIND) or {}
     return Pilot(
         rows=status.items + rest,
         files=[source.name for source in sampled.values()],
         uploaded=all(source.key.startswith("upload:") for source in sampled.values()),
-        column=read.get("column") or {},
-        encoding=read.get("encoding"),
+        column=run.spec.reading.column,
+        encoding=run.spec.reading.encoding,
     )

@@ -14,26 +14,28 @@ import msgspec
 from anyio.abc import TaskGroup
 from anyio.to_thread import run_sync
 
-from whyscore.api.keys import access_for
-from whyscore.api.moved_provider import new_address
-from whyscore.api.planning import Plan, find_run, name_from, plan, unapproved
 from whyscore.api.results import Results
-from whyscore.api.running import limits_of
-from whyscore.api.served_status import Pilot, ServedStatus, pilot_of, remember_reading
-from whyscore.api.uploads import first_rows, preview_of, refuse_removal
+from whyscore.api.served_status import Pilot, ServedStatus, pilot_of
+from whyscore.api.uploads import first_rows, preview_of
+from whyscore.consent import ask
 from whyscore.engine.limits.dispatcher import Dispatcher, SharedBuckets, open_dispatcher
 from whyscore.engine.progress import RunProgress
 from whyscore.engine.runner import Mode, open_runner
 from whyscore.engine.stop_signal import StopSignal
 from whyscore.errors import BusyError, StoppedError, UsageError, WhyscoreError
 from whyscore.log import log
+from whyscore.runs.keys import about_servers, access_for, remember_servers
+from whyscore.runs.moved_provider import new_address
+from whyscore.runs.plan import Plan, find_run, name_from, plan
+from whyscore.runs.questions import about_cost
+from whyscore.runs.running import limits_of
 from whyscore.secrets import redact
 from whyscore.settings.designs import (
     design_for,
     introduce,
-    options_for,
     refuse_conflicts,
     server_design,
+    spec_for,
 )
 from whyscore.settings.fields import Settings, load_settings
 from whyscore.store import items, runs
@@ -121,8 +123,8 @@ class Service:
             try:
                 settings = self._for_upload(uploads, choices, free_name).but(dry_run=True)
                 with plan(uploads, None, settings, uploaded=True) as planned:
-                    if self._is_too_high(planned.options.max_cost):
-                        planned.options.max_cost = self.settings.max_cost
+                    if self._is_too_high(planned.spec.max_cost):
+                        planned.spec.max_cost = self.settings.max_cost
                     return preview_of(planned) | {"first_rows": rows}
             except UsageError as error:
                 error.facts["first_rows"] = rows
@@ -146,7 +148,7 @@ class Service:
             settings = self._for_upload(uploads, choices, free_name)
             with plan(uploads, None, settings, uploaded=True) as planned:
                 if most_removed is not None:
-                    refuse_removal(planned, most_removed)
+                    _limit_removal(planned, most_removed)
                 self._lower_ceiling(planned)
                 _agree(planned, again=not uploads and not choices.get("retry_failed"))
                 mode, run = planned.mode, None
@@ -154,9 +156,6 @@ class Service:
                     planned.hand_over()
                 else:
                     run = planned.apply("served")
-                if choices.get("sample"):
-                    with self.database.write() as connection:
-                        remember_reading(connection, planned.name, choices)
                 return planned.name, run, mode
 
         name, run, mode = await run_sync(begin, limiter=self._importing)
@@ -184,7 +183,7 @@ class Service:
         def change() -> None:
             with plan((), None, self.settings_for(run=name, max_cost=max_cost)) as planned:
                 _refuse_below_spent(self.results.statuses(name)[0], max_cost)
-                planned.options.max_cost = max_cost
+                planned.spec.max_cost = max_cost
                 self._lower_ceiling(planned)
                 planned.apply()
 
@@ -195,7 +194,10 @@ class Service:
         """Score one row ahead of the runs in progress. The result is stored like any other."""
 
         def begin() -> tuple[RunRecord, str, list[int]]:
-            with plan((), [row], self.settings.but(run=self._singles, queue=False)) as planned:
+            with plan(
+                (), [row], self.settings.but(run=self._singles, queue=False, yes=True)
+            ) as planned:
+                planned.imports.changes.doubtful = 0  # Each is an explanation of its own.
                 self._lower_ceiling(planned)
                 _agree(planned, again=False)
                 run, item = planned.apply(), next(planned.imports.stage.items())
@@ -220,7 +222,7 @@ class Service:
     async def take_up(self, run: RunRecord) -> None:
         """Go on with a run that an earlier server left at work."""
         try:
-            if self._is_too_high(run.options.max_cost) or self._new_address(run):
+            if self._is_too_high(run.spec.max_cost) or self._new_address(run):
                 await self.start([], run=run.name)
             elif run.state == "served":
                 await self.launch(run, Mode(keep_going=self.settings.keep_going))
@@ -270,8 +272,8 @@ class Service:
 
     def _lower_ceiling(self, planned: Plan) -> None:
         """Apply the server's ceiling to the stored options, which is where workers read it."""
-        if self._is_too_high(planned.options.max_cost):
-            planned.options.max_cost = ceiling = self.settings.max_cost
+        if self._is_too_high(planned.spec.max_cost):
+            planned.spec.max_cost = ceiling = self.settings.max_cost
             message = f"The --max-cost of {planned.name} is lowered to this server's, {ceiling:g}."
             log.warning("ceiling_lowered", message=message)
 
@@ -328,16 +330,28 @@ def _crash(error: BaseException) -> StoppedError:
 
 
 def _agree(planned: Plan, *, again: bool) -> None:
-    """Refuse a large run that nobody has agreed to. With `again`, an earlier agreement counts."""
+    """Refuse what nobody has agreed to. With `again`, an earlier agreement to the cost counts."""
+    if planned.questions:
+        raise planned.questions[0]
     if not (planned.is_approved or (again and planned.options.agreed)) and planned.is_large:
-        raise unapproved(planned.estimate)
+        raise about_cost(planned.estimate)
     planned.options.agreed = True
+
+
+def _limit_removal(planned: Plan, most: int) -> None:
+    """Take a number of rows that may go, in place of `prune`."""
+    changes = planned.imports.changes
+    changes.shrinks = len(changes.gone) > most
 
 
 def check_settings(settings: Settings) -> Database:
     """What would make every run fail is refused before the server starts."""
     design = server_design(settings)
-    options_for(settings, design, None, None)
+    spec_for(settings, design, None, None)
+    for refusal in () if settings.queue else about_servers(settings, design):
+        ask(refusal)
+        remember_servers(settings, refusal.facts["url"])
+    remember_servers(settings)
     introduce(settings, design, is_new=True)
     refuse_conflicts(settings, database := Database(settings.db))
     return database.open(create=True, journal=settings.journal)

@@ -6,17 +6,15 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from whyscore.api.planning import Plan
-from whyscore.errors import ApprovalError, UsageError
+from whyscore.errors import UsageError
 from whyscore.inputs.columns import ColumnError, Columns
 from whyscore.inputs.files import kind_of, read_file
 from whyscore.inputs.records import Record
 from whyscore.inputs.text import codec_named
 from whyscore.method.calls import Failed
 from whyscore.method.splitting import split_explanation
-from whyscore.store import items
-from whyscore.store.items import Changes
-from whyscore.wording import count, storable
+from whyscore.runs.plan import Plan
+from whyscore.wording import storable
 
 _ROWS, _COLUMNS, _CHARACTERS = 5, 100, 120
 
@@ -25,14 +23,19 @@ def preview_of(planned: Plan) -> dict[str, Any]:
     return {
         "run": planned.name,
         "exists": planned.existing is not None,
-        "model": planned.design.endpoint("extract").model,
-        "judge_model": planned.design.endpoint("check").model,
+        "model": planned.spec.design.endpoint("extract").model,
+        "judge_model": planned.spec.design.endpoint("check").model,
         "columns": next((roles for _, roles in planned.imports.roles), {}),
         "notes": planned.imports.notes,
         "estimate": planned.estimate.as_dict(),
         "needs_approval": planned.is_large and not planned.is_approved,
-        "max_cost": planned.options.max_cost,
-        "changes": vars(changes_of(planned)),
+        "max_cost": planned.spec.max_cost,
+        "changes": planned.imports.changes.counts(),
+        "blanks": planned.imports.blanks,
+        "questions": [
+            {"code": each.code} | {name: each.facts[name] for name in ("setting", "summary")}
+            for each in planned.questions
+        ],
         "first_explanation": _first_explanation(planned),
     }
 
@@ -82,29 +85,3 @@ def _first_explanation(planned: Plan) -> dict[str, Any] | None:
         "claims": [claim._asdict() for claim in split.claims],
         "left_out": [part._asdict() for part in split.left_out],
     }
-
-
-def changes_of(planned: Plan) -> Changes:
-    """What `apply` would count, with nothing written."""
-    stage, run = planned.imports.stage, planned.existing
-    if not run:
-        return Changes(added=sum(stage.cells().values()))
-    changes, whole = Changes(), {source.key for source in stage.sources if source.complete}
-    with planned.database.read() as connection:
-        for pair in items.pair_up(connection, run.id, stage.items()):
-            changes.added += pair.old is None
-            changes.edited += pair.old is not None and pair.is_fresh
-        sources = items.sources_of(connection, run.id)
-        replaced = [n for n, source in sources.items() if source.key in whole]
-        changes.removed = sum(not stage.has(each) for each in items.ids_from(connection, replaced))
-    return changes
-
-
-def refuse_removal(planned: Plan, most: int) -> None:
-    if (removed := changes_of(planned).removed) > most:
-        raise ApprovalError(
-            f"This would remove {count(removed, 'row')} from the run {planned.name!r}. "
-            "Nothing was changed.",
-            code="removes_rows",
-            removed=removed,
-        )

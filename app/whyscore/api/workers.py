@@ -5,11 +5,11 @@ from contextlib import aclosing, asynccontextmanager
 
 import anyio
 
-from whyscore.api.keys import access_for
-from whyscore.api.running import limits_of
 from whyscore.engine.limits.dispatcher import SharedBuckets, open_dispatcher
 from whyscore.errors import UsageError, require
 from whyscore.log import log
+from whyscore.runs.keys import access_for, remember_servers
+from whyscore.runs.running import limits_of
 from whyscore.settings.fields import Settings
 from whyscore.signals import FINISHING, Interrupts, abandon, heeded
 from whyscore.store.database import Database
@@ -44,6 +44,7 @@ def work(settings: Settings) -> None:
             "no_redis",
             message="Without --redis-url, each worker takes the whole rate limit for its own.",
         )
+    remember_servers(settings)
     silence = max(settings.heartbeat * _MOST_MISSED, 2)
     with database.open(create=True).server_locks(silence).kept() as locks:
         anyio.run(_work, settings, database, locks, silence)

@@ -4,14 +4,20 @@ import sys
 
 import click
 
-from whyscore.cli import analyses, reading, scoring, serving, streams
+from whyscore.cli import analyses, editing, reading, scoring, serving, streams
 from whyscore.errors import WhyscoreError
 from whyscore.log import log
 from whyscore.signals import interrupt_on_signals
 
 
 @click.group(
-    commands=[*scoring.COMMANDS, *reading.COMMANDS, *analyses.COMMANDS, *serving.COMMANDS],
+    commands=[
+        *scoring.COMMANDS,
+        *reading.COMMANDS,
+        editing.runs,
+        *analyses.COMMANDS,
+        *serving.COMMANDS,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="whyscore")

@@ -27,6 +27,7 @@ def _figure_files(flags: dict[str, Any], *, saves_anyway: bool = False) -> Figur
     given = {name: flags.pop(name) for name in FigureFiles.model_fields}
     if (given["format"] or given["width"]) and not (given["plots"] or saves_anyway):
         raise UsageError("--format and --width are for saved figures. Add --plots FOLDER.")
+    flags["overwrite"] = given["overwrite"]  # for the sheets that an analysis writes
     return FigureFiles.of(given, flag_name)
 
 
@@ -47,7 +48,7 @@ def _command(kind: str) -> click.Command:
                 files.save(result.figures)
             if entry.plot and (plot or not files.plots) and entry.plot in result.figures:
                 usual = Path(f"{Path(given['file']).stem}-{entry.plot}.{files.format}")
-                analyses.write_figure(plot or usual, result.figures[entry.plot], files.width)
+                files.write_figure(plot or usual, result.figures[entry.plot])
 
     plot_help = f"An .svg, .pdf or .png file. Default: FILE's stem and -{entry.plot}.svg."
     decorators: list[Any] = [

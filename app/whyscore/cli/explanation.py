@@ -80,6 +80,8 @@ def _notes(claim: Row) -> Iterator[str]:
         yield f"consistency untested: {_INVALID[claim['negation_form']]}"
     if claim["hedged"]:
         yield "hedged"
+    if claim["names_compound"]:
+        yield "particular: the rule names its own compound"
     if claim["n_samples"]:
         yield f"from {claim['n_samples']} sampled verdicts"
     if claim["p_calibrated"] is not None:

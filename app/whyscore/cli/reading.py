@@ -91,14 +91,14 @@ def sql(query: str, form: str, **flags: Any) -> None:
     default="claims",
     help="Default: claims.",
 )
-@options.settings()
+@options.settings("overwrite")
 def export(file: Path, run: str | None, level: str, **flags: Any) -> None:
     """Write rows to .csv, .jsonl, .parquet or .xlsx, or a copy of the database to one .db file.
 
     With --run, the copy holds that run alone, with its controls, calls and findings.
     """
     results, usual = open_run(run, flags)
-    rows = results.export(file, run, level, usual)
+    rows = results.export(file, run, level, usual, load_settings(**flags).overwrite)
     what = f"{rows:,} rows" if rows is not None else f"the run {run}" if run else "the database"
     log.info("exported", message=f"Wrote {what} to {file}.")
 

@@ -43,16 +43,16 @@ def resume(name: str | None, run: str | None, as_json: bool, **flags: Any) -> in
 
 
 def _work(inputs: tuple[Path, ...], settings: Settings, as_json: bool) -> int:
-    from whyscore.api.planning import plan
     from whyscore.api.results import Results
     from whyscore.cli import summary
+    from whyscore.runs.plan import plan
 
     with plan(inputs, None, settings) as planned:
         if settings.dry_run:
             if as_json:
-                print_json(planned.estimate.as_dict())
+                print_json(planned.preview.as_dict())
             else:
-                summary.print_estimate(planned.estimate, planned.options.max_cost)
+                summary.print_estimate(planned.preview, planned.spec.max_cost)
             return 0
         if work := planned.begin():
             pause_garbage_collection()

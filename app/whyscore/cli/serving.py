@@ -24,7 +24,17 @@ def serve(**flags: Any) -> None:
 
 
 @click.command()
-@options.settings("cluster", "concurrency", "rpm", "tpm", "timeout", "patience", "share_key")
+@options.settings(
+    "cluster",
+    "concurrency",
+    "rpm",
+    "tpm",
+    "timeout",
+    "patience",
+    "share_key",
+    "base_url",
+    "judge_base_url",
+)
 def worker(**flags: Any) -> None:
     """Score the runs that were handed over with --queue."""
     from whyscore.api.workers import work

@@ -10,7 +10,7 @@ from whyscore.errors import StoppedError
 from whyscore.wording import between, count, dollars
 
 if TYPE_CHECKING:
-    from whyscore.api.planning import Estimate
+    from whyscore.engine.estimate import Estimate
 
 
 def _counts(status: Any) -> list[str]:

@@ -1,8 +1,7 @@
 """Exporting a run's rows to a file, with the user's own input columns beside them."""
 
-import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,8 @@ from sqlalchemy.types import NullType
 from whyscore.errors import UsageError
 from whyscore.exports import formats
 from whyscore.exports.own_columns import cells_of, for_format, kinds_of
-from whyscore.store.copying import copy_run_to_file, copy_to_file
+from whyscore.exports.replacing import replacing
+from whyscore.store.copying import copy_run_to_file, export_to_file
 from whyscore.store.database import Database
 from whyscore.store.id_lists import Only
 from whyscore.store.items import sources_of
@@ -30,7 +30,13 @@ def is_copy(path: Path) -> bool:
 
 
 def export(
-    database: Database, path: Path, run: str | None, level: str, only: Only | None = None
+    database: Database,
+    path: Path,
+    run: str | None,
+    level: str,
+    only: Only | None = None,
+    *,
+    overwrite: bool = False,
 ) -> int | None:
     """Gives the number of rows, or None for a copy of the database."""
     suffix = path.suffix.lower()
@@ -39,16 +45,17 @@ def export(
             raise UsageError(
                 f"{path} exists, and may hold paid replies. Remove it, or pick a name."
             )
-        with replacing(path) as draft:
+        with replacing(path, overwrite) as draft:
             if run:
                 copy_run_to_file(database, draft, run)
             else:
-                copy_to_file(database, draft)
+                export_to_file(database, draft)
         return None
     if suffix not in FORMATS:
         raise UsageError(f"{path}: export writes {', '.join(FORMATS)} or .db.")
-    with database.read() as connection, replacing(path) as draft:
-        _refuse_input(connection, path)
+    with database.read() as connection:
+        _refuse_input(connection, path, database)
+    with database.read() as connection, replacing(path, overwrite) as draft:
         runs = [get_run(connection, run)] if run else all_runs(connection)
         count = _count(connection, runs, level, only)
         if suffix == ".xlsx" and count >= formats.EXCEL_ROWS:
@@ -69,23 +76,14 @@ def export(
     return count
 
 
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yields a temporary path to write to, which replaces `path` only if the block succeeds."""
-    try:
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".whyscore-") as folder:
-            yield (draft := Path(folder) / path.name)
-            draft.replace(path)
-    except OSError as error:
-        raise UsageError(f"Cannot write {path}: {error.strerror or error}.") from error
-
-
-def _refuse_input(connection: Connection, path: Path) -> None:
+def _refuse_input(connection: Connection, path: Path, database: Database) -> None:
     if not path.exists():
         return
+    if database.path and path.samefile(database.path):
+        raise UsageError(f"{path} is the database. Pick another name.")
     for run in all_runs(connection):
-        keys = [source.key for source in sources_of(connection, run.id).values()]
-        for key in keys + run.options.other_inputs:
+        stored = sources_of(connection, run.id).values()
+        for key in {key for source in stored for key in (source.key, *source.options.join)}:
             with suppress(OSError):
                 if path.samefile(key):
                     raise UsageError(f"{path} is an input of {run.name!r}. Pick another name.")

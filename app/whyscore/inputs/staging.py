@@ -3,20 +3,39 @@
 import hashlib
 import heapq
 import sqlite3
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import count
+from typing import Any, NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from whyscore.errors import UsageError, no_room
 from whyscore.inputs.records import bad
 from whyscore.inputs.sampling import Candidate, Sample, draw_of, nearest
 from whyscore.method.items import Item, Source
-from whyscore.store.samples import Cause
+from whyscore.store.spec import Cause
 
 _encode = msgspec.json.Encoder().encode
 _decode = msgspec.json.Decoder(Item).decode
+_HOLD = "INSERT OR IGNORE INTO ids VALUES (?, ?, ?, ?, ?, ?, ?)"
+
+
+class Held(NamedTuple):
+    """The row that has an id. It is kept for every row that was read, whether sampled or not."""
+
+    source: int
+    line: int
+    fingerprint: str
+    cif: str | None  # a hash
+    named: bool
+    # Its id without the number that a repeated row gets.
+    base: str
+
+    def is_like(self, fingerprint: str) -> bool:
+        """A structure has no fingerprint until it is described, so there the id has to do."""
+        return bool(self.cif) or self.fingerprint == fingerprint
 
 
 class StagingTable:
@@ -29,11 +48,13 @@ class StagingTable:
         self.sources: list[Source] = []
         # The cells whose rows `keep` did not choose at random.
         self.not_random: dict[str, Cause] = {}
+        self._repeats = Counter[str]()
         # SQLite deletes a database without a name when it closes, or when the process dies.
         self._db = sqlite3.connect("", check_same_thread=False)
         self._db.executescript(
             """
-            CREATE TABLE ids (id TEXT PRIMARY KEY, fingerprint, place, repeats) WITHOUT ROWID;
+            CREATE TABLE ids (id TEXT PRIMARY KEY, source, line, fingerprint, cif, named, base)
+                WITHOUT ROWID;
             CREATE TABLE items (n INTEGER PRIMARY KEY, source, cell, id, score, cif, item);
             CREATE INDEX by_source ON items (source);
             CREATE TABLE chosen (n INTEGER PRIMARY KEY);
@@ -44,36 +65,56 @@ class StagingTable:
     def close(self) -> None:
         self._db.close()
 
-    def reserve(self, taken: Iterable[tuple[str, str, str]]) -> None:
-        """Ids that the run's other files use, each with its fingerprint and file name."""
-        for row in taken:
-            self._change("INSERT OR IGNORE INTO ids VALUES (?, ?, ?, 1)", row)
-
     def add(self, item: Item, cif: str | None = None, *, named: bool = True) -> None:
         """Add an item to the latest source. `named` says that the id came from the input."""
-        name = self.sources[-1].name
-        mark, place, base = item.fingerprint(), f"{name}, line {item.line}", item.id
-        mark += hashlib.sha256(cif.encode()).hexdigest()[:16] if cif else ""
-        insert = "INSERT OR IGNORE INTO ids VALUES (?, ?, ?, 1)"
-        while not self._change(insert, (item.id, mark, place)):
-            self._change("UPDATE ids SET repeats = repeats + 1 WHERE id = ?", (base,))
-            ((_, other, where, count),) = self._rows("SELECT * FROM ids WHERE id = ?", base)
-            if named and other != mark:
-                cause = f"the id {base!r} is also that of a different row ({where})."
-                raise bad(name, item.line, cause)
-            item.id = f"{base}-{count}"
+        structure = cif and hashlib.sha256(cif.encode()).hexdigest()[:16]
+        new = Held(len(self.sources) - 1, item.line, item.fingerprint(), structure, named, item.id)
+        while not self._change(_HOLD, (item.id, *new)):
+            first = self.held(new.base)
+            assert first
+            if named and (first.fingerprint, first.cif) != (new.fingerprint, new.cif):
+                raise self._clash(new, f"{self.sources[first.source].name}, line {first.line}")
+            self._repeats[new.base] += 1
+            item.id = f"{new.base}-{self._repeats[new.base] + 1}"
         cell = f"{item.prediction or ''}/{item.label or ''}"
         row = len(self.sources) - 1, cell, item.id, item.prediction_score, cif, _encode(item)
         self._change("INSERT INTO items VALUES (NULL, ?, ?, ?, ?, ?, ?)", row)
+
+    def give_way(self, taken: Mapping[str, tuple[str, str]]) -> None:
+        """Renumber the rows whose ids other files of the run have, by fingerprint and file name."""
+        renamed = {}
+        for item_id, (fingerprint, file) in taken.items():
+            if not (row := self.held(item_id)):
+                continue
+            if row.named and (row.cif or row.fingerprint != fingerprint):
+                raise self._clash(row, file)
+            numbered = (f"{row.base}-{n}" for n in count(2))
+            renamed[item_id] = free = next(
+                each for each in numbered if each not in taken and not self.held(each)
+            )
+            self._change("UPDATE ids SET id = ? WHERE id = ?", (free, item_id))
+        if renamed:
+            self.edit(lambda _, item: replace(item, id=renamed.get(item.id, item.id)))
+
+    def edit(self, change: Callable[[int, Item], Item]) -> None:
+        """Replace each item by what `change` makes of it, given the index of its source."""
+        for n, source, stored in self._rows("SELECT n, source, item FROM items"):
+            if (item := change(source, old := _decode(stored))) != old:
+                values = item.id, _encode(item), n
+                self._change("UPDATE items SET id = ?, item = ? WHERE n = ?", values)
+
+    def _clash(self, row: Held, other: str) -> UsageError:
+        cause = f"the id {row.base!r} is also that of a different row ({other})."
+        return bad(self.sources[row.source].name, row.line, cause)
 
     def keep(self, limit: int | None, sample: Sample | None, note: Callable[[str], None]) -> None:
         """Apply --sample, then --limit. Neither removes a row that the run already has."""
         if sample and (cells := self.cells()):
             counts: dict[int, dict[str, int]] = defaultdict(dict)
-            for index, cell, count in self._rows(
+            for index, cell, n in self._rows(
                 "SELECT source, cell, count(*) FROM items GROUP BY source, cell"
             ):
-                counts[index][cell] = count
+                counts[index][cell] = n
             for index, source in enumerate(self.sources):
                 source.cells = source.cells or counts[index]
             self._keep_sample(sample, cells, note)
@@ -120,8 +161,9 @@ class StagingTable:
         rows = self._rows(f"SELECT item FROM items {where} ORDER BY n")
         return (_decode(item) for (item,) in rows)
 
-    def has(self, item_id: str) -> bool:
-        return bool(list(self._rows("SELECT 1 FROM ids WHERE id = ?", item_id)))
+    def held(self, item_id: str) -> Held | None:
+        found = list(self._rows("SELECT * FROM ids WHERE id = ?", item_id))
+        return Held(*found[0][1:]) if found else None
 
     def structures(self) -> list[int]:
         return [n for (n,) in self._rows("SELECT n FROM items WHERE cif IS NOT NULL")]

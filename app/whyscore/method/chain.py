@@ -12,6 +12,7 @@ from functools import partial
 import anyio
 
 from whyscore.method.calls import Deferred, Failed
+from whyscore.method.generality import names_compound
 from whyscore.method.items import Item
 from whyscore.method.negations import negation_form
 from whyscore.method.placeholders import whole_text
@@ -63,6 +64,7 @@ async def _score_claim(item: Item, claim: ClaimResult, steps: Steps) -> None:
         return
     rule = claim.rule.text
     claim.hedged = is_hedged(rule, steps.method.recipe.hedges)
+    claim.names_compound = names_compound(rule, item.formula)
 
     async with anyio.create_task_group() as group:
         if steps.method.recipe.negate.enabled:

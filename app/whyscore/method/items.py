@@ -42,15 +42,27 @@ class Item(Struct, kw_only=True, gc=False):
         return hashlib.blake2b(json.encode([*texts, threshold]), digest_size=12).hexdigest()
 
 
+class ReadOptions(Struct, frozen=True):
+    """How a source is read. Each field is the setting of the same name."""
+
+    column: dict[str, str] = {}
+    threshold: float = DEFAULT_THRESHOLD
+    encoding: str | None = None
+    join: tuple[str, ...] = ()  # absolute paths
+    cif_timeout: float = 60
+    write_explanations: bool = False
+
+
 class Source(Struct, kw_only=True):
     """Where some items came from."""
 
     # The file's absolute path. An upload, or rows given in Python, have a name instead.
     key: str
     name: str
-    # Of everything that was read with it, and of the import flags.
+    options: ReadOptions = ReadOptions()
+    # Of everything that was read with it, and of how that was read and sampled.
     digest: str | None = None
-    # Whether every row was taken, so that a row that is absent was removed.
+    # Whether every row was taken, and not only a sample or the first few.
     complete: bool = True
     # After `--sample`: the input's count for each prediction/label cell, such as "U/P".
     cells: dict[str, int] | None = None

@@ -95,6 +95,7 @@ class ClaimResult(RowState):
     text: str
     rule: Text | None = None
     hedged: bool = False
+    names_compound: bool | None = None
     negation: Text | None = None
     negation_form: NegationForm | None = None
     # By the subject of each check, such as "rule".

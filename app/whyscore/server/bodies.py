@@ -55,7 +55,12 @@ class Upload(Consent):
         default=False, description="If a run has the default name, start another, as in results-2."
     )
     most_removed: int | None = Field(
-        default=None, ge=0, description="Refuse, with 409, to remove more of a stored run's rows."
+        default=None, ge=0, description="In place of `prune`: how many rows may go."
+    )
+    prune: bool = Field(default=False, description="Let a stored run lose rows.")
+    write_explanations: bool = Field(
+        default=False,
+        description="Let a model write explanations though a column holds prose, and blank ones.",
     )
     dry_run: bool = Field(default=False, description="Only report the columns and the estimate.")
     limit: Count | None = None
@@ -74,6 +79,13 @@ class Resume(Consent):
     """How to go on with a run."""
 
     retry_failed: bool = False
+    accept_served_model: bool = False
+
+
+class Rename(RequestBody):
+    """A run's new name."""
+
+    name: RunName
 
 
 class Ceiling(RequestBody):
@@ -162,6 +174,10 @@ class Preview(BaseModel):
     needs_approval: bool
     max_cost: float | None = Field(description="The ceiling that the run would have.")
     changes: dict[str, int] = Field(description="The rows to be `added`, `edited` and `removed`.")
+    blanks: int = Field(description="Rows that will fail, since their explanation is blank.")
+    questions: list[dict[str, str]] = Field(
+        description="What must be agreed to: each `code`, `summary`, and the `setting` that agrees."
+    )
     first_rows: dict[str, Any] | None = Field(
         description="The `headers`, `rows` and `roles` of the first table. A 400 has it in `facts`."
     )

@@ -17,6 +17,7 @@ from whyscore.api.served_status import ServedStatus
 from whyscore.api.service import Service
 from whyscore.api.subprocesses import Subprocesses
 from whyscore.errors import UsageError, no_room
+from whyscore.runs.editing import delete_run, rename_run
 from whyscore.server import bodies
 from whyscore.server.guard import COOKIE, cookie_for
 
@@ -92,6 +93,7 @@ async def start_run(
     """Upload files and start scoring them. With `dry_run`, only see what it would take."""
     paths = [await run_sync(save_upload, file, folder) for file in form.file]
     passed = {"yes", "max_cost", "limit", "sample", "matched", "seed", "encoding", "free_name"}
+    passed |= {"prune", "write_explanations"}
     choices: dict[str, Any] = form.model_dump(include=passed) | {"run": form.name}
     choices["column"] = dict(pair.split("=", 1) for pair in form.column) or None
 
@@ -179,6 +181,21 @@ async def resume_run(run: Run, service: Served, asked: bodies.Resume | None = No
 async def set_ceiling(run: Run, asked: bodies.Ceiling, service: Served) -> ServedStatus:
     """Change what a run at rest may cost. It stays at rest, and nothing is spent."""
     return await service.set_ceiling(run, asked.max_cost)
+
+
+@router.post("/runs/{name}/rename")
+async def rename(run: Run, asked: bodies.Rename, service: Served, request: Request) -> ServedStatus:
+    """Give a run at rest another name."""
+    await run_sync(rename_run, service.database, run, asked.name)
+    request.state.findings.last.pop(run, None)
+    return await service.status(asked.name)
+
+
+@router.delete("/runs/{name}", status_code=204)
+async def delete(run: Run, service: Served, request: Request) -> None:
+    """Delete a run at rest, with its labels and findings. Its calls stay in the cache."""
+    await run_sync(delete_run, service.database, run)
+    request.state.findings.last.pop(run, None)
 
 
 @router.get("/runs/{name}/report", response_class=HTMLResponse)

@@ -1,6 +1,8 @@
 """A command's settings against a stored run's: what may change, and what is refused."""
 
 import json
+from collections.abc import Iterable, Iterator
+from itertools import product
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -19,7 +21,8 @@ from whyscore.secrets import public_url
 from whyscore.settings.fields import Settings
 from whyscore.store import batches, spending
 from whyscore.store.database import Database
-from whyscore.store.runs import RunOptions, RunRecord
+from whyscore.store.runs import RunRecord
+from whyscore.store.spec import RunSpec
 from whyscore.wording import flag_name
 
 _URLS = ("base_url", "judge_base_url")
@@ -170,6 +173,30 @@ def design_of(
     )
 
 
+def other_names(design: Design, stored: Iterable[Design]) -> Iterator[tuple[str, str, str]]:
+    """Give each provider that has served one of the design's models, with the name that the
+    design's own has for want of a setting, and that setting.
+    """
+    found: dict[tuple[str, str, str], None] = {}
+    for old, (role, new) in product(stored, design.endpoints.items()):
+        is_apart = role == "judge_model" and "judge_base_url" in design.given
+        if (setting := "judge_provider" if is_apart else "provider") in design.given:
+            continue
+        for each in old.endpoints.values():
+            is_served = each.base_url and new.base_url
+            if is_served and each.model == new.model and each.provider != new.provider:
+                found[each.provider, new.provider, setting] = None
+    return iter(found)
+
+
+def renamed(design: Design, provider: str, name: str) -> Design:
+    endpoints = {
+        role: replace(each, provider=name) if each.provider == provider else each
+        for role, each in design.endpoints.items()
+    }
+    return replace(design, endpoints=endpoints)
+
+
 def check_batches(
     database: Database, settings: Settings, design: Design, existing: RunRecord | None
 ) -> None:
@@ -195,28 +222,26 @@ def check_batches(
         )
 
 
-def options_for(
+def spec_for(
     settings: Settings, design: Design, existing: RunRecord | None, like: RunRecord | None
-) -> RunOptions:
-    """The run's options, with this command's ceiling and prices."""
-    options = (
-        replace(existing.options)
-        if existing
-        else RunOptions(prices=like.options.prices if like else {})
-    )
-    if settings.is_flag("max_cost") or options.max_cost is None:
-        options.max_cost = settings.max_cost
+) -> RunSpec:
+    """Give the run's spec with this command's design, ceiling and prices."""
+    spec = replace(existing.spec, design=design) if existing else RunSpec(design)
+    if like and not existing:
+        spec.max_cost, spec.prices = like.spec.max_cost, like.spec.prices
+    if settings.is_flag("max_cost") or spec.max_cost is None:
+        spec.max_cost = settings.max_cost
     named = {model: rates for model, rates in settings.price.items() if model}
-    options.prices = options.prices | named
+    spec.prices = spec.prices | named
     for endpoint in set(design.endpoints.values()):
         if "" in settings.price and endpoint.base_url and endpoint.model not in named:
             # A price without a name is for the only model, or for those that have none.
             alone = len({e.model for e in design.endpoints.values() if e.base_url}) == 1
             if alone or not price_of(endpoint, {}):
-                options.prices[endpoint.model] = settings.price[""]
-        if options.max_cost is not None and not price_of(endpoint, options.prices):
+                spec.prices[endpoint.model] = settings.price[""]
+        if spec.max_cost is not None and not price_of(endpoint, spec.prices):
             raise UsageError(price_needed(endpoint.model))
-    return options
+    return spec
 
 
 def introduce(settings: Settings, design: Design, *, is_new: bool) -> None:

@@ -28,6 +28,7 @@ from whyscore.settings.types import (
 from whyscore.wording import flag_name
 
 FILE = Path("whyscore.toml")
+_CONSENTS = ("prune", "write_explanations", "overwrite", "accept_served_model")
 
 
 def _setting(group: str, default: Any, metavar: str, help: str, **bounds: Any) -> Any:
@@ -56,7 +57,7 @@ class Settings(BaseSettings):
         "run", None, "NAME", "The run's name. Default: the first input's stem."
     )
     like: Name | None = _setting(
-        "run", None, "RUN", "Start from that run's items and settings, but not its --max-cost."
+        "run", None, "RUN", "Start from that run's items and settings, its ceiling too."
     )
     opposite: bool = _setting(
         "run",
@@ -156,7 +157,9 @@ class Settings(BaseSettings):
         "input", False, "", "Sample label P, and for each take the label U of nearest score."
     )
     seed: int = _setting("input", 0, "N", "Another seed gives another sample.", ge=0, lt=2**32)
-    column: Pairs = _setting("input", {}, "ROLE=NAME", "Give a column a role. May be repeated.")
+    column: Pairs = _setting(
+        "input", {}, "ROLE=NAME", "Give a column a role, or with ROLE= none. May be repeated."
+    )
     encoding: Name | None = _setting(
         "input", None, "NAME", "Of the input files, such as gbk or cp949, where it cannot be told."
     )
@@ -167,6 +170,15 @@ class Settings(BaseSettings):
     cif_timeout: float = _setting(
         "input", 60, "SECONDS", "For describing one structure.", gt=0, le=86_400
     )
+
+    write_explanations: bool = _setting(
+        "input",
+        False,
+        "",
+        "Let a model write explanations though a column holds prose, and fill in blank ones.",
+    )
+    prune: bool = _setting("input", False, "", "Let the run lose rows that its input has lost.")
+    overwrite: bool = _setting("output", False, "", "Replace a file that whyscore did not write.")
 
     concurrency: int = _setting(
         "speed",
@@ -200,7 +212,7 @@ class Settings(BaseSettings):
         "speed",
         None,
         "",
-        "SQLite's journal, which stays as set. Use delete on NFS. A new database has wal.",
+        "SQLite's journal. Default: wal on a local disk, and delete on a network disk.",
     )
 
     max_cost: float | None = _setting(
@@ -255,6 +267,12 @@ class Settings(BaseSettings):
     # The names that came from a flag or an argument. Only those can differ from a stored run.
     _flagged: frozenset[str] = frozenset()
 
+    # The names that came from whyscore.toml, which anyone may have written.
+    _filed: frozenset[str] = frozenset()
+
+    def is_filed(self, name: str) -> bool:
+        return name in self._filed - self._flagged
+
     def is_flag(self, name: str) -> bool:
         return name in self._flagged
 
@@ -297,6 +315,7 @@ def load_settings(**flags: Any) -> Settings:
             cause = "there is no such setting" + (f". The nearest is {near[0]}" if near else "")
         raise UsageError(f"{where}: {cause[0].lower()}{cause[1:]}.") from None
     settings._flagged = frozenset(flags)
+    settings._filed = frozenset(filed.keys() & fallback.keys() - flags.keys())
     log.style.json = settings.log_format == "json"
     log.style.verbose, log.style.quiet = settings.verbose, settings.quiet
     return settings
@@ -309,4 +328,7 @@ def _read_file() -> dict[str, Any]:
         return {}
     except (OSError, ValueError) as error:
         raise UsageError(f"{FILE}: {error}") from None
-    return {name.replace("-", "_"): value for name, value in table.items()}
+    filed = {name.replace("-", "_"): value for name, value in table.items()}
+    if name := next((name for name in _CONSENTS if name in filed), None):
+        raise UsageError(f"{FILE} cannot agree for you. Give {flag_name(name)} with the command.")
+    return filed

@@ -1,8 +1,9 @@
 """The kinds of value that settings take, each read from text and checked."""
 
 import json
+import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import urlsplit
@@ -41,8 +42,14 @@ def _key(key: str) -> str:
     return key
 
 
+def _text(value: Any) -> Any:
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
 def _several(value: Any) -> Any:
-    return [value] if isinstance(value, str | Path) else value
+    """One value stands for a list of it, and an empty text for none."""
+    values = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    return value if isinstance(value, Mapping) else [each for each in values if each != ""]
 
 
 def _pairs(value: Any) -> Any:
@@ -50,7 +57,7 @@ def _pairs(value: Any) -> Any:
     if isinstance(value, Mapping):
         return value
     pairs = [str(each).partition("=") for each in _several(value)]
-    if not all(role and name for role, _, name in pairs):
+    if not all(role and sign for role, sign, _ in pairs):
         raise ValueError("must be ROLE=NAME")
     return {role.strip().lower(): name for role, _, name in pairs}
 
@@ -103,12 +110,9 @@ Key = Annotated[str, AfterValidator(_key)]
 Sizes = Annotated[int | dict[str, int], NoDecode, BeforeValidator(_sizes)]
 JsonObject = Annotated[str, BeforeValidator(_json_object)]
 Rate = Annotated[float, Field(ge=0)]
-Text = Annotated[str, BeforeValidator(str)]  # also from a Path
+Text = Annotated[str, BeforeValidator(_text)]
 # A name or a path, or else what the file would hold.
-RecipeSource = Annotated[
-    str | dict[str, Any],
-    BeforeValidator(lambda value: value if isinstance(value, Mapping) else str(value)),
-]
+RecipeSource = Annotated[str | dict[str, Any], BeforeValidator(_text)]
 Paths = Annotated[list[Path], NoDecode, BeforeValidator(_several)]
 Names = Annotated[list[Name], NoDecode, BeforeValidator(_several)]
 Pairs = Annotated[dict[str, str], NoDecode, BeforeValidator(_pairs)]

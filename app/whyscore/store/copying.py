@@ -2,7 +2,8 @@
 
 import errno
 import sqlite3
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -22,25 +23,42 @@ def copy_to_file(source: Database, path: Path) -> None:
         return
     with source.read() as connection:
         driver: Any = connection.connection.driver_connection
-        try:
-            with closing(sqlite3.connect(path)) as copy:
-                driver.backup(copy)
-                copy.execute("PRAGMA journal_mode = delete")
-        except sqlite3.OperationalError as error:  # Its disk is at fault, and not the source's.
-            raise OSError(errno.EIO, str(error)) from error
+        with _on_disk(path) as copy:
+            driver.backup(copy)
+            copy.execute("PRAGMA journal_mode = delete")
 
 
 def copy_run_to_file(source: Database, path: Path, name: str) -> None:
-    """Row by row into a new file. Deleting from a whole copy would leave text in its free pages."""
+    """Copy one run, with its controls, calibrations and calls, into a new file."""
     with source.read() as reader:
         run = get_run(reader, name)
-        queries = one_run.queries(ids := one_run.ids_with(reader, run), run.id)
+        queries = one_run.queries(one_run.ids_with(reader, run), run.id)
         with Database(path).open(create=True, journal="delete").write() as writer:
             for table, query in queries.items():
                 _copy(reader, writer, table, query)
-            one_run.borrow_calibration(reader, writer, run, ids)
-            one_run.detach(writer)
-            one_run.warn_of_comparisons(writer)
+            one_run.drop_other_runs(reader, writer, run)
+    _anonymize(path)
+
+
+def export_to_file(source: Database, path: Path) -> None:
+    copy_to_file(source, path)
+    _anonymize(path)
+
+
+def _anonymize(path: Path) -> None:
+    with Database(path).write() as connection:
+        one_run.detach(connection)
+    with _on_disk(path) as copy:
+        copy.execute("VACUUM")  # What was deleted or replaced would stay in free pages.
+
+
+@contextmanager
+def _on_disk(path: Path) -> Iterator[sqlite3.Connection]:
+    try:
+        with closing(sqlite3.connect(path)) as copy:
+            yield copy
+    except sqlite3.OperationalError as error:  # Its disk is at fault, and not the source's.
+        raise OSError(errno.EIO, str(error)) from error
 
 
 def copy_rows(source: Database, target: Database) -> dict[str, int]:

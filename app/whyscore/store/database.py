@@ -1,5 +1,6 @@
 """Opening a database: a SQLite file or a PostgreSQL server, checked and migrated."""
 
+import errno
 import math
 import os
 import sqlite3
@@ -15,6 +16,7 @@ from sqlalchemy.pool import NullPool
 from whyscore.errors import BusyError, StoppedError, UsageError, WhyscoreError
 from whyscore.log import log
 from whyscore.store import addresses
+from whyscore.store.disks import is_local
 from whyscore.store.locks import FileLocks, Locks, ServerLocks
 from whyscore.store.schema import REVISION, VERSION_TABLE
 from whyscore.store.waiting import STEP_SECONDS, LockWait
@@ -26,7 +28,12 @@ _MIGRATION_LOCK = ""  # No run has this name.
 # With a write-ahead log, readers go on. Without one, this waits for them now, not at the commit.
 _BEGIN_WRITE = "BEGIN EXCLUSIVE"
 
-_NO_SPACE = ("SQLITE_FULL", "53100")  # in SQLite and in PostgreSQL
+# In PostgreSQL, and in SQLite, which reports a spent quota as a failed write.
+_NO_SPACE = ("53100", "SQLITE_FULL", "SQLITE_IOERR_WRITE", "SQLITE_IOERR_SHMSIZE")
+_NO_LOCKS = (
+    "Its disk cannot lock files, so two commands could damage it. Put it on a local disk with "
+    "--db, or use PostgreSQL"
+)
 
 
 def describe_fault(error: BaseException) -> tuple[str, str]:
@@ -57,6 +64,9 @@ class Database:
         """Whether it holds whyscore's tables. One that is not ours, or newer, is refused."""
         return self._revision() is not None
 
+    def is_outdated(self) -> bool:
+        return self._revision() not in (None, REVISION)
+
     def open(self, *, create: bool = False, journal: str | None = None) -> "Database":
         revision = self._revision()
         if revision is None and not create:
@@ -66,6 +76,8 @@ class Database:
             )
         if revision not in (None, REVISION):
             self._upgrade()
+        if create and self.path and not journal and not is_local(self.path):
+            journal = "delete" if revision is None or self._journal() == "wal" else None
         if revision is None or journal:
             with self.explained(UsageError), self._migration_lock():
                 if self.path:
@@ -129,7 +141,9 @@ class Database:
             raise
         except (DBAPIError, sqlite3.Error) as error:
             cause, code = describe_fault(getattr(error, "orig", error))
-            if code in _NO_SPACE or code.startswith("SQLITE_IOERR"):
+            if code.startswith("SQLITE_IOERR") and code.endswith(("LOCK", "SHMMAP")):
+                cause += f". {_NO_LOCKS}"
+            elif code in _NO_SPACE:
                 cause += ". Free some space on its disk"
             message = f"Could not use the database {self.label}: {cause}."
             raise kind(message, code="database", database_code=code) from error
@@ -142,6 +156,9 @@ class Database:
                 with self.explained(UsageError):
                     taken = locks.take(run, wait)
             except OSError as error:
+                if error.errno in (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP):
+                    message = f"Could not use the database {self.label}. {_NO_LOCKS}."
+                    raise UsageError(message, code="database") from error
                 raise UsageError(f"Cannot write beside {self.label}: {error.strerror}.") from error
             if not taken:
                 raise BusyError(
@@ -236,6 +253,10 @@ class Database:
             except DBAPIError as error:  # a user without the right, or a table of the user's own
                 cause, _ = describe_fault(error.orig or error)
                 raise UsageError(f"Could not upgrade {self.label}: {cause}. {untouched}") from error
+
+    def _journal(self) -> str:
+        with self.read() as connection:
+            return str(connection.exec_driver_sql("PRAGMA journal_mode").scalar())
 
     def _set_journal(self, mode: str) -> None:
         connection = self._writer.raw_connection()

@@ -1,17 +1,16 @@
 """What `whyscore evidence` reads of a run, and what it keeps."""
 
-import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, delete, insert, text
+from sqlalchemy import Connection, delete, insert, select, text
 
 from whyscore.store import bulk
-from whyscore.store.findings import claims_with_rules
-from whyscore.store.schema import condition_effects, premises
+from whyscore.store.findings import rules_now
+from whyscore.store.schema import condition_effects, premises, reference_items
 
-# Kinds of finding: the result, the user's map, and their conditions.
-EVIDENCE, RULE_MAP, CONDITIONS = "evidence", "rule_map", "conditions"
+# Kinds of finding: the result, the user's map and conditions, and the reference's file names.
+EVIDENCE, RULE_MAP, CONDITIONS, REFERENCE = "evidence", "rule_map", "conditions", "reference"
 
 _ITEMS = """
 SELECT items.id, items.item_id, items.fingerprint, formula, description, label, extra,
@@ -42,15 +41,17 @@ def facts_of(connection: Connection, run_id: int) -> Iterator[Facts]:
     return (Facts(*row) for row in connection.execute(query, {"run": run_id}))
 
 
-def digest_of(connection: Connection, run_id: int) -> str:
-    """It changes when an item is added, removed, edited or relabelled."""
-    digest = hashlib.sha256()
-    for line in sorted(
-        ascii((f.item_id, f.fingerprint, f.label, f.extra, f.score))
-        for f in facts_of(connection, run_id)
-    ):
-        digest.update(line.encode())
-    return digest.hexdigest()
+def load_reference(connection: Connection, run_id: int) -> list[Facts]:
+    query = select(reference_items).filter_by(run_id=run_id).order_by(reference_items.c.position)
+    return [Facts(0, name, "", *cells) for _, _, name, *cells in connection.execute(query)]
+
+
+def save_reference(connection: Connection, run_id: int, rows: Sequence[Facts]) -> None:
+    connection.execute(delete(reference_items).filter_by(run_id=run_id))
+    target = f"reference_items ({', '.join(reference_items.columns.keys())})"
+    bulk.insert(
+        connection, target, [(run_id, n, row.item_id, *row[3:]) for n, row in enumerate(rows)]
+    )
 
 
 def rules_of(connection: Connection, run_id: int) -> list[tuple[int, int, str]]:
@@ -66,10 +67,10 @@ def save(
     effects: Sequence[Mapping[str, Any]],
 ) -> None:
     """Replaces the run's evidence. A claim is a row of `premises`."""
-    present = claims_with_rules(connection, run_id)
+    present = rules_now(connection, run_id)
     bulk.among(connection, "DELETE FROM premises WHERE claim_id IN {}", present)
     target = f"premises ({', '.join(premises.columns.keys())})"
-    bulk.insert(connection, target, [row for row in claims if row[0] in present])
+    bulk.insert(connection, target, claims)
     connection.execute(delete(condition_effects).filter_by(run_id=run_id))
     for effect in effects:
         row = {name: effect.get(name) for name in condition_effects.columns.keys()}  # noqa: SIM118

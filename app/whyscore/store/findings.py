@@ -2,15 +2,15 @@
 
 import hashlib
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import json
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import ColumnElement, Connection, delete, insert, select
 
 from whyscore.method.design import Design
 from whyscore.store import bulk
-from whyscore.store.runs import RunRecord, all_runs
-from whyscore.store.schema import claims, findings, items, rules, themes
+from whyscore.store.runs import RunRecord, all_runs, lock_row
+from whyscore.store.schema import claims, findings, items, rules, runs, themes
 
 # Kinds of finding. Each calibration is kept under KEPT and a hash of what it assessed.
 MAP, KEPT, CODEBOOK = "calibration map", "kept calibration", "codebook"
@@ -28,53 +28,87 @@ def save_themes(
     connection: Connection,
     run_id: int,
     names: Sequence[str],
-    members: Iterable[tuple[int, int, float]],
+    members: Iterable[tuple[int, str, int, float]],
 ) -> None:
-    """Replaces the run's themes. A member is a claim's id, its theme's number and similarity."""
+    """Replace the run's themes. A member is a claim's id, rule, theme's number and similarity."""
+    present = rules_now(connection, run_id)
     connection.execute(delete(themes).filter_by(run_id=run_id))
     numbered = [(run_id, number, name) for number, name in enumerate(names, 1)]
     bulk.insert(connection, "themes (run_id, number, name)", numbered)
     query = select(themes.c.id).filter_by(run_id=run_id).order_by(themes.c.number)
     ids = connection.scalars(query).all()
-    present = claims_with_rules(connection, run_id)
-    rows = [(claim, ids[number - 1], near) for claim, number, near in members if claim in present]
+    rows = [
+        (claim, ids[number - 1], near)
+        for claim, rule, number, near in members
+        if present.get(claim) == rule
+    ]
     bulk.insert(connection, "theme_members (claim_id, theme_id, similarity)", rows)
 
 
 def save_calibrated(
-    connection: Connection, run_id: int, scores: Iterable[tuple[int, float]]
+    connection: Connection, run_id: int, scores: Iterable[tuple[int, str, float]]
 ) -> None:
-    present = claims_with_rules(connection, run_id)
+    """Replace the run's calibrated scores. Each comes after its claim's id and rule."""
+    present = rules_now(connection, run_id)
     bulk.among(connection, "DELETE FROM calibrated_scores WHERE claim_id IN {}", present)
-    bulk.insert(
-        connection, "calibrated_scores (claim_id, p)", [s for s in scores if s[0] in present]
-    )
+    rows = [(claim, p) for claim, rule, p in scores if present.get(claim) == rule]
+    bulk.insert(connection, "calibrated_scores (claim_id, p)", rows)
 
 
-def claims_with_rules(connection: Connection, run_id: int) -> set[int]:
-    """Their ids. Ask when writing, since the run may have gone on since it was analysed."""
+def rules_now(connection: Connection, run_id: int) -> dict[int, str]:
+    """Lock the run, and give its rules by claim. Since it was read, an id may have a new rule."""
+    lock_row(connection, run_id)
     joined = rules.join(claims).join(items, items.c.id == claims.c.explanation_id)
-    query = select(rules.c.claim_id).select_from(joined).where(items.c.run_id == run_id)
-    return set(connection.scalars(query))
+    query = select(rules.c.claim_id, rules.c.text).select_from(joined)
+    return dict(connection.execute(query.where(items.c.run_id == run_id)).all())
 
 
-def save_finding(connection: Connection, run_id: int, kind: str, result: dict[str, Any]) -> None:
+class Finding(NamedTuple):
+    """A stored result, and what has become of the runs that it was computed from."""
+
+    result: dict[str, Any]
+    is_current: bool
+    # The ids of the other runs that it read.
+    others: list[int]
+
+
+def save_finding(
+    connection: Connection, run_id: int, kind: str, result: dict[str, Any], *read: RunRecord
+) -> None:
+    """`read` holds the runs whose rows it was computed from, as they were then."""
     drop_finding(connection, run_id, kind)
-    text = json.encode(result).decode()
-    connection.execute(insert(findings).values(run_id=run_id, kind=kind, result=text))
+    versions = {run.id: run.version for run in read}
+    values = {"run_id": run_id, "kind": kind, "result": json.encode(result).decode()}
+    values["version"] = versions.pop(run_id, None)
+    values["others"] = json.encode(versions).decode() if versions else None
+    connection.execute(insert(findings).values(values))
+
+
+def find(connection: Connection, run_id: int, *where: ColumnElement[bool]) -> list[Finding]:
+    """Give a run's findings. One that read a run which has changed since is not current."""
+    found = []
+    for row in connection.execute(select(findings).filter_by(run_id=run_id).where(*where)).all():
+        others = json.decode(row.others or "{}", type=dict[int, int])
+        then = others | ({} if row.version is None else {run_id: row.version})
+        now = connection.execute(select(runs.c.id, runs.c.version).where(runs.c.id.in_(then)))
+        is_current = all(then[each] == version for each, version in now)
+        found.append(Finding(json.decode(row.result), is_current, list(others)))
+    return found
+
+
+def finding_of(connection: Connection, run_id: int, kind: str) -> Finding | None:
+    return next(iter(find(connection, run_id, findings.c.kind == kind)), None)
+
+
+def findings_like(connection: Connection, run_id: int, prefix: str) -> list[Finding]:
+    """Give those whose kind starts so, in no order."""
+    return find(connection, run_id, findings.c.kind.startswith(prefix))
 
 
 def load_finding(connection: Connection, run_id: int, kind: str) -> dict[str, Any] | None:
-    found = connection.scalar(select(findings.c.result).filter_by(run_id=run_id, kind=kind))
-    return json.decode(found) if found else None
-
-
-def load_findings(connection: Connection, run_id: int, prefix: str) -> list[dict[str, Any]]:
-    """Those whose kind starts so, in no order."""
-    query = select(findings.c.result).filter_by(run_id=run_id)
-    return list(
-        map(json.decode, connection.scalars(query.where(findings.c.kind.startswith(prefix))))
-    )
+    """Give what does not depend on the run's rows, such as a user's map or a calibration."""
+    found = finding_of(connection, run_id, kind)
+    return found and found.result
 
 
 def drop_finding(connection: Connection, run_id: int, kind: str) -> None:
@@ -96,12 +130,6 @@ def calibration_place(connection: Connection, run: RunRecord) -> tuple[int, str]
         places.append((other.id, f"calibration {judge}"))
         places += [(other.id, "calibration")] * (judge_key(other.design) == judge)
     return next((place for place in places if load_finding(connection, *place)), None)
-
-
-def load_map(connection: Connection, run_id: int) -> dict[str, Any] | None:
-    """The map behind the run's p_calibrated. Format 0001 has it inside the calibration."""
-    found = load_finding(connection, run_id, MAP)
-    return found or (load_finding(connection, run_id, "calibration") or {}).get("map")
 
 
 def load_keywords(connection: Connection, run_id: int) -> list[tuple[int, int, str]]:

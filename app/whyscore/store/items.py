@@ -1,14 +1,13 @@
 """A run's items and their sources: read back, and brought in line with an input."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from more_itertools import chunked
 from msgspec import Struct, json, structs
-from sqlalchemy import ColumnElement, Connection, bindparam, insert, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, func, insert, select, update
 
-from whyscore.method.items import Item, Source
+from whyscore.method.items import Item, ReadOptions, Source
 from whyscore.store import bulk
 from whyscore.store.schema import items, runs, sources
 
@@ -49,23 +48,46 @@ def items_with(connection: Connection, run_id: int, status: str) -> Iterator[Sto
     return walk(connection, items.c.run_id == run_id, items.c.status == status)
 
 
+def stored_from(connection: Connection, source_id: int) -> Iterator[Stored]:
+    return walk(connection, items.c.source_id == source_id)
+
+
 def items_from(connection: Connection, source_id: int) -> Iterator[Item]:
-    return (stored.item for stored in walk(connection, items.c.source_id == source_id))
+    return (stored.item for stored in stored_from(connection, source_id))
 
 
 def sources_of(connection: Connection, run_id: int) -> dict[int, Source]:
     rows = connection.execute(select(sources).filter_by(run_id=run_id).order_by(sources.c.id))
     return {
         row.id: Source(
-            key=row.key, name=row.name, digest=row.digest, cells=json.decode(row.cells or "null")
+            key=row.key,
+            name=row.name,
+            options=json.decode(row.options, type=ReadOptions),
+            digest=row.digest,
+            cells=json.decode(row.cells or "null"),
         )
         for row in rows
     }
 
 
-def ids_from(connection: Connection, source_ids: Collection[int]) -> set[str]:
-    query = select(items.c.item_id)
-    return {each for n in source_ids for each in connection.scalars(query.filter_by(source_id=n))}
+class Known(NamedTuple):
+    """What tells a stored item from others."""
+
+    pk: int
+    source_id: int
+    item_id: str
+    fingerprint: str
+
+
+def known_items(connection: Connection, run_id: int) -> list[Known]:
+    query = select(items.c.id, items.c.source_id, items.c.item_id, items.c.fingerprint)
+    return [Known(*row) for row in connection.execute(query.filter_by(run_id=run_id))]
+
+
+def cell_counts(connection: Connection, run_id: int) -> dict[str, int]:
+    cell = items.c.prediction, items.c.label
+    query = select(*cell, func.count()).where(items.c.run_id == run_id).group_by(*cell)
+    return {f"{p or ''}/{label or ''}": n for p, label, n in connection.execute(query)}
 
 
 def numpy_descriptions(connection: Connection, run_ids: Sequence[int]) -> set[str]:
@@ -91,26 +113,6 @@ class Pair(NamedTuple):
         return self.old is None or self.old.item.fingerprint() != self.item.fingerprint()
 
 
-@dataclass
-class Changes:
-    """How many items an import added, edited and removed."""
-
-    added: int = 0
-    edited: int = 0
-    removed: int = 0
-
-
-def taken_ids(
-    connection: Connection, run_id: int, but_keys: Collection[str], but_ids: Collection[int]
-) -> Iterator[tuple[str, str, str]]:
-    """Id, fingerprint and file name of the items from all other sources."""
-    for source_id, source in sources_of(connection, run_id).items():
-        if source.key not in but_keys and source_id not in but_ids:
-            query = select(items.c.item_id, items.c.fingerprint).filter_by(source_id=source_id)
-            for item_id, fingerprint in connection.execute(query):
-                yield item_id, fingerprint, source.name
-
-
 def pair_up(connection: Connection, run_id: int, new: Iterable[Item]) -> Iterator[Pair]:
     for chunk in chunked(new, _PAGE):
         # Adding zero keeps SQLite from walking the whole run through its other index.
@@ -119,15 +121,12 @@ def pair_up(connection: Connection, run_id: int, new: Iterable[Item]) -> Iterato
         yield from (Pair(item, old.get(item.id)) for item in chunk)
 
 
-def move_source(connection: Connection, source_id: int, key: str, name: str) -> None:
-    connection.execute(update(sources).filter_by(id=source_id).values(key=key, name=name))
+def move_source(connection: Connection, source_id: int, key: str) -> None:
+    connection.execute(update(sources).filter_by(id=source_id).values(key=key))
 
 
-def import_source(
-    connection: Connection, run_id: int, source: Source, new: Iterable[Item], changes: Changes
-) -> int:
-    """Add new items, and make edited ones pending. Gives the source's id."""
-    source_id = _save_source(connection, run_id, source)
+def import_items(connection: Connection, run_id: int, source_id: int, new: Iterable[Item]) -> None:
+    """Add new items, and make edited ones pending."""
     for pairs in chunked(pair_up(connection, run_id, new), _PAGE):
         added = [
             (run_id, source_id, "pending", item.fingerprint(), *structs.astuple(item))
@@ -150,17 +149,16 @@ def import_source(
             "UPDATE items SET status = 'pending', reason = NULL, detail = NULL WHERE id IN {}",
         ):
             bulk.among(connection, statement, edited)
-        changes.added += len(added)
-        changes.edited += len(edited)
-    return source_id
 
 
-def remove_absent(connection: Connection, source_id: int, present: Callable[[str], bool]) -> int:
-    """Take out the items that their file has lost. Their calls stay in the cache."""
-    rows = connection.execute(select(items.c.id, items.c.item_id).filter_by(source_id=source_id))
-    gone = [pk for pk, item_id in rows if not present(item_id)]
-    bulk.among(connection, "DELETE FROM items WHERE id IN {}", gone)
-    return len(gone)
+def move_items(connection: Connection, pks: Iterable[int], source_id: int) -> None:
+    bulk.among(connection, "UPDATE items SET source_id = ? WHERE id IN {}", pks, source_id)
+
+
+def remove(connection: Connection, pks: Iterable[int], source_ids: Iterable[int]) -> None:
+    """Take items and sources out of their run. Their calls stay in the cache."""
+    bulk.among(connection, "DELETE FROM items WHERE id IN {}", pks)
+    bulk.among(connection, "DELETE FROM sources WHERE id IN {}", source_ids)
 
 
 def _values(item: Item) -> dict[str, Any]:
@@ -168,8 +166,9 @@ def _values(item: Item) -> dict[str, Any]:
     return values | {"fingerprint": item.fingerprint()}
 
 
-def _save_source(connection: Connection, run_id: int, source: Source) -> int:
+def save_source(connection: Connection, run_id: int, source: Source) -> int:
     values: dict[str, Any] = {"name": source.name, "digest": source.digest}
+    values["options"] = json.encode(source.options).decode()
     if source.cells or source.complete:
         values["cells"] = json.encode(source.cells).decode() if source.cells else None
     same = {"run_id": run_id, "key": source.key}

@@ -1,6 +1,8 @@
 """Bringing a database to today's format. It is one transaction, so a kill changes nothing."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from alembic import command
@@ -9,11 +11,20 @@ from sqlalchemy import Connection, inspect, select, text
 
 from whyscore.errors import BusyError
 from whyscore.log import log
-from whyscore.store.schema import REVISION, runs
+from whyscore.method.generality import names_compound
+from whyscore.store import bulk
+from whyscore.store.schema import CLAIMS_PER_ITEM, REVISION, items, metadata, rules, runs
 
 # A worker holds no lock on its run, but marks its jobs every few seconds.
 _JOB_AT_WORK = text("""SELECT 1 FROM pgqueuer
     WHERE status = 'picked' AND heartbeat > now() - interval '2 minutes' LIMIT 1""")
+# The tables and views, each with the logins that may read it.
+_READERS = text("""SELECT oid::regclass::text AS name, relkind = 'v' AS is_view,
+        ARRAY(SELECT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END
+            FROM aclexplode(relacl) WHERE privilege_type = 'SELECT' AND grantee <> relowner
+        ) AS readers
+    FROM pg_class WHERE relkind IN ('r', 'v') AND relname NOT LIKE 'pgqueuer%'
+        AND relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = current_schema())""")
 
 
 def migrate(connection: Connection, revision: str = REVISION) -> None:
@@ -38,7 +49,40 @@ def upgrade(connection: Connection, label: str, is_running: Callable[[str], bool
         message=f"Upgrading {label} to format {REVISION}, which an earlier whyscore cannot open. "
         "A large database may take minutes. Stopping loses nothing.",
     )
-    migrate(connection)
+    with _readers_kept(connection):
+        migrate(connection)
+    _mark_rules(connection)
+
+
+def _mark_rules(connection: Connection) -> None:
+    """Fill `names_compound`. A migration cannot, since the code that reads formulas may change."""
+    query = select(rules.c.claim_id, rules.c.text, items.c.formula).filter_by(names_compound=None)
+    query = query.join(items, items.c.id == rules.c.claim_id // CLAIMS_PER_ITEM)
+    marked = defaultdict(list)
+    for claim, rule, formula in connection.execute(query.execution_options(yield_per=1000)):
+        marked[names_compound(rule, formula)].append(claim)
+    for mark in (0, 1):
+        update = "UPDATE rules SET names_compound = ? WHERE claim_id IN {}"
+        bulk.among(connection, update, marked[bool(mark)], mark)
+
+
+@contextmanager
+def _readers_kept(connection: Connection) -> Iterator[None]:
+    """On PostgreSQL, let each login read what it could, and also the new views.
+
+    That is for one that could read the scores. One that could read every table gets the new tables.
+    """
+    if connection.dialect.name == "sqlite":
+        yield
+        return
+    before = connection.execute(_READERS).all()
+    yield
+    old = {row.name: row.readers for row in before}
+    tables = [set(row.readers) for row in before if row.name in metadata.tables]
+    by_kind = {True: set(old["claim_scores"]), False: set.intersection(*tables)}
+    for name, is_view, readers in connection.execute(_READERS).all():
+        for reader in {*old.get(name, by_kind[is_view])} - {*readers}:
+            connection.exec_driver_sql(f"GRANT SELECT ON {name} TO {reader}".replace("%", "%%"))
 
 
 def _work_under_way(connection: Connection, is_running: Callable[[str], bool]) -> str | None:

@@ -1,9 +1,11 @@
 """The rows that belong to one run, worked out from the schema's foreign keys."""
 
 from collections.abc import Collection
+from pathlib import PurePath
 from typing import Any
 
 from msgspec import json
+from msgspec.structs import replace
 from sqlalchemy import (
     ColumnElement,
     Connection,
@@ -19,39 +21,24 @@ from sqlalchemy import (
 
 from whyscore.errors import UsageError
 from whyscore.log import log
-from whyscore.store.findings import KEPT, calibration_place, load_finding, save_finding
-from whyscore.store.runs import SCORE, RunRecord, all_runs, controls_of
-from whyscore.store.schema import calls, findings, metadata, runs, token_logprobs
+from whyscore.method.items import ReadOptions
+from whyscore.store.findings import calibration_place, drop_finding
+from whyscore.store.items import sources_of
+from whyscore.store.runs import SCORE, RunRecord, all_runs, controls_of, save_spec, update_run
+from whyscore.store.schema import calls, findings, metadata, runs, sources, token_logprobs
 
-# Caches that all runs share. Nothing that is stored needs them, and they cost no call to refill.
-LEFT_OUT = ("structures", "embeddings")
+# Caches that all runs share, and a data set that is not the run's. No stored result needs them.
+LEFT_OUT = ("structures", "embeddings", "reference_items")
 
 
 def ids_with(connection: Connection, run: RunRecord) -> list[int]:
     """The run, its controls, and the accounts of their calibrations."""
-    if first := run.options.control_of:
+    if first := run.spec.control_of:
         raise UsageError(f"{run.name!r} is a control of {first!r}, and is exported with that run.")
     if run.task != SCORE:
         raise UsageError(f"{run.name!r} is a {run.task} task. Name a run with --run.")
     ids = [each.id for each in (run, *controls_of(connection, run))]
-    # A calibration of the run's judge that was made for no run in particular.
-    owner, _ = calibration_place(connection, run) or (None, None)
-    is_loose = (runs.c.id == owner) & (runs.c.task != SCORE) & runs.c.parent_id.is_(None)
-    return ids + [each.id for each in all_runs(connection, runs.c.parent_id.in_(ids) | is_loose)]
-
-
-def borrow_calibration(
-    source: Connection, copy: Connection, run: RunRecord, ids: Collection[int]
-) -> None:
-    """Where the report shows another run's calibration of this judge, keep its figures alone."""
-    place = calibration_place(source, run)
-    if not place or place[0] in ids:
-        return
-    owner, kind = place
-    shown = (findings.c.kind == kind) | findings.c.kind.startswith(KEPT)
-    for row in source.execute(select(findings).filter_by(run_id=owner).where(shown)).all():
-        own_kind = "calibration" if row.kind == kind else row.kind
-        save_finding(copy, run.id, own_kind, json.decode(row.result))
+    return ids + [each.id for each in all_runs(connection, runs.c.parent_id.in_(ids))]
 
 
 def queries(ids: Collection[int], main: int) -> dict[Table, Select[Any]]:
@@ -91,29 +78,39 @@ def queries(ids: Collection[int], main: int) -> dict[Table, Select[Any]]:
     return found
 
 
-def warn_of_comparisons(copy: Connection) -> None:
-    """The report needs them, and they are all that the copy tells of other runs."""
-    present = all_runs(copy)
-    kept = (load_finding(copy, run.id, "comparisons") for run in present)
-    named = {name for found in kept if found for name in found["runs"]}
-    if absent := sorted(named - {run.name for run in present}):
-        log.warning(
-            "compared_runs",
-            message=f"The report shows what `whyscore compare` found against {', '.join(absent)}. "
-            "So the file has those figures, with each run's name and settings, but not its items.",
-        )
+def drop_other_runs(source: Connection, copy: Connection, run: RunRecord) -> None:
+    """Delete the findings that tell of a run which is not in the copy, and say what it lacks."""
+    ids, lacks = {each.id for each in all_runs(copy)}, []
+    for row in copy.execute(select(findings).where(findings.c.others.is_not(None))).all():
+        if not json.decode(row.others, type=dict[int, int]).keys() <= ids:
+            drop_finding(copy, row.run_id, row.kind)
+            lacks = ["comparisons with other runs"]
+    if (place := calibration_place(source, run)) and place[0] not in ids:
+        lacks.append("a check of its judge that was not made with `calibrate --run` for this run")
+    if lacks:
+        log.info("left_out", message=f"The file and its report lack {', and '.join(lacks)}.")
 
 
 def detach(copy: Connection) -> None:
-    """Clear what the copied runs remember of the database that they came from."""
+    """Clear what the copied runs remember of the machine and the database that they came from."""
     last_call = copy.scalar(select(func.max(calls.c.id))) or 0
     for run in all_runs(copy):
-        options = run.options
-        # An account inherits the paths of an earlier one, which may be another run's.
-        options.other_inputs, options.ticket = [], None
+        spec, options = run.spec, run.options
         # A mark past the last call would have each new unusable reply asked for again.
         options.retry_marks = {why: min(n, last_call) for why, n in options.retry_marks.items()}
         models = {endpoint.model for endpoint in run.design.endpoints.values()}
-        options.prices = {name: rates for name, rates in options.prices.items() if name in models}
-        values = {"options": json.encode(options).decode(), "state": None}
-        copy.execute(update(runs).filter_by(id=run.id).values(values))
+        spec.prices = {name: rates for name, rates in spec.prices.items() if name in models}
+        spec.reading, spec.sampling.arguments = _without_folders(spec.reading), []
+        save_spec(copy, run.id, spec)
+        options.ticket = None
+        update_run(copy, run.id, options=json.encode(options).decode(), state=None)
+        if run.stop_message:
+            update_run(copy, run.id, stop_message="It had stopped when it was exported.")
+        for n, source in sources_of(copy, run.id).items():
+            key = f"exported:{n}" if PurePath(source.key).is_absolute() else source.key
+            stored = json.encode(_without_folders(source.options)).decode()
+            copy.execute(update(sources).filter_by(id=n).values(key=key, options=stored))
+
+
+def _without_folders(options: ReadOptions) -> ReadOptions:
+    return replace(options, join=tuple(PurePath(path).name for path in options.join))

@@ -46,9 +46,10 @@ def run_rows(
     """A view's rows in the order of the input. `with_extra` adds the item's `extra` at the end."""
     if level not in VIEWS:
         raise UsageError(f"The level is claims or explanations, not {level!r}.")
-    evidence = "".join(f", premises.{name}" for name in EVIDENCE_COLUMNS)
+    evidence = "".join(f", tested.{name}" for name in EVIDENCE_COLUMNS)
     claim_id = f"items.id * {CLAIMS_PER_ITEM} + scores.position"
-    joined = f"LEFT JOIN premises ON claim_id = {claim_id}"
+    joined = f"""LEFT JOIN findings ON findings.run_id = runs.id AND findings.kind = '{EVIDENCE}'
+        LEFT JOIN premises AS tested ON claim_id = {claim_id} AND findings.version = runs.version"""
     chosen = only.where(connection, level, claim_id) if only else "1 = 1"
     query = f"""
         SELECT scores.*{"".join(_more_checks(connection)) if level == "claims" else ""}

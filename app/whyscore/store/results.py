@@ -11,7 +11,8 @@ from whyscore.method.design import Design
 from whyscore.method.negations import copies
 from whyscore.method.results import ClaimResult, ItemResult, consistency, incoherence
 from whyscore.store import bulk
-from whyscore.store.schema import CLAIMS_PER_ITEM, premises
+from whyscore.store.runs import lock_row, mark_changed
+from whyscore.store.schema import CLAIMS_PER_ITEM
 from whyscore.store.units import Finished, Unit, count_reuses
 
 # In the order of their foreign keys.
@@ -23,13 +24,12 @@ _COLUMNS = {
     "explanation_counts": """explanation_id, run_id, much_left_out, scores, one_sided, negations,
         invalid_negations""",
     "claims": "id, explanation_id, position, keyword, text, status, reason, detail",
-    "rules": "claim_id, call_id, text, hedged",
+    "rules": "claim_id, call_id, text, hedged, names_compound",
     "negations": "claim_id, call_id, text, form, copies_rule, consistency, incoherence",
     "checks": """claim_id, subject, call_id, p, log_odds, one_sided, token_index, verdicts,
         n_samples, low, high""",
     "theme_members": "claim_id, theme_id, similarity",
     "calibrated_scores": "claim_id, p",
-    "premises": ", ".join(premises.columns.keys()),
 }
 Rows = dict[str, list[tuple[Any, ...]]]
 
@@ -37,6 +37,7 @@ Rows = dict[str, list[tuple[Any, ...]]]
 def save_results(
     connection: Connection, run_id: int, design: Design, finished: Sequence[Finished]
 ) -> None:
+    lock_row(connection, run_id)  # first, as an import does, so that the two cannot deadlock
     # Another worker may have finished an item meanwhile, or an import may have edited it.
     query = "SELECT id, fingerprint, status FROM items WHERE id IN {} ORDER BY id"
     query += "" if connection.dialect.name == "sqlite" else " FOR NO KEY UPDATE"
@@ -54,8 +55,9 @@ def save_results(
         _item_rows(rows, run_id, design, each.unit, each.result)
         outcomes[each.result.status, each.result.reason, each.result.detail].append(pk)
 
+    if rows or any(status != "pending" for status, _, _ in outcomes):
+        mark_changed(connection, run_id)
     _keep_findings(connection, rows, current)
-    _keep_premises(connection, rows, current)
     bulk.among(connection, "DELETE FROM explanations WHERE item_id IN {}", current)
     predicted = [row[0] for row in rows["predictions"]]
     bulk.among(connection, "DELETE FROM predictions WHERE item_id IN {}", predicted)
@@ -65,23 +67,6 @@ def save_results(
         statement = "UPDATE items SET status = ?, reason = ?, detail = ? WHERE id IN {}"
         bulk.among(connection, statement, pks, *outcome)
     count_reuses(connection, run_id, list(current.values()))
-
-
-def _keep_premises(connection: Connection, rows: Rows, current: dict[int, Finished]) -> None:
-    """A premise stands while its rule and its item are unchanged."""
-    stored = bulk.among(
-        connection,
-        """SELECT claims.explanation_id, rules.text, premises.* FROM claims
-        JOIN rules ON rules.claim_id = claims.id JOIN premises ON premises.claim_id = claims.id
-        WHERE claims.explanation_id IN {}""",
-        current,
-    )
-    kept = {(pk, rule, mark): (mark, *cells) for pk, rule, _, mark, *cells in stored}
-    for pk in {pk for pk, _, _ in kept}:
-        mark = current[pk].unit.input.fingerprint()
-        for claim in current[pk].result.claims:
-            if claim.rule and (cells := kept.get((pk, claim.rule.text, mark))):
-                rows["premises"].append((pk * CLAIMS_PER_ITEM + claim.position, *cells))
 
 
 def _keep_findings(connection: Connection, rows: Rows, current: dict[int, Finished]) -> None:
@@ -153,7 +138,8 @@ def _claim_rows(rows: Rows, pk: int, claim: ClaimResult) -> None:
     rows["claims"].append((claim_id, pk, claim.position, claim.keyword, claim.text, *outcome))
     if not (rule := claim.rule):
         return
-    rows["rules"].append((claim_id, rule.call_id, rule.text, int(claim.hedged)))
+    is_particular = None if claim.names_compound is None else int(claim.names_compound)
+    rows["rules"].append((claim_id, rule.call_id, rule.text, int(claim.hedged), is_particular))
     if negation := claim.negation:
         both = claim.pair() if claim.has_valid_negation() else None
         against = (consistency(*both), incoherence(*both)) if both else (None, None)

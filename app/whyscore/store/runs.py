@@ -1,66 +1,34 @@
-"""Runs: their frozen design, and the options that may change from one command to the next."""
+"""Runs: the spec of each, and what its latest command left for the next."""
 
-import shlex
-from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 from msgspec import Struct, field, json
 from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
 
-from whyscore.errors import NotFoundError, UsageError
+from whyscore.errors import NotFoundError, StoppedError, UsageError
 from whyscore.method.design import Design
 from whyscore.store import bulk
 from whyscore.store.schema import calls, claims, explanations, failures, items, runs, units
+from whyscore.store.spec import RunSpec
 from whyscore.wording import storable
 
 ANY_REASON = "*"
 SCORE = "score"  # the name of the scoring task
+DELETED = "deleted"  # the task of a deleted run, whose row stays as the payer of its calls
 
 
 class RunOptions(Struct):
-    """What a run remembers between commands, apart from what decides its results."""
+    """How a run is being worked on. None of this decides its rows."""
 
-    max_cost: float | None = None
-    # Dollars for a million input and output tokens, by model, where the user gave them.
-    prices: dict[str, tuple[float, float]] = field(default_factory=dict)
     # By reason: unusable replies up to this call id are asked for again.
     retry_marks: dict[str, int] = field(default_factory=dict)
     # Whether someone has agreed to its cost through the server, which then does not ask again.
     agreed: bool = False
-    # Paths of the files that were read and are no source of items: joins, and labelled statements.
-    other_inputs: list[str] = field(default_factory=list)
-    # Columns of the input that hold prose, while a model writes the explanations.
-    prose_columns: list[str] = field(default_factory=list)
     # The tasks that the latest command set to work.
     tasks: list[str] = field(default_factory=lambda: [SCORE])
-    # For a calibration: the name of its file of statements.
-    file: str | None = None
     # For workers: the ID of the latest --queue submission, and its --keep-going.
     ticket: str | None = None
     keep_going: bool = False
-    # For a run made with --opposite, or --like such a run: the run whose predictions it reverses.
-    control_of: str | None = None
-
-    @property
-    def control_notice(self) -> str | None:
-        return self.control_of and (
-            f"This run is a control of {self.control_of!r}. It explains the opposite of each "
-            "prediction, so no analysis uses its predictions."
-        )
-
-    @property
-    def warnings(self) -> list[str]:
-        return [
-            f"The column {name!r} holds prose and is not scored: a model writes the explanations "
-            "in its place. If it holds your explanations, add --column "
-            f"{shlex.quote(f'explanation={name}')}."
-            for name in self.prose_columns
-        ]
-
-    def note_inputs(self, paths: Iterable[Path]) -> None:
-        new = (storable(str(path.resolve())) for path in paths)
-        self.other_inputs = sorted({*self.other_inputs, *new})
 
 
 class RunRecord(Struct):
@@ -69,32 +37,39 @@ class RunRecord(Struct):
     id: int
     name: str
     created_at: str
-    design: Design
+    spec: RunSpec
     options: RunOptions
     state: str | None = None
     stop_message: str | None = None
     task: str = SCORE
     parent_id: int | None = None
+    # It grows whenever an item or a score changes, so that a finding can tell if it is current.
+    version: int = 0
+
+    @property
+    def design(self) -> Design:
+        return self.spec.design
 
 
-def read_options(stored: str) -> RunOptions:
-    return json.decode(stored, type=RunOptions)
-
-
-def all_runs(connection: Connection, *where: ColumnElement[bool]) -> list[RunRecord]:
+def all_runs(
+    connection: Connection, *where: ColumnElement[bool], deleted: bool = False
+) -> list[RunRecord]:
+    query = select(runs).where(*where, *[runs.c.task != DELETED] * (not deleted))
+    query = query.order_by(runs.c.id)
     return [
         RunRecord(
             row.id,
             row.name,
             row.created_at,
-            json.decode(row.design, type=Design),
-            read_options(row.options),
+            json.decode(row.spec, type=RunSpec),
+            json.decode(row.options, type=RunOptions),
             row.state,
             row.stop_message,
             row.task,
             row.parent_id,
+            row.version,
         )
-        for row in connection.execute(select(runs).where(*where).order_by(runs.c.id))
+        for row in connection.execute(query)
     ]
 
 
@@ -112,7 +87,7 @@ def parent_of(connection: Connection, account: RunRecord) -> RunRecord | None:
 
 
 def controls_of(connection: Connection, run: RunRecord) -> list[RunRecord]:
-    return [each for each in all_runs(connection) if each.options.control_of == run.name]
+    return [each for each in all_runs(connection) if each.spec.control_of == run.name]
 
 
 def runs_in_state(connection: Connection, state: str) -> list[RunRecord]:
@@ -141,7 +116,7 @@ def get_run(connection: Connection, name: str | None) -> RunRecord:
     if name is not None and (run := find_run(connection, name)):
         return run
     known = children_of(connection, None)
-    studies = [run for run in runs_with_items(connection) if not run.options.control_of]
+    studies = [run for run in runs_with_items(connection) if not run.spec.control_of]
     if name is None and len(studies) == 1:
         return studies[0]
     listing = f"The runs are: {', '.join(run.name for run in known) or 'none yet'}."
@@ -150,11 +125,11 @@ def get_run(connection: Connection, name: str | None) -> RunRecord:
     raise NotFoundError(f"There is no run named {name!r}. {listing}")
 
 
-def save_run(connection: Connection, name: str, design: Design, options: RunOptions) -> RunRecord:
+def save_run(connection: Connection, name: str, spec: RunSpec, options: RunOptions) -> RunRecord:
     values = {
-        "design": json.encode(design).decode(),
-        "judge": design.method.judge,
-        "judge_model": design.endpoint("check").model,
+        "spec": json.encode(spec).decode(),
+        "judge": spec.design.method.judge,
+        "judge_model": spec.design.endpoint("check").model,
         "options": json.encode(options).decode(),
         "stop_message": None,
     }
@@ -167,10 +142,21 @@ def update_run(connection: Connection, /, run_id: int, **values: Any) -> None:
     connection.execute(update(runs).filter_by(id=run_id).values(values))
 
 
-def lock_row(connection: Connection, run_id: int) -> RunOptions:
-    """Lock the run's row until the transaction ends. Gives its options as they are now."""
-    row = select(runs.c.options).filter_by(id=run_id).with_for_update(key_share=True)
-    return read_options(connection.execute(row).scalar_one())
+def save_spec(connection: Connection, run_id: int, spec: RunSpec) -> None:
+    update_run(connection, run_id, spec=json.encode(spec).decode())
+
+
+def mark_changed(connection: Connection, run_id: int) -> None:
+    """Put the findings of a run out of date. Its row stays locked until the transaction ends."""
+    update_run(connection, run_id, version=runs.c.version + 1)
+
+
+def lock_row(connection: Connection, run_id: int) -> RunRecord:
+    """Lock the run's row until the transaction ends, and give it as it is now."""
+    connection.execute(select(runs.c.id).filter_by(id=run_id).with_for_update(key_share=True))
+    if not (found := all_runs(connection, runs.c.id == run_id)):
+        raise StoppedError("The run was deleted meanwhile.")
+    return found[0]
 
 
 def reopen(connection: Connection, run_id: int, reason: str = ANY_REASON) -> None:
@@ -181,7 +167,7 @@ def reopen(connection: Connection, run_id: int, reason: str = ANY_REASON) -> Non
             return column.is_not(None)
         return column.endswith(reason, autoescape=True)  # A row's reason starts with its step.
 
-    options = lock_row(connection, run_id)
+    options = lock_row(connection, run_id).options
     pending = {"status": "pending", "reason": None, "detail": None}
     in_run = select(items.c.id).where(items.c.run_id == run_id, items.c.status != "scored")
     failed = matches(claims.c.reason) & claims.c.explanation_id.in_(in_run)
@@ -199,6 +185,7 @@ def reopen(connection: Connection, run_id: int, reason: str = ANY_REASON) -> Non
 
 def start_over(connection: Connection, run_id: int) -> None:
     """Make every item and unit of a run pending, since its design has changed."""
+    mark_changed(connection, run_id)
     in_run = select(items.c.id).filter_by(run_id=run_id)
     connection.execute(delete(explanations).where(explanations.c.item_id.in_(in_run)))
     connection.execute(delete(failures).filter_by(run_id=run_id))

@@ -64,7 +64,7 @@ runs = Table(
     _id(),
     Column("name", Text, nullable=False, unique=True),
     _need("created_at"),
-    _need("design"),  # JSON of method.design.Design
+    _need("spec"),  # JSON of store.spec.RunSpec
     _need("judge_model"),
     _need("options"),  # JSON of store.runs.RunOptions
     # Set aside for calls in flight, and for calls that may have been billed without a reply.
@@ -75,6 +75,7 @@ runs = Table(
     # "score" for a run. Any other task here has the row to itself, for its own lock and costs.
     Column("task", Text, nullable=False, server_default="score"),
     *_maybe(Id, "parent_id"),  # the run that such a task is about
+    Column("version", Id, nullable=False, server_default="0"),
 )
 
 # The units of work of every task but scoring, whose units are `items`.
@@ -97,6 +98,7 @@ sources = Table(
     _need("key"),
     _need("name"),
     *_maybe(Text, "digest", "cells"),
+    Column("options", Text, nullable=False, server_default="{}"),  # JSON of ReadOptions
     UniqueConstraint("run_id", "key"),
 )
 
@@ -228,6 +230,7 @@ rules = Table(
     _call(),
     _need("hedged", Integer),
     _need("text"),
+    *_maybe(Integer, "names_compound"),
 )
 
 negations = Table(
@@ -410,4 +413,18 @@ findings = Table(
     _part_of("run_id", "runs.id", primary_key=True),
     Column("kind", Text, primary_key=True),
     _need("result"),
+    # The version of the run that it was computed from. NULL for what the user gave, such as a map.
+    *_maybe(Id, "version"),
+    *_maybe(Text, "others"),  # JSON: the version of each other run that it read, by id
+)
+
+# The labelled set that `evidence` was last given for a run.
+reference_items = Table(
+    "reference_items",
+    metadata,
+    _part_of("run_id", "runs.id", primary_key=True),
+    Column("position", Integer, primary_key=True),
+    _need("item_id"),
+    *_maybe(Text, "formula", "description", "label", "extra"),
+    *_maybe(Double, "score"),
 )

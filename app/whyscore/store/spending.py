@@ -103,7 +103,7 @@ def set_aside(connection: Connection, run_id: int) -> float:
 
 def free(connection: Connection, run_id: int) -> float:
     """Dollars under the ceiling that nobody has spent or set aside. Locks the run's row."""
-    if (ceiling := lock_row(connection, run_id).max_cost) is None:
+    if (ceiling := lock_row(connection, run_id).spec.max_cost) is None:
         return float("inf")
     return ceiling - spent(connection, run_id) - set_aside(connection, run_id)
 

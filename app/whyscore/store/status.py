@@ -11,7 +11,6 @@ from whyscore.store import units
 from whyscore.store.batches import Batch, batches_of
 from whyscore.store.database import Database
 from whyscore.store.runs import (
-    SCORE,
     RunRecord,
     children_of,
     get_run,
@@ -171,7 +170,7 @@ def run_status(
         input_tokens=sum(row.input_tokens for row in paid),
         output_tokens=sum(row.output_tokens for row in paid),
         cost_usd=main.cost_usd,
-        max_cost=run.options.max_cost,
+        max_cost=run.spec.max_cost,
         model=run.design.endpoint("extract").model,
         judge_model=run.design.endpoint("check").model,
         judge=run.design.method.judge,
@@ -182,13 +181,12 @@ def run_status(
         set_aside_usd=set_aside(connection, run.id),
         counts=found,
         warnings=[
-            *filter(None, [run.options.control_notice]),
-            *run.options.warnings,
+            *filter(None, [run.spec.control_notice]),
             *_warnings(found),
         ],
         task=run.task,
         terms=run.design.method.recipe.terms.as_dict(),
-        control_of=run.options.control_of,
+        control_of=run.spec.control_of,
         tasks=others + [line(child, child.task) for child in children_of(connection, run.id)],
     )
 
@@ -212,8 +210,6 @@ def _warnings(counts: ScoreCounts) -> Iterator[str]:
 def _state(
     run: RunRecord, task: str, counts: dict[str, int], is_running: Callable[[str], bool]
 ) -> State:
-    if task != SCORE and not any(counts.values()):  # A database of format 0001 has no units.
-        return "stopped" if run.stop_message else "finished"
     if not counts["pending"]:
         return "finished"
     if task not in run.options.tasks:

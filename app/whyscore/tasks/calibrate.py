@@ -37,7 +37,7 @@ def assessment(connection: Connection, account: runs.RunRecord) -> dict[str, Any
     beliefs = [row.result for row in rows if row.result]
     bounds = [belief.one_sided for belief in beliefs]
     return assess(labels, [belief.p for belief in beliefs], bounds) | {
-        "file": account.options.file,
+        "file": account.spec.file,
         "judge_model": account.design.endpoint("check").model,
         "one_sided": sum(bounds),
         "unscored": dict(Counter(row.reason for row in rows if row.reason)),
@@ -65,30 +65,28 @@ def keep(connection: Connection, account: runs.RunRecord, **more: Any) -> dict[s
     if parent and judge_key(parent.design) == judge:
         owner, kind = parent.id, "calibration"
     earlier = findings.load_finding(connection, owner, kind)
-    if earlier and not earlier["reason"] and "raters" not in earlier:  # database format 0001
-        _add_to_history(connection, owner, earlier | {"raters": []}, None, None)
     if not result["reason"]:
         content = whole["file"], whole["raters"], whole["statements"]
-        _add_to_history(connection, owner, result, content, bulk.now())
+        _add_to_history(connection, owner, result, content)
     # A result without figures replaces none, and a map stays while p_calibrated comes from it.
     newest = earlier if earlier and result["reason"] else result
-    fitted = findings.load_map(connection, owner)
+    fitted = findings.load_finding(connection, owner, findings.MAP)
     findings.save_finding(connection, owner, kind, newest | {"map": fitted})
     return whole | {"calibrations": history(connection, owner)}
 
 
 def _add_to_history(
-    connection: Connection, owner: int, result: dict[str, Any], content: Any, time: str | None
+    connection: Connection, owner: int, result: dict[str, Any], content: Any
 ) -> None:
     """The same content again is the same calibration, unless it is fitted to another map."""
     entry = {key: result[key] for key in _KEPT}
     digest = hashlib.sha256(json.encode(content)).hexdigest()[:16]
-    kept = findings.load_findings(connection, owner, findings.KEPT)
+    kept = [each.result for each in findings.findings_like(connection, owner, findings.KEPT)]
     alike = [each for each in kept if each["content"] == digest]
     if any(entry["map"] in (None, each["map"]) for each in alike):
         return
     number = next((each["number"] for each in alike if not each["map"]), len(kept) + 1)
-    entry |= {"number": number, "created_at": time, "content": digest}
+    entry |= {"number": number, "created_at": bulk.now(), "content": digest}
     findings.save_finding(connection, owner, f"{findings.KEPT} {number}", entry)
 
 

@@ -10,8 +10,8 @@ from whyscore.analysis.layout import Result
 from whyscore.analysis.stats import intervals
 from whyscore.analysis.study import Study, records
 from whyscore.method.evidence.rule_parts import split_rule
-from whyscore.store.evidence import EVIDENCE, digest_of
-from whyscore.store.findings import load_finding
+from whyscore.store.evidence import EVIDENCE
+from whyscore.store.findings import finding_of
 
 _LISTED = 10
 _PREMISES = """
@@ -29,9 +29,9 @@ def claims_with_evidence(study: Study) -> pd.DataFrame:
 
 
 def analyze(study: Study) -> Result | None:
-    if not (stored := load_finding(study.connection, study.run.id, EVIDENCE)):
+    if not (finding := finding_of(study.connection, study.run.id, EVIDENCE)):
         return None
-    claims = claims_with_evidence(study)
+    stored, claims = finding.result, claims_with_evidence(study)
     mapped, unmapped = claims[claims.condition.notna()], claims[claims.condition.isna()]
     mapped = mapped.assign(helps=(mapped.holds == 1) == (mapped.direction == "easier"))
     conditions = {row["condition"]: row for row in stored["conditions"]}
@@ -45,12 +45,11 @@ def analyze(study: Study) -> Result | None:
     false = mapped[mapped.premise == "false"]
     false = false.assign(name=false.formula.fillna(false.item_id))
     moves = {name: row["predictor"] or {} for name, row in conditions.items()}
-    changed = stored.pop("digest") != digest_of(study.connection, study.run.id)
     return (
         study.heading()
         | stored
         | {
-            "stale": changed or len(claims) < len(study.claims),
+            "stale": not finding.is_current,
             "coverage": {
                 "claims": len(study.claims),
                 "mapped": len(mapped),

@@ -13,6 +13,7 @@ from whyscore.analysis import plots
 from whyscore.analysis.layout import Grid, Layout, Result, bounds_sentence, marked, notices
 from whyscore.analysis.registry import ANALYSES
 from whyscore.analysis.report import methods
+from whyscore.analysis.report.page_words import without_commands
 from whyscore.analysis.study import load_study
 from whyscore.method.terms import Terms
 from whyscore.store.status import run_status
@@ -48,7 +49,7 @@ def build_report(connection: Connection, run: str | None) -> tuple[str, dict[str
         if result:
             drawn |= plots.draw_all(own, result, study)
         # The run's notices are given once, at the top of the page.
-        layout = module.lay_out(result) if result else [not_run]
+        layout = without_commands(module.lay_out(result)) if result else [not_run]
         sections[terms.reword(entry.section)] = [
             part for part in layout if part not in notices(heading)
         ]

@@ -3,26 +3,30 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import msgspec
+from sqlalchemy import Connection
 
 from whyscore.analysis.evidence import findings as described
 from whyscore.analysis.stats.effects import Evidence, weigh
 from whyscore.analysis.study import load_study
 from whyscore.api.evidence import rule_map
 from whyscore.api.evidence.measuring import Conditions, Population, progress_bar, read_reference
-from whyscore.api.tasks import WHEN_QUEUED
 from whyscore.engine.estimate import Estimate
-from whyscore.errors import UsageError
+from whyscore.errors import BusyError, UsageError
+from whyscore.exports.sheets import check_sheet
 from whyscore.inputs.files import warn
 from whyscore.inputs.rule_maps import read_map, read_toml, rule_key
 from whyscore.method.evidence.conditions import Mapped
+from whyscore.runs.tasks import WHEN_QUEUED, refuse_if_queued
 from whyscore.settings.fields import Settings
 from whyscore.store import evidence, findings, runs
 from whyscore.store.database import Database
-from whyscore.wording import count
+from whyscore.tasks.mapping import MAPPING
+from whyscore.wording import count, storable
 
 _ONE = re.compile(r"(?<=[A-Za-z])1(?=[A-Z]|$)")  # so that B1F3 is shown as BF3
 _SAMPLED = "they were sampled by prediction and label"
@@ -35,19 +39,38 @@ def gather(
     conditions: Path | None,
     map: Path | None,
     export_map: Path | None,
+    no_reference: bool,
 ) -> Estimate | str | None:
-    """Every file is read and checked before a call is paid for."""
-    database = Database(settings.db).open()
+    """Hold the run's lock throughout, so that the findings are those of the rows that were read."""
+    if reference and no_reference:
+        raise UsageError("Choose one of --reference and --no-reference.")
+    with (database := Database(settings.db).open()).read() as connection:
+        name = runs.get_run(connection, settings.run).name
+    with nullcontext() if settings.dry_run else database.lock(name):
+        files = None if no_reference else reference
+        return _gather(database, settings.but(run=name), files, conditions, map, export_map)
+
+
+def _gather(
+    database: Database,
+    settings: Settings,
+    reference: list[Path] | None,
+    conditions: Path | None,
+    map: Path | None,
+    export_map: Path | None,
+) -> Estimate | str | None:
+    """Read and check every file before a call is paid for. An empty `reference` is the last one."""
     with database.read() as connection:
         run = runs.get_run(connection, settings.run)
         parsed = findings.load_finding(connection, run.id, evidence.CONDITIONS)
         kept = findings.load_finding(connection, run.id, evidence.RULE_MAP) or {}
-        earlier = findings.load_finding(connection, run.id, evidence.EVIDENCE)
+        names, labelled = _last_reference(connection, run) if reference == [] else ([], [])
         claims = evidence.rules_of(connection, run.id)
         items = list(evidence.facts_of(connection, run.id))
-        digest = evidence.digest_of(connection, run.id)
-        study = None if reference else load_study(connection, run.name)
-    if run.options.control_of:  # Its predictions were turned around, so its scores mean nothing.
+        study = None if reference or names else load_study(connection, run.name)
+    if run.options.tasks != [MAPPING.name]:
+        refuse_if_queued(database, run)
+    if run.spec.control_of:  # Its predictions were turned around, so its scores mean nothing.
         items = [item._replace(score=None) for item in items]
     if not claims:
         raise UsageError(f"The run {run.name!r} has no rule yet. Score it first.")
@@ -55,29 +78,33 @@ def gather(
     parsed = read_toml(conditions) if conditions else parsed
     known = Conditions(parsed, str(conditions), recipe.terms)
     users = _users_map(msgspec.convert(kept, _UsersMap), map, settings.encoding, known, rules)
+    # The map that was just read is kept in the run, and comes back in the export.
+    overwrite = settings.overwrite or bool(
+        map and export_map and map.resolve() == export_map.resolve()
+    )
     if export_map:
-        rule_map.check_export(export_map, map)
-    own = tested = Population(items, known)
+        check_sheet(export_map, overwrite)
     if reference:
-        tested = Population(read_reference(reference, settings, recipe), known)
-    elif earlier and (files := earlier["reference"]):
-        warn(
-            f"The stored findings were tested on {files[0]}{' and more' * (len(files) > 1)}. With "
-            "no --reference, a test on the run's own items takes their place."
-        )
-
-    if not settings.dry_run and (conditions or map):
+        names = [storable(path.name) for path in reference]
+        labelled = read_reference(reference, settings, recipe)
+    own = Population(items, known)
+    tested = Population(labelled, known) if names else own
+    if not settings.dry_run:
         with database.write() as connection:
             findings.save_finding(connection, run.id, evidence.RULE_MAP, users)
             if parsed:
                 findings.save_finding(connection, run.id, evidence.CONDITIONS, parsed)
+            if reference != []:
+                findings.save_finding(connection, run.id, evidence.REFERENCE, {"files": names})
+                evidence.save_reference(connection, run.id, labelled)
+
     entries = rule_map.map_rules(database, run.id, rules, users, known, settings)
     if isinstance(entries, Estimate):
         return entries
     if entries is None:
         return f"The rules are queued for `whyscore worker`. {WHEN_QUEUED}"
     if export_map:
-        rule_map.export_map(export_map, rules, entries)
+        rule_map.export_map(export_map, rules, entries, overwrite)
 
     with progress_bar("Computing conditions", quiet=settings.quiet) as progress:
         sample, columns, problems = tested.measure(progress)
@@ -85,25 +112,40 @@ def gather(
         weighed = weigh(sample, columns, progress=progress)
         if study and study.is_sampled:
             _withhold(weighed)
-        names = [_name(item, known) for item in tested.items]
+        shown = [_name(item, known) for item in tested.items]
         titles = {name: known.title(name) for name in columns}
-        result = described.describe(sample, columns, weighed, titles, names)
+        result = described.describe(sample, columns, weighed, titles, shown)
     if study and study.is_sampled:
         result["ratio"] = None
     result |= {
-        "digest": digest,
         "not_representative": study and (_SAMPLED if study.is_sampled else study.why_not_random()),
         "chemistry": bool(known.catalogue),
-        "reference": [path.name for path in reference],
+        "reference": names,
         "unreadable": described.unreadable(
-            [*own.unreadable_formulas(), *problems] if reference else problems
+            [*own.unreadable_formulas(), *problems] if names else problems
         ),
     }
     rows = _premises(own, claims, entries, weighed)
     with database.write() as connection:
+        if runs.lock_row(connection, run.id).version != run.version:
+            raise BusyError(f"The run {run.name!r} changed while it was tested. Try again.")
         evidence.save(connection, run.id, rows, result["conditions"])
-        findings.save_finding(connection, run.id, evidence.EVIDENCE, result)
+        findings.save_finding(connection, run.id, evidence.EVIDENCE, result, run)
     return None
+
+
+def _last_reference(
+    connection: Connection, run: runs.RunRecord
+) -> tuple[list[str], list[evidence.Facts]]:
+    """Give the names of its files, and its rows. A run that was exported has only the names."""
+    names = (findings.load_finding(connection, run.id, evidence.REFERENCE) or {}).get("files", [])
+    if not (rows := evidence.load_reference(connection, run.id)) and names:
+        raise UsageError(
+            f"The run was tested on {names[0]}{' and more' * (len(names) > 1)}, which this "
+            "database does not hold. Give that with --reference, or test on the run's own items "
+            "with --no-reference."
+        )
+    return names, rows
 
 
 def _withhold(weighed: Mapping[str, Evidence]) -> None:

@@ -7,18 +7,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from whyscore.api.evidence.measuring import Conditions
-from whyscore.api.tasks import run_task
 from whyscore.engine.estimate import Estimate
-from whyscore.errors import UsageError
-from whyscore.exports.files import replacing
-from whyscore.exports.sheets import WRITERS
+from whyscore.exports.sheets import save_sheet
 from whyscore.inputs.rule_maps import COLUMNS, rule_key
 from whyscore.log import log
 from whyscore.method.evidence.conditions import Mapped
+from whyscore.runs.tasks import run_task
 from whyscore.settings.fields import Settings
 from whyscore.store import units
 from whyscore.store.database import Database
-from whyscore.store.queries import Table
 from whyscore.tasks.mapping import MAPPING, Answer, Rule
 from whyscore.wording import count
 
@@ -57,7 +54,7 @@ def map_rules(
         with database.write() as connection:
             units.replace(connection, run_id, MAPPING.name, {})
         return found
-    if isinstance(status := run_task(MAPPING, asked, settings), Estimate):
+    if isinstance(status := run_task(MAPPING, asked, settings, locked=database), Estimate):
         return status
     with database.read() as connection:
         rows = units.results(connection, run_id, MAPPING.name, Rule, Answer).values()
@@ -69,25 +66,15 @@ def map_rules(
     return found
 
 
-def check_export(path: Path, read_map: Path | None) -> None:
-    """Before anything is paid for."""
-    if path.suffix.lower() not in WRITERS:
-        raise UsageError(f"{path}: --export-map writes {' or '.join(WRITERS)}.")
-    if not path.parent.is_dir():
-        raise UsageError(f"Cannot write {path}: there is no folder {path.parent}.")
-    if path.exists() and not (read_map and path.samefile(read_map)):
-        raise UsageError(f"{path} exists, and may hold corrections. Pick another name.")
-
-
-def export_map(path: Path, rules: Counter[str], entries: Mapping[str, Entry]) -> None:
+def export_map(
+    path: Path, rules: Counter[str], entries: Mapping[str, Entry], overwrite: bool
+) -> None:
     """The commonest rules come first. Rules that a spreadsheet could confuse share a row."""
     rows: dict[str, list[object]] = {}
     for rule, claims in rules.most_common():
         mapped, by, reason = entries[rule]
         cells = (mapped.condition, int(mapped.holds), mapped.direction) if mapped else [None] * 3
         rows.setdefault(rule_key(rule), [rule, *cells, claims, by, reason])
-    table = Table([*COLUMNS, "claims", "mapped_by", "reason"], iter(rows.values()))
-    with replacing(path) as draft:
-        WRITERS[path.suffix.lower()](draft, table)
+    save_sheet(path, [*COLUMNS, "claims", "mapped_by", "reason"], rows.values(), overwrite)
     message = f"Wrote {count(len(rows), 'rule')} to {path}. Correct it, and give it to --map."
     log.info("wrote", message=message)

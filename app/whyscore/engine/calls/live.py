@@ -24,7 +24,7 @@ class LiveCalls:
         self._run, self._session, self._progress = context.run, context.session, context.progress
         dispatcher, stop_signal = context.dispatcher, context.stop_signal
         self._dispatcher, self._stop_signal = dispatcher, stop_signal
-        self.budget = None if context.run.options.max_cost is None else Budget(context)
+        self.budget = None if context.run.spec.max_cost is None else Budget(context)
         self._billing = Billing(context, batch=False)
         self._hold: GroupedQuery[float, None] = GroupedQuery(
             context.background,

@@ -26,7 +26,7 @@ class Billing:
         """What to set aside for a call."""
         if price := self._price(request):
             return price.at_most(request)
-        if self._run.options.max_cost is not None:
+        if self._run.spec.max_cost is not None:
             raise StoppedError(price_needed(self._run.design.endpoint(request.step).model))
         return 0.0
 
@@ -44,7 +44,7 @@ class Billing:
 
     def _price(self, request: Request) -> Price | None:
         if (kind := (request.step, request.decision)) not in self._prices:
-            endpoint, given = self._run.design.endpoint(request.step), self._run.options.prices
+            endpoint, given = self._run.design.endpoint(request.step), self._run.spec.prices
             price = price_of(endpoint, given, batch=self._batch, decision=request.decision)
             self._prices[kind] = price
         return self._prices[kind]
@@ -60,13 +60,13 @@ async def ceiling_reached(context: Context, lease: float = 0.0) -> StoppedError:
     run = context.run
     aside = await context.session.read(spending.set_aside, run.id) - lease
     why = ""
-    if aside > (run.options.max_cost or 0.0) / 100 + 1e-9:
+    if aside > (run.spec.max_cost or 0.0) / 100 + 1e-9:
         why = f"It has set aside {dollars(aside)} for calls that may have been billed. "
     return StoppedError(
-        f"The next call could take the run past --max-cost {run.options.max_cost:g}. {why}"
+        f"The next call could take the run past --max-cost {run.spec.max_cost:g}. {why}"
         "To go on, resume with a higher --max-cost.",
         code="ceiling",
-        max_cost=run.options.max_cost,
+        max_cost=run.spec.max_cost,
         set_aside_usd=aside,
     )
 
@@ -88,13 +88,13 @@ class Budget:
         self._turn = anyio.Lock(fast_acquire=True)
         self._settled = asyncio.Event()
         # The total cost and number of calls so far, starting with one of typical size.
-        price = price_of(context.run.design.endpoint("extract"), context.run.options.prices)
+        price = price_of(context.run.design.endpoint("extract"), context.run.spec.prices)
         self._costs, self._counted = price.of(_USUAL_CALL) if price else 0.0, 1
 
     @property
     def items_in_reach(self) -> float:
         """How many units the remaining money would finish. More would be left half done."""
-        left = (self._run.options.max_cost or 0.0) - self._progress.cost_usd
+        left = (self._run.spec.max_cost or 0.0) - self._progress.cost_usd
         each = self._costs / self._counted * (self._progress.replies_per_item or _USUAL_CALLS)
         return max(left // each, 1) if each else math.inf
 

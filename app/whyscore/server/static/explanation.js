@@ -120,6 +120,7 @@ function claimCard(claim, scored, noun) {
     claim.consistency,
     above > 0 && claim.p_true === scored[0].p_true && "weakest",
     claim.hedged === 1 && "hedged",
+    claim.names_compound === 1 && "particular",
     claim.sampled === 1 && "sampled",
     claim.status === "pending" && "pending",
   ];
@@ -137,6 +138,7 @@ function claimCard(claim, scored, noun) {
     evidence(claim.evidence, noun),
     consistency(claim),
     claim.hedged === 1 && quiet(define("hedged")),
+    claim.names_compound === 1 && quiet(define("particular")),
     claim.sampled === 1 && quiet(define("sampled")),
     problem(claim),
     rawTokens(claim),

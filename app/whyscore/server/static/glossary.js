@@ -11,6 +11,7 @@ const MEANINGS = {
   contradictory: "the judge believes both the rule and its negation",
   neither: "the judge believes neither the rule nor its negation",
   hedged: "the rule has a word such as “may”, which makes it easier to believe",
+  particular: "the rule names its own compound, so it is no general rule",
   sampled: "the belief is the share of several replies that said true",
   bound: "marked ~. The judge listed one answer only, so it is that sure or surer",
   rank: "the place of a rule in its explanation, where 1 is the most believed",

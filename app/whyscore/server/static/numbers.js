@@ -45,3 +45,17 @@ export function probability(p) {
  */
 export const between = (span, show) =>
   span ? [...new Set([show(span.low), show(span.high)])].join(" to ") : "unknown";
+
+/**
+ * Dollars as someone typed them, or null for nothing. A number box would read 0,50 as 50.
+ * @param {string} typed
+ */
+export function amountOf(typed) {
+  const text = typed.replace("$", "").trim();
+  if (!text) return null;
+  if (/^[1-9]\d{0,2},\d{3}$/.test(text))
+    throw new Error(`“${text}” can be read in two ways. Write it without a comma.`);
+  if (!/^(\d+[.,]?\d*|[.,]\d+)(e-\d+)?$/.test(text))
+    throw new Error("“Spend at most” takes an amount such as 5 or 0.50.");
+  return Number(text.replace(",", "."));
+}

@@ -1,6 +1,7 @@
 // Starting a run. This is no <form>, so Enter in a box does nothing: only Start spends.
 
-import { count, dollars, whole } from "./numbers.js";
+import { consentBoxes } from "./consent.js";
+import { amountOf, dollars, whole } from "./numbers.js";
 import { action, choice, errorBox, field, fill, h, redraw } from "./parts.js";
 import { estimateOf, firstExplanation, firstRows, isWithin } from "./preview.js";
 import { api, runPath } from "./requests.js";
@@ -22,15 +23,9 @@ function settingsPanel(ceiling) {
   const inputs = {
     name: h("input"),
     sample: h("input", { size: 16, placeholder: "all" }),
-    max_cost: h("input", {
-      type: "number",
-      min: 0,
-      max: ceiling,
-      step: "any",
-      placeholder: ceiling ?? "no ceiling",
-    }),
+    max_cost: h("input", { inputmode: "decimal", size: 10, placeholder: ceiling ?? "no ceiling" }),
     matched: choice(null, { "": "at random", true: "matched to label P on score" }),
-    seed: h("input", { type: "number", min: 0, placeholder: "0" }),
+    seed: h("input", { inputmode: "numeric", size: 10, placeholder: "0" }),
     encoding: h("input", { size: 10, placeholder: "automatic" }),
   };
   const panel = h(
@@ -84,8 +79,7 @@ export function starter(limits, pilot) {
   const content = h("div", { class: "stack" });
   const estimate = h("div", { class: "stack", "aria-live": "polite" });
   const reading = h("span", { class: "quiet", role: "status" });
-  const agreed = h("input", { type: "checkbox" });
-  const removal = h("label", { class: "agree", hidden: true });
+  const consents = consentBoxes(changed);
   /** @type {Source | null} */
   let source = null;
   /** @type {Record<string, string>} The header that the user gave each role. "" is none. */
@@ -99,13 +93,11 @@ export function starter(limits, pilot) {
     const body = new FormData();
     for (const file of source?.files ?? []) body.append("file", file);
     for (const [name, input] of source?.single ? [] : Object.entries(inputs)) {
-      // A number box gives no value for text that is no number, which would mean no ceiling.
-      if (input.validity.badInput)
-        throw new Error(`“${input.labels?.[0].firstChild?.textContent}” takes a number.`);
-      if (input.value.trim()) body.append(name, input.value.trim());
+      const value = name === "max_cost" ? amountOf(input.value) : input.value.trim() || null;
+      if (value != null) body.append(name, String(value));
     }
     for (const pair of Object.entries(chosen)) body.append("column", pair.join("="));
-    for (const [name, value] of Object.entries({ free_name: true, ...more }))
+    for (const [name, value] of Object.entries({ free_name: true, ...consents.fields(), ...more }))
       body.append(name, String(value));
     return api("/runs", { method: "POST", body }).catch((failure) => {
       throw Object.assign(failure, { message: reworded(failure, limits) });
@@ -150,12 +142,7 @@ export function starter(limits, pilot) {
     error.textContent = isRefused ? answer.message : "";
     fill(estimate, seen && estimateOf(seen));
     inputs.name.placeholder = seen?.run ?? "";
-    const removed = seen?.changes.removed ?? 0;
-    const text = removed
-      ? `Remove ${count(removed, "row")} from “${seen.run}”, with their scores`
-      : "";
-    if (text !== removal.textContent) agreed.checked = false;
-    fill(removal, agreed, text).hidden = !removed;
+    if (seen) consents.draw(seen);
   }
 
   async function preview() {
@@ -182,7 +169,7 @@ export function starter(limits, pilot) {
     if (!(given?.single && source?.single)) {
       seen = undefined;
       for (const part of [content, estimate, error]) fill(part);
-      removal.hidden = true;
+      consents.clear();
     }
     source = given;
     chosen = { ...pilot?.pilot.column };
@@ -202,16 +189,12 @@ export function starter(limits, pilot) {
     if (!source || !seen || isStale) return;
     if (!before || !isWithin(seen, before))
       throw new Error("Check the new estimate, and press Start again.");
-    const { removed } = seen.changes;
-    if (removed && !agreed.checked)
-      throw new Error(
-        `To remove ${count(removed, "row")}, tick the box. To keep them, choose another “Run name”.`,
-      );
+    consents.check();
     const sent = source;
     reading.textContent = sent.single ? "Scoring…" : "Starting…";
     const asked = sent.single
       ? api("/score", { json: sent.single })
-      : send({ yes: "true", most_removed: removed });
+      : send({ yes: "true", most_removed: seen.changes.removed });
     const started = await asked.catch(async (failure) => {
       await preview(); // The run may have changed meanwhile.
       throw failure;
@@ -230,7 +213,7 @@ export function starter(limits, pilot) {
     content,
     panel,
     estimate,
-    removal,
+    consents.element,
     error,
     h("div", { class: "row" }, button, reading),
   );

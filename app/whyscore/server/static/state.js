@@ -1,6 +1,8 @@
 // A run's state, and its controls.
+
+import { editing } from "./editing.js";
 import { follow, isLive, stateBadge, stateOf, titleOf, UNKNOWN } from "./following.js";
-import { dollars, duration, whole } from "./numbers.js";
+import { amountOf, dollars, duration, whole } from "./numbers.js";
 import { action, errorBox, field, figures, fill, h } from "./parts.js";
 import { api } from "./requests.js";
 import { link } from "./router.js";
@@ -120,16 +122,13 @@ export function runState(run, signal) {
   let [isPausing, storedCeiling] = [false, ""];
 
   const ceiling = h("input", {
-    type: "number",
-    min: 0,
-    step: "any",
-    max: run.status.server_max_cost,
+    inputmode: "decimal",
+    size: 10,
     placeholder: run.status.server_max_cost ?? "no ceiling",
   });
   async function saveCeiling() {
-    if (!ceiling.reportValidity()) throw new Error("Check the amount under “Spend at most”.");
     if (ceiling.value === storedCeiling) return;
-    const max_cost = ceiling.value ? Number(ceiling.value) : null;
+    const max_cost = amountOf(ceiling.value);
     await api(`${run.path}/ceiling`, { json: { max_cost } });
     await refresh();
   }
@@ -184,6 +183,8 @@ export function runState(run, signal) {
     "Retry failed",
   );
 
+  const editor = editing(run, error);
+
   function draw(latest) {
     const live = isLive(latest);
     const status = { ...latest, pausing: live && (latest.pausing || isPausing) };
@@ -192,6 +193,7 @@ export function runState(run, signal) {
     drawProgress(status, progressView(status, timeLeft(status)));
     drawPilot([status.pilot, status.items, live], pilotNotice(status, !live));
     pauser.hidden = !live;
+    editor.hidden = live;
     resumer.hidden = live || status.state === "finished";
     retry.hidden = live || !status.failed;
     ceilingForm.hidden = resumer.hidden && retry.hidden;
@@ -231,5 +233,6 @@ export function runState(run, signal) {
     pilot,
     progress,
     ceilingForm,
+    editor,
   );
 }

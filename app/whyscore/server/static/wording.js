@@ -26,6 +26,7 @@ const PHRASES = [
   [/To go ahead, add --yes, or a ceiling with --max-cost USD\./, ""],
   [/, or add the text with --join FILE/, ""],
   [/, as in --encoding (\w+) or --encoding (\w+)/, " under “Encoding”, as in $1 or $2"],
+  [/ To have a model write what is missing, add --write-explanations\./, ""],
   [/needs --sample N/, "needs a size under “Pilot”"],
   [/ \(--cif-timeout\)/, ""],
   [/or add (--keep-going)/, "or press $1"],

@@ -73,7 +73,10 @@ function otherRunField(run) {
 
 function referenceField() {
   const picker = h("input", { type: "file", name: "reference" });
-  return field("A larger labelled set to test against (if none, the run’s own items)", picker);
+  return field(
+    "A larger labelled set to test against (if none, the last one, or else the run’s own items)",
+    picker,
+  );
 }
 
 /** @param {Run} run */

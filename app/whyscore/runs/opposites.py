@@ -17,7 +17,7 @@ def control_of(
 ) -> str | None:
     """The run of which the planned one is a control. Refuses to mix real and reversed items."""
     base = like or existing
-    name = base.options.control_of if base else None
+    name = base.spec.control_of if base else None
     if settings.opposite and like:
         _check_opposable(database, like)
         name = like.name
@@ -27,14 +27,14 @@ def control_of(
         raise UsageError(f"A control takes no input. Its items are those of the run {name!r}.")
     if name and settings.is_flag("matched"):
         raise UsageError("--matched needs prediction scores, and a control has none.")
-    if existing and (stored := existing.options.control_of) != name:
+    if existing and (stored := existing.spec.control_of) != name:
         what = f"a control of {stored!r}" if stored else "no control"
         raise UsageError(f"The run {existing.name!r} is {what}. Name another with --run.")
     return name
 
 
 def _check_opposable(database: Database, run: RunRecord) -> None:
-    if first := run.options.control_of:
+    if first := run.spec.control_of:
         raise UsageError(f"{run.name!r} is the opposite of {first!r}. Leave out --opposite.")
     with database.read() as connection:
         if not can_be_opposed(connection, run.id):

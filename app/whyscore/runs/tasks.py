@@ -6,14 +6,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from msgspec import json
+from msgspec.structs import replace
 
-from whyscore.api.importing import Import
-from whyscore.api.planning import Plan, find_run, name_from
 from whyscore.engine.estimate import Estimate
 from whyscore.errors import BusyError
 from whyscore.inputs.staging import StagingTable
 from whyscore.log import log
 from whyscore.method.design import Design
+from whyscore.runs.importing import Import
+from whyscore.runs.plan import Plan, find_run, name_from
 from whyscore.settings import designs
 from whyscore.settings.fields import Settings
 from whyscore.store import runs, status
@@ -43,13 +44,15 @@ def run_task(
     inputs: Mapping[str, Input],
     settings: Settings,
     account: Account | None = None,
+    locked: Database | None = None,
 ) -> Estimate | status.RunStatus:
     """Make `inputs` the task's units, each under its key, and work on those that are pending.
 
     They belong to the run that `settings` names, or the only one, unless an account is given.
     Gives the estimate for --dry-run, and otherwise the status. Raises if the work stops early.
+    A caller that holds the run's lock gives its database as `locked`.
     """
-    database = Database(settings.db)
+    database = locked or Database(settings.db)
     designs.refuse_conflicts(settings, database)
     if database.exists() or not account:
         database.open()
@@ -59,24 +62,23 @@ def run_task(
         with database.read() as connection:
             name = runs.get_run(connection, settings.run).name
     with ExitStack() as stack:
-        if not settings.dry_run:
+        if not (settings.dry_run or locked):
             stack.enter_context(database.lock(name))
         run = find_run(database, name, must=False)
-        if run and run.state == "queued" and run.options.tasks != [task.name]:
-            _refuse_if_queued(status.statuses(database, name)[0])
+        if run and run.options.tasks != [task.name]:
+            refuse_if_queued(database, run)
         design = account.design if account else designs.design_of(database, settings, run, None)
-        options = designs.options_for(settings, design, run or (account and account.after), None)
-        options.tasks = [task.name]
+        spec = designs.spec_for(settings, design, run, account and account.after)
+        options = replace(run.options if run else runs.RunOptions(), tasks=[task.name])
         designs.check_batches(database, settings, design, run)
         imports = Import(database, settings, stack.enter_context(closing(StagingTable())))
-        planned = Plan(database, settings, name, design, options, run, None, imports)
+        planned = Plan(database, settings, name, spec, options, run, None, imports)
         planned.wanted = {key: json.encode(given).decode() for key, given in inputs.items()}
         if account:
-            options.note_inputs([account.file])
-            options.file = name_from(account.file) + account.file.suffix
+            spec.file = name_from(account.file) + account.file.suffix
             planned.columns = {"task": task.name, "parent_id": account.parent_id}
         if settings.dry_run:
-            return planned.estimate
+            return planned.preview
         if work := planned.begin():
             work.wait()
             if work.interrupted or work.error:
@@ -86,7 +88,7 @@ def run_task(
     return status.statuses(database, name)[0]
 
 
-def _refuse_if_queued(now: status.RunStatus) -> None:
-    """Starting one task would drop the workers' jobs for the others."""
-    if now.state == "queued":
-        raise BusyError(f"Workers are working on the run {now.run!r}. Wait until it has finished.")
+def refuse_if_queued(database: Database, run: runs.RunRecord) -> None:
+    """Workers hold no lock on their run, so the lock alone does not show that it is at rest."""
+    if run.state == "queued" and status.statuses(database, run.name)[0].state == "queued":
+        raise BusyError(f"Workers are working on the run {run.name!r}. Wait until it has finished.")

@@ -5,9 +5,9 @@ from contextlib import suppress
 
 import anyio
 
-from whyscore.api import notebook
 from whyscore.engine.progress import RunProgress
 from whyscore.log import log, style
+from whyscore.runs import notebook
 from whyscore.wording import count, dollars, duration
 
 _LINE_SECONDS = 10

@@ -6,14 +6,14 @@ from concurrent.futures import wait
 import anyio
 from anyio.from_thread import start_blocking_portal
 
-from whyscore.api.keys import access_for
-from whyscore.api.progress_display import show_progress
 from whyscore.engine.limits.dispatcher import Limits, open_dispatcher
 from whyscore.engine.progress import RunProgress
 from whyscore.engine.runner import Mode, open_runner
 from whyscore.engine.stop_signal import StopSignal, first_of
 from whyscore.errors import StoppedError
 from whyscore.log import log
+from whyscore.runs.keys import access_for
+from whyscore.runs.progress_display import show_progress
 from whyscore.settings.fields import Settings
 from whyscore.signals import FINISHING
 from whyscore.store.database import Database

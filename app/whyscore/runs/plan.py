@@ -1,6 +1,5 @@
 """Everything before the first call: the run's name, design and items, and what they will cost."""
 
-import sys
 import uuid
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,13 +11,10 @@ from typing import Any, TypeVar
 
 import anyio
 from msgspec import json
+from msgspec.structs import replace
 from sqlalchemy import Connection
 
-from whyscore.api.importing import Import, Rows
-from whyscore.api.opposites import control_of
-from whyscore.api.running import LocalRun, limits_of
-from whyscore.api.structures import describe_structures
-from whyscore.api.unused_prose import unused_prose_columns
+from whyscore import consent
 from whyscore.engine.context import RetryState, load_retry_state
 from whyscore.engine.estimate import ROUGH_SAMPLE, SAMPLE, Estimate, estimate, sample_of
 from whyscore.engine.runner import Mode
@@ -27,63 +23,23 @@ from whyscore.inputs.files import stem_of
 from whyscore.inputs.staging import StagingTable
 from whyscore.log import log, printable
 from whyscore.method.design import Design, differences
-from whyscore.settings.designs import (
-    check_batches,
-    design_of,
-    introduce,
-    options_for,
-    refuse_conflicts,
-)
+from whyscore.runs import keys, questions
+from whyscore.runs.changes import Changes
+from whyscore.runs.importing import Import, Rows
+from whyscore.runs.opposites import control_of
+from whyscore.runs.running import LocalRun, limits_of
+from whyscore.settings import designs
 from whyscore.settings.fields import Settings
 from whyscore.store import batches, calls, runs, served, spending, units
 from whyscore.store.database import Database
-from whyscore.store.items import Changes
+from whyscore.store.previews import previewed
 from whyscore.store.runs import ANY_REASON, SCORE, RunOptions, RunRecord
+from whyscore.store.spec import RunSpec
 from whyscore.tasks import TASKS
 from whyscore.tasks.unit_task import UnitTask
-from whyscore.wording import between, count, dollars, hours, storable
-
-# The command line gets `Estimate` here, since it imports api alone.
-__all__ = ["Estimate", "Plan", "plan"]
+from whyscore.wording import count, flag_name, storable
 
 LARGE_RUN = 2000  # uncached calls
-
-
-def estimate_line(estimate: Estimate, *, batch: bool = False) -> str:
-    cost = estimate.batch_cost_usd if batch else estimate.cost_usd
-    time = "up to a day for each round" if batch else hours(estimate.hours)
-    return (
-        f"This takes {between(estimate.calls)} new calls for {count(estimate.items, 'item')}: "
-        f"{between(cost, dollars) if cost else dollars(None)}, and {time}."
-    )
-
-
-def unapproved(estimate: Estimate, *, batch: bool = False) -> ApprovalError:
-    line = estimate_line(estimate, batch=batch)
-    advice = "To go ahead, add --yes, or a ceiling with --max-cost USD."
-    return ApprovalError(f"{line} {advice}", summary=line, estimate=estimate.as_dict())
-
-
-def approve(estimate: Estimate, *, approved: bool, batch: bool = False) -> None:
-    line = estimate_line(estimate, batch=batch)
-    if approved:
-        log.info("estimate", message=line)
-    elif not _has_terminal():
-        raise unapproved(estimate, batch=batch)
-    else:
-        _ask(line)
-
-
-def _has_terminal() -> bool:
-    return bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
-
-
-def _ask(line: str) -> None:
-    print(f"{line}\nGo ahead? [y/N] ", end="", file=sys.stderr, flush=True)
-    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-        raise ApprovalError("Nothing was imported or sent.")
-
-
 T = TypeVar("T")
 
 
@@ -94,7 +50,7 @@ class Plan:
     database: Database
     settings: Settings
     name: str
-    design: Design
+    spec: RunSpec
     options: RunOptions
     existing: RunRecord | None
     like: RunRecord | None
@@ -106,19 +62,46 @@ class Plan:
 
     @property
     def is_approved(self) -> bool:
-        return self.settings.yes or self.settings.offline or self.options.max_cost is not None
+        return self.settings.yes or self.settings.offline or self.spec.max_cost is not None
 
     @property
     def _starts_over(self) -> bool:
-        return bool(self.existing and differences(self.existing.design, self.design))
+        return bool(self.existing and differences(self.existing.design, self.spec.design))
 
     @cached_property
     def estimate(self) -> Estimate:
-        found = _in_own_loop(self._estimate)
-        found.warnings += self.options.warnings if SCORE in self.options.tasks else []
-        return found
+        return _in_own_loop(partial(self._estimate, self.spec.design))
 
-    async def _estimate(self) -> Estimate:
+    @property
+    def preview(self) -> Estimate:
+        """The estimate for a dry run, with what the real one would ask."""
+        return replace(self.estimate, warnings=[str(each) for each in self.questions])
+
+    @cached_property
+    def questions(self) -> list[ApprovalError]:
+        """What the user must agree to, apart from the cost of a large run."""
+        settings, found = self.settings, list(questions.about_items(self.imports, self.name))
+        if settings.offline:
+            return found
+        unknown = [] if settings.queue else list(keys.about_servers(settings, self.spec.design))
+        if unknown and self.estimate.expected_calls:
+            found += unknown
+        return found if settings.yes else [*found, *self._paying_again()]
+
+    def _paying_again(self) -> Iterator[ApprovalError]:
+        """Ask if the cache has a new run's calls under the name of another server."""
+        design = self.spec.design
+        if (self.existing and not self._starts_over) or not self.database.exists():
+            return
+        with self.database.read() as connection:
+            stored = [run.design for run in reversed(runs.all_runs(connection, deleted=True))]
+        for old, new, setting in designs.other_names(design, stored):
+            moved = _in_own_loop(partial(self._estimate, designs.renamed(design, new, old)))
+            if (saved := moved.cached_calls - self.estimate.cached_calls) > 0:
+                yield questions.about_paying_again(saved, old, new, flag_name(setting))
+                return
+
+    async def _estimate(self, design: Design) -> Estimate:
         settings, run = self.settings, self.existing
         again = settings.retry_failed or self._starts_over
         with self.database.read_if_present() as connection:
@@ -133,10 +116,10 @@ class Plan:
             tasks = self.options.tasks
             return await estimate(
                 [(TASKS[t], *sample_of(self._to_do(connection, t, statuses), size)) for t in tasks],
-                self.design,
+                design,
                 retry_state=retry_state,
                 connection=connection,
-                prices=self.options.prices,
+                prices=self.spec.prices,
                 limits=limits_of(settings),
             )
 
@@ -167,13 +150,18 @@ class Plan:
 
     def begin(self) -> LocalRun | None:
         """Ask for approval and apply the plan. Gives the work to wait for, or None if queued."""
-        told = [n for run in (self.existing, self.like) if run for n in run.options.prose_columns]
-        is_news = self.wanted is None and set(self.options.prose_columns) - set(told)
-        # Where nobody can be asked, the warning has to do.
-        if is_news and not (self.settings.yes or self.settings.offline) and _has_terminal():
-            _ask("A model will write the explanations, and those will be scored.")
+        for each in self.questions:
+            consent.ask(each)
+            if url := each.facts.get("url"):
+                keys.remember_servers(self.settings, url)
+            if each.code == "unused_prose":
+                self.imports.let_model_write()
         if self.is_large:
-            approve(self.estimate, approved=self.is_approved, batch=self.settings.batch)
+            cost = questions.about_cost(self.estimate, batch=self.settings.batch)
+            if self.is_approved:
+                log.info("estimate", message=cost.facts["summary"])
+            else:
+                consent.ask(cost)
         mode = self.mode  # before the import, which the estimate must not see
         if not self.settings.queue:
             return LocalRun(self.database, self.apply(), self.settings, mode)
@@ -189,16 +177,17 @@ class Plan:
 
     def apply(self, state: str | None = None) -> RunRecord:
         """In one transaction, so that an import is all or nothing."""
+        keys.remember_servers(self.settings)
         self.database.open(create=True, journal=self.settings.journal)
         with self.database.write() as connection:
-            run = runs.save_run(connection, self.name, self.design, self.options)
+            run = runs.save_run(connection, self.name, self.spec, self.options)
             if self._starts_over:
                 runs.start_over(connection, run.id)
-            spending.price_unpriced(connection, run.id, self.options.prices)
+            spending.price_unpriced(connection, run.id, self.spec.prices)
             batches.give_up(connection, run.id, self.settings.give_up_batch)
             if self.settings.accept_served_model:
                 served.accept(connection, run.id)
-            changes = self.imports.apply(connection, run)
+            self.imports.apply(connection, run)
             if self.like and self.settings.offline:
                 calls.copy_failures(connection, self.like.id, run.id)
             if self.settings.retry_failed:
@@ -208,7 +197,7 @@ class Plan:
             if self.wanted is not None:
                 units.replace(connection, run.id, task := self.options.tasks[0], self.wanted)
                 TASKS[task].save(connection, run, [])  # It concludes, if no unit is pending.
-        _tell_changes(self.name, changes)
+        _tell_changes(self.name, self.imports.changes)
         return run
 
 
@@ -217,9 +206,11 @@ def plan(
     inputs: Sequence[Path], rows: Rows | None, settings: Settings, *, uploaded: bool = False
 ) -> Iterator[Plan]:
     """Holds the run's lock while it is open, unless it is a dry run."""
-    database = Database(settings.db)
-    refuse_conflicts(settings, database)
     with ExitStack() as stack:
+        database = Database(settings.db)
+        designs.refuse_conflicts(settings, database)
+        if settings.dry_run:
+            database = stack.enter_context(previewed(database))
         imports = Import(database, settings, stack.enter_context(closing(StagingTable())), uploaded)
         has_input = bool(inputs) or rows is not None
         if not has_input or settings.like or database.exists():
@@ -246,31 +237,29 @@ def plan(
             if run and run.task != SCORE:
                 raise UsageError(f"{run.name!r} is the name of a {run.task} task. Use another.")
         opposed = control_of(database, settings, existing, like, has_input=has_input)
-        design = design_of(database, settings, existing, like)
-        options = options_for(settings, design, existing, like)
-        options.control_of = opposed
-        options.tasks = _tasks_of(database, existing) if existing else [SCORE]
-        check_batches(database, settings, design, existing)
+        design = designs.design_of(database, settings, existing, like)
+        spec = replace(designs.spec_for(settings, design, existing, like), control_of=opposed)
+        tasks = _tasks_of(database, existing) if existing else [SCORE]
+        options = replace(existing.options if existing else RunOptions(), tasks=tasks)
+        designs.check_batches(database, settings, design, existing)
         if not imports.stage.sources:
             imports.read(inputs, rows, existing, like)
-        paid = [run.id for run in (existing, like) if run]
-        describe_structures(imports.stage, database, settings, paid)
-        options.note_inputs(imports.joins)
-        options.prose_columns = unused_prose_columns(database, imports.stage, existing)
-        for message in options.warnings:
-            log.warning("unused_prose", message=message)
-        introduce(settings, design, is_new=not existing and not like)
-        yield Plan(database, settings, name, design, options, existing, like, imports)
+        elif existing:
+            imports.match((), existing)
+        imports.complete(existing, like)
+        designs.introduce(settings, design, is_new=not existing and not like)
+        yield Plan(database, settings, name, spec, options, existing, like, imports)
 
 
 def _tell_changes(run: str, changes: Changes) -> None:
-    kinds = {
-        "added": changes.added,
-        "edited, to be scored again": changes.edited,
-        "removed (the calls stay cached)": changes.removed,
+    words = {
+        "added": "added",
+        "edited": "edited, to be scored again",
+        "removed": "removed (the calls stay cached)",
     }
-    if told := [f"{count(n, 'item')} {what}" for what, n in kinds.items() if n]:
-        log.info("imported", message=f"Run {run}: {'; '.join(told)}.", **vars(changes))
+    counts = changes.counts()
+    if told := [f"{count(n, 'item')} {words[kind]}" for kind, n in counts.items() if n]:
+        log.info("imported", message=f"Run {run}: {'; '.join(told)}.", **counts)
 
 
 def _in_own_loop(work: Callable[[], Awaitable[T]]) -> T:
@@ -294,8 +283,6 @@ def _tasks_of(database: Database, run: RunRecord) -> list[str]:
     """`score` and `resume` finish all that was begun in a run."""
     with database.read() as connection:
         begun = units.tasks_of(connection, run.id)
-    if run.task != SCORE and not begun:  # A database of format 0001 has no statements.
-        raise UsageError(f"To finish {run.name!r}, give its `whyscore {run.task}` command again.")
     return [name for name in TASKS if name in (run.task, *begun)]
 
 
