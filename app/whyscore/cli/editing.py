@@ -9,8 +9,10 @@ from whyscore.cli.reading import open_run
 
 
 @click.group()
-def runs() -> None:
+@options.settings()
+def runs(**flags: Any) -> None:
     """Rename or delete a run. `status` lists them."""
+    click.get_current_context().default_map = {"rename": flags, "delete": flags}
 
 
 @runs.command()
