@@ -131,7 +131,7 @@ def test_from_rules_to_verdicts_and_everywhere_that_they_are_shown(salts, study,
         in Path("report.html").read_text()
     )
 
-    again = run.evidence()
+    again = run.evidence(no_reference=True)
     assert len(scored.asked) == 6
     assert set(again.tables["principles"].verdict) == {"too_few"}  # on its own four items
 
@@ -139,7 +139,6 @@ def test_from_rules_to_verdicts_and_everywhere_that_they_are_shown(salts, study,
 def test_a_users_map_survives_a_spreadsheet_wins_and_is_kept(salts, study, scored):
     salts()
     assert study.cli("evidence", "--export-map", "map.csv").code == 0
-    assert "may hold corrections" in study.cli("evidence", "--export-map", "map.csv").err
     with Path("map.csv").open(encoding="utf-8-sig") as file:
         rows = {row["rule"]: row for row in csv.DictReader(file)}
     assert [rows[BALANCE][key] for key in ("condition", "holds")] == ["charge_balanced", "0"]

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit, logit
 
 from whyscore.analysis.layout import Result, interval
-from whyscore.analysis.study import AGGREGATES, Study
+from whyscore.analysis.study import Study
 from whyscore.errors import UsageError
 from whyscore.store.findings import MAP, load_finding
 
@@ -34,20 +34,13 @@ def use_calibrated(study: Study) -> None:
             "Label more rules, and fit again.",
             code="weak_map",
         )
-    claims = study.claims[study.claims.pk.isin(study.scored.pk)]
-    x = log_odds(claims.p_true)
-    p = pd.Series(expit(fitted["slope"] * x + fitted["intercept"]), claims.pk)
-    each, logs = p.groupby(level=0), np.log(p).groupby(level=0)
-    aggregates = {
-        "mean_p": each.mean(),
-        "min_p": each.min(),
-        "product_p": each.prod(),
-        "geomean_p": np.exp(logs.mean()),
-        "all_true_low": (each.sum() - (each.size() - 1)).clip(0, each.min()),
-    }
-    for name in AGGREGATES:
-        study.items[name] = study.items.pk.map(aggregates[name]).astype(float)
-    study.calibrated = _about_map(fitted, x, p.to_numpy())
+
+    def mapped(p: pd.Series) -> pd.Series:
+        return pd.Series(expit(fitted["slope"] * log_odds(p) + fitted["intercept"]), p.index)
+
+    beliefs = study.claims.p_true[study.claims.pk.isin(study.scored.pk)]
+    study.aggregate(mapped)
+    study.calibrated = _about_map(fitted, log_odds(beliefs), mapped(beliefs).to_numpy())
 
 
 def _about_map(fitted: Result, x: NDArray[np.float64], p: NDArray[np.float64]) -> Result:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from whyscore.analysis.layout import Grid, Result, fixed, interval, marked, p_value
+from whyscore.analysis.layout import Grid, Result, fixed, interval, leeway_sentence, marked, p_value
 from whyscore.analysis.study import Study, records
 from whyscore.method.terms import Terms
 from whyscore.wording import count, probability
@@ -39,7 +39,7 @@ def sentence(candidates: Result, terms: Terms) -> str:
         f"Ranking {which} by their reasons is {verdict}: among predicted {p}, mean belief "
         f"{shown} the labels beyond the prediction score. Label {p} ({test['n_p']:,}) minus {u} "
         f"({test['n_u']:,}) is {effect}, with a corrected p of {p_value(test['p_holm'])}. The "
-        "ranks come from one draw."
+        f"ranks come from one draw.{leeway_sentence(test)}"
     )
 
 

@@ -11,6 +11,7 @@ from whyscore.analysis.layout import (
     Layout,
     Result,
     interval,
+    leeway_sentence,
     marked,
     notices,
     terms_of,
@@ -18,7 +19,7 @@ from whyscore.analysis.layout import (
 )
 from whyscore.analysis.pairing import pair_items, pairing_sentence
 from whyscore.analysis.predictors import compare_predictors, lay_out_predictors
-from whyscore.analysis.stats import intervals
+from whyscore.analysis.stats import bounds, intervals
 from whyscore.analysis.stats.reliability import reliability
 from whyscore.analysis.study import Study, load_study
 from whyscore.errors import UsageError
@@ -76,8 +77,10 @@ def _items(pairs: pd.DataFrame, *, of_control: bool) -> Result:
 
 def _difference(pairs: pd.DataFrame) -> Result:
     found = intervals.mean_difference(pairs.mean_p_b - pairs.mean_p_a, 1)
-    bounds = int((pairs.one_sided_a + pairs.one_sided_b).sum())
-    return {"difference": found.pop("value"), **found, "one_sided": bounds}
+    found = {"difference": found.pop("value"), **found}
+    found["one_sided"] = int((pairs.one_sided_a + pairs.one_sided_b).sum())
+    down, up = pairs.mean_p_down_b + pairs.mean_p_up_a, pairs.mean_p_up_b + pairs.mean_p_down_a
+    return bounds.of_mean(found, down, up)
 
 
 def _is_another_draw(a: Study, b: Study) -> bool:
@@ -107,7 +110,7 @@ def headline(found: Result) -> str:
         return f"No item is scored in both {a} and {b}."
     return (
         f"Over {count(items['n'], 'item')} scored in both, mean belief in {b} minus that in {a} is "
-        f"{_shown(items)}."
+        f"{_shown(items)}.{leeway_sentence(items)}"
     )
 
 

@@ -4,7 +4,9 @@ from collections import Counter
 from functools import partial
 from statistics import fmean
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from whyscore.analysis import plots
 from whyscore.analysis.layout import (
@@ -12,13 +14,14 @@ from whyscore.analysis.layout import (
     Layout,
     Result,
     interval,
+    leeway_sentence,
     marked,
     notices,
     terms_of,
     unweighted,
 )
+from whyscore.analysis.stats import bounds, intervals
 from whyscore.analysis.stats import controls as stats
-from whyscore.analysis.stats import intervals
 from whyscore.analysis.study import Study
 from whyscore.method.controls import TASK, SampledRule, Variants
 from whyscore.method.design import differences
@@ -67,7 +70,7 @@ def analyze(study: Study) -> Result | None:
         "placebo": None,
         "paraphrase": None,
         "opposite": opposites,
-        "rules": [{k: v for k, v in row.items() if k != "pk"} for row in rows],
+        "rules": [{k: v for k, v in row.items() if k not in ("pk", "room")} for row in rows],
     }
     by_condition = pd.DataFrame([_by_condition(u.result) for u in sampled if u.result], dtype=float)
     for name, compare in (
@@ -81,7 +84,15 @@ def analyze(study: Study) -> Result | None:
                 "left_out": {reason: n for reason, n in left_out.most_common() if reason},
                 "one_sided": sum(row["one_sided"] for row in rows if not row[f"no_{name}"]),
             }
+    if sampled:
+        room = np.array([row["room"] for row in rows if not row["no_placebo"]]).reshape(-1, 2)
+        result["placebo"] = bounds.of_mean(result["placebo"], *room.T)
     return result | {"sentence": sentence(result)}
+
+
+def _room(p: float, one_sided: bool) -> NDArray[np.float64]:
+    """Give how far a belief could move down, and up."""
+    return np.array([p * (p < 0.5), (1 - p) * (p >= 0.5)]) * one_sided
 
 
 def _by_condition(found: Variants) -> dict[str, float]:
@@ -96,9 +107,11 @@ def _row(claim: Result, rule: SampledRule, found: Variants) -> Result:
         no_placebo: str | None = _NO_PLACEBO[rule.placebos]
     else:
         no_placebo = None if placebos else found.placebos[0].reason
-    bounds = [belief.one_sided for belief in (*placebos, paraphrase) if belief]
+    are_bounds = [belief.one_sided for belief in (*placebos, paraphrase) if belief]
+    theirs = (_room(each.p, each.one_sided)[::-1] / len(placebos) for each in placebos)
     return {
         "pk": claim["pk"],
+        "room": sum(theirs, _room(claim["p_true"], claim["one_sided"])),  # of rule minus placebo
         "item_id": claim["item_id"],
         "rule": rule.text,
         "p_true": claim["p_true"],
@@ -109,7 +122,7 @@ def _row(claim: Result, rule: SampledRule, found: Variants) -> Result:
         "paraphrase": found.paraphrase.text,
         "p_paraphrase": paraphrase.p if paraphrase else None,
         "no_paraphrase": found.paraphrase.reason,
-        "one_sided": any([claim["one_sided"], *bounds]),
+        "one_sided": any([claim["one_sided"], *are_bounds]),
     }
 
 
@@ -117,8 +130,11 @@ def _opposite(study: Study, control: RunRecord) -> Result:
     pairs = opposite_pairs(study.connection, study.run.id, control.id)
 
     def paired(*predictions: str) -> Result:
-        gaps = [pair.mean_p - pair.opposite_p for pair in pairs if pair.prediction in predictions]
-        return stats.as_difference(intervals.mean_difference(gaps, [1.0] * len(gaps)))
+        chosen = [pair for pair in pairs if pair.prediction in predictions]
+        gaps = [pair.mean_p - pair.opposite_p for pair in chosen]
+        found = stats.as_difference(intervals.mean_difference(gaps, [1.0] * len(gaps)))
+        found["one_sided"] = sum(pair.one_sided for pair in chosen)
+        return bounds.of_mean(found, [p.down for p in chosen], [p.up for p in chosen])
 
     differs = differences(study.run.design, control.design)
     if any(pair.model != pair.opposite_model for pair in pairs):
@@ -145,7 +161,7 @@ def _of_placebos(found: Result) -> str:
     said = (
         f"{_VERDICTS[found['verdict']]}: mean belief is {found['rule']['value']:.3f} in rules and "
         f"{found['placebo']['value']:.3f} in their placebos, a difference of {_difference(found)} "
-        f"over {basis}."
+        f"over {basis}.{leeway_sentence(found)}"
     )
     if found["verdict"] == "tells_apart" and (believed := found["placebos_believed"])["low"] > 0.5:
         said += f" It still believes most placebos: {interval(believed, '.0%')}."
@@ -176,7 +192,7 @@ def _of_opposite(found: Result) -> str:
             how = f"believed {'more' if found['low'] > 0 else 'less'}"
         said = (
             f"Reasons for the real prediction are {how} than reasons for its opposite: "
-            f"{_difference(found)} over {basis}."
+            f"{_difference(found)} over {basis}.{leeway_sentence(found)}"
         )
     ends = [part for part in found["by_prediction"].values() if part["low"] is not None]
     if any(part["low"] > 0 for part in ends) and any(part["high"] < 0 for part in ends):

@@ -73,6 +73,16 @@ def bounds_sentence(bounds: int, scores: int) -> str:
     )
 
 
+def leeway_sentence(figure: Result) -> str:
+    """Give what to add to a test's conclusion if its one-sided scores could change that."""
+    if not ((found := figure.get("leeway")) and found["decides"]):
+        return ""
+    return (
+        " This conclusion could change within the one-sided bounds: they allow a difference from "
+        f"{found['least']:+.3f} to {found['most']:+.3f}."
+    )
+
+
 def notices(result: Result) -> Layout:
     """What a reader must know before any figure of the run."""
     said = [result.get("control")]

@@ -12,7 +12,18 @@ from whyscore.wording import count
 
 # As an import makes it from a row's texts, with a number after it for a repeated row.
 _GENERATED = r"[0-9a-f]{16}(?:-\d+)?"
-_KEPT = ["item_id", "formula", "prediction", "label", "mean_p", "one_sided", "sampled_cell", "saw"]
+_KEPT = [
+    "item_id",
+    "formula",
+    "prediction",
+    "label",
+    "mean_p",
+    "mean_p_down",
+    "mean_p_up",
+    "one_sided",
+    "sampled_cell",
+    "saw",
+]
 
 
 def pair_items(a: Study, b: Study) -> tuple[pd.DataFrame, Result]:

@@ -1,6 +1,7 @@
 """One run as data frames, read from one snapshot."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 from sqlalchemy import Connection, text
 
 from whyscore.analysis.layout import Result
+from whyscore.analysis.stats import bounds
 from whyscore.method.steps import optional_checks
 from whyscore.method.terms import Terms
 from whyscore.store.items import sources_of
@@ -108,6 +110,23 @@ class Study:
         ]
         return "; ".join(said) or None
 
+    def aggregate(self, mapped: Callable[[pd.Series], pd.Series] | None = None) -> None:
+        """Give each aggregate its `_down` and `_up`: how far one-sided scores could move it.
+
+        With `mapped`, the aggregates become those of the beliefs that it gives.
+        """
+        claims, items = self.claims[self.claims.pk.isin(self.scored.pk)], self.items
+        claims = claims if mapped else claims[claims.pk.isin(items.pk[items.one_sided > 0])]
+        beliefs = claims.p_true, *bounds.ends(claims.p_true, claims.one_sided)
+        now, least, most = (_aggregates(mapped(p) if mapped else p, claims.pk) for p in beliefs)
+        for name in AGGREGATES:
+            if mapped:
+                items[name] = items.pk.map(now[name]).astype(float)
+            # A map may turn beliefs around.
+            moves = least[name] - now[name], most[name] - now[name]
+            for end, move in (("down", -np.minimum(*moves)), ("up", np.maximum(*moves))):
+                items[f"{name}_{end}"] = items.pk.map(move).astype(float).fillna(0)
+
     def heading(self) -> Result:
         flags = self.claims[["one_sided", "negation_one_sided"]]
         return {
@@ -166,7 +185,19 @@ def load_study(connection: Connection, name: str | None, *texts: str) -> Study:
     population |= Counter(items.sampled_cell)
     if run.spec.control_of:  # Its cells name the reversed predictions, and are no input's.
         population = Counter(items.sampled_cell)
-    return Study(connection, run, items, claims, dict(population))
+    (study := Study(connection, run, items, claims, dict(population))).aggregate()
+    return study
+
+
+def _aggregates(p: pd.Series, pks: pd.Series) -> dict[str, pd.Series]:
+    each = p.groupby(pks)
+    return {
+        "mean_p": each.mean(),
+        "min_p": each.min(),
+        "product_p": each.prod(),
+        "geomean_p": np.exp(np.log(p.clip(lower=1e-300)).groupby(pks).mean()),
+        "all_true_low": (each.sum() - (each.size() - 1)).clip(0, each.min()),
+    }
 
 
 def count_kinds(claims: pd.DataFrame) -> pd.DataFrame:

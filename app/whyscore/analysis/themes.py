@@ -15,7 +15,7 @@ from whyscore.analysis.layout import (
     terms_of,
     unweighted,
 )
-from whyscore.analysis.stats import intervals
+from whyscore.analysis.stats import bounds, intervals
 from whyscore.analysis.study import CLASSES, CONTRADICTIONS, Study, count_kinds
 from whyscore.store.findings import CODEBOOK, load_finding, load_keywords
 from whyscore.wording import count
@@ -77,7 +77,8 @@ def _beliefs(claims: pd.DataFrame, tail: float) -> Result:
         name: intervals.mean(counts[name], counts.paired, is_share=True)
         for name in (*CLASSES, *CONTRADICTIONS)
     }
-    most = intervals.mean(sums, counts.checked, wary=True, tail=tail)["high"]
+    highest = bounds.ends(claims.p_true, claims.one_sided)[1].groupby(claims.pk).sum()
+    most = intervals.mean(highest, counts.checked, wary=True, tail=tail)["high"]
     return {name: figure["value"] for name, figure in figures.items()} | {
         "claims": len(claims),
         "one_sided": int(counts.one_sided.sum()),

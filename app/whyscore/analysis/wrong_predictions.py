@@ -16,6 +16,7 @@ from whyscore.analysis.layout import (
     Result,
     fixed,
     interval,
+    leeway_sentence,
     marked,
     notices,
     number,
@@ -80,6 +81,8 @@ def _test(items: pd.DataFrame, terms: Terms, outcome: str, also: Adjustment | No
         return {"result": None, "reason": terms.reword(str(error))}
     if terms.ordinary and (items.prediction == "P").all():
         found |= {"effect": -found["effect"], "low": -found["high"], "high": -found["low"]}
+        if room := found["leeway"]:
+            room |= {"least": -room["most"], "most": -room["least"]}
     return {"result": found, "reason": None}
 
 
@@ -146,7 +149,7 @@ def _sentence(result: Result, prediction: str) -> str:
     return (
         f"{who} had {verdict} reasons: {_measure(result)} differed by {effect} (95% interval "
         f"{test['low']:+.3f} to {test['high']:+.3f}, {'corrected ' * terms.ordinary}p {shown}), "
-        f"comparing {compared}, with {like} and adjusted for claim count."
+        f"comparing {compared}, with {like} and adjusted for claim count.{leeway_sentence(test)}"
     )
 
 
@@ -185,6 +188,8 @@ def _lay_out_tests(result: Result, terms: Terms) -> Iterator[str | Grid]:
         if not (found := test["result"]):
             return [test["reason"], "-", "-", "-"]
         effect = marked(interval(found, "+.3f", "effect"), found["one_sided"])
+        if found["leeway"] and found["leeway"]["decides"]:
+            effect += ", which the bounds could change"
         return [effect, p_value(found[p]), *(f"{n:,}" for n in _counts(found, prediction, terms))]
 
     for prediction, found in _by_prediction(result).items():

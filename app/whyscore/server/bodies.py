@@ -151,6 +151,8 @@ class ItemRow(BaseModel):
     n_claims: int | None
     mean_p: float | None
     min_p: float | None
+    one_sided: int | None = Field(description="1 if a rule's score is only a bound.")
+    prediction_one_sided: int | None
 
 
 class Explanation(ItemRow, extra="allow"):

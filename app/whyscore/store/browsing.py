@@ -11,6 +11,7 @@ from whyscore.store.id_lists import Only
 from whyscore.store.schema import (
     CLAIMS_PER_ITEM,
     checks,
+    claims,
     explanations,
     items,
     predictions,
@@ -29,6 +30,11 @@ _COLUMNS: dict[str, ColumnElement[Any]] = {
     "prediction": _PREDICTION,
     "prediction_score": func.coalesce(items.c.prediction_score, predictions.c.score),
     **{name: explanations.c[name] for name in ("n_claims", "mean_p", "min_p")},
+    "prediction_one_sided": predictions.c.one_sided,
+    "one_sided": select(func.max(checks.c.one_sided))
+    .join_from(claims, checks, checks.c.claim_id == claims.c.id)
+    .where(claims.c.explanation_id == items.c.id, checks.c.subject == "rule")
+    .scalar_subquery(),
     "first_words": case((items.c.formula.is_(None), func.substr(_TEXT, 1, 80))),
 }
 
@@ -91,9 +97,9 @@ def browse(
     shown = select(items.c.id, *(each.label(name) for name, each in _COLUMNS.items()))
     rows = connection.execute(shown.select_from(_WHOLE).where(items.c.id.in_(ids)))
     by_id = {row[0]: dict(zip(_COLUMNS, row[1:], strict=True)) for row in rows}
-    claims = _claims(connection, [n for n in picked or () if n // CLAIMS_PER_ITEM in by_id])
+    listed = _claims(connection, [n for n in picked or () if n // CLAIMS_PER_ITEM in by_id])
     return Page(
-        [by_id[pk] | {"claims": claims[pk]} for pk in ids if pk in by_id],
+        [by_id[pk] | {"claims": listed[pk]} for pk in ids if pk in by_id],
         total,
         offset + limit if offset + limit < total else None,
         connection.scalar(select(themes.c.name).filter_by(run_id=run_id, number=filters.theme)),

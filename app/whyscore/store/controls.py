@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from msgspec.structs import replace
-from sqlalchemy import Connection, Row, Subquery, func, select
+from sqlalchemy import Connection, Row, Subquery, case, func, select
 
 from whyscore.method.items import Item
 from whyscore.store.items import walk
@@ -62,10 +62,19 @@ def opposite_pairs(connection: Connection, run_id: int, control_id: int) -> list
 
     def side(of: int) -> Subquery:
         columns = items.c.item_id, _ABOUT.label("about"), _PREDICTION.label("prediction")
+        p, is_bound = checks.c.p, checks.c.one_sided
+        bounds = (
+            func.avg(case((p < 0.5, p), else_=0.0) * is_bound).label("down"),
+            func.avg(case((p >= 0.5, 1 - p), else_=0.0) * is_bound).label("up"),
+            func.sum(is_bound).label("one_sided"),
+        )
+        scores = items.join(explanations).join(claims).join(rules).join(checks)
         return (
-            select(*columns, explanations.c.mean_p, explanations.c.model)
-            .select_from(items.join(explanations).outerjoin(predictions))
+            select(*columns, explanations.c.mean_p, explanations.c.model, *bounds)
+            .select_from(scores.outerjoin(predictions, predictions.c.item_id == items.c.id))
             .where(items.c.run_id == of, explanations.c.mean_p.is_not(None))
+            .where(checks.c.subject == "rule")
+            .group_by(items.c.id, explanations.c.item_id, predictions.c.item_id)
             .subquery()
         )
 
@@ -77,5 +86,9 @@ def opposite_pairs(connection: Connection, run_id: int, control_id: int) -> list
         own.c.model,
         other.c.mean_p.label("opposite_p"),
         other.c.model.label("opposite_model"),
+        # How far one-sided scores could move the first mean less the second.
+        (own.c.down + other.c.up).label("down"),
+        (own.c.up + other.c.down).label("up"),
+        (own.c.one_sided + other.c.one_sided).label("one_sided"),
     ).join_from(own, other, same & (own.c.prediction != other.c.prediction))
     return list(connection.execute(query.order_by(own.c.item_id)))

@@ -11,6 +11,7 @@ import pandas as pd
 from scipy import special
 
 from whyscore.analysis.layout import Result
+from whyscore.analysis.stats.bounds import leeway
 from whyscore.analysis.stats.intervals import student, unseen_share
 from whyscore.wording import count
 
@@ -82,10 +83,10 @@ def contrast(
         n = pairs.groupby(["stratum", "label"]).size().groupby("stratum").min().sum()
         margin, p = 2 * unseen_share(n) * abs(effect), 2 * 0.5**n
     effect, low, high = np.clip([effect, effect - margin, effect + margin], -1, 1).tolist()
-    return {
-        "effect": effect,
-        "low": low,
-        "high": high,
+    figure = {"effect": effect, "low": low, "high": high}
+    room = (pairs.get(f"{outcome}_{end}", 0.0) for end in ("down", "up"))
+    return figure | {
+        "leeway": leeway(figure, "effect", weights, *room),
         "p_value": float(p),
         "n_p": n_p,
         "n_u": n_u,

@@ -178,11 +178,11 @@ function rows({ terms }, page) {
   const body = page.items.map((item) => [
     nameCell(item),
     classes[item.prediction],
-    item.prediction_score?.toFixed(3),
+    item.prediction_score?.toFixed(3).replace(/^/, item.prediction_one_sided ? "~" : ""),
     classes[item.label],
     item.n_claims,
-    belief(item.mean_p),
-    belief(item.min_p),
+    belief(item.mean_p, item.one_sided),
+    belief(item.min_p, item.one_sided),
     [badge(item.status), " ", item.reason],
   ]);
   const turn = (offset) => go({ offset: offset || null });
