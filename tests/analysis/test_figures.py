@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -33,6 +34,12 @@ def test_figures_are_saved_in_each_format_at_the_width_asked_for(study, plant, l
     with pytest.raises(UsageError, match="'svg', 'pdf' or 'png'"):
         run.report("r.html", plots=".", format="gif")
     assert not Path("r.html").exists()
+
+
+def test_a_control_character_leaves_an_svg_whole():
+    axes = plots.intervals([("a\x1b[0m\0 <b>", 1, 0, 2)], "c\x08\uffff")
+    texts = set(ElementTree.fromstring(plots.as_svg(axes.figure)).itertext())
+    assert {"a\ufffd[0m\ufffd <b>", "c\ufffd\ufffd"} < texts
 
 
 def test_saturated_beliefs_get_an_axis_that_tells_them_apart():

@@ -1,6 +1,7 @@
 """What all figures share: the size of a journal's column, and a style that can be read in grey."""
 
 import io
+import re
 import textwrap
 import warnings
 from base64 import b64encode
@@ -47,6 +48,7 @@ _STYLE: Any = {
 }
 # Without a date, the same figure is always the same file.
 _METADATA: Any = {"svg": {"Date": None, "Creator": None}, "pdf": {"CreationDate": None}, "png": {}}
+_NOT_XML = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _NEAR_END = 0.02  # a belief this close to 0 or 1 cannot be told from it on a plain axis
 _LEAST = 1e-12  # a belief of exactly 0 or 1 has no log-odds, and is drawn this far from it
 
@@ -177,6 +179,8 @@ def render(figure: Figure, form: str, width: float = COLUMN_MM) -> bytes:
             figure.savefig(out := io.BytesIO(), format=form, dpi=600, metadata=_METADATA[form])
     finally:
         figure.set_size_inches(*usual)
+    if form == "svg":  # A label may hold a control character, for which XML has no escape.
+        return _NOT_XML.sub("\ufffd", out.getvalue().decode()).encode()
     return out.getvalue()
 
 
