@@ -23,7 +23,7 @@ ARGUMENTS = {
     "evidence": ["--conditions", EXAMPLES / "drugs_conditions.toml"],
     "controls": ["--sample", 6],
     "compare": ["drugs", "again"],
-    "calibrate": ["rules.csv"],
+    "calibrate": ["rules.csv", "--rater", "ana"],
 }
 
 

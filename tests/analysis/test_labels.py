@@ -47,14 +47,18 @@ def test_every_layout_gives_the_same_labels(study, text):
     assert (set(found.labels), len(found.labels), found.blanks) == (TWO, 3, 1)
 
 
-def test_a_rater_is_the_flag_or_else_the_file(study):
-    assert read("statement,label,negated\nA.,1,0\n").labels == [("A.", "ana", True)]
-    assert read("statement,correct\nA.,1\n", "Cy").labels == [("A.", "Cy", True)]
-    for name, label in (("ana", "P"), ("bo", "U")):
-        Path("team", name).mkdir(parents=True)
-        Path("team", name, "rules.csv").write_text(f"statement,label\nA.,{label}\n")
-    found = read_statements(Path("team"), {}).labels
-    assert found == [("A.", "ana/rules", True), ("A.", "bo/rules", False)]
+def test_a_rater_is_never_guessed(study, plant):
+    plant([{"beliefs": [0.9]}])
+    (rule,) = plant.held
+    for name, header, label in (("ana", "label", 1), ("bo", "My answer", 0)):
+        (path := Path("team", name, "rules.csv")).parent.mkdir(parents=True)
+        path.write_text(f'statement,{header}\n"{rule}",{label}\n')
+        before, done = stored(study), study.cli("calibrate", path)
+        assert (done.code, "--rater NAME" in done.err, stored(study)) == (2, True, before)
+        assert study.cli("calibrate", path, "--rater", name).code == 0
+    assert "--rater NAME" in study.cli("calibrate", "team").err
+    assert stored(study) == {(rule, "ana"): 1, (rule, "bo"): 0}
+    assert read("statement,ana,bo\nA.,1,\n").labels == [("A.", "ana", True)]
 
 
 @pytest.mark.parametrize(
@@ -80,7 +84,7 @@ def test_two_labels_from_one_rater_are_never_chosen_between(study, plant):
     done = study.cli("calibrate", "ana.csv")
     assert (done.code, "line 4: line 2 gives" in done.err, stored(study)) == (2, True, {})
     Path("ana.csv").write_text(f'rule,label\nA  b.,1\n"{b}",0\nA b.,0\n')
-    done = study.cli("calibrate", "ana.csv", "--json")
+    done = study.cli("calibrate", "ana.csv", "--rater", "ana", "--json")
     assert "line 4: line 2 gives" in done.err
     assert (done.json["n"], done.json["conflicts"]) == (1, 1)
 
@@ -112,9 +116,10 @@ def test_labels_are_kept_by_rater_and_a_later_one_replaces(study, plant, db):
     plant([{"beliefs": [0.9, 0.2]}])
     a, b = plant.held
     Path("ana.csv").write_text(f'rule,label\n"{a} ",true\n"{b}",unsure\nTrivia.,false\nOpen.,\n')
-    assert study.cli("calibrate", "ana.csv", "--dry-run").code == 0
+    assert study.cli("calibrate", "ana.csv", "--rater", "ana", "--dry-run").code == 0
     assert not stored(study)
-    assert study.cli("calibrate", "ana.csv", "--offline").code == 1  # Trivia is not in the cache.
+    # Trivia is not in the cache.
+    assert study.cli("calibrate", "ana.csv", "--rater", "ana", "--offline").code == 1
     assert stored(study) == {(a, "ana"): 1, (b, "ana"): None}
 
     Path("later.csv").write_text(f'rule,label\n"{a}",\n"{b}",false\n')
@@ -124,7 +129,7 @@ def test_labels_are_kept_by_rater_and_a_later_one_replaces(study, plant, db):
     assert stored(study) == {(a, "ana"): 1, (b, "ana"): 0, (a, "bo"): 0}
 
     Path("cy.csv").write_text(f'rule,label\n"{b}",maybe\n"{a}",?\n')
-    found = study.cli("calibrate", "cy.csv", "--json").json
+    found = study.cli("calibrate", "cy.csv", "--rater", "cy", "--json").json
     assert (found["n"], found["labels"]["tied"], found["auroc"]) == (1, 1, None)
 
 
@@ -132,7 +137,7 @@ def test_a_file_with_no_sure_label_is_stored_and_costs_nothing(study, plant, ser
     plant([{"beliefs": [0.9]}])
     (rule,), paid = plant.held, len(server.paid)
     Path("ana.csv").write_text(f'rule,label\n"{rule}",unsure\n')
-    done = study.cli("calibrate", "ana.csv")
+    done = study.cli("calibrate", "ana.csv", "--rater", "ana")
     assert (done.code, "cannot be assessed" in done.out, len(server.paid)) == (0, True, paid)
     assert stored(study) == {(rule, "ana"): None}
 
@@ -146,9 +151,9 @@ def test_all_raters_count_and_every_calibration_is_kept(study, plant, labelled):
     bo = ana ^ (np.arange(100) < 10)
     sheet.assign(label=ana).to_excel("ana.xlsx", index=False, engine="xlsxwriter")
     sheet.assign(label=bo).to_csv("bo.csv", index=False)
-    first = run.calibrate("ana.xlsx", fit=True).to_dict()
-    second = run.calibrate("bo.csv", fit=True).to_dict()
-    assert run.calibrate("bo.csv", fit=True).to_dict() == second
+    first = run.calibrate("ana.xlsx", fit=True, rater="ana").to_dict()
+    second = run.calibrate("bo.csv", fit=True, rater="bo").to_dict()
+    assert run.calibrate("bo.csv", fit=True, rater="bo").to_dict() == second
     assert len(stored(study)) == 200
     assert (first["n"], second["n"], second["map"]["raw"]["n"]) == (100, 90, 90)
     assert (second["labels"]["statements"], second["labels"]["agreement"]["value"]) == (100, 0.9)
@@ -180,6 +185,6 @@ def test_a_map_of_noise_gives_no_calibrated_finding(study, plant):
     run = plant([{"beliefs": [0.1 + n // 2 / 20]} for n in range(24)])
     rows = "".join(f'"{rule}",{n % 2}\n' for n, rule in enumerate(plant.held))
     Path("ana.csv").write_text(f"rule,label\n{rows}")
-    run.calibrate("ana.csv", fit=True)
+    run.calibrate("ana.csv", fit=True, rater="ana")
     done = study.cli("errors", "--calibrated")
     assert (done.code, "may be chance" in done.err) == (2, True)

@@ -37,8 +37,8 @@ def test_a_method_gives_its_commands_json_and_tables_of_numbers(study, plant, la
 def test_calibrate_is_a_method_with_settings(study, plant, labelled):
     run = plant(labelled[:3])
     rules = run.to_dataframe().rule
-    rows = "".join(f'"{rule}",{n % 2 == 0}\n' for n, rule in enumerate(rules))
-    Path("labels.csv").write_text(f"statement,label\n{rows}")
+    rows = "".join(f'"{rule}",{n % 2 == 0},ana\n' for n, rule in enumerate(rules))
+    Path("labels.csv").write_text(f"statement,label,rater\n{rows}")
     estimate = run.calibrate("labels.csv", dry_run=True)
     assert estimate == json.loads(study.cli("calibrate", "labels.csv", "--dry-run", "--json").out)
     assert study.cli("calibrate", "labels.csv", "--dry-run").code == 0

@@ -202,7 +202,10 @@ ANALYSES = {
                 bool, False, "", "Fit a map on the run's labelled rules, and fill p_calibrated."
             ),
             rater=_parameter(
-                str | None, None, "NAME", "Who gave the labels. Default: FILE's name."
+                str | None,
+                None,
+                "NAME",
+                "Who gave the labels. Needed for the run's own rules, unless FILE names them.",
             ),
         ),
         settings=(

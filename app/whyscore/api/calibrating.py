@@ -64,6 +64,12 @@ def calibrate(
             study = load_study(connection, run.name, "rule")
             stored = labels.load_labels(connection, run.id)
         own = {same_rule(rule): rule for rule in study.claims.rule.unique()}
+        if unnamed := labelled.unnamed & own.keys():
+            raise UsageError(
+                f"{path} labels {count(len(unnamed), 'rule')} of {run.name!r}, and names no rater. "
+                "Labels are stored by rater, so say whose they are with --rater NAME, one "
+                "person's file at a time, or in a column named rater."
+            )
         if refusal := next((e for text, e in labelled.conflicts.items() if text in own), None):
             raise refusal
         given, of_rules = _respelled(given, own)

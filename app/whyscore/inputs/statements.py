@@ -7,14 +7,15 @@ from typing import Any, NamedTuple
 
 from whyscore.errors import InputError, UsageError
 from whyscore.inputs.columns import ColumnError, Columns
-from whyscore.inputs.files import expand, read_file, stem_of, warn
+from whyscore.inputs.files import expand, read_file, warn
 from whyscore.inputs.records import Record, bad
 from whyscore.inputs.text import codec_named
-from whyscore.inputs.values import MISSING, text_of
+from whyscore.inputs.values import MISSING, refuse_error, text_of
 from whyscore.method.labels import Label, same_rater, same_rule
 from whyscore.method.placeholders import bare
 
 MOST_RATERS, _LONGEST_NAME = 200, 200
+_UNNAMED = "unnamed"  # the rater of labels that name none
 
 _NAMES = {"statement": "statement", "rule": "statement", "label": "label"}
 _NAMES |= dict.fromkeys(("rater", "annotator", "labeller", "labeler", "coder"), "rater")
@@ -32,7 +33,6 @@ _LABELS: dict[str, bool | None] = {
 _BLANK = ("", *MISSING)
 
 # These headers are compared without case, spaces, hyphens or underscores.
-_UNNAMED_LABELS = re.compile(r"labels|correct|(is)?true|truth|valid|verdict|answer|rating|t/?f")
 _NUMBERED_RATER = re.compile(r"(label|rater|annotator|expert)\W?\d+")
 _NO_RATER = re.compile(
     r"(item)?id|index|position|column\d+|unnamed.*|formula|prediction.*|hedged|negated|.*onesided"
@@ -52,12 +52,14 @@ class Labelled(NamedTuple):
     conflicts: dict[str, InputError]
     # The statement beside each true or false, in the files' order and with repeats.
     rows: list[str]
+    # Statements with a label whose rater is not named, as `same_rule` spells them.
+    unnamed: set[str]
 
 
 def read_statements(
     given: Path, chosen: Mapping[str, str], encoding: str | None = None, rater: str | None = None
 ) -> Labelled:
-    """`rater` stands in where a file names none. Without it, the file's own name does."""
+    """`rater` stands in where a file names none."""
     if rater is not None and not (rater := text_of(rater, "rater")):
         raise UsageError("--rater needs a name.")
     columns, blanks, raters = Columns(chosen, _NAMES), 0, set()
@@ -65,9 +67,7 @@ def read_statements(
     found: dict[tuple[str, str], tuple[Label, Path, int]] = {}
     for path in expand([given], warn):
         records = list(read_file(path, columns.known, warn, codec_named(encoding)))
-        folder = path.parent.relative_to(given) if given.is_dir() else Path()
-        file_name = text_of((folder / stem_of(path)).as_posix(), "rater") or "unnamed"
-        for line, label in _labels(path, records, columns, rater, file_name):
+        for line, label in _labels(path, records, columns, rater):
             if label is None:
                 blanks += 1
                 continue
@@ -89,11 +89,12 @@ def read_statements(
     if not found:
         raise bad(given, None, "no statement has a label. Write true, false or unsure beside each.")
     labels = [label for key, (label, _, _) in found.items() if key[0] not in conflicts]
-    return Labelled(labels, blanks, conflicts, rows)
+    unnamed = {statement for statement, who in found if who == _UNNAMED}
+    return Labelled(labels, blanks, conflicts, rows, unnamed)
 
 
 def _labels(
-    path: Path, records: list[Record], columns: Columns, rater: str | None, file_name: str
+    path: Path, records: list[Record], columns: Columns, rater: str | None
 ) -> Iterator[tuple[int, Label | None]]:
     """Each cell for a label, with its line. None is a blank one."""
     if not (records := [record for record in records if record.cells]):
@@ -126,7 +127,8 @@ def _labels(
         doubtful = {h for h in names if "p" not in words[h] and {*words[h]} - {"u", *_BLANK}}
 
         for (line, cells), own in zip(records, roles, strict=True):
-            statement = text_of(cells.get(own.get("statement", "")), "statement")
+            refuse_error(said := cells.get(own.get("statement", "")), "statement")
+            statement = text_of(said, "statement")
             for header, name in names.items():
                 cell = cells.get(own.get("label", "") if header == "label" else header)
                 if (word := _word(cell)) in _BLANK:
@@ -138,7 +140,7 @@ def _labels(
                 if not statement:
                     raise ColumnError("it has a label and no statement.")
                 if "rater" not in own:
-                    who = (name if len(names) > 1 else rater or name) or rater or file_name
+                    who = (name if len(names) > 1 else rater or name) or rater or _UNNAMED
                 elif not (who := text_of(cells[own["rater"]], "rater") or rater or ""):
                     raise ColumnError("it has a label and no rater. Fill it in, or give --rater.")
                 yield line, Label(statement, who.removeprefix("'"), _LABELS[word])
@@ -166,6 +168,7 @@ def _raters(path: Path, words: dict[str, list[str]]) -> dict[str, str | None]:
         and not _NO_RATER.fullmatch(bare(header))
         and sum(word in _LABELS for word in cells) > len(cells) / 2
     ]
+    waiting = [h for h in filled if not (filled[h] or h == "label" or _NO_RATER.fullmatch(bare(h)))]
     names: dict[str, str | None] = {}
     if filled.get("label") or (not alike and "label" in words):
         names["label"] = None
@@ -176,7 +179,8 @@ def _raters(path: Path, words: dict[str, list[str]]) -> dict[str, str | None]:
                 "a rater's, rename label to its rater's name too."
             )
         alike = [header for header in alike if header not in unused]
-    elif len(alike) == 1 and _UNNAMED_LABELS.fullmatch(bare(alike[0])):
+    # A lone header such as "My answer" is no name, unless other raters' columns wait beside it.
+    elif len(alike) == 1 and not (waiting or re.match(r"label[\W_]+\D", alike[0], re.IGNORECASE)):
         return {alike[0]: None}
     for header in alike:
         named = _NAMED_RATER.fullmatch(header[:_LONGEST_NAME])

@@ -1,6 +1,7 @@
 """Reading a cell as text, a label or a score. The formula NaN and the id 007 stay as written."""
 
 import math
+import re
 from datetime import date
 from decimal import Decimal
 from functools import lru_cache
@@ -13,10 +14,15 @@ from whyscore.inputs.records import MOST_CELL_CHARACTERS, MOST_NESTING, Number
 from whyscore.method.terms import spelling
 from whyscore.wording import storable
 
-_CLASSES = {
-    **dict.fromkeys(("p", "true", "yes", "1", "1.0", "1,0"), "P"),
-    **dict.fromkeys(("u", "false", "no", "0", "0.0", "0,0"), "U"),
+_SPELLINGS = {
+    "P": "p 1 true t yes y positive pos wahr vrai verdadero",
+    "U": "u 0 -1 false f no n negative neg falsch faux falso",
 }
+_CLASSES = {word: stored for stored, words in _SPELLINGS.items() for word in words.split()}
+_WHOLE = re.compile(r"\+?(-?[01])(?:\.0*|,00?)?")
+# In any language of the spreadsheet: #REF!, #DIV/0!, #NAME?, #BEZUG!, #¡VALOR!.
+_ERROR = re.compile(r"#[¡¿]?[^\W\d_a-z][^\sa-z]{1,14}[!?]|#N/[AD]|#NV|Err:5\d\d")
+_ICSD_CODE = re.compile(r"[\['\"]*(?:icsd\W?)?0*[1-9]\d*(?:\.0)?(?![\w.])", re.IGNORECASE)
 # How R, pandas and Excel write a missing number. Never applied to text.
 MISSING = ("na", "n/a", "#n/a", "nan", "null", "none")
 
@@ -36,11 +42,43 @@ def text_of(value: Any, role: str) -> str | None:
     return storable(value).replace("\r\n", "\n").replace("\r", "\n").strip() or None
 
 
+def structure_of(value: Any) -> str | None:
+    """A structure's text. One that is an object becomes JSON."""
+    if hasattr(value, "as_dict"):  # pymatgen's
+        value = value.as_dict()
+    return text_of(extra_of(value) if isinstance(value, dict) else value, "cif")
+
+
+def refuse_error(value: Any, header: str) -> None:
+    """A spreadsheet's error is neither a value nor the lack of one."""
+    if isinstance(value, str) and _ERROR.fullmatch(value.strip()):
+        raise ColumnError(
+            f"the column {header!r} holds {value.strip()}, the error of a spreadsheet's formula. "
+            "Mend the cell, or empty it."
+        )
+
+
+def is_missing(value: Any) -> bool:
+    return str(value).strip().casefold() in ("", "[]", "<na>", *MISSING)
+
+
+def is_icsd_code(value: Any) -> bool:
+    """Whether it is the code of an entry in the ICSD, or several, and not a 1 or a 0."""
+    text = str(value).strip()[:200]
+    return class_word(text) not in _CLASSES and bool(_ICSD_CODE.match(text))
+
+
+def class_word(text: str) -> str:
+    """A class as it is compared. 1.0 and +1 are 1."""
+    word = spelling(text[:100].replace("\u2212", "-"))
+    return whole[1] if (whole := _WHOLE.fullmatch(word)) else word
+
+
 def class_of(value: Any, role: str, classes: tuple[str, str] = ("P", "U")) -> str | None:
     """P or U, from the recipe's names for them or the ways that people write yes and no."""
     if (text := text_of(value, role)) is None:
         return None
-    if found := _spellings(classes).get(spelling(text[:100])):
+    if found := _spellings(classes).get(class_word(text)):
         return found
     if text.casefold() in MISSING:
         return None
@@ -55,7 +93,7 @@ def class_of(value: Any, role: str, classes: tuple[str, str] = ("P", "U")) -> st
 
 @lru_cache(maxsize=8)
 def _spellings(classes: tuple[str, str]) -> dict[str, str]:
-    own = dict(zip(map(spelling, classes), "PU", strict=True))
+    own = dict(zip(map(class_word, classes), "PU", strict=True))
     # With the classes "no" and "yes", nobody can tell which of them a 1 means.
     clashes = any(_CLASSES.get(name, stored) != stored for name, stored in own.items())
     return own if clashes else _CLASSES | own
