@@ -16,7 +16,7 @@ EXTRAS = PROJECT["optional-dependencies"]
 # The code that may use an extra. Everything else gets only the plain install.
 USERS = {
     "local": ["providers/embedded/"],
-    "cif": ["inputs/structures.py"],
+    "cif": ["inputs/crystals.py", "inputs/structures.py"],
     "chemistry": ["chemistry/"],
     "analysis": ["analysis/", "api/public.py"],
     "dev": ["api/notebook.py"],  # IPython, which it imports only inside a running kernel

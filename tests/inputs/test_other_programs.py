@@ -148,3 +148,38 @@ def test_rows_from_python_keep_their_paid_descriptions(study, server, monkeypatc
     server.reset()
     again = study.score(rows).rows("explanations")
     assert (pick(again, "description"), server.requests) == ([(old,)], [])
+
+
+@pytest.mark.parametrize(
+    ("column", "cells", "labels"),
+    [
+        ("icsd", ["", "28189", "183193,169793", "na", 52241.0], "UPPUP"),
+        ("icsd", ["", True, 0, "1"], "-PUP"),
+        ("theoretical", [True, "False", None], "UP-"),
+        ("theoretical", [5.3, 0], "--"),
+    ],
+)
+def test_labels_of_jarvis_and_the_materials_project(load, column, cells, labels):
+    rows = load(write({"id": n, "formula": "KF", column: cell} for n, cell in enumerate(cells)))
+    assert "".join(row["label"] or "-" for row in rows) == labels
+
+
+def test_matminer_s_formula_beside_its_composition(load):
+    Path("a.csv").write_text("composition,formula,structure\nK1 F1,KF,rock salt\n")
+    extra = '{"composition":"K1 F1","structure":"rock salt"}'
+    assert pick(load("a.csv"), "formula", "extra") == [("KF", extra)]
+
+
+def test_optimade(load):
+    formulas = {"chemical_formula_reduced": "FK", "chemical_formula_descriptive": "KF"}
+    entry = {"id": "a/1", "type": "structures", "attributes": formulas | {"_x_made": True}}
+    paper = {"id": "b", "type": "references", "attributes": {"title": "Salts"}}
+    meta = {"meta": {"api_version": "1.2.0"}}
+    names = [
+        write([{"data": [entry], "included": [paper]} | meta], "list.json"),
+        write([{"data": entry} | meta], "one.json"),
+        write([{"x-optimade": meta}, meta, paper, entry], "lines.jsonl"),
+    ]
+    for name in names:
+        rows = load(name, "--column", "label=_x_made", run=name)
+        assert pick(rows, "item_id", "formula", "label") == [("a/1", "KF", "P")]

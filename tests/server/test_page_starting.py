@@ -115,8 +115,8 @@ def test_formulas_and_several_files(page, shared):
 
     notes = [{"formula": "KF", "Notes": "It melts at 858 ℃ and is ionic."}]
     give(page, table("lab.csv", notes, "gbk"))
-    page.get_by_text("under “Encoding”").wait_for()
     page.get_by_label("Encoding").fill("gbk")
+    page.get_by_role("cell", name="858 ℃").wait_for()
     page.get_by_text("The column 'Notes' holds prose").wait_for()
 
     give(

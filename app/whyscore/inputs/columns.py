@@ -20,10 +20,16 @@ NAMES = {
     "explanation": ("explanation",),
     "prediction": ("prediction",),
     "prediction_score": ("prediction_score", "p(P)"),
-    "label": ("label", "answer", "icsd", "pu_label"),
-    "cif": ("cif",),
+    "label": ("label", "answer", "icsd", "pu_label", "theoretical"),
+    "cif": ("cif", "structure"),
     "model": ("model",),
 }
+# These yield to any other column for their role. A composition is no formula as people write one.
+_SECOND_CHOICES = ("composition", "icsd", "theoretical", "structure")
+_OTHER_MEANINGS = ("structure", "theoretical")
+_STRUCTURE_TEXT = re.compile(
+    r"\A\s*\{.*['\"]lattice|_cell_length_a|\n(?:direct|cartesian)\s", re.I | re.S
+)
 TEXT_ROLES = {"explanation", "description", "formula", "cif"}
 # As in Reasoning, llm_rationale, "Explanation text" and "Justification (GPT-4o)".
 _MEANS_EXPLANATION = re.compile(
@@ -73,11 +79,24 @@ class Columns:
         cells = islice(headers, MOST_COLUMNS)
         names = [bare(name) for name in cells if isinstance(name, str) and len(name) < 200]
         also = ("prompt", "customid", *map(bare, self.prompted))
-        sure = sum(name in self._chosen or name in self._names or name in also for name in names)
+        sure = sum(
+            name in self._chosen
+            or name in also
+            or (name in self._names and name not in _OTHER_MEANINGS)
+            for name in names
+        )
         return sure + any(name == "messages" or means_explanation(name) for name in names) / 2
 
     def is_chosen(self, header: str) -> bool:
         return bare(header) in self._chosen
+
+    def roles_in(self, cells: Mapping[str, Any]) -> dict[str, str]:
+        """Like `roles`, where a name that has other meanings counts only if its cell fits."""
+        headers = tuple(cells)
+        doubtful = _doubtful_among(headers)
+        if unfit := [h for h in doubtful if not (self.is_chosen(h) or _fits(h, cells))]:
+            headers = tuple(header for header in headers if header not in unfit)
+        return self.roles(headers)
 
     def roles(self, headers: tuple[str, ...]) -> dict[str, str]:
         """The header for each role that has one."""
@@ -90,13 +109,12 @@ class Columns:
 
     def _match(self, headers: tuple[str, ...]) -> dict[str, str]:
         roles: dict[str, str] = {}
-        # The Materials Project gives both, and its composition is no formula as people write one.
-        has_pretty = not {"formulapretty", "prettyformula"}.isdisjoint(map(bare, headers))
+        ranked = sorted(headers, key=_rank)
         for table in (self._chosen, self._names):
             found: dict[str, str] = {}
-            for header in headers:
+            for header in ranked:
                 role = table.get(bare(header))
-                if has_pretty and table is self._names and bare(header) == "composition":
+                if role in found and _rank(header) > _rank(found[role]):
                     continue
                 if role and role not in roles and header not in roles.values():
                     if role in found:
@@ -107,8 +125,30 @@ class Columns:
                     found[role] = header
                     if table is self._chosen:
                         self.unused.pop(role, None)
-            roles |= found
+            roles |= dict(sorted(found.items(), key=lambda pair: headers.index(pair[1])))
         return roles
+
+
+def _rank(header: str) -> int:
+    return _SECOND_CHOICES.index(name) if (name := bare(header)) in _SECOND_CHOICES else -1
+
+
+@lru_cache(maxsize=64)
+def _doubtful_among(headers: tuple[str, ...]) -> list[str]:
+    return [h for h in headers if bare(h) in ("formula", *_OTHER_MEANINGS)]
+
+
+def _fits(header: str, cells: Mapping[str, Any]) -> bool:
+    cell = cells[header]
+    match bare(header):
+        case "structure":  # and not a word, such as perovskite
+            is_given = hasattr(cell, "lattice") or _STRUCTURE_TEXT.search(str(cell))
+            return bool(is_given) and "description" not in map(bare, cells)
+        case "theoretical":  # and not a figure from theory
+            return str(cell).strip().casefold() in ("true", "false", "yes", "no")
+    # The Materials Project has given a formula as an object, beside one in text.
+    texts = (isinstance(cells.get(name), str) for name in NAMES["formula"])
+    return not (isinstance(cell, dict | list) and any(texts))
 
 
 def means_explanation(header: str) -> bool:

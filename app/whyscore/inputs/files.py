@@ -8,12 +8,13 @@ from typing import TextIO
 
 from whyscore.inputs import tables
 from whyscore.inputs.json_files import read_json
-from whyscore.inputs.records import MOST_CELL_CHARACTERS, Known, Record, bad
-from whyscore.inputs.text import WESTERN, open_text, without_garbled
+from whyscore.inputs.records import Known, Record, bad
+from whyscore.inputs.structure_files import PLAIN_NAMES, STRUCTURES, VASP_NAME, read_structures
+from whyscore.inputs.text import open_text
 from whyscore.inputs.workbooks import read_workbook
 from whyscore.log import log
 
-_TEXT = ("csv", "tsv", "txt", "json", "jsonl", "ndjson", "cif")
+_TEXT = ("csv", "tsv", "txt", "json", "jsonl", "ndjson", *STRUCTURES)
 _KINDS = (*_TEXT, "xlsx", "parquet")
 
 
@@ -25,13 +26,17 @@ def warn(message: str) -> None:
 def kind_of(path: Path) -> str | None:
     name = path.name.lower()
     kind = name.removesuffix(".gz").rpartition(".")[2]
-    return kind if kind in (_TEXT if name.endswith(".gz") else _KINDS) else None
+    if kind in (_TEXT if name.endswith(".gz") else _KINDS):
+        return kind
+    return "vasp" if VASP_NAME.fullmatch(name.removesuffix(".gz")) else None
 
 
 def stem_of(path: Path) -> str:
     if path.is_dir():
         return path.resolve().name
-    return Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem
+    path = Path(path.stem) if path.suffix.lower() == ".gz" else path
+    is_ending = path.suffix[1:].lower() in _KINDS or path.stem.upper() not in PLAIN_NAMES
+    return path.stem if is_ending else path.name  # as in POSCAR.mp-1
 
 
 def expand(inputs: Iterable[Path], note: Callable[[str], None]) -> list[Path]:
@@ -65,7 +70,7 @@ def digest_of(paths: Iterable[Path], flags: object) -> str:
     for path in paths:
         with readable(path), path.open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())
-        if kind_of(path) == "cif":  # its name is its id
+        if kind_of(path) in STRUCTURES:  # its name is its id
             digest.update(ascii(path.name).encode())
     return digest.hexdigest()[:32]
 
@@ -81,22 +86,21 @@ def read_file(
                 yield from tables.read_parquet(path)
             case _:
                 with open_text(path, encoding) as file:
-                    records = _read_text(path, file, known)
-                    if not encoding and file.encoding == WESTERN:
-                        records = without_garbled(path, records)
-                    yield from records
+                    yield from _read_text(path, file, known, note)
                     if told := _about_encoding(file.encoding, encoding):
                         note(f"{path.name}: {told}")
 
 
-def _read_text(path: Path, file: TextIO, known: Known) -> Iterator[Record]:
+def _read_text(
+    path: Path, file: TextIO, known: Known, note: Callable[[str], None]
+) -> Iterator[Record]:
     match kind_of(path):
         case "json" | "jsonl" | "ndjson":
             yield from read_json(path, file, known)
-        case "cif":
-            yield Record(1, {"id": stem_of(path), "cif": file.read(MOST_CELL_CHARACTERS + 1)})
+        case str(kind) if kind in STRUCTURES:
+            yield from read_structures(path, kind, stem_of(path), file)
         case _:
-            yield from tables.read_delimited(path, file, known)
+            yield from tables.read_delimited(path, file, known, note)
 
 
 def _about_encoding(used: str, given: str | None) -> str | None:

@@ -10,7 +10,8 @@ from whyscore.inputs import layouts
 from whyscore.inputs.columns import TEXT_ROLES, ColumnError, Columns, explanation_among
 from whyscore.inputs.files import kind_of, read_file, stem_of
 from whyscore.inputs.records import INDEX, NoRecordsError, Record
-from whyscore.method.placeholders import header_for
+from whyscore.inputs.structure_files import STRUCTURES
+from whyscore.method.placeholders import bare, header_for
 from whyscore.method.recipe import Recipe
 
 _SIDE_NAME = re.compile(
@@ -33,7 +34,7 @@ def without_side_files(
     """A file that the user named, or that is broken, is kept, so that its error is shown."""
     explicit, skipped = {path.resolve() for path in named}, []
     for path in paths:
-        if kind_of(path) == "cif" or path.resolve() in explicit:
+        if kind_of(path) in STRUCTURES or path.resolve() in explicit:
             continue
         columns = Columns(chosen, recipe=recipe)
         records = read_file(path, columns.known, lambda _: None, encoding)
@@ -77,8 +78,8 @@ def _is_input(path: Path, records: Iterator[Record], columns: Columns, joined: b
 
 def _roles_of(cells: dict[str, Any], columns: Columns) -> set[str]:
     """The roles that a record has columns for."""
-    names = tuple(name for name, value in cells.items() if not isinstance(value, dict))
-    roles = set(columns.roles(names))
+    flat = {k: v for k, v in cells.items() if not isinstance(v, dict) or bare(k) == "structure"}
+    roles = set(columns.roles_in(flat))
     if INDEX in cells and roles - {"model"}:
         roles.add("id")
-    return roles | ({"explanation"} if explanation_among(names) else set())
+    return roles | ({"explanation"} if explanation_among(tuple(flat)) else set())

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from whyscore.inputs.layouts import is_conversation
+from whyscore.inputs.optimade import from_optimade
 from whyscore.inputs.records import (
     INDEX,
     MOST_NESTING,
@@ -58,7 +59,7 @@ def _object(cursor: "_Cursor", known: Known) -> Iterator[Record]:
                 record = cursor.record(at, value)
                 if model := _model(rest):
                     record.cells.setdefault("Model", model)
-                if key not in _PLAIN_KEYS:
+                if key not in _PLAIN_KEYS and record.cells:
                     record.cells.setdefault("split", key)
                 if (index := _index_column(rest)) and _are_ids([record.cells.get(index)]):
                     record.cells[INDEX] = index
@@ -86,6 +87,9 @@ def _index_column(rest: dict[str, Any]) -> str | None:
 
 def _unfolded(whole: dict[str, Any], known: Known) -> list[dict[str, Any]]:
     """One record, unless it is a table by column or by id, as pandas also writes them."""
+    match whole:
+        case {"data": {"attributes": dict()} as entry}:  # OPTIMADE's answer for one id
+            return [entry]
     values = list(whole.values())
     if values and all(isinstance(value, list) for value in values):
         if {"columns", "data"} <= whole.keys():
@@ -186,7 +190,7 @@ class _Cursor:
         if value is not None and not isinstance(value, dict):
             cause = "expected an object with keys such as 'explanation'."
             raise NoRecordsError(*bad(self.path, line, cause).args)
-        return Record(line, value or {})
+        return Record(line, from_optimade(value or {}))
 
     def _object(self, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         if len(cells := dict(pairs)) < len(pairs):

@@ -29,7 +29,10 @@ def prompt_cells(
                 "prompt. Take it out of the recipe."
             )
     cells |= {header: roles[role] for header, role in headers.items() if role in cells}
-    return _encode(chosen(cells | texts_in(values.extra_of(extra)), names))
+    used = chosen(cells | texts_in(values.extra_of(extra)), names)
+    for name, text in used.items():
+        values.refuse_error(text, name)
+    return _encode(used)
 
 
 def unknown_column(names: tuple[str, ...], headers: Collection[str]) -> str | None:

@@ -74,7 +74,7 @@ class Reading:
     def _load_joins(self, paths: Sequence[Path]) -> None:
         for path in paths:
             reader = self._joins[str(path)] = RowReader(self.columns)
-            for line, cells in self._read(path):
+            for line, cells in reader.previewed(self._read(path)):
                 with _at(path, line):
                     if not (row := reader.read(cells)):
                         continue
@@ -110,7 +110,7 @@ class Reading:
         reader, formulas, count = RowReader(self.columns), FormulaCheck(self.columns.classes), 0
         other_name = None  # of the explanations' column
         readers, prompted = (reader, *self._joins.values()), self.columns.prompted
-        for line, cells in records:
+        for line, cells in reader.previewed(records):
             with _at(path, line):
                 if layouts.is_batch_request(cells):
                     if not self._has_answers:

@@ -2,13 +2,15 @@
 
 import hashlib
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 import msgspec
 
 from whyscore.inputs import values
-from whyscore.inputs.columns import NAMES, TEXT_ROLES, ColumnError, Columns, explanation_among
+from whyscore.inputs.columns import TEXT_ROLES, ColumnError, Columns, explanation_among
 from whyscore.inputs.layouts import (
     DETAIL,
     PROBLEM,
@@ -16,12 +18,12 @@ from whyscore.inputs.layouts import (
     from_conversation,
     is_conversation,
 )
-from whyscore.inputs.records import INDEX
+from whyscore.inputs.records import INDEX, Record
 from whyscore.method.items import Item
-from whyscore.method.placeholders import header_for
+from whyscore.method.placeholders import bare, header_for
 
 NOTHING_TO_SCORE = "nothing to score"
-_TEXTS = ("id", "formula", "description", "explanation", "cif", "model")
+_TEXTS = ("id", "formula", "description", "explanation", "model")
 _SETTING = re.compile(r"[\w/#-]+|[\d.,e+-]+", re.ASCII)
 
 
@@ -54,6 +56,7 @@ class Row(msgspec.Struct, gc=False):
         # `reasoning` also names a model's setting, with values such as true and "high".
         if not (header and all(isinstance(part, str) for part in parts)):
             return None
+        values.refuse_error(value, header)
         if not (text := values.text_of(value, "explanation")) or _SETTING.fullmatch(text):
             return None
         self.roles["explanation"] = text
@@ -104,11 +107,28 @@ class RowReader:
     roles: dict[str, str] = field(default_factory=dict)
     headers: dict[str, None] = field(default_factory=dict)
 
+    # Whether the column icsd holds codes, so that a blank in it means that none was made.
+    _has_codes: bool = False
+    # For each role, which of 0 and -1 it has used for U.
+    _noughts: dict[str, str] = field(default_factory=dict)
+
+    def previewed(self, records: Iterable[Record]) -> Iterator[Record]:
+        """The same records, after a look at the first filled cell of the column icsd."""
+        rest, seen = iter(records), []
+        for record in rest:
+            seen.append(record)
+            cells = [cell for name, cell in record.cells.items() if bare(name) == "icsd"]
+            self._has_codes = "jid" in record.cells  # JARVIS's, though it may have no code at all
+            if not cells or not values.is_missing(cells[0]):
+                self._has_codes |= any(map(values.is_icsd_code, cells))
+                break
+        return chain(seen, rest)
+
     def read(self, cells: dict[str, Any]) -> Row | None:
         """None for an empty row."""
         given = cells
         cells = from_authors(from_conversation(cells) if is_conversation(cells) else cells)
-        roles = self.columns.roles(_headers(cells))
+        roles = self.columns.roles_in(cells)
         index = cells.get(INDEX)
         if is_indexed := bool(index) and "id" not in roles and index not in roles.values():
             roles = roles | {"id": str(index)}
@@ -117,11 +137,15 @@ class RowReader:
         for role, header in roles.items():
             self.roles.setdefault(role, header if header in given else layout)
             if role in _TEXTS:
+                values.refuse_error(cells[header], header)
                 found[role] = values.text_of(cells[header], role)
+            elif role == "cif":
+                values.refuse_error(cells[header], header)
+                found[role] = values.structure_of(cells[header])
             elif role == "prediction_score":
                 found[role] = values.score_of(cells[header])
             else:
-                found[role] = values.class_of(cells[header], role, self.columns.classes)
+                found[role] = self._class_of(cells[header], role, bare(header))
         if len(self.headers) < 20 or self.columns.prompted:
             self.headers |= dict.fromkeys(name for name in given if name != INDEX)
         taken = {*roles.values(), PROBLEM, DETAIL, INDEX}
@@ -133,12 +157,16 @@ class RowReader:
         has_values = len(row.roles) > (is_indexed and "id" in row.roles)
         return row if has_values or values.extra_of(row.extra) else None
 
-
-def _headers(cells: dict[str, Any]) -> tuple[str, ...]:
-    """The column names, without a `composition` object that stands beside a formula in text."""
-    for name in ("composition", "formula"):
-        if isinstance(cells.get(name), dict | list) and any(
-            isinstance(cells.get(other), str) for other in NAMES["formula"]
-        ):
-            cells = {key: value for key, value in cells.items() if key != name}
-    return tuple(cells)
+    def _class_of(self, cell: Any, role: str, name: str) -> str | None:
+        if name == "icsd" and values.is_icsd_code(cell):
+            return "P"
+        if name == "icsd" and values.is_missing(cell):
+            return "U" if self._has_codes else None
+        found = values.class_of(cell, role, self.columns.classes)
+        word = values.class_word(values.text_of(cell, role) or "") if found == "U" else ""
+        if word in ("0", "-1") and self._noughts.setdefault(role, word) != word:
+            raise ColumnError(
+                f"the {role} is 0 in some rows and -1 in others, and there are only two classes. "
+                "Empty the cells that mean neither."
+            )
+        return {"P": "U", "U": "P"}[found] if found and name == "theoretical" else found

@@ -1,4 +1,4 @@
-"""From CIF text to a formula and a description, in worker processes with a time limit."""
+"""From a structure's text to a formula and a description, in worker processes with a time limit."""
 
 import os
 import re
@@ -11,6 +11,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from whyscore.errors import UsageError
+from whyscore.inputs.crystals import StructureError, structure_from
 
 _MOST_WORKERS = 8  # each holds about half a gigabyte
 _NUMPY_NUMBER = re.compile(r"\bnp\.(?:u?int|float)\d+\(([^()]*)\)")
@@ -30,7 +31,7 @@ def with_plain_numbers(description: str) -> str:
 
 
 def describe_all(cifs: Iterable[str], seconds: float) -> Iterator[Described]:
-    """Describe each CIF, in order. It uses loky, so that a caller's script needs no main guard."""
+    """Describe each structure, in order. With loky, a caller's script needs no main guard."""
     from loky import ProcessPoolExecutor, cpu_count
 
     # A pool of one for each thread, so that ending a slow structure ends no other.
@@ -76,20 +77,27 @@ def _start(parent: int) -> None:
 
 
 @cache
-def _tools() -> tuple[Any, Any, Any]:
-    from pymatgen.io.cif import CifParser
+def _tools() -> tuple[Any, Any]:
     from robocrys import StructureCondenser, StructureDescriber
+    from robocrys.condense.molecule import MoleculeNamer
 
-    return CifParser, StructureCondenser(), StructureDescriber(fmt="raw")
+    # With Open Babel installed, it would send each molecule to PubChem. It has no switch for that.
+    MoleculeNamer.get_name_from_molecule_graph = lambda *_: None
+    return StructureCondenser(), StructureDescriber(fmt="raw")
 
 
-def _describe(cif: str) -> Described:
-    parser, condenser, describer = _tools()
+def _describe(text: str) -> Described:
+    condenser, describer = _tools()
     try:
-        structure, *more = parser.from_str(cif).parse_structures(primitive=False)
-        if more:
-            return Described(error=f"It holds {1 + len(more)} structures. Give each its own file.")
+        structure = structure_from(text)
+        if site := next((site for site in structure if not site.is_ordered), None):
+            raise StructureError(
+                f"A site is partly occupied ({site.species_string}), and only an ordered "
+                "structure can be described. Give an ordered one, or the formula alone."
+            )
         description = describer.describe(condenser.condense_structure(structure))
         return Described(structure.composition.reduced_formula, with_plain_numbers(description))
-    except Exception as error:  # Both libraries raise all kinds on an odd structure.
-        return Described(error=f"{type(error).__name__}: {error}"[:300])
+    except StructureError as error:
+        return Described(error=str(error)[:300])
+    except Exception as error:  # The libraries raise all kinds on an odd structure.
+        return Described(error=f"It is damaged or unusual. {type(error).__name__}: {error}"[:300])

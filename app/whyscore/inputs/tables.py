@@ -1,16 +1,18 @@
 """Reading CSV, TSV and Parquet, and pairing any table's rows with its header."""
 
 import csv
+import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
 from operator import not_
 from pathlib import Path
 from typing import Any, TextIO
 
-from more_itertools import rstrip
+from more_itertools import rstrip, spy
 
+from whyscore.inputs.headers import is_data
 from whyscore.inputs.records import (
     INDEX,
     MOST_CELL_CHARACTERS,
@@ -29,23 +31,49 @@ TITLE_ROWS = 30  # rows that may stand above the header
 _HEADER_CHARACTERS = 50 * MOST_COLUMNS  # of a line, in which known names are looked for
 _PARQUET_INDEX = "__index_level_0__"  # as pandas saves an index without a name
 _NO_DELIMITER = "\x1f"
+_DELIMITERS = _NO_DELIMITER + "\t;,|"
+_COMPARED_ROWS = 10  # from which a header is told
+_SENTENCE_END = re.compile(r"[.!?。…]\W*$")
 
 
-def read_delimited(path: Path, file: TextIO, known: Known) -> Iterator[Record]:
+def read_delimited(
+    path: Path, file: TextIO, known: Known, note: Callable[[str], None]
+) -> Iterator[Record]:
     """The header and the delimiter are the line and character that give most known names."""
     csv.field_size_limit(max(csv.field_size_limit(), 2 * MOST_CELL_CHARACTERS))
     lines = _lines(path, iter(lambda: file.readline(MOST_RECORD_CHARACTERS), ""))
     top = list(islice(lines, TITLE_ROWS))
+    is_even = {delimiter: _is_even(top, delimiter) for delimiter in _DELIMITERS}
     candidates = [
-        (known(cells), -index, len(cells), delimiter)
+        (known(cells), bool(line.strip()), -index, is_even[delimiter], len(cells), delimiter)
         for index, line in enumerate(top)
-        for delimiter in _NO_DELIMITER + ",;\t|"
+        for delimiter in _DELIMITERS
         for cells in [_cells(line[:_HEADER_CHARACTERS], delimiter)]
     ]
     # A tie goes to `_NO_DELIMITER`, so that a file of one column is not split at its commas.
-    best = max(candidates, key=lambda each: each[:3], default=(0, 0, 0, ","))
-    skipped, delimiter = -best[1], best[3]
-    yield from records_of(path, _rows(path, chain(top[skipped:], lines), delimiter, skipped))
+    best = max(candidates, key=lambda each: each[:-1], default=(0, 0, 0, 0, 0, ","))
+    skipped, delimiter = -best[2], best[-1]
+    rows = _rows(path, chain(top[skipped:], lines), delimiter, skipped, known)
+    yield from records_of(path, with_header(path, rows, known, note))
+
+
+def with_header(
+    path: Path, rows: Iterable[Row], known: Known, note: Callable[[str], None]
+) -> Iterator[Row]:
+    """Puts a blank header above a first row of data, so that the columns are numbered."""
+    top, rows = spy(rows, _COMPARED_ROWS)
+    if top and is_data(top[0][1][:MOST_COLUMNS], [cells for _, cells in top[1:]], known):
+        note(f"{path.name} has no header, so its columns are named column 1, column 2 and so on.")
+        yield 0, [""] * len(top[0][1])
+    yield from rows
+
+
+def _is_even(lines: list[str], delimiter: str) -> bool:
+    """Whether most rows are as wide as the first."""
+    with suppress(csv.Error):
+        widths = [len(cells) for cells in csv.reader(lines, delimiter=delimiter) if cells]
+        return not widths or widths.count(widths[0]) > len(widths) / 2
+    return False
 
 
 def _lines(path: Path, lines: Iterable[str]) -> Iterator[str]:
@@ -61,7 +89,9 @@ def _cells(line: str, delimiter: str) -> list[str]:
     return []
 
 
-def _rows(path: Path, lines: Iterable[str], delimiter: str, skipped: int) -> Iterator[Row]:
+def _rows(
+    path: Path, lines: Iterable[str], delimiter: str, skipped: int, known: Known
+) -> Iterator[Row]:
     last = ""
 
     def tracked() -> Iterator[str]:
@@ -70,12 +100,28 @@ def _rows(path: Path, lines: Iterable[str], delimiter: str, skipped: int) -> Ite
             yield (last := line)
 
     reader = csv.reader(tracked(), delimiter=delimiter, skipinitialspace=True, strict=True)
-    start, width = skipped + 1, None
+    start, header, endings = skipped + 1, list[str](), Counter[bool]()
     try:
         for cells in reader:
-            width = width or len(cells)
-            if any(map(str.strip, cells)) and len(cells) < width and not last.endswith("\n"):
-                raise bad(path, start, f"the file is cut off after {len(cells)} of {width} cells.")
+            if header and any(map(str.strip, cells)):
+                text, width = cells[-1].strip(), len(header)
+                if len(cells) < width and not last.endswith("\n"):
+                    cause = f"the file is cut off after {len(cells)} of {width} cells."
+                    raise bad(path, start, cause)
+                if (
+                    text
+                    and not last.endswith(("\n", '"'))
+                    and _is_fragment(text, endings)
+                    and known([header[-1], f"column {width}"])
+                ):
+                    raise bad(
+                        path,
+                        start,
+                        f"the file seems cut off inside its last cell, at {text[-40:]!r}. "
+                        "If it is whole, end it with a line break.",
+                    )
+                endings[bool(_SENTENCE_END.search(text[-9:]))] += bool(text)
+            header = header or cells
             yield start, cells
             start = skipped + reader.line_num + 1
     except csv.Error as error:
@@ -86,6 +132,13 @@ def _rows(path: Path, lines: Iterable[str], delimiter: str, skipped: int) -> Ite
         else:
             cause = 'a quoted cell has text after its closing quote. Double each " inside a cell.'
         raise bad(path, start, cause) from error
+
+
+def _is_fragment(text: str, endings: Counter[bool]) -> bool:
+    """`endings` counts the cells above it that end as a sentence does, and those that do not."""
+    if _SENTENCE_END.search(text[-9:]):
+        return False
+    return endings[True] > 3 * endings[False] or text.count("(") > text.count(")")
 
 
 def read_parquet(path: Path) -> Iterator[Record]:

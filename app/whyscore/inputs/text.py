@@ -3,9 +3,8 @@
 import codecs
 import gzip
 import io
-import re
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
@@ -13,34 +12,14 @@ from typing import IO
 from chardet import MINIMUM_THRESHOLD, detect
 
 from whyscore.errors import UsageError
-from whyscore.inputs.records import Record, bad, most_unpacked, refuse_bomb
+from whyscore.inputs.records import bad, most_unpacked, refuse_bomb
 
 NAME_IT = "Name its encoding, as in --encoding gbk or --encoding cp949, or save it as UTF-8."
-WESTERN = "cp1252"
+_WINDOWS = ("cp1252", "cp1250")
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 # No other single-byte encoding is tried: a few symbols in English text cannot tell them apart.
-_ENCODINGS = (*_UNICODE, WESTERN, "gb18030", "cp949", "cp932", "euc-jp", "big5")
+_ENCODINGS = (*_UNICODE, *_WINDOWS, "gb18030", "cp949", "cp932", "euc-jp", "big5")
 _EXAMINED = 200_000_000  # bytes, since the first Å may come late
-
-# Two or more characters in a row that are neither ASCII nor quotes, dashes and the like. Or one
-# rare sign and then ASCII, since Big5's second byte may be that.
-_RUN = re.compile(r"[¡-ª¬\xad¯-º¼-ÿ€‚ƒ†‡ˆ‰ŠŒŽ˜šœžŸ]{2,}|Ã[…–—]|[¤¥¦¨][@-~]|£[\\-`]")
-_SYMBOLS = re.compile(r"[°±¹²³µ·×÷¼½¾Åº€]+")
-
-
-def without_garbled(path: Path, records: Iterable[Record]) -> Iterator[Record]:
-    """Pass records on, and raise at text that looks like another encoding read as cp1252."""
-    for record in records:
-        text = " ".join(["", *map(str, record.cells.values()), ""])
-        for run in _RUN.finditer(text):
-            start, end = run.span()
-            in_a_word = text[start - 1].isalpha() or text[end].isalpha()
-            # As in Größe and ação.
-            is_spelling = in_a_word and run[0].isalpha() and len(run[0]) <= 3
-            if not (is_spelling or _SYMBOLS.fullmatch(run[0])):
-                cause = f"{run[0][:20]!r} looks like text in another encoding. {NAME_IT}"
-                raise bad(path, record.line, cause)
-        yield record
 
 
 def codec_named(name: str | None) -> str | None:
@@ -66,7 +45,7 @@ def open_text(path: Path, given: str | None) -> Iterator[io.TextIOWrapper]:
             yield io.TextIOWrapper(raw, _encoding_of(path, given))
     except UnicodeError as error:
         cause = f"it is cut off, or not all {getattr(error, 'encoding', given)} text. {NAME_IT}"
-        raise bad(path, None, cause.replace("charmap", given or WESTERN)) from error
+        raise bad(path, None, cause.replace("charmap", given or "Windows")) from error
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise bad(path, None, f"the gzip file is cut off or damaged ({error}).") from error
 
@@ -78,7 +57,7 @@ def _encoding_of(path: Path, given: str | None) -> str:
     name = found["encoding"]
     if given and not (name or "").startswith("utf"):
         return given
-    if not name or (name not in (*_UNICODE, WESTERN) and found["confidence"] < MINIMUM_THRESHOLD):
+    if not name or (name not in (*_UNICODE, *_WINDOWS) and found["confidence"] < MINIMUM_THRESHOLD):
         raise bad(path, None, f"it is not text, or its encoding cannot be told. {NAME_IT}")
     return "utf-8" if name == "ascii" else name
 

@@ -1,5 +1,6 @@
 """Excel workbooks."""
 
+import io
 import re
 import zipfile
 import zlib
@@ -10,26 +11,31 @@ from pathlib import Path
 from xml.parsers import expat
 
 from whyscore.inputs.records import MOST_EXPANSION, Known, Record, bad, most_unpacked, refuse_bomb
-from whyscore.inputs.tables import TITLE_ROWS, records_of
+from whyscore.inputs.tables import TITLE_ROWS, records_of, with_header
 
 # A sheet may span this many cells, or ten for each that is filled if that is more.
 MOST_SPAN = 10_000_000
 _CELL = re.compile(r"\$?([A-Za-z]{1,7})\$?(\d{1,10})")
 _MOST_SHARED_TEXT = 500_000_000  # characters
+_ERROR_CELL = re.compile(rb"""(<(?:\w+:)?c\s[^<>]*\bt=["'])e(["'])""")
+# A formula that a program wrote, and that no spreadsheet has worked out yet.
+_UNCALCULATED = re.compile(rb"<c((?: [rs]=\"\w+\")*)><f[^<]*</f>(?:<v ?/>|<v></v>)?</c>")
 
 
 def read_workbook(path: Path, known: Known, note: Callable[[str], None]) -> Iterator[Record]:
-    """The one sheet that has a header."""
-    from python_calamine import CalamineError, CalamineWorkbook
+    """The one visible sheet that has a header."""
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
         _refuse_oversized(path)
-        book = CalamineWorkbook.from_path(path)
+        book = CalamineWorkbook.from_filelike(_with_errors_as_text(path))
         headers = {}
-        for name in book.sheet_names:
+        visible = SheetVisibleEnum.Visible
+        for name in (each.name for each in book.sheets_metadata if each.visible == visible):
             sheet = book.get_sheet_by_name(name)
             top = islice(sheet.iter_rows(), TITLE_ROWS) if sheet.height else ()
-            count, index = max(((known(row), -n) for n, row in enumerate(top)), default=(0, 0))
+            ranks = ((known(row), row.count("") < len(row), -n) for n, row in enumerate(top))
+            count, _, index = max(ranks, default=(0, False, 0))
             headers[name] = count, -index
         most = max(count for count, _ in headers.values())
     except (zipfile.BadZipFile, zlib.error, expat.ExpatError, ValueError, CalamineError) as error:
@@ -37,13 +43,28 @@ def read_workbook(path: Path, known: Known, note: Callable[[str], None]) -> Iter
     names = [name for name, (count, _) in headers.items() if count == most]
     if most and len(names) > 1:
         raise bad(path, None, f"the sheets {', '.join(names)} each hold a table. Keep one.")
-    if len(headers) > 1:
-        note(f"{path.name}: read the sheet {names[0]!r}.")
+    if len(book.sheet_names) > 1:
+        hidden = [repr(name) for name in book.sheet_names if name not in headers]
+        rest = f", and not the hidden {', '.join(hidden)}" * bool(hidden)
+        note(f"{path.name}: read the sheet {names[0]!r}{rest}.")
     sheet, header = book.get_sheet_by_name(names[0]), headers[names[0]][1]
     rows = islice(enumerate(sheet.iter_rows() if sheet.height else (), 1), header, None)
-    yield from records_of(
-        path, ((n, row) for n, row in rows if n == header + 1 or row.count("") < len(row))
-    )
+    filled = ((n, row) for n, row in rows if row.count("") < len(row))
+    yield from records_of(path, with_header(path, filled, known, note))
+
+
+def _with_errors_as_text(path: Path) -> io.BytesIO:
+    """A copy of the workbook, since calamine gives a cell such as #REF! as an empty one."""
+    copy = io.BytesIO()
+    with zipfile.ZipFile(path) as archive, zipfile.ZipFile(copy, "w") as changed:
+        for name in dict.fromkeys(archive.namelist()):
+            part = archive.read(name)
+            if "worksheets/" in name.lower():
+                part = _ERROR_CELL.sub(rb"\1str\2", part)
+                part = _UNCALCULATED.sub(rb'<c\1 t="str"><v>#UNCALCULATED!</v></c>', part)
+            changed.writestr(name, part)
+    copy.seek(0)
+    return copy
 
 
 def _refuse_oversized(path: Path) -> None:

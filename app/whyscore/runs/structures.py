@@ -1,9 +1,11 @@
-"""Describing an input's CIF structures, each once, since a description may take a minute."""
+"""Describing an input's structures, each once, since a description may take a minute."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 
 from whyscore.errors import require
+from whyscore.inputs.crystals import disagreement
+from whyscore.inputs.files import warn
 from whyscore.inputs.staging import StagingTable
 from whyscore.inputs.structures import Described, describe_all, with_plain_numbers
 from whyscore.log import Reminder, log
@@ -16,7 +18,7 @@ from whyscore.store.structures import known_structure, save_structure, structure
 def describe_structures(
     stage: StagingTable, database: Database, settings: Settings, run_ids: Sequence[int]
 ) -> None:
-    """Describe the staged CIFs. Texts that these runs use are kept, so their calls stay cached."""
+    """Describe the staged structures. Texts that these runs use stay, so their calls still hit."""
     if not (numbers := stage.structures()):
         return
     waiting: dict[str, list[int]] = defaultdict(list)
@@ -50,8 +52,13 @@ def describe_structures(
 
 
 def _fill(stage: StagingTable, n: int, found: Described) -> None:
-    item = stage.structure(n)[1]
+    text, item = stage.structure(n)
+    # A cached description is checked too, since the cache may hold one of another compound.
+    if found.formula and (cause := disagreement(text, found.formula, item.formula)):
+        found = Described(error=cause)
     item.formula, item.description = item.formula or found.formula, found.description
-    if found.error and not item.explanation:
+    if found.error and item.explanation:
+        warn(f"{item.id}: its explanation is scored without its structure. {found.error}")
+    elif found.error:
         item.problem, item.problem_detail = "bad structure", found.error
     stage.replace(n, item)

@@ -1,4 +1,4 @@
-"""A cache of each CIF's formula and robocrys description, by a hash of its text."""
+"""A cache of each structure's formula and robocrys description, by a hash of its text."""
 
 import hashlib
 

@@ -49,7 +49,7 @@ function dropZone(give) {
     "label",
     { class: "drop", ondragover: over(true), ondragleave: over(false), ondrop: over(false) },
     h("strong", {}, "Drop files here, or choose them"),
-    "CSV, Excel, JSON or Parquet with explanations, descriptions or formulas, or CIF structures. ",
+    "CSV, Excel, JSON or Parquet with explanations, descriptions or formulas, or structures as CIF, POSCAR or extended XYZ. ",
     "Nothing is spent until you press Start.",
     picker,
   );
