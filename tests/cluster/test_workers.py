@@ -47,6 +47,26 @@ def test_three_workers_share_one_limit_and_survive_a_kill(cluster, server):
         assert [worker.wait() for worker in others] == [0, 0]
 
 
+def test_without_redis_workers_divide_the_limit(cluster, server):
+    server.rpm = 3000
+    workers(cluster, 2, "--heartbeat", 60)
+    cluster.cli("score", write(explained(24, claims=1)), *cluster.flags, "--queue")
+    assert ended(cluster)["scored"] == 24
+    assert server.stats()["rejected"] <= 2
+
+
+def test_two_queued_runs_of_the_same_items_pay_once(cluster, server):
+    server.latency = 0.05
+    for name in ("first", "set"):
+        cluster.cli(
+            "score", write(explained(8, claims=1), f"{name}.jsonl"), *cluster.flags, "--queue"
+        )
+    workers(cluster, 2, "--heartbeat", 60, "--concurrency", 8)
+    assert ended(cluster)["scored"] == 8
+    until(lambda: cluster.status("first")["scored"] == 8, every=0.3)
+    assert len(server.paid) == 32
+
+
 def handed_out(study):
     """How often the queue has given a job to a worker."""
     return study.value("SELECT count(*) FROM pgqueuer_log WHERE status = 'picked'")

@@ -12,6 +12,10 @@ def once(fault):
     return lambda call: left.pop() if left else None
 
 
+def bad_rows(call):
+    return faults.status(400) if "lattice" in call.prompt else None
+
+
 def on(step, fault):
     return lambda call: fault if call.step == step else None
 
@@ -152,7 +156,7 @@ def test_a_fault_of_the_account_stops_the_run_at_once(study, server, fault, advi
     [
         (faults.no_logprobs(), "gives no logprobs"),
         (faults.logprobs_unknown_field(), "gives no logprobs"),
-        (faults.status(400), "failed alike: bad request"),
+        (bad_rows, "failed alike: bad request"),
         (on("negate", Answer("")), "failed alike: empty text"),
         (on("check", Answer(tokens={"The": 1.0})), "failed alike: answer is neither label"),
     ],
@@ -181,6 +185,32 @@ def test_the_printed_like_command_mends_a_judge_without_logprobs(study, server, 
     assert sum(call.step == "extract" for call in server.paid) == 6
 
 
+@pytest.mark.parametrize(
+    ("message", "answered", "mode"),
+    [
+        ("API key expired. Please renew the API key.", 0, ()),
+        ("This organization was flagged, and is disabled.", 3, ("--keep-going",)),
+        ("Your organization must be verified.", 0, ("--batch", "--poll-seconds", 0.01)),
+    ],
+)
+def test_a_400_that_every_request_gets_fails_no_row(study, server, message, answered, mode):
+    server.script = lambda call: (
+        faults.error(400, message) if len(server.paid) >= answered else None
+    )
+    result = study.cli("score", write(explained(2, claims=1)), *study.flags, *mode)
+    assert (result.code, message in result.err, study.status("set")["pending"]) == (1, True, 2)
+    server.script = None
+    assert study.cli("resume").code == 0
+    study.assert_right("set", claims=2)
+
+
+def test_a_lone_refusal_fails_its_row_once_a_probe_is_answered_and_paid_for(study, server):
+    server.script = bad_rows
+    status = study.score(explained(1, claims=1), max_cost=1).status()
+    assert (status["failures"], status["calls"]) == ({"extract: bad request": 1}, 1)
+    assert status["cost_usd"] == pytest.approx(server.stats()["bill"])
+
+
 def test_a_mistyped_model_is_mended_in_the_same_run(study, server):
     server.script = lambda call: faults.unknown_model() if call.model != MODEL else None
     assert (
@@ -192,7 +222,7 @@ def test_a_mistyped_model_is_mended_in_the_same_run(study, server):
 
 
 def test_keep_going(study, server):
-    server.script = faults.status(400)
+    server.script = bad_rows
     assert study.score(explained(30), keep_going=True).status()["failed"] == 30
 
 

@@ -1,11 +1,13 @@
 import os
 import pty
+import re
 from dataclasses import replace
 
 import pytest
 
 import whyscore
 from fake_openai import Answer, Plan, faults
+from fake_openai.counters import PRICES
 from harness import MODEL, explained, until, write
 from services import kill_at
 
@@ -128,6 +130,45 @@ def test_a_server_that_ignores_the_cap_is_allowed_for(study, server):
         study.score(explained(9), model=DEAR, max_cost=0.2, concurrency=1)
     assert 0.15 < billed(server) <= 0.2
     assert counted(study) == pytest.approx(billed(server))
+
+
+def hidden_thinking(call):
+    """As Gemini reports it. It is $0.03 to $0.06 a call."""
+    read, written = 100, 3000 + 300 * (len(call.prompt) % 11)
+    return Answer(
+        usage={"prompt_tokens": read, "completion_tokens": written},
+        misreported={"completion_tokens": 10},
+    )
+
+
+@pytest.mark.parametrize("mode", [[], ["--batch", "--poll-seconds", 0.01]])
+def test_thinking_outside_the_count_is_paid_for_within_the_ceiling(
+    study, server, monkeypatch, mode
+):
+    monkeypatch.setitem(PRICES, "thinker", PRICES[DEAR])
+    server.script, server.latency = hidden_thinking, 0.01
+    flags = "--model", "thinker", "--base-url", server.url, "--price", "2.5,10", "--max-cost", 0.5
+    assert study.cli("score", write(explained(20)), *flags, *mode).code == 1
+    assert study.cli("resume", *mode).code == 1
+    assert 0.25 < billed(server) <= 0.5
+    assert study.value("SELECT cost_usd FROM run_costs") == pytest.approx(billed(server))
+
+
+def test_a_reply_is_priced_by_its_service_tier_or_its_own_word(study, server):
+    server.script = Answer(service_tier="priority")
+    assert study.score(explained(1)).status()["cost_usd"] == pytest.approx(2 * billed(server))
+    server.script = Answer(usage={"cost": 0.01})
+    assert study.score(explained(1, start=1)).status()["cost_usd"] == pytest.approx(0.08)
+
+
+def test_batches_near_the_ceiling_stop_early_and_name_a_ceiling_that_suffices(study, server):
+    flags = "--batch", "--poll-seconds", 0.01
+    stopped = study.cli("score", write(explained(10)), *study.flags, *flags, "--max-cost", 0.0004)
+    assert (stopped.code, len(server.batches)) == (1, 3)
+    enough = re.findall(r"resume with --max-cost ([\d.]+\d)", stopped.err)[-1]
+    rest = 20 - len(server.paid)
+    study.cli("resume", *flags, "--max-cost", enough)
+    assert sum("if-then" in str(row) for row in server.batches[3].rows) == rest > 0
 
 
 def test_decisions_are_refused_in_batches(study, server):

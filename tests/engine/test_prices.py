@@ -1,3 +1,5 @@
+from datetime import UTC, datetime
+
 import pytest
 
 from whyscore.method.calls import Reply, Request
@@ -61,6 +63,12 @@ def test_the_output_of_a_decision_is_free():
     assert rates("gpt-6-luna", OWN, decision=True) == (0.1, 0)
     assert rates("gpt-6-luna", OPENAI, decision=True, batch=True) == (0.1, 0)
     assert rates("mine", OWN, {"mine": (1, 2)}, decision=True) == (1, 0)
+
+
+def test_a_price_follows_the_time_of_day_and_the_dearest_is_set_aside():
+    model = "deepseek-v4-pro", "https://api.deepseek.com/v1"
+    peak, cheap = (rates(*model, at=datetime(2026, 12, 1, hour, tzinfo=UTC)) for hour in (7, 12))
+    assert (peak, cheap, rates(*model)) == ((1.32, 3.96), (0.66, 1.98), (1.32, 3.96))
 
 
 def test_a_dearer_service_has_its_own_price():

@@ -226,23 +226,6 @@ def test_sampled_verdicts(study, server):
     assert not any("logprobs" in call.body for call in server.requests)
 
 
-def test_a_change_of_served_model_is_warned_of(study, server):
-    study.score(write(explained(1)))
-    server.script = Answer(model="gpt-6-luna-new")
-    write(explained(2))
-    assert "is now gpt-6-luna-new" in study.cli("score", "set.jsonl").err
-
-
-def test_two_runs_at_once_continue_from_the_reply_that_was_kept(study, server):
-    server.vary, server.latency = True, 0.1
-    write(explained(10))
-    processes = [study.fork("score", "set.jsonl", "--run", name, *study.flags) for name in "ab"]
-    assert [process.wait() for process in processes] == [0, 0]
-    assert study.rows("a") == study.rows("b")
-    assert study.value("SELECT count(*) FROM call_log") == len(server.paid)
-    assert study.value("SELECT sum(calls) FROM run_costs") == len(server.paid)
-
-
 def test_a_moved_server_keeps_its_cache_under_a_pinned_name(study, server):
     study.score(write(explained(4)), provider="cluster", limit=2)
     with FakeOpenAI() as moved:

@@ -14,6 +14,7 @@ from fake_openai import Answer, belief_for, rule_for
 from harness import MODEL, explained, until, write
 from whyscore.api.calibrating import calibrate
 from whyscore.engine.cluster.queue import QueueJob
+from whyscore.errors import require
 from whyscore.method.together import together
 from whyscore.runs.tasks import run_task
 from whyscore.settings.fields import load_settings
@@ -210,6 +211,18 @@ def test_a_new_task_retries_its_failed_units(scored, server):
     run_task(PAIRS, pairs(3), settings(scored, retry_failed=True))
     assert len(server.paid) == paid + 1
     assert_right(scored, pairs(3))
+
+
+def test_a_machine_that_lacks_an_extra_stops_the_run_and_fails_no_unit(scored, monkeypatch):
+    async def needs_chemistry(pair, steps):
+        require("chemistry")
+
+    monkeypatch.setattr("whyscore.errors.find_spec", lambda name: None)
+    monkeypatch.setattr(PAIRS, "work", needs_chemistry)
+    with pytest.raises(whyscore.StoppedError, match="`chemistry` extra"):
+        run_task(PAIRS, pairs(2), settings(scored, offline=True))  # so with no estimate first
+    (line,) = scored.status("set")["tasks"]
+    assert (line["state"], line["pending"]) == ("stopped", 2)
 
 
 def test_workers_do_any_task(study, server, postgres, monkeypatch):

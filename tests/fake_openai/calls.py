@@ -76,6 +76,7 @@ class Answer:
     model: str | None = None
     usage: Json | UnsetType | None = UNSET
     misreported: Json | None = None
+    service_tier: str | None = None
 
     def __call__(self, call: Call) -> Self:
         return self

@@ -62,6 +62,7 @@ def complete(call: Call, answer: Answer, number: int, *, vary: bool) -> Json:
         "object": "chat.completion",
         "created": int(call.time),
         "model": answer.model or call.model,
+        "service_tier": answer.service_tier,
         "choices": [
             {
                 "index": 0,

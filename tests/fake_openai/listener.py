@@ -2,13 +2,15 @@
 
 import asyncio
 import socket
+import ssl
 import threading
 
 from aiohttp import web
 
 
 class Listener:
-    def __init__(self, app: web.Application, port: int) -> None:
+    def __init__(self, app: web.Application, port: int, tls: ssl.SSLContext | None) -> None:
+        self._tls = tls
         # Bound here, so that a client can connect as soon as this returns.
         listening = socket.create_server(("127.0.0.1", port), backlog=4096)
         self.port: int = listening.getsockname()[1]
@@ -30,7 +32,7 @@ class Listener:
         self._loop = asyncio.get_running_loop()
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.001)
         await runner.setup()
-        site = web.SockSite(runner, listening, backlog=4096)
+        site = web.SockSite(runner, listening, backlog=4096, ssl_context=self._tls)
         await site.start()
         self._started.set()
         await self._stop.wait()

@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import ssl
 import time
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, nullcontext
@@ -28,6 +29,7 @@ class FakeOpenAI:
     """See the package's docstring. Only completions take `latency`; faults come at once."""
 
     port: int = 0
+    tls: ssl.SSLContext | None = None
     latency: float | Callable[[Call], float] = 0.0
     script: Script | None = None
     vary: bool = False
@@ -66,7 +68,7 @@ class FakeOpenAI:
 
     @property
     def url(self) -> str:
-        return f"http://127.0.0.1:{self.port}/v1"
+        return f"{'https' if self.tls else 'http'}://127.0.0.1:{self.port}/v1"
 
     @property
     def peak_in_flight(self) -> int:
@@ -81,7 +83,7 @@ class FakeOpenAI:
             app.router.add_get(f"{prefix}/stats", self._stats)
             app.router.add_post(f"{prefix}/reset", self._stats)
         self._queues.clear()
-        self._listener = Listener(app, self.port)
+        self._listener = Listener(app, self.port, self.tls)
         self.port = self._listener.port
 
     def stop(self) -> None:

@@ -67,6 +67,46 @@ def test_a_model_whose_thought_fits_a_rule_and_not_a_verdict(study, server):
     assert_right(study, claims=4)
 
 
+def brief_thinker(kind):
+    """Its thoughts fit in the cap, and change its answers."""
+
+    def script(call):
+        if SWITCHES[kind](call.body):
+            return None
+        if call.step == "check":
+            return ParsedAnswer(tokens={"True": 0.5, "False": 0.5}, fields={"reasoning": THOUGHT})
+        return Answer(f"<think>A lattice.</think>If it is {len(call.prompt)} wide, then it forms.")
+
+    return script
+
+
+@pytest.mark.parametrize("mode", [(), ("--batch", "--poll-seconds", 0.01)])
+def test_no_answer_with_thinking_is_used_while_a_switch_remains(study, server, mode):
+    server.script = brief_thinker("ollama")
+    assert score(study, 2, *mode).code == 0
+    assert_right(study, claims=4)
+    assert study.cli("score", "--like", "set", "--run", "again", "--offline").code == 0
+    assert study.rows("again") == study.rows("set")
+
+
+def test_unfinished_items_are_asked_again_once_the_server_has_stopped_thinking(study, server):
+    server.script = lambda call: cut_thought() if call.step == "check" else brief_thinker("none")
+    assert score(study, 1).code == 1
+    server.script = None
+    assert study.cli("resume").code == 0
+    assert_right(study, claims=2)
+
+
+def test_a_run_scored_with_thinking_does_not_go_on_without_it_unasked(study, server):
+    server.script = brief_thinker("none")
+    assert score(study, 1).code == 0
+    server.script = brief_thinker("ollama")
+    for result in (score(study, 2), study.cli("resume")):
+        assert (result.code, "--accept-served-model" in result.err) == (1, True)
+        assert study.value("SELECT count(rule) FROM claim_scores") == 2
+    assert study.cli("resume", "--accept-served-model").code == 0
+
+
 def test_a_refused_switch_is_passed_over(study, server):
     def script(call):
         for name in ("chat_template_kwargs", "reasoning_effort"):

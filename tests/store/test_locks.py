@@ -129,16 +129,3 @@ def test_before_the_first_call_one_interrupt_ends_it(study, db):
         process.send_signal(signal.SIGINT)
         assert process.wait() == 130
     assert "Traceback" not in process.stderr.read()
-
-
-def test_two_runs_over_the_same_rows_are_warned_of(study, db):
-    def said(name, rows, *flags):
-        return study.cli("score", write(rows, f"{name}.jsonl"), *study.flags, *flags).err
-
-    study.db = db
-    said("first", explained(3), "--offline")
-    with Database(db).lock("first"):
-        assert "'first' is working on 2 items" in said("overlapping", explained(3, start=1))
-        assert "paid twice" not in said("apart", explained(1, start=7))
-        assert "paid twice" not in said("other-model", explained(1), "--model", "gpt-4.1")
-    assert "paid twice" not in said("later", explained(1))

@@ -39,11 +39,6 @@ def work(settings: Settings) -> None:
     """Take jobs until a signal comes. Calls in flight are committed first."""
     if (database := Database(settings.db)).is_sqlite:
         raise UsageError("A worker needs PostgreSQL. Give --db postgresql://HOST/NAME.")
-    if not settings.redis_url:
-        log.warning(
-            "no_redis",
-            message="Without --redis-url, each worker takes the whole rate limit for its own.",
-        )
     remember_servers(settings)
     silence = max(settings.heartbeat * _MOST_MISSED, 2)
     with database.open(create=True).server_locks(silence).kept() as locks:
@@ -53,6 +48,7 @@ def work(settings: Settings) -> None:
 async def _work(settings: Settings, database: Database, locks: ServerLocks, silence: float) -> None:
     # Loaded now, since at the first call it would hold up the heartbeat.
     import whyscore.providers.openai.chat  # noqa: F401
+    from whyscore.engine.cluster.even_shares import EvenShares
     from whyscore.engine.cluster.queue import take_jobs
     from whyscore.engine.cluster.worker import Worker
 
@@ -68,9 +64,16 @@ async def _work(settings: Settings, database: Database, locks: ServerLocks, sile
     async with (
         shared_buckets(settings) as buckets,
         open_session(database, settings.patience, silence) as session,
-        open_dispatcher(limits_of(settings), access_for(settings), buckets) as dispatcher,
+        open_dispatcher(
+            limits_of(settings),
+            access_for(settings),
+            buckets or (shares := EvenShares(session)).bucket,
+        ) as dispatcher,
         anyio.create_task_group() as tasks,
     ):
+        if not buckets:
+            await shares.join(locks)
+            tasks.start_soon(shares.keep_counting)
         with anyio.open_signal_receiver(*heeded()) as signals:
             async with anyio.create_task_group() as background:
                 worker = Worker(TASKS, session, dispatcher, background, locks)

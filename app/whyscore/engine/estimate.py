@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from msgspec import Struct, structs
 from sqlalchemy import Connection
 
-from whyscore.engine.context import RetryState
+from whyscore.engine.context import RetryState, served_key
 from whyscore.engine.limits.dispatcher import Limits
 from whyscore.engine.task import Task
 from whyscore.method.calls import Failed, Read, Reply, Request, Token
@@ -94,7 +94,7 @@ class _DryRun:
             attempts: Sequence[Reply] = ()
             if self.connection and self.retry_state.last_call_id and not downstream:
                 attempts = calls.lookup(self.connection, [key])[0]
-            if chosen := self.retry_state.choose(attempts, read):
+            if chosen := self.retry_state.choose(attempts, read, served_key(endpoint, request)):
                 self.cached += self.weight
                 reply = chosen[0]
             elif key in self.retry_state.failures:

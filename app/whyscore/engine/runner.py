@@ -1,8 +1,9 @@
 """One process's work on one run: the parts of the engine, wired for live, batch or offline."""
 
 import asyncio
+import platform
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
 from time import monotonic
@@ -19,10 +20,13 @@ from whyscore.engine.limits.dispatcher import Dispatcher
 from whyscore.engine.progress import RunProgress
 from whyscore.engine.stop_signal import StopSignal
 from whyscore.engine.task import Task
-from whyscore.errors import StoppedError
+from whyscore.engine.turns import turn
+from whyscore.errors import StoppedError, UsageError
 from whyscore.method.calls import Deferred, Reply
 from whyscore.method.steps import Steps
-from whyscore.store import batches, runs, status, units
+from whyscore.providers.openai.profiles import Profile, profile
+from whyscore.store import batches, runs, spending, status, units
+from whyscore.store.locks import Locks
 from whyscore.store.session import Session
 
 if TYPE_CHECKING:
@@ -89,6 +93,9 @@ class Pool:
         try:
             steps = Steps(self._run.design.method, partial(self._asker.ask, calls))
             result = await self._task.run(unit.input, steps)
+        except (UsageError, ImportError) as error:  # This machine's fault, and not the unit's.
+            self._stop_signal.set(StoppedError(f"On {platform.node()}: {error}"))
+            return
         finally:
             self._working -= 1
             self._freed.set()
@@ -126,22 +133,31 @@ class Runner:
         self._guard = FailureGuard(self.run.design, keep_going=mode.keep_going)
         self._rounds = self._new_rounds() if mode.batch else None
         asker = Asker(context, self._fetch, None if mode.offline else self._guard)
+        self.served = asker.served
         self.pools = {name: Pool(context, tasks[name], asker, self._window) for name in tasks}
 
     async def finish(self) -> None:
         """Work on every pending unit. Afterwards, `stop_signal` tells whether it ended early."""
         try:
-            await self._session.write(batches.forget_misses, self.run.id)
-            waiting = await self._session.read(batches.open_batches, self.run.id)
-            if waiting and not self._mode.offline:
-                # Their requests are bought already, so a live resume waits for them too.
-                await (self._rounds or self._new_rounds()).settle()
-            for pool in (self.pools[name] for name in self.run.options.tasks):
-                if self._rounds and self._mode.trial:
-                    await self._work_in_rounds(pool, await pool.pending_ids(0, TRIAL_UNITS))
-                await self._work_in_rounds(pool, None)
+            async with self.turn():
+                await self._finish()
         except StoppedError as error:
             self.stop_signal.set(error)
+
+    def turn(self, locks: Locks | None = None) -> AbstractAsyncContextManager[None]:
+        """Waits for any run that is making the same calls. A worker gives its own locks."""
+        return nullcontext() if self._mode.offline else turn(self._context, locks)
+
+    async def _finish(self) -> None:
+        await self._session.write(batches.forget_misses, self.run.id)
+        waiting = await self._session.read(batches.open_batches, self.run.id)
+        if waiting and not self._mode.offline:
+            # Their requests are bought already, so a live resume waits for them too.
+            await (self._rounds or self._new_rounds()).settle()
+        for pool in (self.pools[name] for name in self.run.options.tasks):
+            if self._rounds and self._mode.trial:
+                await self._work_in_rounds(pool, await pool.pending_ids(0, TRIAL_UNITS))
+            await self._work_in_rounds(pool, None)
 
     async def _work_in_rounds(self, pool: Pool, pks: list[int] | None) -> None:
         """Live, one pass is enough. With batches, each pass finds the next requests to send."""
@@ -153,7 +169,7 @@ class Runner:
         if self._mode.offline:
             raise Deferred
         # The embedded model has no batches, and costs nothing.
-        if self._rounds and wanted.endpoint.base_url:
+        if self._rounds and wanted.endpoint.base_url and not wanted.live:
             return self._rounds.note(wanted)
         return self.live.fetch(wanted)
 
@@ -172,7 +188,7 @@ class Runner:
     def _new_rounds(self) -> "Rounds":
         from whyscore.engine.batch.rounds import Rounds  # It loads the SDK.
 
-        return Rounds(self._context, self._mode.poll_seconds)
+        return Rounds(self._context, self.live, self._mode.poll_seconds)
 
 
 @asynccontextmanager
@@ -187,6 +203,11 @@ async def open_runner(
 ) -> AsyncIterator[Runner]:
     """`tasks` holds every known task. The run's options say which of them it works on."""
     retry_state = await session.read(load_retry_state, run, offline=mode.offline)
+    if mode.batch and run.spec.max_cost is not None:
+        # OpenAI's models keep to their output cap. Of any other, one reply shows whether it does.
+        models = {each.model for each in run.design.endpoints.values()}
+        unknown = models - await session.read(spending.models_paid, run.id)
+        retry_state.in_doubt |= {model for model in unknown if profile(model) == Profile()}
     now = await session.read(units.counts, run.id, *run.options.tasks)
     progress.items = sum(now.values())
     progress.nouns = " and ".join(dict.fromkeys(tasks[name].nouns for name in run.options.tasks))
@@ -200,6 +221,8 @@ async def open_runner(
     with suppress(StoppedError):  # a full disk takes no more, and has already stopped the run
         if runner.live.budget:
             await runner.live.budget.give_back()
+        if runner.served.revoked:
+            await session.write(runs.start_over, run.id)
         if stop_signal.error:
             await session.write(_record_stop, run.id, stop_signal.error)
 

@@ -51,6 +51,10 @@ class Reply(Struct, gc=False):
     output_tokens: int = 0
     cached_input_tokens: int = 0
     cache_write_tokens: int = 0
+    # What the server says of its bill.
+    service_tier: str | None = None
+    reported_cost: float = 0.0
+    uncapped: bool = False  # It bills thinking that the output cap does not limit.
     # Set once the reply is stored.
     call_id: int = 0
     run_id: int = 0

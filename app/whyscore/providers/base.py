@@ -1,11 +1,15 @@
 """What the engine needs from a model back end."""
 
 import hashlib
+import re
 from collections.abc import Mapping
 from typing import Literal, Protocol
 
 from whyscore.errors import StoppedError
 from whyscore.method.calls import Failed, Reply, Request
+from whyscore.method.replies.text import separate_thinking
+
+TAG_OR_SPACE = re.compile(r"<[^<>]*>|\[[^][]*\]|◁[^◁▷]*▷|\s")
 
 # "overloaded": the server cannot hold this many calls at once.
 # "slow down": OpenAI's 429 for traffic that grew too fast.
@@ -38,7 +42,7 @@ class BilledFailure(Failed):
 
 
 class CutThought(Reply, gc=False):
-    """A paid reply that is no answer: the model thought until its output cap.
+    """A paid reply that is no answer: the model thought, and perhaps until its output cap.
 
     It is stored and counted, under `thought_key`. Then `stop` is raised if it is set, and otherwise
     the request is sent again, since the provider has another way to turn thinking off.
@@ -50,6 +54,12 @@ class CutThought(Reply, gc=False):
 def thought_key(key: bytes) -> bytes:
     """A key that no request has, so that the cache never answers with a `CutThought`."""
     return hashlib.sha256(b"cut thought" + key).digest()[:16]
+
+
+def shows_thinking(text: str) -> bool:
+    parts = separate_thinking(text)
+    # With thinking off, some models still write the two tags, with nothing between them.
+    return parts.start is None or any(TAG_OR_SPACE.sub("", part) for part in parts.thinking)
 
 
 class Provider(Protocol):

@@ -2,7 +2,9 @@
 
 import json
 import re
+from collections.abc import Iterable
 from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
 from whyscore.method.calls import Reply, Request
@@ -10,10 +12,17 @@ from whyscore.method.design import Endpoint
 
 _TEMPLATE_TOKENS = 64  # that a server may add around the messages
 # More than a proxy's own prompt or a model's hidden reasoning would add to a call.
-_MOST_EXTRA_INPUT, _MOST_EXTRA_OUTPUT = 16_000, 64_000
+_MOST_EXTRA_INPUT, _MOST_EXTRA_OUTPUT = 16_000, 256_000
 _MOST_BYTES_A_TOKEN = 32  # on average over a prompt
 # Models that only their makers run. Any other server is a proxy, so the maker's price applies.
 _CLOSED = re.compile(r"(?i)([\w-]+/)?(ft:|gpt-\d|chatgpt|o\d|claude-|gemini-|grok-[3-9])")
+# A thousand tokens of each kind that `Price` has.
+_THOUSANDS = (
+    {"input_tokens": 1000},
+    {"output_tokens": 1000},
+    {"input_tokens": 1000, "cache_read_tokens": 1000},
+    {"input_tokens": 1000, "cache_write_tokens": 1000},
+)
 
 
 class Price(NamedTuple):
@@ -80,8 +89,8 @@ def charge_for(request: Request, reply: Reply, price: Price | None) -> Charge:
         reply.input_tokens = prompt_tokens(request)
         reply.output_tokens = reply.output_tokens or written
     if not price:
-        return Charge(None, 0.0, misreported)
-    cost = price.of(reply)
+        return Charge(reply.reported_cost or None, 0.0, misreported)
+    cost = max(price.of(reply), reply.reported_cost)
     most = cost * price.doubt if proven else price.at_most(request)
     return Charge(cost, max(most - cost, 0.0), misreported)
 
@@ -92,8 +101,14 @@ def price_of(
     *,
     batch: bool = False,
     decision: bool = False,
+    tier: str | None = None,
+    at: datetime | None = None,
 ) -> Price | None:
-    """`given` holds the user's prices for a million tokens. `decision` is for the Decisions API."""
+    """`given` holds the user's prices for a million tokens. `decision` is for the Decisions API.
+
+    `tier` is the service that a reply names. Without `at`, this is the dearest price of the next
+    24 hours.
+    """
     batch = batch and not decision
     if endpoint.model in given:
         read, written = (rate / (2e6 if batch else 1e6) for rate in given[endpoint.model])
@@ -108,14 +123,18 @@ def price_of(
         # Only the makers' entries have batch prices.
         sellers = makers + sellers if batch else sellers + makers
     # --extra-body can ask for a faster and dearer service.
-    tier = json.loads(endpoint.extra_body or "{}").get("service_tier")
-    context = {"service_tier": tier} if tier in ("priority", "fast", "flex") else None
+    tier = tier or json.loads(endpoint.extra_body or "{}").get("service_tier")
+    context = {"service_tier": tier} if isinstance(tier, str) else None
     for seller in sellers:
         with suppress(LookupError):
             if batch:
                 return _listed_for_batches(endpoint.model, seller)
-            return _listed(endpoint.model, seller, context)
+            return _listed(endpoint.model, seller, context, at)
     return None
+
+
+def dearest(prices: Iterable[Price]) -> Price:
+    return Price(*map(max, zip(*prices, strict=True)))
 
 
 def price_needed(model: str) -> str:
@@ -134,15 +153,21 @@ def _listed_for_batches(model: str, seller: dict[str, Any]) -> Price:
     return Price(*halves)._replace(doubt=2.0)
 
 
-def _listed(model: str, seller: dict[str, Any], context: dict[str, Any] | None) -> Price:
+def _listed(
+    model: str, seller: dict[str, Any], context: dict[str, Any] | None, at: datetime | None = None
+) -> Price:
     from genai_prices import Usage, calc_price
 
-    def rate(usage: Usage) -> float:
-        return float(calc_price(usage, model, price_context=context, **seller).total_price / 1000)
+    def listed(time: datetime, **tokens: int) -> Any:
+        usage = Usage(**tokens)
+        return calc_price(
+            usage, model, price_context=context, genai_request_timestamp=time, **seller
+        )
 
-    return Price(
-        rate(Usage(input_tokens=1000)),
-        rate(Usage(output_tokens=1000)),
-        rate(Usage(input_tokens=1000, cache_read_tokens=1000)),
-        rate(Usage(input_tokens=1000, cache_write_tokens=1000)),
+    times = [at or datetime.now(UTC)]
+    if not at and isinstance(listed(times[0]).model.prices, list):  # They depend on the time.
+        times += [times[0] + timedelta(hours=hours) for hours in range(1, 25)]
+    return dearest(
+        Price(*(float(listed(time, **tokens).total_price / 1000) for tokens in _THOUSANDS))
+        for time in times
     )

@@ -17,7 +17,6 @@ from whyscore.runs.progress_display import show_progress
 from whyscore.settings.fields import Settings
 from whyscore.signals import FINISHING
 from whyscore.store.database import Database
-from whyscore.store.overlaps import warn_of_overlaps
 from whyscore.store.runs import RunRecord
 from whyscore.store.session import open_session
 from whyscore.tasks import TASKS
@@ -36,8 +35,6 @@ class LocalRun:
         self._database, self._run, self._settings, self._mode = database, run, settings, mode
         self.progress, self._stop_signal = RunProgress(), StopSignal()
         self.interrupted = False
-        if not mode.offline:
-            warn_of_overlaps(database, run)
 
     @property
     def error(self) -> StoppedError | None:

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct, json
 from sqlalchemy import Connection, delete, insert, select, update
 
-from whyscore.method.calls import Failed, Request
+from whyscore.method.calls import Request
 from whyscore.method.steps import Role
 from whyscore.store import bulk, calls, spending
 from whyscore.store.schema import batch_requests, batches
@@ -112,7 +112,6 @@ def collect(
     connection: Connection,
     batch: Batch,
     paid: Sequence[calls.Paid],
-    failures: Sequence[tuple[bytes, Failed]],
     settled: float,
     unproven: float,
 ) -> None:
@@ -124,8 +123,7 @@ def collect(
     update_batch(connection, batch, held_usd=max(batch.held_usd - settled, 0.0))
     spending.hold(connection, batch.run_id, unproven)
     calls.commit(connection, batch.run_id, paid)
-    calls.save_failures(connection, batch.run_id, failures)
-    keys = [call.key for call in paid] + [key for key, _ in failures]
+    keys = [call.key for call in paid]
     sql = "DELETE FROM batch_requests WHERE run_id = ? AND key IN {}"
     bulk.among(connection, sql, keys, batch.run_id)
 

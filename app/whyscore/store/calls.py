@@ -57,14 +57,14 @@ def lookup(connection: Connection, keys: Sequence[bytes]) -> list[Sequence[Reply
     """For each key its stored attempts, oldest first."""
     rows = bulk.among(
         connection,
-        """SELECT key, id, run_id, reply, finish_reason, refusal, served_model, top_logprobs
-        FROM calls WHERE key IN {} ORDER BY key, attempt""",
+        """SELECT key, id, run_id, reply, finish_reason, refusal, served_model, input_tokens,
+        top_logprobs FROM calls WHERE key IN {} ORDER BY key, attempt""",
         set(keys),
     )
     tokens = _tokens(connection, [row.id for row in rows if row.top_logprobs is not None])
     found: dict[bytes, list[Reply]] = defaultdict(list)
-    for key, call_id, run_id, text, finish_reason, refusal, served_model, _ in rows:
-        said = text, finish_reason, refusal, tokens.get(call_id), served_model
+    for key, call_id, run_id, text, finish_reason, refusal, served_model, read, _ in rows:
+        said = text, finish_reason, refusal, tokens.get(call_id), served_model, read
         found[key].append(Reply(*said, call_id=call_id, run_id=run_id))
     return [found.get(key, ()) for key in keys]
 

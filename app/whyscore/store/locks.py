@@ -13,9 +13,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
-from sqlalchemy import Connection, Engine, func, select, text
+from sqlalchemy import Connection, Engine, Select, func, select, text
 from sqlalchemy.exc import DBAPIError
 
 from whyscore.store.waiting import repeating
@@ -33,6 +33,7 @@ class Locks(ABC):
         # Names that another process took before they could be taken again.
         self.lost: set[str] = set()
         self._held: set[str] = set()
+        self._shared: set[str] = set()
         self._mutex = threading.Lock()
 
     @contextmanager
@@ -46,8 +47,11 @@ class Locks(ABC):
                 self.release(name)
             self._close()
 
-    def take(self, name: str, wait: float = 0) -> bool:
+    def take(self, name: str, wait: float = 0, *, shared: bool = False) -> bool:
+        """On PostgreSQL, any number of processes can hold a lock that is `shared`."""
         deadline = time.monotonic() + wait
+        if shared:
+            self._shared.add(name)
         while True:
             with self._mutex:
                 if name not in self._held and self._take(name):
@@ -163,13 +167,8 @@ class ServerLocks(Locks):
         self._connected_at = self._answered_at = math.inf
 
     def is_held(self, name: str) -> bool:
-        query = text(
-            """SELECT 1 FROM pg_locks JOIN pg_database ON pg_database.oid = database
-            WHERE datname = current_database() AND locktype = 'advisory' AND granted
-            AND objsubid = 1 AND (classid::bigint << 32 | objid::bigint) = :key"""
-        )
         with self._engine.connect() as connection:
-            return bool(connection.scalar(query, {"key": _key(name)}))
+            return bool(holders(connection, name))
 
     def held_since(self, moment: float) -> bool:
         """Whether the locks have surely been held without a gap since that `time.monotonic`."""
@@ -178,7 +177,7 @@ class ServerLocks(Locks):
     def _take(self, name: str) -> bool:
         connection = self._connection or self._connect()
         try:
-            return bool(connection.scalar(select(func.pg_try_advisory_lock(_key(name)))))
+            return bool(connection.scalar(self._advisory("pg_try_advisory_lock", name)))
         except DBAPIError:
             self._close()
             raise
@@ -186,9 +185,12 @@ class ServerLocks(Locks):
     def _release(self, name: str) -> None:
         if self._connection:
             try:
-                self._connection.execute(select(func.pg_advisory_unlock(_key(name))))
+                self._connection.execute(self._advisory("pg_advisory_unlock", name))
             except DBAPIError:
                 self._close()
+
+    def _advisory(self, function: str, name: str) -> Select[Any]:
+        return select(getattr(func, function + "_shared" * (name in self._shared))(_key(name)))
 
     def _renew(self) -> None:
         if self._connection:
@@ -223,6 +225,16 @@ class ServerLocks(Locks):
         if connection:
             with suppress(DBAPIError):
                 connection.close()
+
+
+def holders(connection: Connection, name: str) -> int:
+    """How many processes hold one of PostgreSQL's locks."""
+    query = text(
+        """SELECT count(*) FROM pg_locks JOIN pg_database ON pg_database.oid = database
+        WHERE datname = current_database() AND locktype = 'advisory' AND granted
+        AND objsubid = 1 AND (classid::bigint << 32 | objid::bigint) = :key"""
+    )
+    return connection.scalar(query, {"key": _key(name)}) or 0
 
 
 def _digest(name: str) -> bytes:

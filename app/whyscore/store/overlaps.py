@@ -1,54 +1,42 @@
-"""Noticing two runs that work on the same items at once."""
+"""Whether two runs have pending work that would make the same calls."""
 
-from collections.abc import Collection
+from collections.abc import Iterator
+from typing import Any
 
-from sqlalchemy import Connection, func, select
+from msgspec.structs import replace
+from sqlalchemy import Connection, Select, func, intersect, select
 
-from whyscore.log import log
 from whyscore.method.design import MODELS, Design
-from whyscore.store.database import Database
-from whyscore.store.runs import (
-    SCORE,
-    RunRecord,
-    unfinished_runs,
-)
-from whyscore.store.schema import items
-from whyscore.wording import count
+from whyscore.store.runs import SCORE, RunRecord
+from whyscore.store.schema import items, units
+
+# What a model predicts and explains from.
+_SUBJECT = func.coalesce(items.c.description, items.c.formula, items.c.prompt_cells)
 
 
-def warn_of_overlaps(database: Database, run: RunRecord, but: Collection[str] = ()) -> None:
-    """Warn if another process is scoring the same items, whose calls would be paid twice.
-
-    `but` names the runs of this process, which do merge their calls.
-    """
-    with database.read() as connection:
-        for other in unfinished_runs(connection):
-            both_score = SCORE in run.options.tasks and SCORE in other.options.tasks
-            if other.id == run.id or other.name in but or not both_score:
-                continue
-            at_work = other.state == "queued" or database.is_running(other.name)
-            if (
-                at_work
-                and _ask_alike(run.design, other.design)
-                and (shared := _pending_in_both(connection, run.id, other.id))
-            ):
-                log.warning(
-                    "overlap",
-                    message=f"The run {other.name!r} is working on {count(shared, 'item')} that "
-                    f"{run.name!r} has too. Calls that both make at once are paid twice. To pay "
-                    f"once, stop {run.name!r} and resume it when the other has ended.",
-                    other=other.name,
-                    items=shared,
-                )
+def share_work(connection: Connection, one: RunRecord, other: RunRecord) -> bool:
+    for task in set(one.options.tasks) & set(other.options.tasks):
+        for inputs in _inputs_asked_alike(task, one.design, other.design):
+            each = (inputs.filter_by(run_id=run.id, status="pending") for run in (one, other))
+            if connection.execute(intersect(*each).limit(1)).first():
+                return True
+    return False
 
 
-def _ask_alike(one: Design, other: Design) -> bool:
-    """Whether some step has the same model, and so may make the same calls."""
-    pairs = ((one.endpoints[role], other.endpoints[role]) for role in MODELS)
-    return any((a.provider, a.model) == (b.provider, b.model) for a, b in pairs)
-
-
-def _pending_in_both(connection: Connection, run_id: int, other_id: int) -> int:
-    theirs = select(items.c.fingerprint).filter_by(run_id=other_id, status="pending")
-    ours = select(func.count()).select_from(items).filter_by(run_id=run_id, status="pending")
-    return connection.scalar(ours.where(items.c.fingerprint.in_(theirs.correlate(None)))) or 0
+def _inputs_asked_alike(task: str, one: Design, other: Design) -> Iterator[Select[Any]]:
+    """Queries for the inputs from which both designs would make some call alike."""
+    alike = {
+        role
+        for role in MODELS
+        if replace(one.endpoints[role], base_url=None)
+        == replace(other.endpoints[role], base_url=None)
+    }
+    if task != SCORE:
+        if alike & {"model", "judge_model"}:
+            yield select(units.c.input).filter_by(task=task)
+        return
+    if "model" in alike and one.method.draw == other.method.draw:
+        yield select(items.c.explanation).where(items.c.explanation.is_not(None))
+    if alike & {"predict_model", "explain_model"}:
+        unexplained = items.c.explanation.is_(None), _SUBJECT.is_not(None)
+        yield select(_SUBJECT).select_from(items).where(*unexplained)

@@ -21,15 +21,13 @@ class _Total(Struct, gc=False):
     input_tokens: int = 0
     output_tokens: int = 0
     cost_usd: float = 0.0
-    served_model: str | None = None
 
 
 _TARGET = f"costs (run_id, model, {', '.join(_Total.__struct_fields__)})"
-_ADD = (
-    "ON CONFLICT (run_id, model) DO UPDATE SET "
-    + "".join(f"{n} = costs.{n} + excluded.{n}, " for n in _Total.__struct_fields__[:-1])
-    + "served_model = COALESCE(excluded.served_model, costs.served_model)"
+_ADD = "ON CONFLICT (run_id, model) DO UPDATE SET " + ", ".join(
+    f"{n} = costs.{n} + excluded.{n}" for n in _Total.__struct_fields__
 )
+_RECENT_CALLS = 5000
 
 
 def _add(connection: Connection, run_id: int, totals: Mapping[str, _Total]) -> None:
@@ -49,13 +47,20 @@ def count(
         total.input_tokens += reply.input_tokens
         total.output_tokens += reply.output_tokens
         total.cost_usd += cost or 0.0
-        total.served_model = reply.served_model
     _add(connection, run_id, totals)
 
 
-def served_models(connection: Connection, run_id: int) -> dict[str, str]:
-    rows = connection.execute(select(costs).filter_by(run_id=run_id))
-    return {row.model: row.served_model for row in rows if row.served_model}
+def models_paid(connection: Connection, run_id: int) -> set[str]:
+    paid = select(costs.c.model).filter_by(run_id=run_id).where(costs.c.calls > 0)
+    return set(connection.scalars(paid))
+
+
+def overrun(connection: Connection, run_id: int) -> float:
+    """The cost of the run's dearest recent call that was billed for more than its output cap."""
+    first = select(func.max(calls.c.id) - _RECENT_CALLS).correlate(None).scalar_subquery()
+    dearest = select(func.max(calls.c.cost_usd)).filter_by(run_id=run_id)
+    beyond = calls.c.output_tokens > calls.c.max_tokens
+    return connection.scalar(dearest.where(calls.c.id > first, beyond)) or 0.0
 
 
 def count_reuses(connection: Connection, run_id: int, used: Mapping[str, Sequence[int]]) -> None:

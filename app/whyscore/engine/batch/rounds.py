@@ -1,5 +1,6 @@
 """`--batch`: cache misses are noted, sent as batches, and come back as cached replies."""
 
+import decimal
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -8,18 +9,19 @@ from more_itertools import chunked
 from whyscore.engine.batch.submitting import BatchApi, Submitter, with_way_out
 from whyscore.engine.calls.ask import NeededCall
 from whyscore.engine.calls.grouped_query import GroupedQuery
+from whyscore.engine.calls.live import LiveCalls
 from whyscore.engine.context import Context
 from whyscore.engine.limits.budget import Billing, ceiling_reached
 from whyscore.errors import StoppedError
 from whyscore.log import log
-from whyscore.method.calls import Deferred, Failed, Reply
+from whyscore.method.calls import Deferred, Failed, Reply, Request
 from whyscore.method.steps import STEPS
 from whyscore.providers.base import BilledFailure, Transient
 from whyscore.providers.openai.batch import ENDED, BatchError, Remote, Rows, Unavailable
-from whyscore.store import batches
+from whyscore.store import batches, calls
 from whyscore.store.batches import Batch, Miss
 from whyscore.store.calls import Paid
-from whyscore.wording import count
+from whyscore.wording import count, dollars
 
 _MOST_DOWNLOADS = 3
 _PAUSE = 1.0  # seconds between them
@@ -35,6 +37,8 @@ class Collector:
         # Requests whose row holds no answer, each with whether the row proves that it was free.
         self._unanswered: dict[bytes, bool] = {}
         self.answered = 0
+        # Those of them that the model refused, which is not yet known to be their own fault.
+        self.refused: dict[bytes, tuple[Request, Failed]] = {}
         # The gravest error among those rows.
         self.trouble: Exception | None = None
 
@@ -73,7 +77,7 @@ class Collector:
         return damaged
 
     async def _store(self, rows: Rows) -> None:
-        paid, failures, settled, unproven = [], [], 0.0, 0.0
+        paid, settled, unproven = [], 0.0, 0.0
         for miss in await self._session.read(batches.misses_by_key, self._batch, rows):
             answer = self._read(rows[miss.key], miss.request.step)
             most = self._billing.at_most(miss.request)
@@ -84,16 +88,14 @@ class Collector:
                 self._context.progress.add_cost(charge.cost)
                 settled, unproven = settled + most, unproven + charge.unproven
             elif isinstance(answer, Failed):
-                failures.append((miss.key, answer))
-                self._context.retry_state.failures[miss.key] = answer.reason, answer.detail
-                settled += most
-                unproven += most if isinstance(answer, BilledFailure) else 0.0
+                self.refused[miss.key] = miss.request, answer
+                self._unanswered[miss.key] = not isinstance(answer, BilledFailure)
             else:
                 maybe_billed = isinstance(answer, Transient) and answer.maybe_billed
                 self._unanswered[miss.key] = not maybe_billed
                 if answer and not isinstance(self.trouble, StoppedError):
                     self.trouble = answer
-        await self._session.write(batches.collect, self._batch, paid, failures, settled, unproven)
+        await self._session.write(batches.collect, self._batch, paid, settled, unproven)
 
     async def _close(self, remote: Remote, missing: int) -> None:
         batch, unproven, after = self._batch, 0.0, 0
@@ -113,20 +115,22 @@ class Collector:
 
 
 _MOST_EMPTY_BATCHES = 4
+# Times that one command waits for a part of a round, because the ceiling cannot cover all of it.
+_MOST_SPLITS = 3
 
 
 class Rounds:
     """Collects cache misses, submits them as batches, and waits for the replies."""
 
-    def __init__(self, context: Context, poll_seconds: float) -> None:
+    def __init__(self, context: Context, live: LiveCalls, poll_seconds: float) -> None:
         self._run, self._session = run, session = context.run, context.session
-        self._context, self._poll_seconds = context, poll_seconds
+        self._context, self._live, self._poll_seconds = context, live, poll_seconds
         self._billing = Billing(context, batch=True)
         self._submitter = Submitter(context, self._billing)
         self._note: GroupedQuery[Miss, None] = GroupedQuery(
             context.background, lambda misses: session.write(batches.note_misses, run.id, misses)
         )
-        self._empty_batches = 0
+        self._empty_batches = self._splits = 0
 
     async def note(self, wanted: NeededCall) -> Sequence[Reply]:
         role = STEPS[wanted.request.step].role
@@ -136,11 +140,15 @@ class Rounds:
     async def settle(self) -> bool:
         """Submit what is noted, and wait for every open batch. False if there was nothing to do."""
         stop_signal, progress, worked = self._context.stop_signal, self._context.progress, False
+        waiting, is_short = list[Batch](), False
         with suppress(Deferred):
             while not stop_signal.is_set:
-                unsent = await self._submitter.submit()
+                if not is_short or all(
+                    batch.closed for batch in waiting
+                ):  # A part goes when the last has freed its money.
+                    is_short = await self._submit()
                 if not (waiting := await self._session.read(batches.open_batches, self._run.id)):
-                    if unsent:
+                    if is_short:
                         raise await ceiling_reached(self._context)
                     break
                 worked = True
@@ -152,6 +160,25 @@ class Rounds:
                     await stop_signal.sleep(self._poll_seconds)
         progress.waiting = None
         return worked
+
+    async def _submit(self) -> bool:
+        """True if the ceiling holds some requests back. Each part of a round may take a day."""
+        if short := await self._submitter.shortfall():
+            ceiling = self._run.spec.max_cost or 0.0
+            enough = decimal.Context(prec=2, rounding=decimal.ROUND_UP).create_decimal(
+                ceiling + short
+            )
+            why = (
+                "A batch sets aside the most that its requests could cost, which is several times "
+                f"what they will, and this round needs {dollars(short)} more than --max-cost "
+                f"{ceiling:g} leaves. To send it whole, resume with --max-cost {enough:f}"
+            )
+            self._splits += 1
+            if self._splits > _MOST_SPLITS:
+                raise StoppedError(f"{why}, or without --batch.", code="ceiling", max_cost=ceiling)
+            log.info("round_split", message=f"{why}. Sending the part that fits.")
+        await self._submitter.submit()
+        return bool(short)
 
     async def _poll_all(self, waiting: list[Batch]) -> None:
         """A batch that cannot be had stops the run, but only after the others are collected."""
@@ -181,7 +208,19 @@ class Rounds:
         elif remote.status in ENDED:
             collector = Collector(self._context, self._billing, batch)
             await collector.collect(remote)
-            self._stop_if_stuck(collector.answered, collector.trouble)
+            await self._fail_refused(collector)
+            self._stop_if_stuck(collector.answered + len(collector.refused), collector.trouble)
+
+    async def _fail_refused(self, collector: Collector) -> None:
+        """One refusal among answers is its own fault. More may be the account's."""
+        if not (refused := collector.refused):
+            return
+        if len(refused) > 1 or not collector.answered:
+            request, _ = next(iter(refused.values()))
+            await self._live.confirm_others_work(self._run.design.endpoint(request.step), request)
+        failures = [(key, failure) for key, (_, failure) in refused.items()]
+        self._context.retry_state.failures |= {k: (f.reason, f.detail) for k, f in failures}
+        await self._session.write(calls.save_failures, self._run.id, failures)
 
     def _stop_if_stuck(self, answered: int, trouble: Exception | None) -> None:
         if isinstance(trouble, StoppedError):

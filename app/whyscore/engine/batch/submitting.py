@@ -9,7 +9,7 @@ from typing import Any, TypeVar, cast
 
 import whyscore.providers.openai.batch as batch_client
 from whyscore.engine.context import Context
-from whyscore.engine.limits.budget import Billing
+from whyscore.engine.limits.budget import OVERRUN_MARGIN, Billing
 from whyscore.engine.limits.outages import backoff
 from whyscore.errors import StoppedError
 from whyscore.log import log
@@ -73,16 +73,15 @@ class Submitter:
         self._context, self._run, self._session = context, context.run, context.session
         # Input tokens that a model takes across unfinished batches, found by trial.
         self._room: dict[str, float] = {}
+        self._overrun = 0.0
 
-    async def submit(self) -> bool:
-        """Make batches of as many noted requests as fit. True if some must wait."""
-        unsent = False
+    async def submit(self) -> None:
+        """Make batches of as many noted requests as fit."""
         for role in self._run.design.endpoints:
             noted = {"run_id": self._run.id, "role": role, "batch_id": None}
             while await self._session.read(batches.misses, 0, 1, **noted):
                 self._context.stop_signal.check()
                 if not (batch := await self._plan(role, noted)):
-                    unsent = True
                     break
                 try:
                     await self.create(batch)
@@ -90,7 +89,18 @@ class Submitter:
                     if batch.closed:
                         raise
                     raise with_way_out(self._context, error, [batch]) from None
-        return unsent
+
+    async def shortfall(self) -> float:
+        """By how many dollars the ceiling is too low to send every noted request at once."""
+        if (money := await self._session.write(spending.free, self._run.id)) == math.inf:
+            return 0.0
+        self._overrun = await self._session.read(spending.overrun, self._run.id)
+        misses = self._misses(run_id=self._run.id, batch_id=None)
+        needed = sum([self._at_most(miss) async for miss in misses])
+        return max(needed - money, 0.0) if needed else 0.0
+
+    def _at_most(self, miss: Miss) -> float:
+        return max(self._billing.at_most(miss.request), OVERRUN_MARGIN * self._overrun)
 
     async def create(self, batch: Batch) -> None:
         """Safe to repeat at any point: a batch that may exist is looked for before it is made."""
@@ -144,8 +154,8 @@ class Submitter:
         async with aclosing(self._misses(**noted)) as misses:
             async for miss in misses:
                 more = prompt_tokens(miss.request)
-                most = self._billing.at_most(miss.request)
-                size += len(api.client.line(miss.key, miss.request))
+                most = self._at_most(miss)
+                size += len(api.client.line(miss.key, miss.request, miss.attempt))
                 if (
                     held + most > money
                     or (tokens + more > room and (ids or queued))
@@ -161,7 +171,9 @@ class Submitter:
 
     async def _upload(self, api: BatchApi, batch: Batch) -> str:
         misses = self._misses(batch_id=batch.id)
-        lines = b"".join([api.client.line(miss.key, miss.request) async for miss in misses])
+        lines = b"".join(
+            [api.client.line(miss.key, miss.request, miss.attempt) async for miss in misses]
+        )
         file_id = await api.patiently(api.client.upload, batch.tag, lines)
         await self._session.write(batches.update_batch, batch, file_id=file_id)
         return file_id

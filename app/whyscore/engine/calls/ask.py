@@ -7,14 +7,17 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from whyscore.defaults import NEARLY_ALL
+from whyscore.engine.calls import cut_prompts
 from whyscore.engine.calls.grouped_query import GroupedQuery
-from whyscore.engine.context import Context
+from whyscore.engine.calls.served_names import THINKING_OFF, ServedNames
+from whyscore.engine.context import Context, served_key
 from whyscore.errors import StoppedError
 from whyscore.log import log
 from whyscore.method.calls import Deferred, Failed, Read, Reply, Request
 from whyscore.method.design import Design, Endpoint
 from whyscore.method.replies.beliefs import NO_LOGPROBS, Belief
 from whyscore.method.steps import STEPS, logged_as
+from whyscore.providers.base import shows_thinking
 from whyscore.providers.openai.faults import no_logprobs
 from whyscore.store import calls
 from whyscore.wording import flag_name, mostly_bounds
@@ -28,6 +31,7 @@ class NeededCall(NamedTuple):
     endpoint: Endpoint
     request: Request
     priority: float
+    live: bool = False  # even in a batch run
 
 
 # Gets a missing reply, and gives every stored reply to the request. Live, embedded, batch and
@@ -111,13 +115,15 @@ class Asker:
     """Answers each request of a run from a call in flight, the cache, or a new call."""
 
     def __init__(self, context: Context, fetch: Fetch, guard: FailureGuard | None) -> None:
+        """An offline run has no guard."""
         run, session, background = context.run, context.session, context.background
         self._run, self._retry_state = run, context.retry_state
-        self._flights = context.dispatcher.flights
+        self._dispatcher, self._flights = context.dispatcher, context.dispatcher.flights
         self._stop_signal, self._progress = context.stop_signal, context.progress
         session.guard(run.name, context.stop_signal)
         self._fetch, self._guard = fetch, guard
-        self._warned: set[tuple[str, str]] = set()
+        self.served = ServedNames(context)
+        self._scouting = asyncio.Lock()
         self._lookup: GroupedQuery[bytes, Sequence[Reply]] = GroupedQuery(
             background, lambda keys: session.read(calls.lookup, keys)
         )
@@ -136,8 +142,6 @@ class Asker:
         self._progress.replies += 1
         if reply.run_id != self._run.id:
             unit.reused.append((endpoint.model, reply.call_id))
-        if (served := reply.served_model) != self._retry_state.served_models.get(endpoint.model):
-            self._note_served(endpoint.model, served)
         return reply
 
     async def _watched(
@@ -146,7 +150,7 @@ class Asker:
         """The reply, once the failure guard has been told how the call went."""
         guard = self._guard
         try:
-            reply, failure = await self._answer(unit, endpoint, request, read)
+            reply, failure = await self._vetted(unit, endpoint, request, read)
         except Failed as refusal:
             if guard:
                 guard.failed(request, unit.item, refusal)
@@ -158,25 +162,55 @@ class Asker:
             guard.failed(request, unit.item, failure)
         return reply
 
+    async def _vetted(
+        self, unit: UnitCalls, endpoint: Endpoint, request: Request, read: Read
+    ) -> tuple[Reply, Failed | None]:
+        """An answer from the run's own model, to the whole prompt, with no avoidable thinking."""
+        state, model = self._retry_state, served_key(endpoint, request)
+        while True:
+            reply, failure = await self._answer(unit, endpoint, request, read)
+            if reply.served_model and (model, reply.served_model) not in state.accepted:
+                await self.served.admit(model, reply.served_model)
+            if failure and reply.call_id in state.unusable:
+                raise failure
+            is_suspect = cut_prompts.may_be_cut(endpoint, request, reply.input_tokens)
+            if is_suspect and await self._was_cut(unit, endpoint, request, reply.input_tokens):
+                state.unusable[reply.call_id] = cut_prompts.cut_short(reply)
+            elif failure or not self._guard:
+                return reply, failure
+            elif not shows_thinking(reply.text):
+                if model in state.thinkers:
+                    await self._admit_without_thinking(endpoint, reply)
+                return reply, None
+            elif await self._may_think(unit, endpoint, request, reply):
+                state.thinkers.add(model)
+                return reply, None
+            else:
+                state.passed_over.add(reply.call_id)
+
     async def _answer(
         self, unit: UnitCalls, endpoint: Endpoint, request: Request, read: Read
     ) -> tuple[Reply, Failed | None]:
         """The reply, and why the step cannot use it, if it cannot."""
-        key = calls.cache_key(endpoint, request)
+        key, model = calls.cache_key(endpoint, request), served_key(endpoint, request)
         while (followers := self._flights.get(key)) is not None:
             followers.append(shared := asyncio.get_running_loop().create_future())
-            if chosen := self._retry_state.choose(await shared, read):
+            if chosen := self._retry_state.choose(await shared, read, model):
                 return chosen
         self._flights[key] = []
         attempts: Sequence[Reply] = ()
+        passed_over = self._retry_state.passed_over
         try:
             attempts = await self._lookup(key)
-            while not (chosen := self._retry_state.choose(attempts, read)):
+            while not (chosen := self._retry_state.choose(attempts, read, model)):
                 if key in self._retry_state.failures:
                     raise Failed(*self._retry_state.failures[key])
                 try:
-                    wanted = NeededCall(key, len(attempts), endpoint, request, unit.priority)
-                    attempts = await self._fetch(wanted)
+                    # After two answers with thinking, batches are taken to ignore the switch.
+                    live = len(attempts) > 1 and attempts[-2].call_id in passed_over
+                    wanted = NeededCall(key, len(attempts), endpoint, request, unit.priority, live)
+                    fetch = self._scout if model in self._retry_state.in_doubt else self._fetch
+                    attempts = await fetch(wanted)
                 except Failed as failure:
                     self._retry_state.failures[key] = failure.reason, failure.detail
                     await self._save_failure((key, failure))
@@ -187,14 +221,49 @@ class Asker:
                 if not follower.done():
                     follower.set_result(attempts)
 
-    def _note_served(self, model: str, served: str | None) -> None:
-        if not served:
-            return
-        first = self._retry_state.served_models.setdefault(model, served)
-        if first != served and (model, served) not in self._warned:
-            self._warned.add((model, served))
-            log.warning(
-                "served_model_changed",
-                message=f"{model} was served as {first} and is now {served}. Scores compare only "
-                "within one judge: see served_model in call_log.",
-            )
+    async def _scout(self, wanted: NeededCall) -> Sequence[Reply]:
+        """The first call to a model in doubt goes alone."""
+        model, in_doubt = served_key(wanted.endpoint, wanted.request), self._retry_state.in_doubt
+        async with self._scouting:
+            if model in in_doubt:
+                attempts = await self._fetch(wanted._replace(live=True))
+                if name := attempts[-1].served_model:
+                    await self.served.admit(model, name)
+                in_doubt.remove(model)
+                return attempts
+        return await self._fetch(wanted)
+
+    async def _was_cut(
+        self, unit: UnitCalls, endpoint: Endpoint, request: Request, tokens: int
+    ) -> bool:
+        probe = cut_prompts.lengthened(request, tokens)
+        try:
+            longer, _ = await self._answer(unit, endpoint, probe, lambda reply: None)
+        except Failed as failure:
+            if failure.reason in ("context too long", "request too large"):
+                return False  # A server that refuses a longer prompt does not cut it.
+            raise
+        return cut_prompts.was_cut(tokens, longer)
+
+    async def _may_think(
+        self, unit: UnitCalls, endpoint: Endpoint, request: Request, reply: Reply
+    ) -> bool:
+        """Whether an answer with thinking is like those that the model gives now.
+
+        A live call finds that out, except for another run's answer, which must stay free.
+        """
+        if not endpoint.base_url:
+            return True
+        if reply.run_id == self._run.id:
+            self._dispatcher.model_queue(self._run.design, endpoint)
+            async with self._scouting:
+                if self._dispatcher.thinks(endpoint) is None:
+                    key = calls.cache_key(endpoint, request)
+                    await self._fetch(NeededCall(key, 1, endpoint, request, unit.priority, True))
+        return self._dispatcher.thinks(endpoint) is not False
+
+    async def _admit_without_thinking(self, endpoint: Endpoint, reply: Reply) -> None:
+        """To a run that has answers with thinking, the model without it is another model."""
+        model, name = endpoint.model, THINKING_OFF.format(reply.served_model or endpoint.model)
+        if self._dispatcher.thinks(endpoint) is False or (model, name) in self._retry_state.refused:
+            await self.served.admit(model, name)

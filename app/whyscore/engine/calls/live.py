@@ -1,7 +1,10 @@
 """Fetching a reply now: waiting for the rate limit, reserving money, sending, and committing."""
 
+import asyncio
 from collections.abc import Sequence
-from time import monotonic
+from time import monotonic, time_ns
+
+from msgspec.structs import replace
 
 from whyscore.engine.calls.ask import NeededCall
 from whyscore.engine.calls.grouped_query import GroupedQuery
@@ -12,9 +15,12 @@ from whyscore.engine.limits.outages import MOST_STRIKES, backoff
 from whyscore.engine.limits.pacing import SentCall
 from whyscore.errors import StoppedError
 from whyscore.log import Reminder, log
-from whyscore.method.calls import Deferred, Failed, Reply
+from whyscore.method.calls import Deferred, Failed, Reply, Request
+from whyscore.method.design import Endpoint
 from whyscore.providers.base import BilledFailure, CutThought, Transient, thought_key
 from whyscore.store import calls, spending
+
+_LOOK_SECONDS = 0.1
 
 
 class LiveCalls:
@@ -31,6 +37,7 @@ class LiveCalls:
             lambda amounts: self._session.write(spending.hold, self._run.id, sum(amounts)),
         )
         self._warning = Reminder(30)
+        self._probing = asyncio.Lock()
         # With many calls in flight, a short wait gathers many more replies into each commit.
         self._commit: GroupedQuery[calls.Paid, Sequence[Reply]] = GroupedQuery(
             context.background,
@@ -39,7 +46,7 @@ class LiveCalls:
         )
         stop_signal.on_set(lambda: dispatcher.turn_away(stop_signal))
 
-    async def fetch(self, wanted: NeededCall) -> Sequence[Reply]:
+    async def fetch(self, wanted: NeededCall, *, is_probe: bool = False) -> Sequence[Reply]:
         model_queue = self._dispatcher.model_queue(self._run.design, wanted.endpoint)
         priority, tries, strikes = wanted.priority, 0, 0
         faulted = False  # whether it has failed for another cause than a rate limit
@@ -65,10 +72,43 @@ class LiveCalls:
                         raise Failed(error.kind, str(error)) from None
                 self._report(wanted, model_queue, error)
                 wait = backoff(tries, error)
+            except Failed as failure:
+                refusal = failure
+                break
             finally:
                 # Only now, after the commit: a kill loses at most one reply for each slot.
                 model_queue.leave()
             await self._stop_signal.sleep(wait)
+        if wanted.endpoint.base_url and not is_probe:
+            await self.confirm_others_work(wanted.endpoint, wanted.request)
+        raise refusal
+
+    async def confirm_others_work(self, endpoint: Endpoint, refused: Request) -> None:
+        """A refusal is its row's fault only if the model answers a later request. Else this raises.
+
+        Servers report a bad key or account with any status and words. Where no other call is on its
+        way, the refused one is sent with a prompt that nothing can be wrong with.
+        """
+        model_queue = self._dispatcher.model_queue(self._run.design, endpoint)
+        since, idle_looks = monotonic(), 0
+        async with self._probing:
+            while model_queue.answered_at < since and idle_looks < 2:
+                self._stop_signal.check()
+                await self._stop_signal.sleep(_LOOK_SECONDS)
+                idle_looks = idle_looks + 1 if model_queue.is_idle else 0
+            if model_queue.answered_at >= since:
+                return
+            probe = replace(refused, prompt=f"Say OK. ({time_ns()})")  # No gateway has it cached.
+            wanted = NeededCall(calls.cache_key(endpoint, probe), 0, endpoint, probe, 0)
+            try:
+                await self.fetch(wanted, is_probe=True)
+            except Failed as failure:
+                if failure.reason != "cut off":  # The model did run.
+                    raise StoppedError(
+                        f"{endpoint.provider} refuses even a request of one line to "
+                        f"{endpoint.model}, so the fault is in the key, the account or a setting. "
+                        f'It said: "{failure.detail}"'
+                    ) from None
 
     async def _try(
         self, wanted: NeededCall, model_queue: ModelQueue, call: SentCall
@@ -77,7 +117,9 @@ class LiveCalls:
         request = wanted.request
         reserved = most = self._billing.at_most(request)
         if self.budget:
-            reserved = await self.budget.reserve(most)
+            reserved, spare = await self.budget.reserve(
+                request.step, most, self._billing.spare(request)
+            )
         # The whole reservation counts as possibly billed, until the outcome proves otherwise.
         cost, unproven = 0.0, reserved
         try:
@@ -103,9 +145,11 @@ class LiveCalls:
             attempts = await self._commit(paid)
             cost, unproven = charge.cost or 0.0, charge.unproven
             self._progress.add_cost(charge.cost)
+            if self.budget:
+                self.budget.learn(request, reply, cost, most)
         finally:
             if self.budget:
-                self.budget.settle(reserved, cost, unproven, excess=cost - most)
+                self.budget.settle(request.step, reserved + spare, cost, unproven)
             elif unproven:  # Recorded even so, since a ceiling set later counts earlier calls too.
                 await self._hold(unproven)
         if not isinstance(reply, CutThought):

@@ -17,7 +17,6 @@ from whyscore.errors import StoppedError, UsageError
 from whyscore.log import log
 from whyscore.store import units
 from whyscore.store.database import Database
-from whyscore.store.overlaps import warn_of_overlaps
 from whyscore.store.runs import SCORE, RunRecord
 
 UNITS_PER_JOB = 4
@@ -82,7 +81,6 @@ async def _install(database: Database, queries: Queries) -> None:
 
 
 async def hand_over(database: Database, run: RunRecord) -> None:
-    warn_of_overlaps(database, run)
     with database.read() as connection:
         pending = {task: units.pending_ids(connection, run.id, task) for task in run.options.tasks}
     queue_jobs = (

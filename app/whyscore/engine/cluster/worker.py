@@ -128,9 +128,15 @@ class Worker:
                 return
             log.info("joined", message=f"Working on {run.name}.")
             mode = Mode(keep_going=run.options.keep_going)
-            async with open_runner(
-                run, self._tasks, self._session, self._dispatcher, mode, stop_signal, progress
-            ) as open_run.runner:
+            async with (
+                open_runner(
+                    run, self._tasks, self._session, self._dispatcher, mode, stop_signal, progress
+                ) as runner,
+                runner.turn(self._locks),
+            ):
+                if not await self._session.read(runs.queued_run, *key):  # paused while it waited
+                    stop_signal.set()
+                open_run.runner = runner
                 open_run.ready.set()
                 while not stop_signal.is_set:
                     await stop_signal.sleep(0.5)

@@ -75,6 +75,11 @@ class Dispatcher:
         used = design.endpoints.values()
         return sum(model.tokens for endpoint, model in self._embedded.items() if endpoint in used)
 
+    def thinks(self, endpoint: Endpoint) -> bool | None:
+        """Whether a model's answers come with thinking that stays on. None until that is known."""
+        model_queue = self._model_queues.get(endpoint)
+        return getattr(model_queue.provider, "thinks", True) if model_queue else None
+
     def turn_away(self, stop_signal: StopSignal) -> None:
         """Drop the queued calls of one run that is stopping."""
         for model_queue in self.slots.model_queues:

@@ -93,6 +93,7 @@ class ModelQueue:
         self._waiting: list[_Waiting] = []
         self._order = itertools.count()
         self._in_flight = 0
+        self.answered_at = 0.0  # when the latest call to be answered was sent
         self._wake = asyncio.Event()
 
     def enter(
@@ -111,6 +112,10 @@ class ModelQueue:
         self._wake.set()
         return turn
 
+    @property
+    def is_idle(self) -> bool:
+        return not self._in_flight and not self._waiting
+
     def leave(self) -> None:
         self._in_flight -= 1
         self._slots.in_flight -= 1
@@ -124,6 +129,7 @@ class ModelQueue:
                 each.turn.set_exception(Deferred())
 
     def answered(self, call: SentCall, request: Request, headers: Mapping[str, str]) -> None:
+        self.answered_at = max(self.answered_at, call.at)
         self._pacer.accepted(call, headers)
         self.outages.worked(call.at)
         self.limit.answered(request.step, monotonic() - call.at, self._in_flight)

@@ -107,8 +107,9 @@ class BatchClient:
         self.provider = provider
         self._raw = provider.client.with_raw_response
 
-    def line(self, key: bytes, request: Request) -> bytes:
-        body = wire.request_body(self.provider.endpoint.model, request, self.provider.dialect)
+    def line(self, key: bytes, request: Request, attempt: int) -> bytes:
+        provider = self.provider
+        body = wire.request_body(provider.endpoint.model, request, attempt, provider.spelling)
         row = {"custom_id": key.hex(), "method": "POST", "url": _PATH, "body": body}
         return msgspec.json.encode(row) + b"\n"
 
@@ -150,14 +151,17 @@ class BatchClient:
 
     def reader(self) -> Callable[[Row, str], Reply | Exception | None]:
         """Reads the rows of one batch. None stands for a row that was never run."""
-        sent = self.provider.dialect
+        provider, sent = self.provider, self.provider.dialect
 
         def read(row: Row, step: str) -> Reply | Exception | None:
             match row:
                 case {"response": {"status_code": int(status), "body": body}} if 99 < status < 600:
                     if status == 200 and (reply := wire.reply_from(body)):
                         return cleaned(reply)
-                    return self.provider.outcome(status, body, step, sent)
+                    # The row may be older than the change that another batch's refusal led to.
+                    earlier = provider.outcome(status, body, step, provider.first_dialect)
+                    now = provider.outcome(status, body, step, sent)
+                    return earlier if isinstance(now, Failed) else now
                 case {"error": {"code": code}} if code in _NEVER_RUN:
                     return None
             said = redact(str(row.get("error") or "a row with no reply"))[:400]

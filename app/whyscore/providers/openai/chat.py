@@ -4,6 +4,7 @@ import asyncio
 from base64 import b64encode
 from collections.abc import Awaitable, Mapping
 from contextlib import closing
+from functools import partial
 from typing import Any, TypeVar
 from urllib.parse import parse_qsl, unquote, urlsplit
 
@@ -19,8 +20,8 @@ from whyscore.method.design import Endpoint
 from whyscore.providers.base import Transient
 from whyscore.providers.openai import decisions, faults, profiles, wire
 from whyscore.providers.openai.shared_context import SharedContext
-from whyscore.providers.openai.thinking_switch import ThinkingSwitch, mark_untagged_thought
-from whyscore.providers.openai.transport import Client, Deadline
+from whyscore.providers.openai.thinking_switch import ThinkingSwitch, mark_thinking
+from whyscore.providers.openai.transport import Client, Deadline, untrusted
 from whyscore.secrets import redact, remember
 
 T = TypeVar("T")
@@ -49,7 +50,7 @@ class OpenAIProvider:
         self.endpoint, self._timeout = endpoint, timeout
         self._lacks_key = not key and endpoint.base_url == profiles.OPENAI_URL
         parts = urlsplit(url)
-        self.dialect = _dialect(endpoint, parts.hostname or "")
+        self.dialect = self.first_dialect = _dialect(endpoint, parts.hostname or "")
         self._thinking = ThinkingSwitch(endpoint, self.dialect)
         self._context = SharedContext()
         headers: dict[str, Any] = dict.fromkeys(_UNSENT_HEADERS, openai.omit)
@@ -74,15 +75,24 @@ class OpenAIProvider:
     async def send(self, request: Request, attempt: int) -> tuple[Reply, Mapping[str, str]]:
         if request.decision:
             return await self._decide(request)
-        return await self._context.send(request, self._complete)
+        return await self._context.send(request, partial(self._complete, attempt))
 
-    async def _complete(self, request: Request) -> tuple[Reply, Mapping[str, str]]:
+    @property
+    def thinks(self) -> bool | None:
+        return self._thinking.thinks
+
+    @property
+    def spelling(self) -> wire.Dialect:
+        """The form of the next request."""
         switch = self._thinking.current
-        sent = replace(self.dialect, switch=switch) if switch else self.dialect
-        body = wire.request_body(self.endpoint.model, request, sent)
+        return replace(self.dialect, switch=switch) if switch else self.dialect
+
+    async def _complete(self, attempt: int, request: Request) -> tuple[Reply, Mapping[str, str]]:
+        sent = self.spelling
+        body = wire.request_body(self.endpoint.model, request, attempt, sent)
         response = await self._post("chat/completions", body, request.step, sent)
         if reply := wire.read_reply(response.content):
-            reply = self._thinking.read(request.step, _redacted(reply), switch)
+            reply = self._thinking.read(request.step, _redacted(reply), sent.switch)
             return reply, dict(response.headers.multi_items())
         raise self._outcome_of(response, request.step, sent)
 
@@ -122,8 +132,12 @@ class OpenAIProvider:
             said = f"no reply in {limit:g} s{self._route}"
             raise Transient("timeout", said, maybe_billed=True) from None
         except (aiohttp.ClientError, openai.APIError, OSError) as error:
-            cause = redact(str(error)) or type(error).__name__
-            raise Transient("server error", cause + self._route, maybe_billed=True) from None
+            inner = error.__cause__ if isinstance(error, openai.APIError) else None
+            if isinstance(inner, aiohttp.ClientConnectorCertificateError):
+                raise untrusted(inner) from None
+            cause = redact(str(inner or error)) or type(error).__name__
+            billed = not isinstance(inner, aiohttp.ClientConnectorError)  # no handshake, no request
+            raise Transient("server error", cause + self._route, maybe_billed=billed) from None
 
     def outcome(self, status: int, body: object, step: str, sent: wire.Dialect) -> Exception:
         """What to raise for an error in a batch's output."""
@@ -176,6 +190,9 @@ def _dialect(endpoint: Endpoint, host: str) -> wire.Dialect:
         endpoint.reasoning_effort,
         require_parameters=routed,
         logprobs_is_count=is_among(profiles.TOGETHER_HOSTS),
+        # OpenAI has no other cut-off, and refuses their names.
+        sampling={"top_p": 1} | ({"top_k": 0, "min_p": 0} if known == profiles.Profile() else {}),
+        seed_names=("seed", "user", "random_seed"),
         extra=json.decode(endpoint.extra_body or "{}"),
     )
 
@@ -190,7 +207,7 @@ def _is_about_a_field(fault: faults.Fault, result: Exception) -> bool:
 
 def cleaned(reply: Reply) -> Reply:
     """A batch's reply, ready to be stored."""
-    mark_untagged_thought(reply)
+    mark_thinking(reply)
     return _redacted(reply)
 
 

@@ -177,7 +177,7 @@ def _refused(
 def _no_host(fault: Fault, endpoint: Endpoint, step: str, sent: Dialect) -> Adapted | StoppedError:
     """OpenRouter does not say which parameter no host takes. So as few as possible are required."""
     if not sent.minimal:
-        return Adapted(fault.message, replace(sent, minimal=True))
+        return Adapted(fault.message, replace(sent, minimal=True, seed_names=("user",)))
     if STEPS[step].kind == "label":
         return no_logprobs(endpoint, step, fault.quoted)
     return StoppedError(
@@ -213,6 +213,13 @@ def _adapt(fault: Fault, sent: Dialect) -> Adapted | None:
         n for n in map(int, re.findall(r"\b\d+\b", fault.message)) if 1 < n < sent.top_logprobs
     ]
     change: dict[str, Any]
+    if sent.seed_names and fault.says(rf"\b{sent.seed_names[0]}\b"):
+        return Adapted(fault.message, replace(sent, seed_names=sent.seed_names[1:]))
+    if named := {name for name in sent.sampling.keys() - sent.extra.keys() if fault.says(name)}:
+        kept = {name: value for name, value in sent.sampling.items() if name not in named}
+        if sent.sampling.get("top_k") == 0 and fault.says("top_k.*-1"):  # as older vLLM spells it
+            kept["top_k"] = -1
+        return Adapted(fault.message, replace(sent, sampling=kept))
     if fault.says(r"\blogprobs\b.*(an? (valid )?|expected |type )int") and not fault.says("top_"):
         change = {"logprobs_is_count": True}
     elif fault.says("logprobs") and (fewer or (fault.says("top_") and sent.top_logprobs > 5)):

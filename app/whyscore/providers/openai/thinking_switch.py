@@ -1,7 +1,8 @@
-"""Turning a model's thinking off, once it has thought until its output cap.
+"""Turning a model's thinking off, as soon as a reply shows any.
 
 Each kind of server has its own request field for that, a switch, and most ignore the others'. So
-the switches are tried in turn, until a reply ends with no thinking in it.
+the switches are tried in turn, until a reply ends with no thinking in it. A reply with thinking is
+an answer only when no switch is left, so that a run does not hold answers of both kinds.
 """
 
 import json
@@ -16,7 +17,7 @@ from whyscore.method.calls import Reply
 from whyscore.method.design import Endpoint
 from whyscore.method.replies.text import separate_thinking
 from whyscore.method.steps import STEPS
-from whyscore.providers.base import CutThought
+from whyscore.providers.base import TAG_OR_SPACE, CutThought, shows_thinking
 from whyscore.providers.openai.profiles import Profile, profile
 from whyscore.providers.openai.wire import Dialect, Reasoned
 from whyscore.wording import flag_name
@@ -38,7 +39,6 @@ _DELIBERATES = re.compile(
     r"|\W*(?:okay|alright), so\b|\s*(?:嗯|好的，|首先，)",
     re.IGNORECASE,
 )
-_TAG_OR_SPACE = re.compile(r"<[^<>]*>|\[[^][]*\]|◁[^◁▷]*▷|\s")
 _VERDICT = re.compile(r"\W*(?:true|false|yes|no|p|u)\b(?! or\b)", re.IGNORECASE)
 _RULE = re.compile(r"(?:[^.]{0,160}:)?\W*if\b(?!-)", re.IGNORECASE)
 # How an answer of each kind begins.
@@ -49,15 +49,19 @@ _BEGINNINGS = {
 }
 
 
-def mark_untagged_thought(reply: Reply, *, certain: bool = False) -> None:
-    """Put `<think>` before a thought that was cut off, so that it is not read as an answer.
+def mark_thinking(reply: Reply, *, certain: bool = False) -> None:
+    """Make a reply's text show its thinking, since only the text is stored.
 
-    Such a thought has no tag at all where the chat template itself opens the thinking.
+    A server may keep the thought to itself. One that was cut off has no tag at all where the chat
+    template itself opens the thinking, and must not be read as an answer.
     """
-    if reply.finish_reason != "length" or not (certain or _DELIBERATES.match(reply.text)):
-        return
-    if not isinstance(reply, Reasoned) and not separate_thinking(reply.text).thinking:
-        reply.text = f"<think>{reply.text}"
+    if isinstance(reply, Reasoned):
+        if reply.text.strip() and not shows_thinking(reply.text):
+            reply.text = f"<think>…</think>{reply.text}"
+    elif reply.finish_reason == "length" and (certain or _DELIBERATES.match(reply.text)):
+        reply.text = (
+            reply.text if separate_thinking(reply.text).thinking else f"<think>{reply.text}"
+        )
 
 
 class ThinkingSwitch:
@@ -78,6 +82,8 @@ class ThinkingSwitch:
             self._switches.remove(_EFFORT)
         self.current: Switch = {}
         self._untried = list(self._switches)
+        # Whether its answers come with thinking that stays on. None until that is known.
+        self.thinks: bool | None = None if self._switches else True
         # The switches under which a reply has come with no thinking.
         self._proven: list[Switch] = []
         # Whether thoughts have come with tags, and whether without an opening one.
@@ -86,18 +92,19 @@ class ThinkingSwitch:
         self._answered: set[str] = set()
 
     def read(self, step: str, reply: Reply, sent: Switch) -> Reply:
-        """The reply, or a `CutThought` if it was lost to thinking that may yet be turned off."""
+        """The reply, or a `CutThought` if it has thinking that may yet be turned off."""
         # A model can also stop by itself in the middle of a thought.
         unended = reply.text.startswith("<think>") and separate_thinking(reply.text).start is None
-        if reply.finish_reason != "length" and not unended:
+        is_whole, tagged = reply.finish_reason != "length" and not unended, _thinks(reply)
+        if is_whole and not tagged:
             self._answered.add(step)
-            if sent not in self._proven and reply.text.strip():
-                self._note_whole(reply, sent)
+            if reply.text.strip():
+                self._prove(sent)
             return reply
-        self._tags_seen |= (tagged := _thinks(reply))
-        mark_untagged_thought(reply, certain=self._template_opens and sent not in self._proven)
+        self._tags_seen |= tagged
+        mark_thinking(reply, certain=self._template_opens and sent not in self._proven)
         thinks = _thinks(reply)
-        self._template_opens |= thinks and not tagged
+        self._template_opens |= thinks and (not tagged or _has_closing_tag_alone(reply.text))
         if not thinks and self._only_ran_on(step, reply, sent):
             self._answered.add(step)
             if sent:
@@ -105,7 +112,11 @@ class ThinkingSwitch:
             return reply
         if sent != self.current or self._next():
             return CutThought(**asdict(reply))
-        if thinks and step not in self._answered and not separate_thinking(reply.text).answer:
+        self.thinks = thinks or self.thinks
+        if is_whole:
+            self._answered.add(step)
+        elif thinks and step not in self._answered and not separate_thinking(reply.text).answer:
+            self.thinks = None if self._switches else True  # The user may now turn it off.
             return CutThought(**asdict(reply), stop=self._stop(step))
         return reply
 
@@ -122,22 +133,17 @@ class ThinkingSwitch:
         may_be_untagged = self._may_hide and not self._tags_seen and sent not in self._proven
         return not may_be_untagged or bool(_BEGINNINGS[STEPS[step].kind].match(reply.text))
 
-    def _note_whole(self, reply: Reply, sent: Switch) -> None:
-        if not _thinks(reply):
-            self._prove(sent)
-        elif _has_closing_tag_alone(reply.text):
-            self._template_opens = True
-
     def _prove(self, sent: Switch) -> None:
         """Record that a reply came with no thinking under this switch."""
         if sent not in self._proven:
             self._proven.append(sent)
+        self.thinks = self.thinks or False
         if sent and not self._told:
             self._told = True
             log.warning(
                 "thinking_off",
-                message=f"{self._endpoint.model} reached its output cap before it answered, so "
-                f"its thinking is turned off with {json.dumps(sent)}.",
+                message=f"{self._endpoint.model} thinks before it answers, so its thinking is "
+                f"turned off with {json.dumps(sent)}.",
             )
 
     def _next(self) -> bool:
@@ -163,12 +169,9 @@ class ThinkingSwitch:
 
 
 def _thinks(reply: Reply) -> bool:
-    parts = separate_thinking(reply.text)
-    # With thinking off, some models still write the two tags, with nothing between them.
-    has_words = any(_TAG_OR_SPACE.sub("", part) for part in parts.thinking)
-    return has_words or parts.start is None or isinstance(reply, Reasoned)
+    return isinstance(reply, Reasoned) or shows_thinking(reply.text)
 
 
 def _has_closing_tag_alone(text: str) -> bool:
     thought = "".join(separate_thinking(text).thinking[:1])
-    return bool(thought) and not _TAG_OR_SPACE.match(thought.lstrip())
+    return bool(thought) and not TAG_OR_SPACE.match(thought.lstrip())

@@ -1,7 +1,10 @@
 """The HTTP client that the OpenAI SDK is given: aiohttp, with as little as possible around it."""
 
 import asyncio
+import os
+import ssl
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, cast
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
@@ -27,7 +30,7 @@ class Client(httpx2.AsyncClient):
         self._proxy = _proxy_for(url)
         # For messages. It is empty if there is no proxy.
         self.route = f" through the proxy {public_url(self._proxy)}" if self._proxy else ""
-        self._tls = httpx2.create_ssl_context() if url.scheme == "https" else True
+        self._tls = _tls_context() if url.scheme == "https" else True
         self._session: aiohttp.ClientSession | None = None
 
     def build_request(self, method: str, url: Any, **parts: Any) -> httpx2.Request:
@@ -79,6 +82,33 @@ class _WholeResponse(httpx2.Response):
     @property
     def content(self) -> bytes:
         return self._body
+
+
+def _tls_context() -> ssl.SSLContext:
+    try:
+        return httpx2.create_ssl_context()
+    except OSError as error:
+        raise StoppedError(
+            f"The certificates in {_trusted()} cannot be read: {error.strerror}. "
+            "Correct that variable, or unset it to use the system's."
+        ) from None
+
+
+def _trusted() -> str:
+    """Where the certificates that are trusted come from, in httpx2's order."""
+    for name in ("SSL_CERT_FILE", "SSL_CERT_DIR"):
+        if path := os.environ.get(name):
+            return f"{name}={path}{'' if Path(path).exists() else ' (which does not exist)'}"
+    return "the system's store"
+
+
+def untrusted(error: aiohttp.ClientConnectorCertificateError) -> StoppedError:
+    cause = getattr(error.certificate_error, "verify_message", error.certificate_error)
+    return StoppedError(
+        f"The certificate of {error.host}:{error.port} is not trusted: {str(cause).rstrip('.')}. "
+        f"It was checked against {_trusted()}. If the server or a proxy has an authority of its "
+        "own, set SSL_CERT_FILE to that authority's certificate."
+    )
 
 
 def _proxy_for(url: httpx2.URL) -> str | None:

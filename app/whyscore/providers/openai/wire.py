@@ -2,6 +2,7 @@
 
 import json
 import math
+import zlib
 from contextlib import suppress
 from operator import itemgetter
 from typing import Any
@@ -22,6 +23,9 @@ RESERVED_FIELDS = frozenset({
     "temperature", "reasoning_effort",
     "logprobs", "top_logprobs", "n_probs", "post_sampling_probs",
 })  # fmt: skip
+# As OpenRouter, DeepInfra and xAI report a call's cost, each with its unit in dollars.
+_COST_FIELDS = ("cost", 1.0), ("estimated_cost", 1.0), ("cost_in_usd_ticks", 1e-10)
+_MOST_COST = 1000  # dollars for one call. More cannot be true.
 
 
 class Dialect(Struct, frozen=True):
@@ -36,6 +40,10 @@ class Dialect(Struct, frozen=True):
     minimal: bool = False
     # Together's `logprobs` is the number of tokens to list.
     logprobs_is_count: bool = False
+    # What a sampled verdict is sent with, so that the server's defaults cut off no answer.
+    sampling: dict[str, int] = {}
+    # Fields that can tell equal requests apart, for a gateway that caches. The first is sent.
+    seed_names: tuple[str, ...] = ()
     # The fields of `--extra-body`, and those that turn thinking off.
     extra: dict[str, Any] = {}
     switch: dict[str, Any] = {}
@@ -46,7 +54,7 @@ class Reasoned(Reply, gc=False):
     """A reply for which the model thought, though its text does not show it."""
 
 
-def request_body(model: str, request: Request, dialect: Dialect) -> dict[str, Any]:
+def request_body(model: str, request: Request, attempt: int, dialect: Dialect) -> dict[str, Any]:
     messages = [{"role": "user", "content": request.prompt}]
     if request.system:
         messages.insert(0, {"role": "system", "content": request.system})
@@ -68,7 +76,15 @@ def request_body(model: str, request: Request, dialect: Dialect) -> dict[str, An
         del body["temperature"]
     if dialect.require_parameters and body.keys() & {"logprobs", "temperature"}:
         body["provider"] = {"require_parameters": True}
-    return merged(merged(body, dialect.switch), dialect.extra)
+    if request.sample:
+        body |= dialect.sampling
+    body = merged(merged(body, dialect.switch), dialect.extra)
+    if (request.draw or request.sample or attempt) and dialect.seed_names:
+        # With the prompt, or a seeded server would draw the same numbers for every statement.
+        asked = body.get("seed"), request.draw, request.sample, attempt, request.prompt
+        name, seed = dialect.seed_names[0], zlib.crc32(ascii(asked).encode()) >> 1
+        body[name] = f"{body.get(name, 'whyscore')}-{seed}" if name == "user" else seed
+    return body
 
 
 def merged(body: dict[str, Any], more: dict[str, Any]) -> dict[str, Any]:
@@ -124,6 +140,7 @@ class _Completion(Struct, gc=False):
     choices: list[_Choice]
     model: str | None = None
     usage: Any = None  # whatever it holds, the reply has been paid for
+    service_tier: Any = None
     error: Any = None
 
 
@@ -193,7 +210,15 @@ def _reply(completion: _Completion) -> Reply | None:
     content = message.content
     text = "".join(part.text for part in content) if isinstance(content, list) else content or ""
     thought = str(message.reasoning_content or message.reasoning or "").strip()
-    reasoned = thought or token_count(usage, "completion_tokens_details", "reasoning_tokens") > 0
+    read, written = token_count(usage, "prompt_tokens"), token_count(usage, "completion_tokens")
+    reasoning = token_count(usage, "completion_tokens_details", "reasoning_tokens")
+    # Gemini and xAI bill thinking that `completion_tokens` leaves out.
+    unlisted = (
+        token_count(usage, "total_tokens") - read - written if read > 0 and written >= 0 else 0
+    )
+    if unlisted <= 0:
+        unlisted = reasoning if reasoning > written >= 0 else 0
+    reasoned = thought or reasoning > 0 or (unlisted and written)
     if thought and choice.finish_reason in ("length", "stop") and not text.strip():
         text = f"<think>{thought}"  # as the model wrote it, before the server took it apart
     return (Reasoned if reasoned else Reply)(
@@ -202,11 +227,21 @@ def _reply(completion: _Completion) -> Reply | None:
         message.refusal or None,
         _tokens(choice.logprobs, choice.top_logprobs) if choice.logprobs else None,
         completion.model,
-        token_count(usage, "prompt_tokens"),
-        token_count(usage, "completion_tokens"),
+        read,
+        written + unlisted,
         token_count(usage, "prompt_tokens_details", "cached_tokens"),
         token_count(usage, "prompt_tokens_details", "cache_write_tokens"),
+        completion.service_tier if isinstance(completion.service_tier, str) else None,
+        _reported_cost(usage) if isinstance(usage, dict) else 0.0,
+        unlisted > 0,
     )
+
+
+def _reported_cost(usage: dict[str, Any]) -> float:
+    for name, dollars in _COST_FIELDS:
+        if isinstance(cost := usage.get(name), int | float) and 0 < cost < _MOST_COST / dollars:
+            return cost * dollars
+    return 0.0
 
 
 def _tokens(logprobs: _Logprobs, beside: list[_Top | None] | _Top | None) -> list[Token] | None:
