@@ -19,7 +19,7 @@ USERS = {
     "cif": ["inputs/crystals.py", "inputs/structures.py"],
     "chemistry": ["chemistry/"],
     "analysis": ["analysis/", "api/public.py"],
-    "dev": ["api/notebook.py"],  # IPython, which it imports only inside a running kernel
+    "dev": ["runs/notebook.py"],  # IPython, which it imports only inside a running kernel
     "server": ["server/"],
     "cluster": ["engine/cluster/queue.py", "engine/cluster/shared_limit.py", "store/addresses.py"],
 }

@@ -211,3 +211,24 @@ def _record_served_models() -> None:
         SELECT reuses.run_id, model, served_model, 1
         FROM reuses JOIN calls ON calls.id = reuses.call_id WHERE served_model <> ''
     """)
+    if op.get_bind().dialect.name != "sqlite":
+        op.drop_column("costs", "served_model")
+        return
+    # Before 3.35, SQLite cannot drop a column, nor rename a table that a view reads.
+    totals = "calls", "cached_calls", "unpriced_calls", "input_tokens", "output_tokens"
+    kept = ", ".join(("run_id", "model", *totals, "cost_usd"))
+    op.execute(f"CREATE TEMPORARY TABLE old_costs AS SELECT {kept} FROM costs")
+    op.drop_table("costs")
+    op.create_table(
+        "costs",
+        sa.Column("run_id", ID, autoincrement=False, nullable=False),
+        sa.Column("model", sa.Text, nullable=False),
+        *(sa.Column(name, sa.BigInteger, nullable=False) for name in totals),
+        sa.Column("cost_usd", sa.Double, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["run_id"], ["runs.id"], name="fk_costs_run_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("run_id", "model", name="pk_costs"),
+    )
+    op.execute("INSERT INTO costs SELECT * FROM old_costs")
+    op.execute("DROP TABLE old_costs")

@@ -47,10 +47,10 @@ def test_a_map_is_fitted_on_labelled_rules_only_and_stands_beside_the_raw_score(
     assert "only on the run's own rules" in study.cli("calibrate", trivia, "--fit").err
 
     assert study.cli("calibrate", "rules.csv", "--export", 100).code == 0
-    assert study.cli("calibrate", "rules.csv", "--export", 100).code == 2
     sheet = pd.read_csv("rules.csv")
     sheet["label"] = [plant.held[rule] + rng.gauss(0, 0.05) > 0.8 for rule in sheet.statement]
     sheet.to_csv("rules.csv", index=False)
+    assert study.cli("calibrate", "rules.csv", "--export", 100).code == 2
     fitted = study.cli("calibrate", "rules.csv", "--rater", "ana", "--fit", "--json").json["map"]
     assert fitted["cross_validated"]["brier"] < fitted["raw"]["brier"] / 2
     after = study.rows("planted")["claim_scores"]

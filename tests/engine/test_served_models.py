@@ -41,8 +41,10 @@ def test_replies_that_other_runs_paid_for_are_pooled_only_with_consent(study, se
     with pytest.raises(whyscore.StoppedError) as stopped:
         study.score(write(explained(2, claims=1)))
     assert stopped.value.code == "served_model"
+    assert study.status("set")["refused_models"] in ([MODEL], ["other"])
     assert study.cli("resume", "set", "--accept-served-model").code == 0
     assert (study.status("set")["scored"], len(server.paid)) == (2, 8)
+    assert f"pool the replies of {MODEL} and other" in study.cli("status", "set").err
 
 
 @pytest.mark.parametrize("loaded", ["small", "large"])

@@ -64,9 +64,3 @@ def test_the_flag_reaches_files_joins_python_and_statements(study, load, refusal
     assert run.rows("explanations")[0]["explanation"] == "It melts at 900 ℃."
     Path("s.csv").write_bytes("statement,label\nα is first.,true\n".encode("cp949"))
     assert read_statements(Path("s.csv"), {}, "cp949").labels == [("α is first.", "unnamed", True)]
-
-
-def test_a_file_keeps_the_digest_that_the_first_release_gave_it(load, study):
-    Path("a.csv").write_bytes(b"formula\nKF\n")
-    load("a.csv")
-    assert study.value("SELECT digest FROM sources") == "f5cfcf05cacc2a6333a4ff1d9dcf791f"

@@ -131,6 +131,15 @@ def test_it_is_announced_once(old):
     assert ("Upgrading" in first.err, second.err, first.json) == (True, "", second.json)
 
 
+@pytest.mark.parametrize("db", ["postgresql"], indirect=True)
+def test_a_dry_run_does_not_upgrade_a_server(old):
+    before = contents(old.db)
+    result = old.cli("score", "--like", "old", "--dry-run")
+    assert (result.code, "does not upgrade it" in result.err) == (2, True)
+    assert contents(old.db) == before
+
+
+@pytest.mark.parametrize("db", ["sqlite"], indirect=True)
 def test_a_dry_run_counts_its_cached_calls_and_leaves_it_as_it_is(old):
     before = contents(old.db)
     estimate = old.cli("score", "--like", "old", "--dry-run", "--json").json

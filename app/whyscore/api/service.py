@@ -16,13 +16,14 @@ from anyio.to_thread import run_sync
 
 from whyscore.api.results import Results
 from whyscore.api.served_status import Pilot, ServedStatus, pilot_of
-from whyscore.api.uploads import first_rows, preview_of
+from whyscore.api.uploads import preview_of
 from whyscore.consent import ask
 from whyscore.engine.limits.dispatcher import Dispatcher, SharedBuckets, open_dispatcher
 from whyscore.engine.progress import RunProgress
 from whyscore.engine.runner import Mode, open_runner
 from whyscore.engine.stop_signal import StopSignal
 from whyscore.errors import BusyError, StoppedError, UsageError, WhyscoreError
+from whyscore.inputs.first_rows import first_rows
 from whyscore.log import log
 from whyscore.runs.keys import about_servers, access_for, remember_servers
 from whyscore.runs.moved_provider import new_address

@@ -38,6 +38,8 @@ class Reading:
     encoding: str | None = None
     # Whether the run already has a row with this id, from these inputs.
     is_stored: Callable[[str], bool] = lambda _: False
+    # False for files to join that the run remembers, which a new file need not be meant for.
+    must_join: bool = True
     # For each way that columns were matched to roles, the files where they were.
     roles: dict[tuple[tuple[str, str], ...], list[str]] = field(
         default_factory=lambda: defaultdict(list)
@@ -166,6 +168,8 @@ class Reading:
 
     def _join(self, row: Row) -> None:
         for file in self._joins:
+            if "id" not in row.roles and not self.must_join:
+                return
             if "id" not in row.roles:
                 raise ColumnError("--join needs an id in every row. Name it with --column id=NAME.")
             found = [value for key in _ids(row) if (value := self.stage.partner(file, key))]

@@ -156,6 +156,7 @@ class Import:
         columns.unused = {role: name for role, name in settings.column.items() if name}
         is_stored = {item.item_id for item in self._known}.__contains__
         reading = Reading(self.stage, columns, options.threshold, self._note, encoding, is_stored)
+        reading.must_join = bool(settings.join) or any(old.join for old in earlier)
         if rows is None:
             reading.files(given, joins)
         else:

@@ -280,7 +280,6 @@ costs = Table(
     *(_need(name, BigInteger) for name in ("calls", "cached_calls", "unpriced_calls")),
     *(_need(name, BigInteger) for name in ("input_tokens", "output_tokens")),
     _need("cost_usd", Double),
-    *_maybe(Text, "served_model"),  # the latest
 )
 
 # The names that servers gave to a run's models. Only an accepted one's replies reach its results.

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, Literal, get_args
 
 from sqlalchemy import Connection, func, select
 
 from whyscore.defaults import LARGE_LEFT_OUT, NEARLY_ALL
-from whyscore.store import units
+from whyscore.store import served, units
 from whyscore.store.batches import Batch, batches_of
 from whyscore.store.database import Database
 from whyscore.store.runs import (
@@ -86,6 +88,8 @@ class RunStatus:
     max_cost: float | None
     model: str
     judge_model: str
+    # Names that its server gave to a model, and whose replies the run does not use.
+    refused_models: list[str]
     judge: str
     recipe: str
     created_at: str
@@ -173,6 +177,7 @@ def run_status(
         max_cost=run.spec.max_cost,
         model=run.design.endpoint("extract").model,
         judge_model=run.design.endpoint("check").model,
+        refused_models=sorted({n for _, n in served.names(connection, run.id, accepted=False)}),
         judge=run.design.method.judge,
         recipe=run.design.recipe_name,
         created_at=run.created_at,
@@ -182,6 +187,7 @@ def run_status(
         counts=found,
         warnings=[
             *filter(None, [run.spec.control_notice]),
+            *_pooled(served.names(connection, run.id, accepted=True)),
             *_warnings(found),
         ],
         task=run.task,
@@ -189,6 +195,15 @@ def run_status(
         control_of=run.spec.control_of,
         tasks=others + [line(child, child.task) for child in children_of(connection, run.id)],
     )
+
+
+def _pooled(names: set[tuple[str, str]]) -> Iterator[str]:
+    for model, pairs in groupby(sorted(names), key=itemgetter(0)):
+        if len(found := [name for _, name in pairs]) > 1:
+            yield (
+                f"Its results pool the replies of {' and '.join(found)}, each served for {model}. "
+                "The view call_log says which gave each."
+            )
 
 
 def _warnings(counts: ScoreCounts) -> Iterator[str]:

@@ -183,6 +183,10 @@ export function runState(run, signal) {
     "Retry failed",
   );
 
+  const accepter = h("button", {
+    onclick: action(error, () => resume({ accept_served_model: true })),
+  });
+
   const editor = editing(run, error);
 
   function draw(latest) {
@@ -195,6 +199,8 @@ export function runState(run, signal) {
     pauser.hidden = !live;
     editor.hidden = live;
     resumer.hidden = live || status.state === "finished";
+    accepter.hidden = status.state !== "stopped" || !status.refused_models.length;
+    accepter.textContent = `Also use ${status.refused_models.join(" and ")}`;
     retry.hidden = live || !status.failed;
     ceilingForm.hidden = resumer.hidden && retry.hidden;
     const stored = String(status.max_cost ?? "");
@@ -220,6 +226,7 @@ export function runState(run, signal) {
     h("h1", {}, titleOf(run.status)),
     state,
     retry,
+    accepter,
     pauser,
     resumer,
   );

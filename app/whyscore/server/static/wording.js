@@ -22,6 +22,7 @@ const COLUMN = /(?:add )?--column (?:'(\w+)=(.*?)'(?=[.,] |\.?$)|(\w+)=(\S*?)(?=
 /** @type {[RegExp, string][]} */
 const PHRASES = [
   [/past --max-cost ([\d.e+-]+?)\.(?= |$)/, "past its ceiling of $$$1."],
+  [/resume with --accept-served-model/, "press “Also use”"],
   [/resume with a higher --max-cost/, "raise “Spend at most”, and press “Resume”"],
   [/To go ahead, add --yes, or a ceiling with --max-cost USD\./, ""],
   [/, or add the text with --join FILE/, ""],
