@@ -63,7 +63,7 @@ def test_the_outcome_recipe_shows_a_server_the_outcome_alone(study, server):
 
 @pytest.mark.parametrize(
     ("flags", "recipe"),
-    [({"model": "local"}, "outcome"), ({"model": "local", "recipe": "post"}, "post")],
+    [({"model": "local"}, "general"), ({"model": "local", "recipe": "post"}, "post")],
 )
 def test_a_new_run_on_the_embedded_model_negates_outcomes(monkeypatch, flags, recipe):
     monkeypatch.setattr("whyscore.providers.embedded.provider_name", lambda model: "weights")

@@ -58,7 +58,7 @@ def test_the_default_prompts_are_the_methods():
 
 def test_each_recipe_changes_something():
     names = [*recipe_names(), str(ROOT / "examples" / "drugs.toml")]
-    assert len({repr(load_recipe(name)) for name in names}) == len(names) == 7
+    assert len({repr(load_recipe(name)) for name in names}) == len(names) == 8
 
 
 @pytest.mark.parametrize(
@@ -89,7 +89,7 @@ def test_a_json_example_in_a_prompt_is_no_placeholder(tmp_path):
 def test_a_recipe_tells_the_form_of_its_rules():
     forms = {name: load_recipe(name).extract.expected_form for name in recipe_names()}
     assert forms == {
-        **dict.fromkeys(("post", "outcome", "small-model"), "if-then"),
+        **dict.fromkeys(("post", "outcome", "general", "small-model"), "if-then"),
         **dict.fromkeys(("principle", "indicates"), "sentence"),
         "question": "question",
     }

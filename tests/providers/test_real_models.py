@@ -48,9 +48,8 @@ def test_the_embedded_model_scores_and_is_cached(study, monkeypatch):
             {"role": "system", "content": call["system_prompt"]},
             {"role": "user", "content": call["prompt"]},
         ]
-        prompt = tokenizer.apply_chat_template(
-            messages, add_generation_prompt=True, return_tensors="pt"
-        )
+        text = tokenizer.apply_chat_template(messages, add_generation_prompt=True, tokenize=False)
+        prompt = tokenizer(f"{text}Answer:", add_special_tokens=False, return_tensors="pt")
         exact = model(**prompt).logits[0, -1].softmax(-1)
         listed = study.sql(
             "SELECT * FROM token_logprobs WHERE call_id = :id AND token_index = 0 AND rank > 0",

@@ -11,7 +11,7 @@ from whyscore.wording import flag_name
 MODELS: tuple[Role, ...] = get_args(Role)
 # Those that a setting of the same name gives as they are.
 METHOD_SETTINGS = [
-    n for n in Method.__struct_fields__ if n not in ("recipe", "samples", "decisions")
+    n for n in Method.__struct_fields__ if n not in ("recipe", "samples", "decisions", "steered")
 ]
 
 

@@ -17,8 +17,7 @@ from whyscore.method.replies.statements import StatementForm
 from whyscore.method.terms import Terms
 
 DEFAULT_RECIPE = "post"
-# A small model often negates a rule's condition, if it is shown the whole rule.
-EMBEDDED_RECIPE = "outcome"
+EMBEDDED_RECIPE = "general"
 # Not the braces of a JSON example, such as {"rule": "..."}.
 _PLACEHOLDER = re.compile(r"\{\{? *[\w .:!-]* *\}\}?")
 _COLUMN = re.compile(r"\{((?!\d+\})\w(?:[\w .-]*\w)?)\}")
@@ -94,6 +93,10 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     contradicts: Question
     # Asked of a rule's outcome alone. A rule whose outcome cannot be told goes to `negate`.
     negate_outcome: Writing | None = None
+    # Of a new run, unless the user sets one.
+    temperature: Annotated[float, Meta(ge=0, le=2)] = 1.0
+    # Begin every answer of an embedded model, and not only those that it fails to give by itself.
+    begin_answers: bool = False
     terms: Terms = Terms()
     # The user's columns that its prompts name. They are found when it is loaded, so any braces in a
     # recipe that was stored without them stay as they are.

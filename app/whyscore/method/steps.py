@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from functools import partial
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
 import anyio
 from msgspec import Struct
@@ -15,6 +15,7 @@ from whyscore.method.items import Item
 from whyscore.method.placeholders import fill
 from whyscore.method.recipe import Question, Recipe, Writing
 from whyscore.method.replies.beliefs import (
+    NEITHER_LABEL,
     Belief,
     read_belief,
     read_decision,
@@ -27,6 +28,9 @@ from whyscore.method.results import Text
 
 _CONDITION = re.compile(r"\W*(If\b.*?,\s*then)\b", re.IGNORECASE)
 _SLOT = re.compile(r"\{(\w*)\}")
+# A small model would rather begin "To determine". Other starts, such as "Answer: **", favour True.
+_ANSWER_START = "Answer:"
+_Answer = TypeVar("_Answer")
 
 # Which of a run's models answers. Each is named after the setting that chooses it.
 Role = Literal["model", "judge_model", "explain_model", "predict_model"]
@@ -126,6 +130,8 @@ class Method(Struct, frozen=True, kw_only=True):
     decisions: bool = False
     check_applies: bool = False
     check_contradicts: bool = False
+    # The models whose answers may be begun for them, which no server allows.
+    steered: tuple[Role, ...] = ()
 
     @property
     def judge(self) -> str:
@@ -215,18 +221,39 @@ class Steps:
 
     async def _weigh(self, request: Request, step: Question) -> Belief:
         """Belief in the first label against the second, from their logprobs."""
-        read = partial(read_belief, labels=step.labels)
-        return read(await self.ask(replace(request, top_logprobs=self.method.top_logprobs), read))
+        request = replace(request, top_logprobs=self.method.top_logprobs)
+        return await self._answer(request, partial(read_belief, labels=step.labels))
+
+    async def _answer(self, request: Request, read: Callable[[Reply], _Answer]) -> _Answer:
+        """One of two labels, from a reply that is begun for the model where it needs that."""
+        if STEPS[request.step].role not in self.method.steered:
+            return read(await self.ask(request, read))
+
+        def unaided(reply: Reply) -> _Answer | None:
+            try:
+                return read(reply)
+            except Failed as failure:
+                if failure.reason != NEITHER_LABEL:
+                    raise
+                return None
+
+        def begun(reply: Reply) -> _Answer:
+            return read(replace(reply, text=reply.text.removeprefix(_ANSWER_START)))
+
+        if not self._recipe.begin_answers and (own := unaided(await self.ask(request, unaided))):
+            return own
+        return begun(await self.ask(replace(request, prefill=_ANSWER_START), begun))
 
     async def _sample(self, request: Request, step: Question, samples: int) -> Belief:
-        read: Callable[[Reply], bool] = partial(read_verdict, labels=step.labels)
         verdicts: dict[int, tuple[bool, int]] = {}
         errors: dict[int, Failed | Deferred] = {}
 
+        def read(reply: Reply) -> tuple[bool, int]:
+            return read_verdict(reply, step.labels), reply.call_id
+
         async def one(n: int) -> None:
             try:
-                reply = await self.ask(replace(request, sample=n), read)
-                verdicts[n] = read(reply), reply.call_id
+                verdicts[n] = await self._answer(replace(request, sample=n), read)
             except (Failed, Deferred) as error:
                 errors[n] = error
 

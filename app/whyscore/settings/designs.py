@@ -50,7 +50,7 @@ def design_for(settings: Settings, base: Design | None, *known: Endpoint) -> Des
     else:
         default = DEFAULT_RECIPE if endpoints["model"].base_url else EMBEDDED_RECIPE
         recipe_name, recipe = name_of(source := settings.recipe or default), load_recipe(source)
-    method = _method(settings, base, recipe)
+    method = _method(settings, base, recipe, endpoints)
     if method.decisions and not endpoints["judge_model"].base_url:
         raise UsageError("--judge decisions needs a server with OpenAI's Decisions API.")
     if method.recipe.negate.keep_condition and endpoints["model"].base_url:
@@ -65,8 +65,19 @@ def _chosen(settings: Settings, base: Design | None, *names: str) -> dict[str, A
     return {name: value for name, value in values.items() if value is not None}
 
 
-def _method(settings: Settings, base: Design | None, recipe: Recipe) -> Method:
+def _method(
+    settings: Settings, base: Design | None, recipe: Recipe, endpoints: dict[Role, Endpoint]
+) -> Method:
     method = replace(base.method, recipe=recipe) if base else Method(recipe=recipe)
+    steered = tuple(role for role in MODELS if not endpoints[role].base_url)
+    # A stored run's own models and recipe are asked as they were, so that it replays.
+    if base and base.method.recipe == recipe:
+        steered = tuple(
+            role
+            for role in steered
+            if role in method.steered or endpoints[role] != base.endpoints[role]
+        )
+    method = replace(method, steered=steered)
     chosen = _chosen(settings, base, "judge", "samples")
     judge, samples = chosen.get("judge", method.judge), None
     if judge == "sample":
@@ -74,6 +85,8 @@ def _method(settings: Settings, base: Design | None, recipe: Recipe) -> Method:
     elif settings.is_flag("samples"):
         raise UsageError("--samples needs --judge sample.")
     others = _chosen(settings, base, *METHOD_SETTINGS)
+    if not base and "temperature" not in settings.model_fields_set:
+        others["temperature"] = recipe.temperature
     return replace(method, samples=samples, decisions=judge == "decisions", **others)
 
 
