@@ -116,22 +116,18 @@ def test_with_no_gpu_torch_comes_without_cuda_from_the_nearest_source(run, sourc
     assert rest.endswith(".[analysis,local]")
 
 
-@pytest.mark.parametrize(("scoring", "code"), [(0, 0), (3, 0), (130, 130)])
-def test_the_demo_explains_failed_items_and_goes_on_to_its_report(run, scoring, code):
+@pytest.mark.parametrize("code", [0, 3])
+def test_the_demo_excuses_no_failure(run, code):
     run("demo")
-    (run.venv / "bin/whyscore").write_text(f'#!/bin/sh\n[ "$1" != score ] || exit {scoring}\n')
+    (run.venv / "bin/whyscore").write_text(f'#!/bin/sh\n[ "$1" != score ] || exit {code}\n')
     found, said, _ = run("demo")
-    assert found == code
-    assert ("does not guess" in said, "output/demo.html" in said) == (scoring == 3, code == 0)
+    assert (found, "output/demo.html" in said) == (code, code == 0)
 
 
-@pytest.mark.parametrize(
-    ("machine", "temperature"), [({}, "0"), (KEY, ""), ({"WHYSCORE_TEMPERATURE": "0.7"}, "0.7")]
-)
-def test_the_demo_turns_off_only_the_embedded_models_randomness(run, machine, temperature):
-    run("demo", **machine)
-    (run.venv / "bin/whyscore").write_text('#!/bin/sh\necho "$1 [$WHYSCORE_TEMPERATURE]" >&2\n')
-    assert f"score [{temperature}]" in run("demo", **machine)[1]
+def test_the_demo_scores_with_the_defaults_that_any_user_gets(run):
+    run("demo")
+    (run.venv / "bin/whyscore").write_text('#!/bin/sh\necho "$* [$(env | grep ^WHYSCORE)]" >&2\n')
+    assert "score examples/explanations.csv []" in run("demo")[1]
 
 
 def test_cuda_is_not_downloaded_unasked(run):
