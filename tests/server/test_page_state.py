@@ -3,7 +3,7 @@
 import threading
 
 from browser import assert_accessible
-from fake_openai import faults
+from fake_openai import Answer, faults
 from harness import explained, until
 from serving import Site
 
@@ -38,6 +38,19 @@ def test_trouble_pausing_and_another_users_resume(page, shared):
 
     site.post("/api/runs/troubled/resume")
     state(page, "finished")
+
+
+def test_a_second_served_model_is_used_only_after_a_click(page, shared):
+    def script(call):
+        return Answer(model="other") if call.step == "check" else None
+
+    shared.server.script = script
+    shared.site.upload(explained(1, start=7520), name="swapped")
+    page.goto("/#/runs/swapped?tab=explanations")
+    state(page, "stopped")
+    page.get_by_role("button", name="Also use other").click()
+    state(page, "finished")
+    shared.server.script = None
 
 
 def test_a_run_with_nothing_scored_is_not_green(page, shared):
