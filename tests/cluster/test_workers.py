@@ -48,11 +48,11 @@ def test_three_workers_share_one_limit_and_survive_a_kill(cluster, server):
 
 
 def test_without_redis_workers_divide_the_limit(cluster, server):
-    server.rpm = 3000
+    server.rpm, server.policing = 1200, "bucket"
     workers(cluster, 2, "--heartbeat", 60)
-    cluster.cli("score", write(explained(24, claims=1)), *cluster.flags, "--queue")
-    assert ended(cluster)["scored"] == 24
-    assert server.stats()["rejected"] <= 2
+    cluster.cli("score", write(explained(16, claims=1)), *cluster.flags, "--queue")
+    assert ended(cluster)["scored"] == 16
+    assert server.stats()["rejected"] == 0
 
 
 def test_two_queued_runs_of_the_same_items_pay_once(cluster, server):

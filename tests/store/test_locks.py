@@ -1,4 +1,4 @@
-"""The run's lock, another client's lock, and two runs over the same rows."""
+"""The run's lock, and another client's lock."""
 
 import signal
 import sqlite3

@@ -26,7 +26,7 @@ async def turn(context: Context, locks: Locks | None = None) -> AsyncIterator[No
     """The block begins once no other run is at work on the same calls, or the run is stopped."""
     database, stack = context.session.database, ExitStack()
     if not locks:
-        locks = FileLocks(database.path) if database.path else database.server_locks()
+        locks = FileLocks(database.path, "turn") if database.path else database.server_locks()
         stack.enter_context(locks.kept())
     stack.callback(locks.release, _lock(context.run))
     try:

@@ -97,9 +97,9 @@ class Locks(ABC):
 class FileLocks(Locks):
     """Locks for SQLite. Each is a file beside the database."""
 
-    def __init__(self, database: Path) -> None:
+    def __init__(self, database: Path, suffix: str = "lock") -> None:
         super().__init__()
-        self._database = database
+        self._database, self._suffix = database, suffix
         self._files: dict[str, tuple[BaseFileLock, int]] = {}  # with its inode
 
     def is_held(self, name: str) -> bool:
@@ -118,7 +118,7 @@ class FileLocks(Locks):
         return False
 
     def _path(self, name: str) -> Path:
-        return Path(f"{self._database}-{_digest(name).hex()[:12]}.lock")
+        return Path(f"{self._database}-{_digest(name).hex()[:12]}.{self._suffix}")
 
     def _take(self, name: str) -> bool:
         from filelock import FileLock, Timeout

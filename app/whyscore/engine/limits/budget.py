@@ -152,7 +152,7 @@ class Budget:
                 self._stop_signal.check()
                 self._settled.clear()
                 # A lease that cannot grow so far is not tried, since a kill would forfeit it.
-                if more > self._left / 4 or not await self._extend(need, most):
+                if more > max(self._left / 4, 0) or not await self._extend(need, most):
                     await self._settled.wait()
             self._reserved += most + more
             self._calls[step] += 1
