@@ -44,7 +44,7 @@ def test_replies_that_other_runs_paid_for_are_pooled_only_with_consent(study, se
     assert study.status("set")["refused_models"] in ([MODEL], ["other"])
     assert study.cli("resume", "set", "--accept-served-model").code == 0
     assert (study.status("set")["scored"], len(server.paid)) == (2, 8)
-    assert f"pool the replies of {MODEL} and other" in study.cli("status", "set").err
+    assert f"pool the replies of {MODEL} and other" in study.cli("status", "set").out
 
 
 @pytest.mark.parametrize("loaded", ["small", "large"])
