@@ -58,10 +58,11 @@ def test_only_a_theme_that_is_surely_under_one_half_is_not_believed(study, plant
     plant([{"beliefs": [p]} for beliefs in themes.values() for p in beliefs])
     numbers = [n for n, beliefs in enumerate(themes.values(), 1) for _ in beliefs]
     claims = study.sql(
-        "SELECT claims.id FROM claims JOIN items ON items.id = explanation_id ORDER BY line"
+        "SELECT claim_id, rules.text FROM rules JOIN claims ON claims.id = claim_id "
+        "JOIN items ON items.id = explanation_id ORDER BY line"
     )
     with Database(study.db).open().write() as connection:
-        members = [(row["id"], n, 1.0) for row, n in zip(claims, numbers, strict=True)]
+        members = [(*row.values(), n, 1.0) for row, n in zip(claims, numbers, strict=True)]
         save_themes(connection, study.value("SELECT id FROM runs"), list(themes), members)
     said = report(study).partition("not believed: ")[2].partition("<")[0]
     assert said == '"false" for prediction none (20 claims, belief 0.15 (0.12 to 0.29)).'

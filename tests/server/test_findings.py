@@ -88,9 +88,9 @@ def test_a_themes_row_in_the_figure_leads_to_that_theme(study):
     from whyscore.store.database import Database
 
     study.score(explained(5), run="set")
-    claims = [row["claim_id"] for row in study.sql("SELECT claim_id FROM rules")]
+    claims = study.sql("SELECT claim_id, text FROM rules")
     with Database(study.db).write() as connection:
-        members = [(claim, 1 if n < 3 else 2, 1.0) for n, claim in enumerate(claims)]
+        members = [(*claim.values(), 1 if n < 3 else 2, 1.0) for n, claim in enumerate(claims)]
         run = runs.get_run(connection, "set")
         findings.save_themes(connection, run.id, ["few", "many"], members)
         sections = {each["kind"]: each for each in build_overview(connection, "set")["sections"]}

@@ -65,7 +65,7 @@ def analyze(study: Study) -> Result | None:
     rows = [_row(by_rule[u.input.text], u.input, u.result) for u in sampled if u.result]
     rules = pd.DataFrame(rows, columns=["pk", *_NUMBERS]).astype(float)
     pending = sum(unit.status == "pending" for unit in sampled)
-    result = study.heading() | {
+    result: Result = study.heading() | {
         "sample": {"rules": len(sampled), "pending": pending},
         "placebo": None,
         "paraphrase": None,
@@ -92,7 +92,7 @@ def analyze(study: Study) -> Result | None:
 
 def _room(p: float, one_sided: bool) -> NDArray[np.float64]:
     """Give how far a belief could move down, and up."""
-    return np.array([p * (p < 0.5), (1 - p) * (p >= 0.5)]) * one_sided
+    return np.array([p * (p < 0.5) * one_sided, (1 - p) * (p >= 0.5) * one_sided])
 
 
 def _by_condition(found: Variants) -> dict[str, float]:

@@ -76,7 +76,7 @@ def analyze(study: Study, top: int, calibrated: bool = False) -> Result:
 def _test(items: pd.DataFrame, terms: Terms, outcome: str, also: Adjustment | None) -> Result:
     """The effect is label P minus label U or, with ordinary labels, wrong minus right."""
     try:
-        found = contrast(items, outcome, also) | {"one_sided": int(items.one_sided.sum())}
+        found: Result = contrast(items, outcome, also) | {"one_sided": int(items.one_sided.sum())}
     except TooFew as error:
         return {"result": None, "reason": terms.reword(str(error))}
     if terms.ordinary and (items.prediction == "P").all():

@@ -112,8 +112,8 @@ class Settings(BaseSettings):
         "method",
         None,
         "NAME|FILE",
-        "The prompts: post, outcome, principle, indicates, question, small-model, or a TOML file. "
-        "Default: post, or outcome for the embedded model.",
+        "The prompts: post, outcome, general, principle, indicates, question, small-model, or a "
+        "TOML file. Default: post, or general for the embedded model.",
     )
     temperature: float = _setting(
         "method", 1.0, "T", "For the steps that write text. Checks always use 1.", ge=0, le=2

@@ -120,7 +120,8 @@ def judge_key(design: Design) -> str:
     at, method = design.endpoint("check"), design.method
     reading = method.judge, method.samples or method.top_logprobs, method.recipe.check
     parts = at.model, at.provider, at.reasoning_effort, at.extra_body, *reading
-    return hashlib.sha256(json.encode(parts)).hexdigest()[:16]
+    begun = [method.recipe.begin_answers] * ("judge_model" in method.steered)
+    return hashlib.sha256(json.encode([*parts, *begun])).hexdigest()[:16]
 
 
 def calibration_place(connection: Connection, run: RunRecord) -> tuple[int, str] | None:

@@ -83,13 +83,15 @@ def paragraph(study: Study, status: RunStatus) -> str:
 
 def _reading(method: Method) -> str:
     yes, no = method.recipe.check.labels
+    which = "every answer" if method.recipe.begin_answers else "an answer that it did not give"
+    begun = f'. For the judge, {which} was begun with "Answer:"' * ("judge_model" in method.steered)
     if method.decisions:
         return "the probability that OpenAI's Decisions API gives for the predicate below"
     if method.samples:
-        return f"the share of {yes} among {method.samples} sampled verdicts"
+        return f"the share of {yes} among {method.samples} sampled verdicts{begun}"
     return (
         f"the probability of {yes} against {no}, summed over spellings among the top "
-        f"{method.top_logprobs} tokens"
+        f"{method.top_logprobs} tokens{begun}"
     )
 
 

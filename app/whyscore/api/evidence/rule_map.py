@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from whyscore.api.evidence.measuring import Conditions
 from whyscore.engine.estimate import Estimate
+from whyscore.errors import StoppedError
 from whyscore.exports.sheets import save_sheet
 from whyscore.inputs.rule_maps import COLUMNS, rule_key
 from whyscore.log import log
@@ -60,6 +61,9 @@ def map_rules(
         rows = units.results(connection, run_id, MAPPING.name, Rule, Answer).values()
     if any(row.status == "pending" for row in rows):
         return None
+    if rows and all(row.status == "failed" for row in rows):
+        cause = next(iter(rows)).reason
+        raise StoppedError(f"No rule could be mapped: {cause}. To ask again, add --retry-failed.")
     for row in rows:
         answer = row.result or Answer(reason=f"failed: {row.reason}")
         found[row.input.text] = Entry(answer.mapped, "model" if row.result else None, answer.reason)
