@@ -50,7 +50,7 @@ FORMS = {
     ),
     "substance before the requested format": (
         f"Sure! Strontium is a stable divalent cation. Here is why it can be made:\n\n{ASKED}",
-        ["Strontium is a stable divalent cation.", *ABC],
+        ["Sure! Strontium is a stable divalent cation.", *ABC],
     ),
     "substance after a ruler": (
         f"{ASKED}\n\n---\n\nIt also resists moisture.\n\nWould you like a synthesis route?",
@@ -203,8 +203,8 @@ FORMS = {
     "two lists of details": (
         "Its charges balance:\n- Sr is +2.\n- Ti is +4.\n\nIts ions fit:\n- Sr is large.\n- Ti is small.",
         [
-            "Its charges balance:\n- Sr is +2.\n- Ti is +4.",
-            "Its ions fit:\n- Sr is large.\n- Ti is small.",
+            *("Its charges balance:", "Sr is +2.", "Ti is +4."),
+            *("Its ions fit:", "Sr is large.", "Ti is small."),
         ],
     ),
     "a caveat": (

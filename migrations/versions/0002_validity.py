@@ -10,8 +10,7 @@ from typing import Any
 
 import sqlalchemy as sa
 from alembic import op
-
-from whyscore.method.negations import is_valid, negation_form
+from alembic.util import load_python_file
 
 revision = "0002"
 down_revision = "0001"
@@ -177,6 +176,7 @@ def _name_judges(connection: sa.Connection) -> None:
 
 
 def _correct_negations(connection: sa.Connection) -> None:
+    frozen = load_python_file(Path(__file__).parents[1], "negations_0002.py")
     # With joins, PostgreSQL would read `rules` and `checks` from their start for every page.
     page = sa.text("""
         SELECT claim_id, (SELECT text FROM rules WHERE claim_id = n.claim_id), text,
@@ -186,8 +186,8 @@ def _correct_negations(connection: sa.Connection) -> None:
     while rows := connection.execute(page, {"after": after}).all():
         alike = defaultdict(list)
         for after, rule, negation, p_contradicts in rows:
-            form = negation_form(rule, negation)
-            alike[form, is_valid(form, p_contradicts)].append(after)
+            form = frozen.negation_form(rule, negation)
+            alike[form, frozen.is_valid(form, p_contradicts)].append(after)
         for (form, valid), ids in alike.items():
             cleared = "" if valid else ", consistency = NULL, incoherence = NULL"
             update = sa.text(f"UPDATE negations SET form = :form{cleared} WHERE claim_id IN :ids")

@@ -27,6 +27,7 @@ def upgrade() -> None:
     op.execute("ALTER TABLE runs RENAME COLUMN design TO spec")
     op.add_column("runs", sa.Column("version", ID, nullable=False, server_default="0"))
     op.add_column("sources", sa.Column("options", sa.Text, nullable=False, server_default="{}"))
+    op.add_column("items", sa.Column("kept_split", sa.Text))
     op.add_column("rules", sa.Column("names_compound", sa.Integer))
     op.add_column("findings", sa.Column("version", ID))
     op.add_column("findings", sa.Column("others", sa.Text))

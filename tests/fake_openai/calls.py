@@ -14,6 +14,7 @@ EXPLAIN = "Explain why an inorganic compound"
 EXTRACT = 'In one sentence, describe an "if-then" rule'
 NEGATE = "Rewrite the following sentence so that it would become false: "
 CHECK = "You are provided with a statement of unknown veracity."
+SCREEN = "You are shown one passage"
 
 
 class Call:
@@ -50,6 +51,8 @@ def _text(content: str | list[Json]) -> str:
 def _step(prompt: str, system: str, logprobs: bool) -> str:
     if system.startswith(CHECK):
         return "check"
+    if system.startswith(SCREEN):
+        return "screen"
     if prompt.startswith(PREDICT):
         return "predict"
     if logprobs:

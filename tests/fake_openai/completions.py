@@ -17,6 +17,7 @@ WRITERS = {
 }
 JUDGES = {
     "check": (replies.belief_for, "True", "False"),
+    "screen": (replies.reason_for, "True", "False"),
     "predict": (replies.prediction_for, "P", "U"),
 }
 OTHER_TOKENS = ["The", "Yes", "No", "It", "This", "**", "Un", "Pu", "Pr", "Y", "I", "In", "A", "As"]

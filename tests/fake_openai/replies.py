@@ -1,5 +1,6 @@
 """What the fake model says. Each reply is a pure function of the model's name and the prompt."""
 
+import re
 from hashlib import blake2b
 
 from fake_openai.calls import EXTRACT, NEGATE
@@ -70,3 +71,15 @@ def belief_for(model: str, statement: str) -> float:
 def prediction_for(model: str, prompt: str) -> float:
     """The probability of P, spread evenly between 0 and 1."""
     return (digest("predict", model, prompt) % 999_999 + 1) / 1e6
+
+
+_REMARK = re.compile(
+    r"Passage: \W*(?:sure|certainly|here |hope|i hope|let me know|bye|in summary|conclusion|analysis|pros|cons|"
+    r"the compound is of interest|api error|i'm sorry|prediction|to decide)",
+    re.IGNORECASE,
+)
+
+
+def reason_for(model: str, prompt: str) -> float:
+    """The belief that a passage gives a reason. Only the remarks that tests use get a low one."""
+    return 0.02 if _REMARK.match(prompt) else 0.98

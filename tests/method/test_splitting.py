@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from explanation_forms import ASKED, FORMS
+from fake_openai.replies import reason_for
 from shared_data import shared
 from whyscore.method.calls import Failed
 from whyscore.method.splitting import split_explanation
@@ -51,8 +52,13 @@ FRAMES = [
 CASES = json.loads(Path(__file__).with_name("explanations.json").read_text("utf-8"))
 
 
+def screened(text, is_reason=lambda text: reason_for("", f"Passage: {text}") > 0.5):
+    result = split_explanation(text)
+    return result.screened([each for each in result.passages if not is_reason(each.text)])
+
+
 def split(text):
-    return split_explanation(text).claims
+    return screened(text).claims
 
 
 def words_of(text):
@@ -61,9 +67,9 @@ def words_of(text):
 
 def kept_words(text):
     """The words of every keyword, claim and part that was left out."""
-    claims, left_out = split_explanation(text)
-    parts = [f"{claim.keyword or ''} {claim.text}" for claim in claims]
-    return words_of(" ".join(parts + [part.text for part in left_out]))
+    result = screened(text)
+    parts = [f"{claim.keyword or ''} {claim.text}" for claim in result.claims]
+    return words_of(" ".join(parts + [part.text for part in result.left_out]))
 
 
 def laid_out(form, texts, between="\n"):
@@ -92,7 +98,7 @@ def test_formats(form):
         ("- **NaCl** is ionic.\n- [100] faces grow.", ["**NaCl** is ionic.", "[100] faces grow."]),
         ("### Reason 1. **The bonds are short**", ["The bonds are short"]),
         ("### Reason 1. **Size**\nOverall, it fits.", ["Overall, it fits."]),
-        ("### Reason 1. **Size**\nIt fits.\n\nIt is dense.", ["It fits.\n\nIt is dense."]),
+        ("### Reason 1. **Size**\nIt fits.\n\nIt is dense.", ["It fits.", "It is dense."]),
         ("### Reason 1. **Gap**: -0.5 eV is low.", ["-0.5 eV is low."]),
         (
             "Certainly!\n\nIt is ionic.\nVery.\n\n2.5 Å is usual.",
@@ -146,14 +152,28 @@ def test_no_reason_is_lost(form, frame, reasons):
     + [pytest.param(*form, id=name) for name, form in FORMS.items() if form[1]],
 )
 def test_forms_give_their_claims(text, claims):
-    assert [claim.text.split() for claim in split(text)] == [claim.split() for claim in claims]
+    def is_reason(passage):
+        return any(words_of(claim) <= words_of(passage) for claim in claims)
+
+    found = screened(text, is_reason).claims
+    assert [claim.text.split() for claim in found] == [claim.split() for claim in claims]
+
+
+@pytest.mark.parametrize("form", TITLED + PLAIN)
+def test_list_items_and_headed_reasons_are_not_screened(form):
+    assert not split_explanation(laid_out(form, [A, B])).passages
+
+
+def test_a_list_between_two_bold_lines():
+    text = f"**Why it forms**\n- {A}\n- {B}\n\n**Verdict: it can be made.**"
+    assert [claim.text for claim in screened(text, lambda _: False).claims] == [A, B]
 
 
 @pytest.mark.parametrize("name", [name for name, form in FORMS.items() if not form[1]])
 def test_forms_with_no_clear_reason_give_no_claim(name):
     text = FORMS[name][0]
     if name in ("only a verdict", "a refusal"):
-        assert split_explanation(text) == ([], [("remark", text)])
+        assert screened(text, lambda _: False).parts == [("remark", text)]
     elif name == "an empty list":
         assert split(text) == []
     else:
@@ -163,7 +183,7 @@ def test_forms_with_no_clear_reason_give_no_claim(name):
 
 def test_what_is_left_out_is_listed_in_order():
     text = f"<think>Hm.</think># SrTiO3\n\nHere is why:\n\n{ASKED}\n\nHope this helps!<|im_end|>"
-    result = split_explanation(text)
+    result = screened(text)
     assert result.left_out == [
         ("thinking", "<think>Hm.</think>"),
         ("heading", "SrTiO3"),
@@ -181,22 +201,6 @@ def test_what_is_left_out_is_listed_in_order():
 )
 def test_a_field_gives_the_keyword(name):
     assert [claim.keyword for claim in split(FORMS[name][0])] == ["Charge", "Cell", "Melt"]
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "It is stable.",
-        "The compound is FCC.",
-        "Its two melting points are low.",
-        "Two factors favour it: its charges and its radii.",
-        "Several factors, such as the small cation, favour it.",
-        "It is synthesizable since Ti is tetravalent, and for these reasons:",
-        "Note: Pm has no stable isotope.",
-    ],
-)
-def test_substance_that_sounds_like_a_remark_is_a_claim(text):
-    assert split(f"{text}\n\n{ASKED}")[0].text == text
 
 
 @given(
@@ -283,7 +287,7 @@ def test_real_answers_lose_no_word():
 def test_the_posts_examples_keep_their_text():
     for example in json.loads(shared("method/two_explanation_examples.json").read_text("utf-8")):
         text = example["Explanation"]
-        assert split_explanation(text) == (re.findall(r"\*\*(.+)\*\*\n(.+)", text), [])
+        assert split_explanation(text).parts == re.findall(r"\*\*(.+)\*\*\n(.+)", text)
 
 
 def test_limits():

@@ -255,3 +255,37 @@ def test_unusable_text(read, reply, reason):
 )
 def test_a_sampled_verdict_stands_by_itself(reply, verdict):
     assert outcome(partial(read_verdict, labels=("True", "False")), reply) is verdict
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "A solid solution of two salts (such as NaCl and KCl) is likely to form if they are alike.",
+        "If a structure assigns an incorrect oxidation state to iron, then it is unstable.",
+        "If a compound has a Group I cation and a halide, then it is likely to form.",
+        "If a phase is a true ground state, then it can be made.",
+        "A phase can be made if it is a true ground state.",
+        "If you heat a carbonate, then it decomposes (an answer to the question of its purity).",
+        "The result of mixing two melts — Na and K — is a liquid if both are pure.",
+        "If the reaction A + B → AB releases heat, then AB forms.",
+        "If I replaces Cl, then I occupies its site.",
+        "When a version of the lattice has the wrong symmetry, it is a false minimum.",
+    ],
+)
+@pytest.mark.parametrize("form", ["if-then", "sentence"])
+def test_one_whole_rule_is_that_rule_and_may_be_negated(rule, form):
+    assert read_rule(Reply(rule), CLAIM, form) == rule
+    negation = rule.replace(" is ", " is not ")
+    assert read_negation(Reply(negation), rule) == negation
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "A solid solution (such as brass) has charges that balance.",
+        "The result — a stable lattice — follows from charges that balance.",
+        "The octet rule holds in one large class: salts whose charges balance.",
+    ],
+)
+def test_a_sentence_is_never_cut(rule):
+    assert read_rule(Reply(rule), CLAIM, "sentence") == rule

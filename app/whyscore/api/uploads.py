@@ -37,7 +37,8 @@ def _first_explanation(planned: Plan) -> dict[str, Any] | None:
         split = split_explanation(item.explanation)
     except Failed as failure:
         return found | {"problem": failure.detail or failure.reason}
+    loose = {passage.claim for passage in split.passages}
     return found | {
-        "claims": [claim._asdict() for claim in split.claims],
+        "claims": [claim._asdict() | {"loose": claim in loose} for claim in split.claims],
         "left_out": [part._asdict() for part in split.left_out],
     }

@@ -1,6 +1,7 @@
 """The method itself.
 
-item ─(predict)→ prediction ─(explain)→ explanation ─split→ claims
+item ─(predict)→ prediction ─(explain)→ explanation ─split→ claims and passages
+passage ─screen→ a claim, or left out
 claim ─extract→ rule ─check→ p_true
                  └─negate→ negation ─check→ p_negation_true
 """
@@ -17,11 +18,14 @@ from whyscore.method.items import Item
 from whyscore.method.negations import negation_form
 from whyscore.method.placeholders import whole_text
 from whyscore.method.results import ClaimResult, ItemResult, RowState, Text, is_hedged
-from whyscore.method.splitting import split_explanation
+from whyscore.method.splitting import Passage, Split, split_explanation
+from whyscore.method.splitting.kept import kept_split
 from whyscore.method.steps import STEPS, Steps
 
 # The steps that a rule's score depends on.
 _TO_A_SCORE = ("predict", "explain", "split", "extract", "check")
+# Losing a reason is worse than scoring a remark, so an even chance is not enough.
+REMARK_BELOW = 0.2
 
 
 async def score_item(item: Item, steps: Steps) -> ItemResult:
@@ -44,17 +48,43 @@ async def score_item(item: Item, steps: Steps) -> ItemResult:
         return result
 
     with _attempt(result, "split"):
-        split = split_explanation(result.explanation.text)
+        split = kept_split(item.kept_split, text := result.explanation.text)
+        split = split or await _screened(split_explanation(text), steps, result)
         result.left_out, result.left_out_share = split.left_out, split.left_out_share
         for position, claim in enumerate(split.claims, start=1):
             result.claims.append(ClaimResult(position, claim.keyword, claim.text))
         if not result.claims:
-            raise Failed("no claims")
+            raise Failed("no claims", "No part of it gives a reason." if split.parts else None)
+    is_screened = not result.waiting
     async with anyio.create_task_group() as group:
         for claim_result in result.claims:
             group.start_soon(_score_claim, item, claim_result, steps)
     result.absorb(result.claims)
+    if not is_screened:  # Their calls are noted for the next batch, but their positions are open.
+        result.claims, result.left_out, result.left_out_share = [], [], None
     return result
+
+
+async def _screened(split: Split, steps: Steps, result: ItemResult) -> Split:
+    """Leave out each passage of which the judge is fairly sure that it gives no reason."""
+    remarks: set[Passage] = set()
+
+    async def screen(passage: Passage) -> None:
+        try:
+            if (await steps.check(passage.text, "screen")).p < REMARK_BELOW:
+                remarks.add(passage)
+        except Failed:
+            pass  # A judge that gives no answer is not sure.
+        except Deferred:
+            result.waiting = True
+            remarks.add(passage)
+
+    if not (passages := dict.fromkeys(split.passages)):
+        return split
+    async with anyio.create_task_group() as group:
+        for passage in passages:
+            group.start_soon(screen, passage)
+    return split.screened(remarks)
 
 
 async def _score_claim(item: Item, claim: ClaimResult, steps: Steps) -> None:

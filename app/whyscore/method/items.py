@@ -33,6 +33,8 @@ class Item(Struct, kw_only=True, gc=False):
     # Why the row cannot be scored, such as a broken structure: a short reason, and its details.
     problem: str | None = None
     problem_detail: str | None = None
+    # The claims that it must keep, from `splitting.kept`.
+    kept_split: str | None = None
 
     def fingerprint(self) -> str:
         """What the scores depend on. A changed label or unused column leaves it as it is."""

@@ -64,7 +64,7 @@ class _Halves(NamedTuple):
 
 
 def negation_form(rule: str, negation: str) -> NegationForm | None:
-    """None where it cannot be told. A negation that only changes idle words is a copy."""
+    """Give a negation's form, or None in doubt. One that only changes idle words is a copy."""
     first, second = _halves(rule), _halves(negation)
     if not (first and second and first.is_conditional == second.is_conditional):
         return "copy" if _meant(_words(rule), _IDLE) == _meant(_words(negation), _IDLE) else None
@@ -72,15 +72,23 @@ def negation_form(rule: str, negation: str) -> NegationForm | None:
         same = all(
             _meant(a, _IDLE) == _meant(b, _IDLE) for a, b in zip(first[1:], second[1:], strict=True)
         )
+        # With its clauses swapped, a sentence names its subject in the other one.
+        dropped = {*first.condition} - {*second.condition, *second.outcome} - _FILLERS
+        added = {*second.condition} - {*first.condition} - _FILLERS
+        if not (same or dropped or added) and "it" in second.condition[:2]:
+            return None
         return "copy" if same else "changed_condition"
     # "It may form" and "it may not form" can both be true.
     is_open = _is_only_possible(first.outcome) and _is_only_possible(second.outcome)
     opposed: NegationForm | None = None if is_open else "same_condition"
     if _senses(first.outcome) != _senses(second.outcome):
         return opposed
+    if _meant(first.outcome, _IDLE) == _meant(second.outcome, _IDLE):
+        return "copy"
+    # One word more may reverse an outcome in a way that no list knows: "it avoids forming".
     old, new = (set(half.outcome) - _IDLE - _PHRASE_END for half in (first, second))
     if old <= new or new <= old or all(map(_has_sense, old ^ new)):
-        return "copy"
+        return None
     # Other words in the same sense: "unstable in air" against "unstable in water".
     return None if any(map(_has_sense, old)) and any(map(_has_sense, new)) else opposed
 

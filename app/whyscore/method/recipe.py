@@ -79,6 +79,18 @@ class Question(Writing, frozen=True, kw_only=True):
             raise ValueError("labels must be two different words")
 
 
+# Here, and not in post.toml, since a recipe that a run stored without it must get the same.
+SCREEN = Question(
+    system="You are shown one passage from an answer that explains a prediction. Return only True "
+    "if the passage gives a reason: it states a fact or an argument about the subject. Return only "
+    "False if it gives none, as a greeting, a plan, a lead-in, a bare verdict, a refusal or an "
+    "error message does.",
+    prompt="Passage: {}\n\nDoes this passage give a reason?",
+    labels=("True", "False"),
+    max_tokens=16,
+)
+
+
 class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     """The wording of every step of the method."""
 
@@ -91,6 +103,7 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     check: Question
     applies: Question
     contradicts: Question
+    screen: Question = SCREEN
     # Asked of a rule's outcome alone. A rule whose outcome cannot be told goes to `negate`.
     negate_outcome: Writing | None = None
     # Of a new run, unless the user sets one.
@@ -169,6 +182,7 @@ def load_recipe(given: str | dict[str, Any]) -> Recipe:
     name = given if isinstance(given, str) else "--recipe"
     source = _SHIPPED / f"{name}.toml" if name in recipe_names() else Path(name)
     merged: dict[str, Any] = tomllib.loads((_SHIPPED / f"{DEFAULT_RECIPE}.toml").read_text("utf-8"))
+    merged["screen"] = msgspec.to_builtins(SCREEN)
     try:
         table = given if isinstance(given, dict) else tomllib.loads(source.read_text("utf-8-sig"))
         instead = _in_own_terms(table["terms"]) if "terms" in table else {}

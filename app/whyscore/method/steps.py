@@ -66,6 +66,7 @@ class Step(NamedTuple):
 STEPS = {
     "predict": Step("predict_model", "label"),
     "explain": Step("explain_model", "explanation", _some_reasons),
+    "screen": Step("judge_model", "label", predicate="The passage gives a reason."),
     "extract": Step(
         "model", "statement", lambda _, mark: f"If {mark:x<85} holds, then it is {mark:x<85}."
     ),
@@ -181,7 +182,8 @@ class Steps:
         # One pass, so that braces inside a text are never taken for a slot.
         texts[""] = statement
         prompt = _SLOT.sub(lambda slot: texts.get(slot[1], slot[0]), question.prompt)
-        request = _choice(name, question, prompt, method.draw)
+        # Every draw of an explanation must have the same claims.
+        request = _choice(name, question, prompt, 0 if name == "screen" else method.draw)
         if method.samples:
             return await self._sample(request, question, method.samples)
         if method.decisions:

@@ -53,6 +53,14 @@ def design_for(settings: Settings, base: Design | None, *known: Endpoint) -> Des
     method = _method(settings, base, recipe, endpoints)
     if method.decisions and not endpoints["judge_model"].base_url:
         raise UsageError("--judge decisions needs a server with OpenAI's Decisions API.")
+    for check in ("check_contradicts", "check_applies"):
+        # A stored run that has the embedded judge's answers goes on as it began.
+        had = base and getattr(base.method, check) and not base.endpoints["judge_model"].base_url
+        if getattr(method, check) and not endpoints["judge_model"].base_url and not had:
+            raise UsageError(
+                f"{flag_name(check)} needs a judge on a server, since the embedded model has not "
+                "been shown to answer it better than chance. Name one with --judge-model."
+            )
     if method.recipe.negate.keep_condition and endpoints["model"].base_url:
         raise UsageError(
             f"The recipe {recipe_name} starts the model's reply, so it needs --model local."

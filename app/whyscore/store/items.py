@@ -128,6 +128,8 @@ def move_source(connection: Connection, source_id: int, key: str) -> None:
 def import_items(connection: Connection, run_id: int, source_id: int, new: Iterable[Item]) -> None:
     """Add new items, and make edited ones pending."""
     for pairs in chunked(pair_up(connection, run_id, new), _PAGE):
+        for item, old in pairs:
+            item.kept_split = item.kept_split or (old.item.kept_split if old else None)
         added = [
             (run_id, source_id, "pending", item.fingerprint(), *structs.astuple(item))
             for item, old in pairs

@@ -1,6 +1,5 @@
 """Bringing a database to today's format. It is one transaction, so a kill changes nothing."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,9 +10,8 @@ from sqlalchemy import Connection, inspect, select, text
 
 from whyscore.errors import BusyError
 from whyscore.log import log
-from whyscore.method.generality import names_compound
-from whyscore.store import bulk
-from whyscore.store.schema import CLAIMS_PER_ITEM, REVISION, items, metadata, rules, runs
+from whyscore.store.rereading import reread
+from whyscore.store.schema import REVISION, metadata, runs
 
 # A worker holds no lock on its run, but marks its jobs every few seconds.
 _JOB_AT_WORK = text("""SELECT 1 FROM pgqueuer
@@ -51,19 +49,7 @@ def upgrade(connection: Connection, label: str, is_running: Callable[[str], bool
     )
     with _readers_kept(connection):
         migrate(connection)
-    _mark_rules(connection)
-
-
-def _mark_rules(connection: Connection) -> None:
-    """Fill `names_compound`. A migration cannot, since the code that reads formulas may change."""
-    query = select(rules.c.claim_id, rules.c.text, items.c.formula).filter_by(names_compound=None)
-    query = query.join(items, items.c.id == rules.c.claim_id // CLAIMS_PER_ITEM)
-    marked = defaultdict(list)
-    for claim, rule, formula in connection.execute(query.execution_options(yield_per=1000)):
-        marked[names_compound(rule, formula)].append(claim)
-    for mark in (0, 1):
-        update = "UPDATE rules SET names_compound = ? WHERE claim_id IN {}"
-        bulk.among(connection, update, marked[bool(mark)], mark)
+    reread(connection)
 
 
 @contextmanager

@@ -120,7 +120,7 @@ items = Table(
     *_maybe(Double, "prediction_score"),
     _need("threshold", Double),
     *_maybe(Text, "prediction_model", "explanation_model", "problem", "problem_detail"),
-    *_maybe(Text, "extra", "description", "explanation", "prompt_cells"),
+    *_maybe(Text, "extra", "description", "explanation", "prompt_cells", "kept_split"),
     UniqueConstraint("item_id", "run_id"),
     Index(None, "run_id", "status", "id"),
     # For pages in the order of the input, and for their filters.

@@ -86,6 +86,13 @@ def _continues(held: str, line: str, *, is_apart: bool) -> bool:
     return is_open or (bool(CONDITION_WORD.match(held)) and not clauses_of(held))
 
 
+# The pronoun, and not iodine or the numeral, which take a verb in the third person.
+_SPEAKER = (
+    r"(?-i:(?<![(-])(?<!roup )(?<!ype )I(?:['’]\w+| (?:am|have|do|think|need|hope|agree|\w+ed|"
+    r"(?:can(?:not)?|could|will|would)(?! (?:not )?be\b))))"
+)
+# An offer or a refusal may have the form of a rule, but its outcome is about the speaker.
+_ADDRESS = re.compile(rf"\b(?:{_SPEAKER}|please|let me|no rule(?! of))\b", re.IGNORECASE)
 # Words by which a model talks about its task or to its user, and not about compounds.
 _TALK = re.compile(
     r"\b(?=\w)"  # so that the list is not tried at each word's end as well
@@ -96,7 +103,7 @@ _TALK = re.compile(
     r"(?:an?|no|any) rule\b(?! of)|"
     r"if (?:needed|necessary|desired)|(?:more|further|additional) (?:details?|information|context)|"
     r"(?:false|untrue|incorrect|wrong|true)(?! that\b)|"
-    r"(?-i:(?<![(-])I(?:['’]\w+| (?!atom|ion|anion|and|or|is|has|with|in|to|bond|site)[a-z]+)))\b",
+    rf"{_SPEAKER})\b",
     re.IGNORECASE,
 )
 # Harmless inside a statement, but ahead of one they name it or greet the user.
@@ -115,7 +122,11 @@ _PRINCIPLE = re.compile(r"The (?:\w+ )?principle\b.{0,60}?\bis\b(?!:)")
 QUIZ = re.compile(r"\btrue(?: or |/)false\b(?! question)", re.IGNORECASE)
 
 _LABEL_END = re.compile(r"(?::|[)\]]| [-–—]| ?[→⇒]) +|—")
-_ASIDE = re.compile(r" *(?:[(\[][^()\[\]]{1,200}[)\]]|(?: [-–]+ |—)[^–—]{1,200}?)(\.?)$")
+# What a sentence can end with that may be about the sentence itself.
+AFTERWORD = re.compile(r"(?:[(\[][^()\[\]]*[)\]]|(?: [-–]+ |—|, which )[^–—]*)\.?$")
+_VERDICT = re.compile(
+    r" *(?:[(\[]| [-–]+ |—) *(?:this is )?(?:false|untrue)\b(?:\.?[)\]])?(\.?)$", re.IGNORECASE
+)
 _TAIL = re.compile(r"[.?]([^\w.][^\w]*)$")
 _QUOTED = re.compile(r"[\"“«]([^\"“”«»]+)[\"”»]")
 
@@ -129,18 +140,34 @@ def is_talk(text: str, source: str) -> bool:
     return bool(set(map(str.casefold, words)) - set(map(str.casefold, _TALK.findall(source))))
 
 
+def is_whole_rule(text: str) -> bool:
+    """Tell by its form whether a text is one if-then sentence, with no label or quotes around it."""
+    if (
+        not (clauses := clauses_of(text))
+        or not text[0].isalnum()
+        or _ADDRESS.search(clauses.outcome)
+    ):
+        return False
+    if clauses.before:  # "If needed, ..." states no condition.
+        has_then = "then" in clauses.before[len(clauses.condition) :]
+        return not clauses.opening and (has_then or len(clauses.condition.split()) > 2)
+    return ":" not in clauses.outcome and bool(_END.search(text))
+
+
 def cut_label(sentence: str, source: str) -> tuple[str, str] | None:
     """The label and the statement. None where words ahead of it could be part of either."""
+    if is_whole_rule(sentence):
+        return "", _bare(sentence)
     label, text = _cut_at_quote(sentence, source) or _cut_at_mark(sentence, source)
     if (clauses := clauses_of(text)) and clauses.before and (opening := clauses.opening):
         is_naming = is_talk(opening, source) or _NAMING.search(opening)
         if _DENIAL.match(opening) or (_SCOPE.fullmatch(opening) and not is_naming):
-            return label, _bare(text, source)
+            return label, _bare(text)
         if not is_naming and any(map(str.isalpha, opening)):
             return None
         rest = text[len(opening) :]
         label, text = label + opening, rest[0].upper() + rest[1:]
-    return label, _bare(text, source)
+    return label, _bare(text)
 
 
 def _cut_at_quote(sentence: str, source: str) -> tuple[str, str] | None:
@@ -161,15 +188,22 @@ def _cut_at_quote(sentence: str, source: str) -> tuple[str, str] | None:
 
 
 def _cut_at_mark(sentence: str, source: str) -> tuple[str, str]:
-    """At the last colon, dash or bracket that ends a label."""
+    """Cut at the last colon, dash or bracket that ends a label, and never inside a statement."""
     word, cut = CONDITION_WORD.search(sentence), 0
     for mark in _LABEL_END.finditer(sentence, 0, word.start() if word else 200):
         words = sentence[cut : mark.end()]
         if _DENIAL.match(words) or QUIZ.search(words):
             break
+        is_before_rule = word and mark.end() == word.start()
+        if mark[0][0] in ")]":
+            stands_apart = words[0] in "([" or len(words) <= 4
+        else:
+            is_name = len(words.split()) <= (3 if ":" in mark[0] else 2)
+            is_said = ":" in mark[0] and is_talk(words, source)
+            stands_apart = bool(is_before_rule) or is_name or is_said
         # Nothing but a scope, such as "For oxides:", can be part of a rule and end this way.
-        introduces = word and mark.end() == word.start() and ":" in mark[0]
-        if _is_label(words, source) or (introduces and not _SCOPE.fullmatch(words)):
+        introduces = is_before_rule and ":" in mark[0] and not _SCOPE.fullmatch(words)
+        if introduces or (stands_apart and _is_label(words, source)):
             cut = mark.end()
     return sentence[:cut], sentence[cut:]
 
@@ -184,14 +218,11 @@ def _is_label(words: str, source: str) -> bool:
     )
 
 
-def _bare(text: str, source: str) -> str:
-    """Without quotation marks around it, or an aside such as "(false)" at its end."""
-    may_have_aside = (
-        text.rstrip(".").endswith((")", "]")) or any(d in text for d in "—–") or " -" in text
-    )
-    if may_have_aside and (aside := _ASIDE.search(text[-220:])) and is_talk(aside[0], source):
-        text = text[: -len(aside[0])]
-        text += "" if text.endswith(".") else aside[1]
+def _bare(text: str) -> str:
+    """Take off the quotation marks around a statement, and a "(false)" after it."""
+    if verdict := _VERDICT.search(text[-30:]):
+        text = text[: -len(verdict[0])]
+        text += "" if text.endswith(".") else verdict[1]
     for left, right in ('""', "“”", "''", "‘’", "«»", "[]"):
         inner = text.removeprefix(left)
         if inner != text and text.rstrip(".").endswith(right):

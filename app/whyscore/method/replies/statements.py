@@ -1,7 +1,7 @@
 """The one statement in a reply: a rule, or a negation.
 
-A sentence is never taken just because no better one is there. It must have the form that was asked
-for, must not talk about the task, and, for a negation, must resemble its rule.
+A whole if-then sentence is taken as it stands, whatever its words. Any other is never taken just
+because no better one is there: it must not talk about the task, and must resemble what was given.
 """
 
 import re
@@ -12,7 +12,15 @@ from typing import Literal
 from whyscore.method.calls import Failed, Reply
 from whyscore.method.clauses import CONDITION_WORD, Clauses, clauses_of
 from whyscore.method.negations import content_stems, negation_form
-from whyscore.method.replies.sentences import QUIZ, Sentence, cut_label, is_talk, sentences_of
+from whyscore.method.replies.sentences import (
+    AFTERWORD,
+    QUIZ,
+    Sentence,
+    cut_label,
+    is_talk,
+    is_whole_rule,
+    sentences_of,
+)
 from whyscore.method.replies.text import cut_off, is_complete, reject_declining, visible_text
 
 StatementForm = Literal["if-then", "sentence", "question"]
@@ -39,7 +47,9 @@ _SECOND_THOUGHT = re.compile(
 )
 _UNFINISHED = re.compile(r"(?:[,:;…]|\.\.\.| (?:the|an|of|to|is|be|and|or|then|not|it|that|with))$")
 # Marks of an edit, a table, a tag or a template.
-_FOREIGN = re.compile(r"~~|→|[-=]>| \| |<[/|]|\[(?:condition|outcome|result|consequence)")
+_FOREIGN = re.compile(
+    r"~~|\. *(?:→|[-=]>)|^\||\|$|<[/|]|\[(?:condition|outcome|result|consequence)"
+)
 
 
 def read_rule(reply: Reply, claim: str, form: StatementForm) -> str:
@@ -47,11 +57,12 @@ def read_rule(reply: Reply, claim: str, form: StatementForm) -> str:
         if statement.endswith("?") or QUIZ.search(statement):
             return form == "question"
         # Any talk may hold an "if" further on, so only a sentence that leads with it is sure.
-        if (clauses := clauses_of(statement)) and clauses.before:
+        if (clauses := clauses_of(statement)) and (clauses.before or statement == whole):
             return True
         is_sentence = bool(clauses) or (form != "if-then" and not CONDITION_WORD.match(statement))
         return is_sentence and bool(content_stems(claim) & content_stems(statement))
 
+    whole = visible_text(reply).strip()
     return _read(reply, claim, fits)
 
 
@@ -60,6 +71,9 @@ def read_negation(reply: Reply, rule: str) -> str:
 
     def fits(statement: str) -> bool:
         if statement.endswith("?") or QUIZ.search(statement):
+            return False
+        # A remark such as "which is false" would tell the judge what to answer.
+        if (afterword := AFTERWORD.search(statement)) and is_talk(afterword[0], rule):
             return False
         if not (own := clauses_of(statement)):
             return not CONDITION_WORD.match(statement) and _resembles(statement, rule, 0.55)
@@ -142,11 +156,12 @@ def _statement(sentence: Sentence, source: str) -> str | None:
     for words in (label, sentence.above):
         if _NOT_THE_ANSWER.search(words) and not _THE_ANSWER.search(words):
             return None
-    is_foreign = any(mark not in source for mark in _FOREIGN.findall(text))
+    is_foreign = _FOREIGN.search(text) and not _FOREIGN.search(source)
     is_aside = text.startswith("(") and text.endswith(")")
     if " " not in text or is_foreign or is_aside or _UNFINISHED.search(text[-6:]):
         return None
-    return None if is_talk(text, source) else text
+    is_about_source = not label and _resembles(text, source, 0.6) and not clauses_of(source)
+    return text if is_whole_rule(text) or is_about_source or not is_talk(text, source) else None
 
 
 def _resembles(text: str, source: str, share: float) -> bool:

@@ -8,14 +8,22 @@ from functools import partial
 
 from whyscore.method.calls import Failed
 from whyscore.method.replies.text import separate_thinking
-from whyscore.method.splitting.claims import Claim, LeftOut, Reason, Split
-from whyscore.method.splitting.grouping import Grouping
+from whyscore.method.splitting import grouping
+from whyscore.method.splitting.claims import Claim, LeftOut, Passage, Reason, Split
 from whyscore.method.splitting.literals import find_literal
 from whyscore.method.splitting.markdown import tidy
 from whyscore.method.splitting.markup import tagged_fields, without_html, without_latex_lists
 from whyscore.method.splitting.structured import Structured
 
-__all__ = ["MOST_CHARACTERS", "MOST_CLAIMS", "Claim", "LeftOut", "Split", "split_explanation"]
+__all__ = [
+    "MOST_CHARACTERS",
+    "MOST_CLAIMS",
+    "Claim",
+    "LeftOut",
+    "Passage",
+    "Split",
+    "split_explanation",
+]
 
 MOST_CLAIMS = 100
 MOST_CHARACTERS = 100_000
@@ -37,7 +45,7 @@ def split_explanation(explanation: str) -> Split:
     answer, thinking, start = separate_thinking(explanation)
     if start is None:
         raise Failed("unfinished thinking", "Its thinking never ends, so it gives no answer.")
-    split = Split([], [])
+    split = Split([])
     # The left-out parts keep the order of the text: thinking before the answer is listed first.
     position = 0
     for part in thinking:
@@ -64,7 +72,7 @@ def _add_text(split: Split, text: str, layer: int = 0) -> None:
             if not literal or _REASON.search(literal[0]):
                 break
             before, value, text = literal
-            _add_markdown(split, before, before_reasons=True)
+            _add_markdown(split, before)
             structured.add(value)
         else:
             raise Failed("too many claims", f"It has over {MOST_CLAIMS} pieces of JSON.")
@@ -74,7 +82,7 @@ def _add_text(split: Split, text: str, layer: int = 0) -> None:
     return _add_markdown(split, text)
 
 
-def _add_markdown(split: Split, source: str, *, before_reasons: bool = False) -> None:
+def _add_markdown(split: Split, source: str) -> None:
     text = tidy(source)
     markers = list(_REASON.finditer(text))
     if not markers:
@@ -83,22 +91,25 @@ def _add_markdown(split: Split, source: str, *, before_reasons: bool = False) ->
             raise Failed(
                 "unclear structure", "It holds a list of strings that is not JSON or Python."
             )
-        return Grouping(split, before_reasons=before_reasons).add_text(tidy(source, keep_code=True))
+        return grouping.add_text(split, tidy(source, keep_code=True))
 
     # Text in the format that the explain prompt asks for is simply cut at its markers.
-    grouping = Grouping(split, before_reasons=True)
     if preamble := text[: markers[0].start()].strip():
-        grouping.add_text(preamble)
+        grouping.add_text(split, preamble)
     ends = [marker.start() for marker in markers[1:]] + [len(text)]
+    bodies: list[str] = []
     for marker, end in zip(markers, ends, strict=True):
         reason = _reason(marker, text[marker.end() : end])
         if end == len(text):
-            grouping.add_last(reason)
+            is_alone = "\n" not in reason.body.rstrip()  # as nearly all are, which saves parsing
+            most = max(map(grouping.paragraphs_in, () if is_alone else bodies), default=1)
+            grouping.add_last(split, reason, most)
             continue
+        bodies.append(reason.body)
         cut = _section_end(reason.body, len(marker["hashes"] or ""))
         split.add(reason._replace(body=reason.body[:cut]).claim())
         if rest := reason.body[cut:].strip():
-            grouping.add_text(rest)
+            grouping.add_text(split, rest)
     return None
 
 

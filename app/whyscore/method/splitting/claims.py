@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from collections.abc import Collection
 from typing import Literal, NamedTuple
 
 BOLD = re.compile(r"(\*\*|__)(\S.{0,200}?)\1")
@@ -56,30 +57,59 @@ class Reason(NamedTuple):
         return Claim(keyword or None, text or keyword or "")
 
 
-class Split(NamedTuple):
-    """Every word of an explanation, markup aside, is in one of the two lists."""
+class Passage(NamedTuple):
+    """Loose prose, which is a claim if the judge finds that it gives a reason."""
 
-    claims: list[Claim]
-    left_out: list[LeftOut]
+    claim: Claim
+    text: str  # as it was written
+
+
+class Split(NamedTuple):
+    """An explanation's parts in order. Every word of it, markup aside, is in one of them."""
+
+    parts: list[Claim | Passage | LeftOut]
+
+    @property
+    def claims(self) -> list[Claim]:
+        """Give the claims, with each passage that is not yet screened."""
+        kept = (part for part in self.parts if not isinstance(part, LeftOut))
+        return [part.claim if isinstance(part, Passage) else part for part in kept]
+
+    @property
+    def passages(self) -> list[Passage]:
+        return [part for part in self.parts if isinstance(part, Passage)]
+
+    @property
+    def left_out(self) -> list[LeftOut]:
+        return [part for part in self.parts if isinstance(part, LeftOut)]
 
     @property
     def left_out_share(self) -> float:
-        """Words in remarks, over words outside thinking and headings."""
+        """Give the words in remarks, over the words outside thinking and headings."""
         remarks = sum(len(part.text.split()) for part in self.left_out if part.kind == "remark")
         if not remarks:
             return 0.0
         return remarks / (remarks + sum(len(claim.text.split()) for claim in self.claims))
 
-    def add(self, claim: Claim) -> None:
-        if has_words(claim.text) and claim.text not in _PLACEHOLDERS:
-            self.claims.append(claim)
-        else:
+    def screened(self, remarks: Collection[Passage]) -> "Split":
+        """Leave out these passages, and make claims of the others."""
+
+        def settled(part: Passage) -> Claim | LeftOut:
+            return LeftOut("remark", part.text) if part in remarks else part.claim
+
+        return Split([settled(p) if isinstance(p, Passage) else p for p in self.parts])
+
+    def add(self, claim: Claim, loose: str | None = None) -> None:
+        """Add a claim, or with `loose`, its text as written, a passage."""
+        if not has_words(claim.text) or claim.text in _PLACEHOLDERS:
             self.leave_out("heading", claim.keyword or "")
             self.leave_out("remark", claim.text)
+        else:
+            self.parts.append(Passage(claim, loose.strip()) if loose else claim)
 
     def leave_out(self, kind: Kind, text: str) -> None:
         if has_words(text):
-            self.left_out.append(LeftOut(kind, text.strip()))
+            self.parts.append(LeftOut(kind, text.strip()))
 
 
 def has_words(text: str) -> bool:

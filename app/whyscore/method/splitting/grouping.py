@@ -1,16 +1,12 @@
-"""Assigning every block of an explanation to a claim, a heading or a remark.
-
-A remark is text that gives no reason, such as a greeting or a summary. A block counts as one only
-if `remarks` recognises it, so text of an unforeseen form ends up in a claim and is not lost.
-"""
+"""Assigning every block of an explanation to a claim, a heading or a passage, by its form alone."""
 
 import re
 from collections import Counter
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from more_itertools import split_before
 
-from whyscore.method.splitting import remarks
+from whyscore.method.splitting import shapes
 from whyscore.method.splitting.claims import BOLD, Reason, Split
 from whyscore.method.splitting.lists import (
     continues,
@@ -22,197 +18,149 @@ from whyscore.method.splitting.lists import (
 from whyscore.method.splitting.outline import BOLD_LEVEL, Block, blocks
 from whyscore.method.splitting.structured import add_record, add_table, fields_in_lines, has_reasons
 
-_PARAGRAPH_BREAK = re.compile(r"\n[ \t]*+\n")
-_WHOLE_LINE = re.compile(r"[^a-z\s].*[.!?:。][*_\"”)]* *")
+_PARAGRAPH_BREAK = re.compile(r"\n[ \t]*+\n|\n(?=#|---)")
+_WHOLE_LINE = re.compile(r"[^a-z\s](?:.*[.!?:。][*_\"”)]*|.{,30}) *")
+_MOST_PARAGRAPHS = 20  # of the last reason, after which its end is no longer looked for
+_NUMBERED = re.compile(r"[*_]*+\d{1,3}[.)] ")
 
 
-class Grouping:
-    """Adds the blocks of a text to a `Split`. No method may drop a block that it is given."""
+def add_text(split: Split, text: str) -> None:
+    outline = blocks(text)
+    if not any(block.marker or block.level or block.display for block in outline):
+        outline = _by_line(outline)
+    _add_sections(split, outline)
 
-    def __init__(self, split: Split, *, before_reasons: bool = False) -> None:
-        self.split = split
-        self.before_reasons = before_reasons  # whether reasons follow the last block
-        self.after_reasons = False  # whether the blocks come after the last reason
 
-    def add_text(self, text: str) -> None:
-        outline = blocks(text)
-        if not any(block.marker or block.level or block.display for block in outline):
-            outline = _by_line(outline)
-        self._add_sections(outline)
+def paragraphs_in(body: str) -> int:
+    return sum(not (block.marker or block.display) for block in blocks(body))
 
-    def add_last(self, reason: Reason) -> None:
-        """Add the last reason of a list, and separate it from any closing remarks after it."""
-        if self.after_reasons:
-            return self.split.add(reason.claim())
-        paragraphs = _PARAGRAPH_BREAK.split(re.sub(r"\n(?=#|---)", "\n\n", "\n" + reason.body))
-        # The first words after a bare heading are its reason, whatever they sound like.
-        has_text = reason._replace(body="").claim().text.endswith((".", "!", "?"))
-        for index, paragraph in enumerate(paragraphs):
-            if has_text and index and remarks.ends_reasons(paragraph.strip()):
-                self.split.add(reason._replace(body="\n\n".join(paragraphs[:index])[1:]).claim())
-                rest = Grouping(self.split)
-                rest.after_reasons = True
-                return rest._add_sections(blocks("\n\n".join(paragraphs[index:])))
-            has_text = has_text or bool(paragraph.strip())
-        return self.split.add(reason.claim())
 
-    def _add_sections(self, outline: list[Block]) -> None:
-        """Where headings mark the reasons, each such section is one claim."""
-        level = _reason_level(outline)
-        if not level:
-            return self._add_flow(outline)
-        sections = list(split_before(outline, lambda block: 0 < block.level <= level))
-        titles = Counter(block.text for block in outline if block.level)
-        is_reason = [
-            head.level == level and _may_be_reason(head) and not _is_group(head, body, titles)
-            for head, *body in sections
-        ]
-        last = max((index for index, reason in enumerate(is_reason) if reason), default=-1)
-        for index, section in enumerate(sections):
-            head, *body = section
-            if index == last:
-                self.add_last(reason_of(section, titled=True))
-            elif is_reason[index]:
-                self.split.add(reason_of(section, titled=True).claim())
-            elif head.level and is_bare_title(head) and not self._is_summary(section):
-                self.split.leave_out("heading", head.text)
-                self._add_sections(body)
-            else:
-                self._add_flow(section, leading=index < len(sections) - 1)
-        return None
+def add_last(split: Split, reason: Reason, most: int) -> None:
+    """Add the last reason of a list. Paragraphs beyond the `most` that others have are passages."""
+    for gap in islice(_PARAGRAPH_BREAK.finditer(body := "\n" + reason.body), _MOST_PARAGRAPHS):
+        has_text = shapes.is_sentence(reason._replace(body="").claim().text)
+        own, rest = blocks(body[: gap.start()]), blocks(body[gap.end() :])
+        if not (rest and (own or has_text)) or rest[0].marker:
+            continue
+        is_full = paragraphs_in(body[: gap.start()]) >= most
+        if rest[0].level or (is_full and not (own and continues(own[-1], rest[0]))):
+            split.add(reason._replace(body=body[1 : gap.start()]).claim())
+            return _add_flow(split, rest)
+    return split.add(reason.claim())
 
-    def _add_flow(self, outline: list[Block], *, leading: bool = False) -> None:
-        """Paragraphs, lists and tables, none of which is under a reason's heading."""
-        prose = [block for block in outline if _is_prose(block)]
-        # Only the last paragraphs can be a summary. An "Overall," in the middle is still a claim.
-        end = len(outline)
-        while end and (
-            remarks.is_closing(text := outline[end - 1].text) or remarks.is_remark(text)
-        ):
-            end -= 1
-        position, after_list = 0, self.after_reasons
-        while position < len(outline):
-            block = outline[position]
-            if block.marker:
-                items, position = list_at(outline, position)
-                self._add_items(items)
-                after_list = True
-            elif block.table and (has_reasons(block.source) or not self.split.claims):
-                add_table(self.split, block.source)
-                position, after_list = position + 1, True
-            elif (stop := self._summary_end(outline, position, after_list, end)) > position:
-                for part in outline[position:stop]:
-                    titled = part.level and is_bare_title(part)
-                    self.split.leave_out("heading" if titled else "remark", part.source)
-                position = stop
-            else:
-                position = self._add_paragraph(outline, position, len(prose) > 1, leading)
 
-    def _is_summary(self, section: list[Block]) -> bool:
-        """A summary comes after claims, and has no more items than there are claims."""
-        items = sum(bool(block.marker) for block in section)
-        return remarks.is_closing(section[0].text) and len(self.split.claims) >= max(items, 1)
-
-    def _summary_end(self, outline: list[Block], start: int, after_list: bool, end: int) -> int:
-        """Where the closing remark that starts here ends, if one does."""
-        block, stop = outline[start], start + 1
-        titled = remarks.is_summary_title(block.text)
-        opens = remarks.introduces(block.text) or (titled and len(block.text.split()) < 4)
-        if not (titled or opens or after_list or start >= end) or not self._is_summary([block]):
-            return start
-        while opens and stop < min(len(outline), start + 200) and not outline[stop].level:
-            stop += 1
-        return stop if self._is_summary(outline[start:stop]) else start
-
-    def _add_items(self, items: list[list[Block]]) -> None:
-        for item in items:
-            reason, text = reason_of(item, titled=False), item[0].text
-            summary = item is items[-1] and self.split.claims and remarks.is_summary_title(text)
-            if summary or (len(item) == 1 and remarks.is_remark(text)):
-                self.split.leave_out("remark", f"{reason.head}\n{reason.body}")
-            elif len(item) == 1 and (fields := fields_in_lines(text)):
-                add_record(self.split, fields)
-            elif item is items[-1]:
-                self.add_last(reason)
-            else:
-                self.split.add(reason.claim())
-
-    def _add_paragraph(self, outline: list[Block], start: int, prose: bool, leading: bool) -> int:
-        """The paragraph or heading that starts here, with what belongs to it. Gives its end."""
-        block, end = outline[start], start + 1
-        after = outline[end] if end < len(outline) else None
-        leading = leading or self.before_reasons or bool(after)
-        rows = bool(after and after.table and has_reasons(after.source))
-        shown = bool(after and after.display and not rows)
-        before_list = rows or not after or bool(after.marker or after.level)
-        # Between paragraphs, "The reason is this:" is part of the next.
-        opens = leading and not shown and (before_list or not self.split.claims)
-        label = leading and len(outline) > 1 and remarks.is_label(block.text)
-        bold = block.level and BOLD.search(block.text)
-        # A bold heading and one paragraph are a single reason.
-        if bold and len(outline) == 2 and not before_list and _may_be_reason(block):
-            self.add_last(reason_of(outline, titled=True))
-            return len(outline)
-        title = block.level and is_bare_title(block) and not _is_sentence(block)
-        if title and (leading or self.split.claims or not bold):
-            self.split.leave_out("heading", block.text)
-            return end
-        if remarks.is_remark(block.text, leading=opens):
-            self.split.leave_out("remark", block.text)
-            return end
-        if label and (remarks.is_group_title(block.text) or remarks.is_frame_title(block.text)):
-            self.split.leave_out("heading", block.text)
-            return end
-
-        while end < len(outline):
-            previous, following = outline[end - 1], outline[end]
-            if following.marker:
-                items, stop = list_at(outline, end)
-                if not _owns(previous, items, prose and not label):
-                    break
-                end = stop
-            elif following.table and has_reasons(following.source):
-                break
-            elif continues(previous, following) or (label and end == start + 1 and not before_list):
-                end += 1
-            else:
-                break
-        if label and end == start + 1 and (remarks.introduces(block.text) or rows):
-            self.split.leave_out("heading", block.text)
-            return end
-        self._add_prose(outline[start:end], label, leading and _is_before_list(outline, end))
-        return end
-
-    def _add_prose(self, group: list[Block], titled: bool, before_list: bool) -> None:
-        """Add a claim, without a greeting at its start or a lead-in to a list at its end."""
-        courtesy, text = remarks.without_courtesy(group[0].text)
-        self.split.leave_out("remark", courtesy)
-        lead_in = ""
-        if before_list and len(group) == 1:
-            rest, last = remarks.last_sentence(text)
-            if remarks.announces_list(last):
-                text, lead_in = rest, last
-        claim = reason_of([group[0]._replace(text=text), *group[1:]], titled=titled).claim()
-        if remarks.is_remark(text, leading=bool(lead_in)) and len(group) == 1:
-            self.split.leave_out("remark", text)
+def _add_sections(split: Split, outline: list[Block]) -> None:
+    """Where headings mark the reasons, each such section is one claim."""
+    if not (level := _reason_level(outline)):
+        return _add_flow(split, outline)
+    sections = list(split_before(outline, lambda block: 0 < block.level <= level))
+    titles = Counter(block.text for block in outline if block.level)
+    reasons = [
+        reason_of(section, titled=True) if _is_reason(section, level, titles) else None
+        for section in sections
+    ]
+    last = max((index for index, reason in enumerate(reasons) if reason), default=-1)
+    for index, (reason, (head, *body)) in enumerate(zip(reasons, sections, strict=True)):
+        if reason and index == len(sections) - 1:
+            others = (paragraphs_in(each.body) for each in reasons[:last] if each)
+            add_last(split, reason, max(others, default=1))
+        elif reason:  # A word or two, as in "**Formula:** NaCl", is a field and may be no reason.
+            is_field = len(reason.claim().text.split()) < 3 and not shapes.is_sentence(
+                reason.claim().text
+            )
+            split.add(
+                reason.claim(), "\n".join(b.source for b in (head, *body)) if is_field else None
+            )
+        elif head.level and is_bare_title(head) and body and not shapes.may_frame(head.text):
+            split.leave_out("heading", head.text)
+            _add_sections(split, body)
         else:
-            self.split.add(claim)
-        self.split.leave_out("remark", lead_in)
+            _add_flow(split, [head, *body])
+    return None
+
+
+def _add_flow(split: Split, outline: list[Block]) -> None:
+    """Add paragraphs, lists and tables, none of which is under a reason's heading."""
+    prose = sum(not (b.marker or b.level or shapes.introduces(b.text)) for b in outline)
+    position, is_framed = 0, False
+    while position < len(outline):
+        block = outline[position]
+        if block.level or shapes.is_label(block.text):  # such as a summary, in bullets
+            is_framed = bool(split.claims) and shapes.may_frame(block.text)
+        if block.marker:
+            items, position = list_at(outline, position)
+            _add_items(split, items, is_framed)
+        elif block.table and (has_reasons(block.source) or not split.claims):
+            add_table(split, block.source)
+            position += 1
+        else:
+            position = _add_paragraph(split, outline, position, among_prose=prose > 1)
+
+
+def _add_items(split: Split, items: list[list[Block]], is_framed: bool) -> None:
+    for item in items:
+        head, source = item[0], "\n".join(block.source for block in item)
+        if len(item) == 1 and (fields := fields_in_lines(head.text)):
+            add_record(split, fields)
+            continue
+        claim = reason_of(item, titled=False).claim()
+        is_loose = is_framed or (claim.keyword and shapes.may_frame(claim.keyword))
+        split.add(claim, source if is_loose else None)
+
+
+def _add_paragraph(split: Split, outline: list[Block], start: int, *, among_prose: bool) -> int:
+    """Add the paragraph or heading that starts here, with what belongs to it. Give its end."""
+    block, end = outline[start], start + 1
+    is_last = end == len(outline)
+    is_title = block.level and is_bare_title(block) and not shapes.is_sentence(block.text)
+    # A bold heading and one paragraph are a single reason.
+    is_pair = (
+        len(outline) == 2 and not is_last and BOLD.search(block.text) and _is_plain(outline[1])
+    )
+    # The judge is shown a title such as "Conclusion" with its paragraph.
+    is_pair = is_pair or (not is_last and shapes.may_frame(block.text) and _is_plain(outline[end]))
+    if is_title and not (is_pair or is_last):
+        split.leave_out("heading", block.text)
+        return end
+    titled = bool(is_title) or (not is_last and shapes.is_label(block.text))
+    while end < len(outline):
+        previous, following = outline[end - 1], outline[end]
+        if following.marker:
+            items, stop = list_at(outline, end)
+            if not _owns(previous, items, among_prose and not titled):
+                break
+            end = stop
+        elif following.table and has_reasons(following.source):
+            break
+        elif continues(previous, following) or (
+            titled and end == start + 1 and _is_plain(following)
+        ):
+            end += 1
+        else:
+            break
+    group, lead_in = outline[start:end], ""
+    if len(group) == 1 and shapes.introduces(block.text):
+        text, lead_in = shapes.last_sentence(block.text)
+        group = [block._replace(text=text, source=text)]
+    source = "\n".join(each.source for each in group)
+    split.add(reason_of(group, titled=titled).claim(), source)
+    split.add(Reason(lead_in, "", titled=False).claim(), lead_in)
+    return end
 
 
 def _by_line(outline: list[Block]) -> list[Block]:
     """Where the only paragraph has a whole sentence on each line, each line is a paragraph."""
-    prose = [block for block in outline if _is_prose(block) and not remarks.is_closing(block.text)]
-    lines = prose[0].text.split("\n") if len(prose) == 1 else []
-    if len(lines) < 2 or not all(_WHOLE_LINE.fullmatch(x) or remarks.is_remark(x) for x in lines):
+    several = [n for n, block in enumerate(outline) if "\n" in block.text]
+    lines = outline[several[0]].text.split("\n") if len(several) == 1 else []
+    if len(lines) < len(outline) or not all(map(_WHOLE_LINE.fullmatch, lines)) or not lines:
         return outline
-    at = outline.index(prose[0])
+    at = several[0]
     return [*outline[:at], *(Block(x, x.strip(), False) for x in lines), *outline[at + 1 :]]
 
 
 def _reason_level(outline: list[Block]) -> int:
-    """The highest level with two headings that may be reasons. One heading alone is a title."""
-    counts = Counter(block.level for block in outline if block.level and _may_be_reason(block))
+    """Give the highest level with two headings that may be reasons. One alone is a title."""
+    counts = Counter(b.level for b in outline if b.level and not shapes.may_frame(b.text))
     # Bold lead-ins between the items of one numbered list belong to those items.
     if any(
         block.level == BOLD_LEVEL and not is_bare_title(block) and not after.first
@@ -223,54 +171,37 @@ def _reason_level(outline: list[Block]) -> int:
     return min((level for level, count in counts.items() if count > 1), default=0)
 
 
-def _may_be_reason(head: Block) -> bool:
-    if remarks.is_frame_title(head.text):
+def _is_reason(section: list[Block], level: int, titles: Counter[str]) -> bool:
+    """Tell whether a section is one reason, and neither a frame nor a group of several."""
+    head, *body = section
+    if head.level != level or shapes.may_frame(head.text):
         return False
-    return (is_bare_title(head) and ":" not in head.text[:-3]) or not remarks.is_remark(head.text)
-
-
-def _is_group(head: Block, body: list[Block], titles: Counter[str]) -> bool:
-    """Whether a heading stands over several reasons, and is none itself."""
-    if not body or "\n" in head.text or re.match(r"[*_]*+\d{1,3}[.)] ", head.text):
-        return False
-    if remarks.is_group_title(head.text) and any(b.marker or b.level or b.table for b in body):
+    if not body:
+        return (
+            not is_bare_title(head)
+            or shapes.is_sentence(head.text)
+            or bool(_NUMBERED.match(head.text))
+        )
+    if "\n" in head.text or _NUMBERED.match(head.text) or not is_bare_title(head):
         return True
     # A subheading that recurs, such as "Evidence", is a part of each reason.
     if 0 < body[0].level < BOLD_LEVEL and titles[body[0].text] == 1:
-        return True
-    items = [block for block in body if block.marker == "1"]
-    keyed = all(map(has_keyword, items))
-    return bool(items) and all(
-        block.marker == "1"
-        or remarks.is_closing(block.text)
-        or (keyed and remarks.is_remark(block.text, leading=True))
-        for block in body
+        return False
+    first = next((block for block in body if not shapes.introduces(block.text)), body[0])
+    items = [block for block in body if block.marker and block.marker == first.marker]
+    is_list = items and all(
+        item.marker != "-" or has_keyword(item) or shapes.is_sentence(item.text) for item in items
     )
+    return not (is_list or (first.table and has_reasons(first.source)))
 
 
 def _owns(paragraph: Block, items: list[list[Block]], among_prose: bool) -> bool:
-    """Whether a list gives the details of the paragraph before it, and not reasons of its own."""
-    last = remarks.last_sentence(paragraph.text)[1]
+    """Tell whether a list gives the details of the paragraph before it, and not reasons."""
     heads = [item[0] for item in items]
-    if not remarks.introduces(last) or remarks.names_reasons(last) or any(map(has_keyword, heads)):
+    if not shapes.introduces(paragraph.text) or any(map(has_keyword, heads)):
         return False
-    phrases = all(
-        head.text[:1].islower() or (len(head.text.split()) < 9 and not _is_sentence(head))
-        for head in heads
-    )
-    details = among_prose and heads[0].marker == "-" and not remarks.announces_list(last)
-    return phrases or details or len(items) == 1
+    return among_prose and not any(shapes.is_sentence(head.text) for head in heads[:-1] or heads)
 
 
-def _is_sentence(block: Block) -> bool:
-    return block.text.rstrip("*_").endswith((".", "!", "。"))
-
-
-def _is_prose(block: Block) -> bool:
-    return not (block.marker or block.level or remarks.is_remark(block.text, leading=True))
-
-
-def _is_before_list(outline: list[Block], position: int) -> bool:
-    if position == len(outline):
-        return True
-    return bool(outline[position].marker or outline[position].level or outline[position].table)
+def _is_plain(block: Block) -> bool:
+    return not (block.marker or block.level or block.table)

@@ -2,7 +2,7 @@
 
 import re
 
-from whyscore.method.splitting import remarks
+from whyscore.method.splitting import shapes
 from whyscore.method.splitting.claims import BOLD, Reason
 from whyscore.method.splitting.outline import BOLD_LEVEL, Block
 
@@ -43,7 +43,7 @@ def list_at(outline: list[Block], start: int) -> tuple[list[list[Block]], int]:
         after = outline[index + 1] if index + 1 < len(outline) else None
         if _starts_anew(block, after, style):
             break
-        details = remarks.introduces(block.text) and after and after.marker not in (None, style)
+        details = shapes.introduces(block.text) and after and after.marker not in (None, style)
         if not (block.marker or details or len(last) < longest or continues(last[-1], block)):
             break
         last.append(block)
@@ -56,8 +56,8 @@ def continues(previous: Block, block: Block) -> bool:
         return False
     if block.display or _is_equation(block.text):
         return True
-    if remarks.introduces(previous.text):
-        return not (remarks.announces_list(previous.text) and _is_title(block))
+    if shapes.introduces(previous.text):
+        return not _is_title(block)
     if previous.display:
         return bool(_RUNS_ON.match(block.text) or _EXPLAINS_DISPLAY.match(block.text))
     if block.text.startswith(">"):
@@ -74,7 +74,7 @@ def reason_of(group: list[Block], *, titled: bool) -> Reason:
         head = (number[1] or "") + head[number.end() :]
     body += "".join(("\n\n" if block.spaced else "\n") + block.source for block in group[1:])
     hashed = first.source.lstrip("0123456789.)-*+ ").startswith("#")
-    named = first.marker not in (None, "1", "-") and remarks.is_label(head)
+    named = first.marker not in (None, "1", "-") and shapes.is_label(head)
     return Reason(head, body, titled or hashed or named)
 
 
@@ -97,7 +97,7 @@ def _is_equation(text: str) -> bool:
 
 
 def _is_title(block: Block) -> bool:
-    return bool(block.level) or remarks.is_label(block.text)
+    return bool(block.level) or shapes.is_label(block.text)
 
 
 def _interrupts(between: list[Block], item: Block) -> bool:
@@ -112,10 +112,10 @@ def _starts_anew(block: Block, after: Block | None, style: str | None) -> bool:
     """A heading, or the lead-in of another list."""
     if block.marker or block.display:
         return False
-    if 0 < block.level < BOLD_LEVEL:
+    if 0 < block.level < BOLD_LEVEL or (block.level and shapes.may_frame(block.text)):
         return True
     if not (after and after.marker):
         return False
-    if not (remarks.introduces(block.text) or is_bare_title(block)):
+    if not (shapes.introduces(block.text) or is_bare_title(block)):
         return False
-    return after.marker in (style, "1") or remarks.names_reasons(block.text)
+    return after.marker in (style, "1") or shapes.may_frame(block.text)

@@ -11,7 +11,7 @@ from functools import cache
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
-from whyscore.method.splitting import remarks
+from whyscore.method.splitting import shapes
 from whyscore.method.splitting.claims import has_words
 from whyscore.method.splitting.markdown import PLAIN_FENCE, fences
 
@@ -121,7 +121,7 @@ class Lines:
 
     def _read_underlines(self) -> None:
         for number, (line, below) in enumerate(pairwise(self.plain)):
-            if _UNDERLINE.fullmatch(below) and remarks.is_label(line.strip()):
+            if _UNDERLINE.fullmatch(below) and shapes.is_label(line.strip()):
                 self.plain[number : number + 2] = "# x" if "=" in below else "## x", "***"
 
 
@@ -230,13 +230,7 @@ def _parser() -> "MarkdownIt":
 
 
 def _after_item(plain: list[str], start: int, end: int) -> Iterator[int]:
-    """Where a label or a closing remark follows an item with no blank line between."""
+    """Give each line after an item's full stop that is neither indented nor set apart."""
     for number in range(start + 1, end):
-        line, ended = plain[number], plain[number - 1].rstrip().endswith(".")
-        title = line.strip("*") if line.endswith((":", "**")) else ""
-        if (
-            ended
-            and line[:1] != " "
-            and (remarks.is_closing(line) or remarks.is_group_title(title))
-        ):
+        if plain[number - 1].rstrip().endswith(".") and plain[number][:1] not in " x":
             yield number

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 
 from whyscore.method.calls import Failed
-from whyscore.method.splitting import remarks
+from whyscore.method.splitting import shapes
 from whyscore.method.splitting.claims import Claim, Reason, Split, has_words
 from whyscore.method.splitting.literals import Fields, Value
 
@@ -83,9 +83,9 @@ def add_table(split: Split, table: str) -> None:
     for row in rows:
         if len(row) > len(names):
             raise Failed("unclear structure", f"A row has too many cells: {' | '.join(row)[:200]}")
-        if remarks.is_summary_title(row[0]) or remarks.is_remark(": ".join(row)):
-            split.leave_out("remark", " | ".join(row))
-        elif all(map(remarks.is_group_title, names)):  # "For | Against"
+        if shapes.may_frame(row[0]):
+            split.add(Claim(None, text := " | ".join(row)), text)
+        elif all(map(shapes.is_sentence, filter(None, row))):  # "For | Against"
             for cell in row:
                 split.add(Claim(None, cell))
         elif any(map(has_words, row)):
@@ -109,7 +109,7 @@ def _is_text(value: str) -> bool:
 
 
 def _argues(value: str) -> bool:
-    return _is_prose(value) and value.endswith(".") and not remarks.is_remark(value)
+    return _is_prose(value) and value.endswith(".")
 
 
 _REASONS_NAME = re.compile(
@@ -142,7 +142,7 @@ class Structured:
             return self.add_text("\n".join(line.removesuffix("\n") for line in lines))
         for value in values:
             if isinstance(value, str):
-                self._add_reason(value, leading=value is values[0], closing=value is values[-1])
+                self._add_reason(value)
             elif isinstance(value, Fields):
                 self.add(value, "")
             elif len(value) == 2 and isinstance(value[0], str) and _is_title(value[0]):
@@ -158,9 +158,7 @@ class Structured:
         for name, value in fields.pairs:
             plain, text = _plain_name(name), _flat(value)
             holds_reasons = _REASONS_NAME.fullmatch(plain)
-            beside = (plain == "description" and explained) or (
-                remarks.is_summary_title(plain) and bool(explained or self.split.claims)
-            )
+            beside = plain == "description" and explained
             # `"prediction": {"reasons": [...]}` is opened. `"references": [...]` is not.
             other = _OTHER_NAME.fullmatch(plain) and (isinstance(value, str) or plain.endswith("s"))
             if _THINKING_NAME.fullmatch(plain):
@@ -174,10 +172,11 @@ class Structured:
             elif holds_reasons and (names[plain] > 1 or plain[-1].isdigit()):
                 self.split.leave_out("heading", name)
                 self._add_reason(value)
-            elif holds_reasons or remarks.is_remark(value):
+            elif holds_reasons:
                 self.add(value, name)
             else:
-                self.split.add(Claim(name, value.strip()))
+                is_loose = explained or shapes.may_frame(plain)
+                self.split.add(Claim(name, value.strip()), f"{name}: {value}" if is_loose else None)
 
     def _add_record(self, record: Fields, name: str | None) -> None:
         names = [key for key, _ in record.pairs]
@@ -186,14 +185,10 @@ class Structured:
         self.split.leave_out("heading", ", ".join(filter(None, names)))
         add_record(self.split, [(key, _flat(value)) for key, value in record.pairs], name)
 
-    def _add_reason(self, text: str, *, leading: bool = False, closing: bool = False) -> None:
-        text = text.strip()
-        summary = closing and self.split.claims and remarks.is_closing(text)
-        if summary or remarks.is_remark(text, leading=leading):
-            self.split.leave_out("remark", text)
-        else:
-            head, _, body = text.partition("\n")
-            self.split.add(Reason(head, body, titled=False).claim())
+    def _add_reason(self, text: str) -> None:
+        head, _, body = text.strip().partition("\n")
+        is_loose = shapes.introduces(text.strip()) or shapes.may_frame(head)
+        self.split.add(Reason(head, body, titled=False).claim(), text if is_loose else None)
 
 
 def _is_record(fields: Fields, *, nested: bool) -> bool:

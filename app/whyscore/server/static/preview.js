@@ -60,8 +60,14 @@ export function firstExplanation(first) {
     h(
       "ol",
       { class: "split" },
-      claims.map(({ keyword, text }) =>
-        h("li", {}, keyword && h("strong", {}, `${keyword}: `), text),
+      claims.map(({ keyword, text, loose }) =>
+        h(
+          "li",
+          {},
+          keyword && h("strong", {}, `${keyword}: `),
+          text,
+          loose && h("span", { class: "quiet" }, " (if the judge finds that it gives a reason)"),
+        ),
       ),
     ),
     left_out.length > 0 &&
