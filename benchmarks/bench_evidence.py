@@ -13,10 +13,10 @@ import resource
 import time
 from pathlib import Path
 
-from whyscore.analysis.stats.effects import Effect, weigh
-from whyscore.analysis.stats.ratios import weigh_ratio
-from whyscore.analysis.stats.sample import Sample
-from whyscore.chemistry.catalogue import measure
+from whyscore.studies.evidence.chemistry.catalogue import measure
+from whyscore.studies.evidence.effects import Effect, weigh
+from whyscore.studies.evidence.ratios import weigh_ratio
+from whyscore.studies.evidence.sample import Sample
 
 _SYMBOL = re.compile("[A-Z][a-z]?")
 

@@ -23,7 +23,7 @@ import httpx2
 
 from fake_openai import spawn
 from measure import MODEL, WHYSCORE
-from whyscore.api.results import Results
+from whyscore.runs.results import Results
 
 RUN = "/runs/predictions"
 

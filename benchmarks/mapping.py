@@ -19,13 +19,13 @@ from pathlib import Path
 
 from statsmodels.stats.proportion import proportion_confint
 
-from whyscore.chemistry.sentences import CONDITIONS, SYNTHESIS
 from whyscore.method.calls import Request
-from whyscore.method.evidence.conditions import Mapped
-from whyscore.method.evidence.mapping import map_rule
 from whyscore.method.replies.beliefs import normalize
 from whyscore.providers.embedded.checkpoint import provider_name
 from whyscore.providers.embedded.provider import EmbeddedProvider
+from whyscore.studies.evidence.chemistry.sentences import CONDITIONS, SYNTHESIS
+from whyscore.studies.evidence.conditions import Mapped
+from whyscore.studies.evidence.mapping import map_rule
 
 
 class Model:

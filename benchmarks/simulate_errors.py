@@ -13,10 +13,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from msgspec.structs import asdict
 from scipy.special import expit, logit
 
-from whyscore.analysis.stats.matching import TooFew, contrast, hedging
 from whyscore.inputs.sampling import nearest
+from whyscore.stats.matching import TooFew, contrast, hedging
 
 EFFECT = -0.05
 SCENARIOS = ("planted effect", "no effect", "claim count", "prompt", "hedging", "pilot")
@@ -73,7 +74,7 @@ def trial(real: pd.DataFrame, scenario: str, runs: int, matched: int = 0) -> dic
             results.append(contrast(items, also=hedging if scenario == "hedging" else None))
         except TooFew:
             continue
-    found, truth = pd.DataFrame(results), EFFECT * (scenario == "planted effect")
+    found, truth = pd.DataFrame(map(asdict, results)), EFFECT * (scenario == "planted effect")
     used = found.n_p + found.n_u
     return {
         "runs": len(found),

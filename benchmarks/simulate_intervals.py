@@ -13,11 +13,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from whyscore.analysis import calibration
-from whyscore.analysis.layout import Result
-from whyscore.analysis.stats import intervals
+from whyscore.stats import intervals
+from whyscore.stats.figures import Figure
+from whyscore.studies.calibration.metrics import assess
 
-Trial = tuple[Result, float]  # a figure, and its true value
+Trial = tuple[Figure, float]  # a figure, and its true value
 Random = np.random.Generator
 
 
@@ -61,8 +61,8 @@ def rank_correlation(rng: Random, n: int) -> Trial:
 
 def error_of_a_calibrated_judge(rng: Random, n: int) -> Trial:
     beliefs = rng.random(2 * n)
-    found = calibration.assess((rng.random(2 * n) < beliefs).tolist(), beliefs.tolist())
-    return found["intervals"]["calibration_error"], 0
+    found = assess((rng.random(2 * n) < beliefs).tolist(), beliefs.tolist())
+    return found.intervals["calibration_error"], 0
 
 
 CASES = [
@@ -78,7 +78,7 @@ CASES = [
 
 
 def coverage(trials: list[Trial]) -> float:
-    return sum(found["low"] <= truth <= found["high"] for found, truth in trials) / len(trials)
+    return sum(found.low <= truth <= found.high for found, truth in trials) / len(trials)
 
 
 def main() -> None:

@@ -6,26 +6,40 @@ import pytest
 
 import whyscore
 from harness import explained, write
-from whyscore.settings.arguments import as_arguments
+from whyscore.phrases import restored, say, stored, worded
 
 
 @pytest.mark.parametrize(
-    ("message", "in_python"),
+    ("phrase", "command", "python", "page"),
     [
-        ("Add --yes, or --max-cost USD.", "Add yes=True, or max_cost=USD."),
-        ("Past --max-cost 0.5. Raise --max-cost.", "Past max_cost=0.5. Raise max_cost."),
-        ("--temperature is 1, not 0", "temperature is 1, not 0"),
         (
-            "Try --judge sample, or --offline --batch.",
-            "Try judge='sample', or offline=True batch=True.",
+            say("Past {--max-cost:{most:g}}. Raise {--max-cost}.", most=0.5),
+            "Past --max-cost 0.5. Raise --max-cost.",
+            "Past max_cost=0.5. Raise max_cost.",
+            "Past “Spend at most”. Raise “Spend at most”.",
         ),
-        ("Add --column explanation=why.", "Add column='explanation=why'."),
-        ("The run '--yes' has no --such flag.", "The run '--yes' has no --such flag."),
-        ("Then: whyscore resume a --batch", "Then: whyscore resume a --batch"),
+        (
+            say("No luck. Try {--judge:sample}, or {--batch:True}. It said: {said}", said="no."),
+            "No luck. Try --judge sample, or --batch. It said: no.",
+            "No luck. Try judge='sample', or batch=True. It said: no.",
+            "No luck. It said: no. Ask whoever runs this server.",
+        ),
+        (
+            "a.csv: " + say("<<add|choose>> {--column:label={header}}.", header="P score"),
+            "a.csv: add --column 'label=P score'.",
+            "a.csv: add column='label=P score'.",
+            "a.csv: choose “label” in the menu of “P score”.",
+        ),
+        (
+            say("{text} is no label.", text="--yes. {--run} <<a|b>>"),
+            *["--yes. {--run} <<a|b>> is no label."] * 3,
+        ),
     ],
 )
-def test_flags_become_arguments(message, in_python):
-    assert as_arguments(message) == in_python
+def test_each_face_words_a_phrase(phrase, command, python, page):
+    assert phrase == command
+    for copy in (phrase, restored(stored(phrase)), pickle.loads(pickle.dumps(phrase))):
+        assert (worded(copy, "python"), worded(copy, "page")) == (python, page)
 
 
 def test_one_refusal_in_python_and_in_a_terminal(study):

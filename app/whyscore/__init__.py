@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from whyscore.errors import StoppedError, UsageError, WhyscoreError
 
 if TYPE_CHECKING:
-    from whyscore.api.public import Run, ascore, estimate, load, score, sql
+    from whyscore.api import Run, ascore, estimate, load, score, sql
 
 __all__ = [
     "Run",
@@ -24,9 +24,9 @@ def __getattr__(name: str) -> Any:
     # On first use, so that `whyscore --help` loads no database driver.
     if name not in __all__:
         raise AttributeError(f"module 'whyscore' has no attribute {name!r}")
-    from whyscore.api import public
+    from whyscore import api
 
-    return getattr(public, name)
+    return getattr(api, name)
 
 
 def __dir__() -> list[str]:

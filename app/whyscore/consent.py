@@ -9,12 +9,18 @@ from typing import Any
 
 from whyscore.errors import ApprovalError
 from whyscore.log import printable
+from whyscore.phrases import sentences
 
 
 def question(code: str, setting: str, summary: str, advice: str, **facts: Any) -> ApprovalError:
     """Make the refusal that stands until the user agrees, in person or by giving `setting`."""
     return ApprovalError(
-        f"{summary} {advice}", code=code, setting=setting, summary=summary, **facts
+        sentences([summary, advice]),
+        code=code,
+        setting=setting,
+        summary=summary,
+        advice=advice,
+        **facts,
     )
 
 
@@ -25,8 +31,8 @@ def ask(refusal: ApprovalError) -> None:
     summary = printable(refusal.facts["summary"])
     print(f"{summary}\nGo ahead? [y/N] ", end="", file=sys.stderr, flush=True)
     if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-        advice = str(refusal).removeprefix(refusal.facts["summary"])
-        raise ApprovalError(f"Nothing was changed.{advice}", code=refusal.code, **refusal.facts)
+        said = sentences(["Nothing was changed.", refusal.facts["advice"]])
+        raise ApprovalError(said, code=refusal.code, **refusal.facts)
 
 
 def _has_terminal() -> bool:

@@ -1,11 +1,13 @@
 """The errors that reach a user. Each message says what happened and what to do.
 
-Code decides by an error's `code` and `facts`, never by its message. A message names a setting by
-its flag. Python respells that as an argument, and the page as a control.
+Code decides by an error's `code` and `facts`, never by its message. A message that names a
+setting is a `Phrase`, which each face words for its own reader.
 """
 
 from importlib.util import find_spec
 from typing import Any
+
+from whyscore.phrases import say
 
 _EXTRAS = {
     "local": ("The embedded model", ("loky", "torch", "transformers")),
@@ -78,8 +80,12 @@ def require(extra: str) -> None:
     feature, modules = _EXTRAS[extra]
     if not all(map(find_spec, modules)):
         raise UsageError(
-            f"{feature} needs the `{extra}` extra. "
-            f'In a clone of whyscore, run: pip install ".[{extra}]"',
+            say(
+                "{feature} needs the `{extra}` extra. In a clone of whyscore, run: "
+                '{$pip install} ".[{extra}]"',
+                feature=feature,
+                extra=extra,
+            ),
             code="missing_extra",
             extra=extra,
         )
@@ -87,6 +93,9 @@ def require(extra: str) -> None:
 
 def no_room(cause: object) -> StoppedError:
     return StoppedError(
-        f"Could not keep the input in the folder for temporary files: {cause}. Nothing was "
-        "imported or sent. Free some space there, or name another folder in TMPDIR."
+        say(
+            "Could not keep the input in the folder for temporary files: {cause}. Nothing was "
+            "imported or sent. Free some space there, or name another folder in {$TMPDIR}.",
+            cause=cause,
+        )
     )

@@ -3,7 +3,7 @@
 import math
 import re
 import sys
-from collections.abc import Callable, MutableMapping
+from collections.abc import MutableMapping
 from contextlib import suppress
 from dataclasses import dataclass
 from time import monotonic
@@ -12,6 +12,7 @@ from typing import Any
 import structlog
 from structlog.processors import JSONRenderer, LogfmtRenderer, TimeStamper
 
+from whyscore.phrases import Face, worded
 from whyscore.secrets import redact
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -24,28 +25,29 @@ class Style:
     json: bool = False
     verbose: bool = False
     quiet: bool = False
-    # Rewrites a flag in a message, such as --max-cost, as a Python caller would name it.
-    respell: Callable[[str], str] = str
+    face: Face = "command"
 
 
 style = Style()
 
 
 def printable(text: str) -> str:
-    """With control characters escaped, so that text from a model cannot control the terminal."""
+    """Escape control characters, so that text from a model cannot control the terminal."""
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def _render(logger: Any, level: str, event: MutableMapping[str, Any]) -> str:
     if (level == "debug" and not style.verbose) or (level == "info" and style.quiet):
         raise structlog.DropEvent
+    if not style.json and "message" in event:
+        event["message"] = worded(event["message"], style.face)
     event = {
         key: redact(value) if isinstance(value, str) else value for key, value in event.items()
     }
     if style.json:
         stamped = TimeStamper(fmt="iso")(logger, level, event | {"level": level})
         return str(JSONRenderer()(logger, level, stamped))
-    said = style.respell(event.get("message") or "") or LogfmtRenderer()(logger, level, event)
+    said = event.get("message") or LogfmtRenderer()(logger, level, event)
     return printable(said if level in ("info", "debug") else f"{level.capitalize()}: {said}")
 
 

@@ -28,7 +28,7 @@ def redact(text: str, *, short_too: bool = True) -> str:
 
 
 def public_url(url: str) -> str:
-    """The URL without its credentials, which are remembered as secrets."""
+    """Give the URL without its credentials, which are remembered as secrets."""
     parts = urlsplit(url)
     credential = parts.password or parts.username or ""
     query = parse_qsl(parts.query)

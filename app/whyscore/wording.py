@@ -1,6 +1,8 @@
 """Figures and names as people read them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+
+from whyscore.phrases import say
 
 BELIEF = "A score is the model's belief, not the truth."
 
@@ -28,7 +30,7 @@ def duration(seconds: float) -> str:
 
 
 def probability(p: float | None) -> str:
-    """Enough digits to tell saturated scores apart, and never 1 for what is less."""
+    """Give enough digits to tell saturated scores apart, and never 1 for what is less."""
     if p is None:
         return "-"
     if 0.9999 < p < 1:
@@ -36,25 +38,27 @@ def probability(p: float | None) -> str:
     return f"{p:.1e}" if 0 < p < 0.001 else f"{p:.4f}"
 
 
-def between(span: tuple[float, float], show: Callable[[float], str] = "{:,.0f}".format) -> str:
+def between(span: Iterable[float], show: Callable[[float], str] = "{:,.0f}".format) -> str:
     low, high = map(show, span)
     return low if low == high else f"{low} to {high}"
 
 
-def hours(span: tuple[float, float]) -> str:
+def hours(span: Iterable[float]) -> str:
     return between(span, lambda value: duration(value * 3600))
 
 
 def mostly_bounds(one_sided: int, scores: int) -> str:
-    return (
-        f"{one_sided:,} of {count(scores, 'score')} are one-sided bounds, and not measurements: "
-        "the judge listed only one of the two labels. To measure them, judge a new run with "
-        "--judge decisions (on OpenAI), --judge sample, or a larger --top-logprobs."
+    return say(
+        "{one_sided:,} of {scores} are one-sided bounds, and not measurements: the judge "
+        "listed only one of the two labels. To measure them, judge a new run with "
+        "{--judge:decisions} (on OpenAI), {--judge:sample}, or a larger {--top-logprobs}.",
+        one_sided=one_sided,
+        scores=count(scores, "score"),
     )
 
 
 def storable(text: str) -> str:
-    """Without NUL, which PostgreSQL refuses, or half a surrogate pair, which UTF-8 cannot hold."""
+    """Replace NUL, which PostgreSQL refuses, and half a surrogate pair, which UTF-8 does."""
     if not text.isascii():
         text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     return text.replace("\0", "\ufffd")

@@ -7,6 +7,7 @@ import csv
 import hashlib
 import io
 import json
+import re
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,7 @@ OUT_OF_DATE = -1
 def upgrade() -> None:
     op.execute("ALTER TABLE runs RENAME COLUMN design TO spec")
     op.add_column("runs", sa.Column("version", ID, nullable=False, server_default="0"))
+    op.add_column("runs", sa.Column("stop_phrase", sa.Text))
     op.add_column("sources", sa.Column("options", sa.Text, nullable=False, server_default="{}"))
     op.add_column("items", sa.Column("kept_split", sa.Text))
     op.add_column("rules", sa.Column("names_compound", sa.Integer))
@@ -134,6 +136,14 @@ def _split_comparisons(run: Any, kept: Json, ids: dict[str, int]) -> None:
     others = [ids.get(name, -n) for n, name in enumerate(kept["runs"], 1)]
     for other, found in zip(others, kept["runs"].values(), strict=True):
         version = 0 if found.pop("state") == state else OUT_OF_DATE
+        settings = (
+            re.fullmatch(r"--(\S+) is (.*), not (.*)", d, re.S) for d in found["differences"]
+        )
+        found["settings"] = [
+            {"name": each[1].replace("-", "_"), "old": each[2], "new": each[3]}
+            for each in settings
+            if each
+        ]
         _save(run.id, f"comparison with {other}", found, version, other)
     if draws := kept["draws"]:
         _save(run.id, "draws", draws, 0 if draws.pop("state") == state else OUT_OF_DATE, *others)

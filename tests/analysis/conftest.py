@@ -29,7 +29,7 @@ def plant(study, server):
                 f"If it has trait {k} of {n}, then it is stable." for k in range(len(beliefs))
             ]
             held.update(zip(rules, beliefs, strict=True))
-            given.append(row | {"explanation": "\n\n".join(rules)})
+            given.append(row | {"explanation": "\n".join(f"- {rule}" for rule in rules)})
         return study.score(given, **{"run": "planted", "yes": True} | settings)
 
     plant.held = held

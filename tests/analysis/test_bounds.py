@@ -3,7 +3,7 @@
 import pytest
 
 from fake_openai import Answer
-from whyscore.api.results import Results
+from whyscore.runs.results import Results
 
 DOUBT = "This conclusion could change within the one-sided bounds"
 

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 import whyscore
-from harness import explained, run_cli, write
-from whyscore.analysis.predictors import _measures
-from whyscore.analysis.stats.reliability import reliability
+from harness import explained, write
 from whyscore.method.terms import Terms
+from whyscore.studies.compare.predictors import _measures
+from whyscore.studies.compare.reliability import reliability
 
 
 def imported(study, rows, run, **settings):
@@ -41,8 +41,7 @@ def test_two_explainers_are_paired_by_formula_and_kept_for_the_report(study, pla
     assert (found["predictors"], found["reliability"]) == (None, None)
     assert list(result.figures) == ["paired-difference"]
 
-    a.export("alone.db")
-    assert run_cli("report", "--db", "alone.db", "-o", "alone.html").code == 0
+    a.report("alone.html")
     assert "in b minus that in a is +0.150" in html.unescape(Path("alone.html").read_text())
     explain("a", (0, 0), range(13))
     assert a.comparisons().to_dict()["outdated"] == ["b"]
@@ -86,7 +85,7 @@ def test_two_predictors_whole_and_sampled(study):
     assert whole["runs"][0]["uncorrected_precision"]["value"] == pytest.approx(30 / 80)
     too_many = a.compare(b, alpha=0.3)
     assert too_many.to_dict()["predictors"]["runs"][1]["precision"] is None
-    assert "see --alpha" in repr(too_many)
+    assert "for 30.0% of those to be hidden" in repr(too_many)
 
     few = predictor("few", 30, 50, sample=25)
     one = few.compare(b, alpha=0.1).to_dict()["predictors"]
@@ -105,8 +104,8 @@ def test_corrected_precision_covers_the_share_of_hidden_positives():
         found = sum(rng.random() < 0.8 for _ in range(60))
         favoured = sum(rng.random() < (0.8 if rng.random() < 0.1 else 0.15) for _ in range(300))
         counts = {"P/P": found, "U/P": 60 - found, "P/U": favoured, "U/U": 300 - favoured}
-        precision = _measures(counts, 0.1, Terms())["precision"]
-        covered += precision["low"] <= truth <= precision["high"]
+        precision = _measures("a", counts, 0.1, Terms()).precision
+        covered += precision.low <= truth <= precision.high
     assert 186 <= covered < 200
 
 
@@ -137,7 +136,7 @@ def test_the_interval_of_reliability_covers_it_under_uneven_noise(truth):
     for _ in range(300):
         noise = rng.normal(size=(60, 3)) * np.sqrt(rng.exponential(size=(60, 1)))
         found = reliability(truth**0.5 * rng.normal(size=(60, 1)) + (1 - truth) ** 0.5 * noise)
-        covered += found["one_draw"]["low"] <= truth <= found["one_draw"]["high"]
+        covered += found.one_draw.low <= truth <= found.one_draw.high
     assert covered >= 276
 
 

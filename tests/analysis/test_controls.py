@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 
 from fake_openai import Answer
-from whyscore.analysis.stats import controls as stats
 from whyscore.method.negations import same_direction
-from whyscore.method.placebos import CONDITIONS, placebos_of
+from whyscore.studies.controls import verdicts as stats
+from whyscore.studies.controls.placebos import CONDITIONS, placebos_of
 
 
 def is_placebo(text):
@@ -197,7 +197,7 @@ def test_noise_seldom_gets_a_verdict_for_the_judge():
     for _ in range(100):
         rule, placebo = (np.repeat(rng.beta(0.3, 0.3, 15), 8) for _ in range(2))
         rules = pd.DataFrame({"p_true": rule, "p_placebo": placebo, "p_negation": np.nan})
-        verdict = stats.against_placebos(rules.assign(pk=rules.index // 8))["verdict"]
+        verdict = stats.against_placebos(rules.assign(pk=rules.index // 8)).verdict
         wrong += verdict not in ("unclear", "no_difference")
     assert wrong <= 8
 
@@ -206,8 +206,8 @@ def test_the_interval_of_noise_covers_the_true_percentile():
     rng, covered = random.Random(0), 0
     for n in [30, 120] * 30:
         rules = pd.DataFrame({"p_paraphrase": [rng.random() for _ in range(n)], "p_true": 0.0})
-        noise = stats.against_paraphrases(rules.assign(pk=rules.index))["noise"]
-        covered += noise["low"] <= 0.95 <= noise["high"]
+        noise = stats.against_paraphrases(rules.assign(pk=rules.index)).noise
+        covered += noise.low <= 0.95 <= noise.high
     assert covered >= 55
 
 
@@ -220,6 +220,6 @@ def test_the_quirks_of_a_few_shared_placebos_are_no_finding():
         rules = pd.DataFrame({"pk": range(200), "p_true": rng.random(200), "p_negation": np.nan})
         rules["p_placebo"] = beliefs.mean(axis=1)
         without, found = (stats.against_placebos(rules, each) for each in (None, beliefs))
-        plain += not without["low"] <= 0 <= without["high"]
-        allowed += not found["low"] <= 0 <= found["high"]
+        plain += not without.low <= 0 <= without.high
+        allowed += not found.low <= 0 <= found.high
     assert (plain > 40, allowed <= 9) == (True, True)

@@ -9,7 +9,7 @@ import pytest
 
 from fake_openai import Answer
 from shared_data import ROOT
-from whyscore.analysis.registry import ANALYSES
+from whyscore.studies.registry import STUDIES
 
 EXAMPLES = ROOT / "examples"
 CHEMISTRY = re.compile(
@@ -63,7 +63,7 @@ def test_no_analysis_speaks_of_compounds_being_made(study, server):
         labelled = ([rule, n % 2] for n, rule in enumerate(rules))
         csv.writer(file).writerows([["statement", "label"], *labelled])
 
-    for kind, entry in ANALYSES.items():
+    for kind, entry in STUDIES.items():
         run = [] if entry.run_argument else ["--run", "drugs"]
         results[kind] = study.cli(kind, *ARGUMENTS.get(kind, []), *run)
     results["show"] = study.cli(

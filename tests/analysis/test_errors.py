@@ -7,7 +7,7 @@ import statsmodels.formula.api as formula
 from harness import explained, write
 from shared_data import shared
 from simulate_errors import SCENARIOS, predicted_u, simulate, trial
-from whyscore.analysis.stats.matching import TooFew, contrast, elements, hedging, matched
+from whyscore.stats.matching import TooFew, contrast, elements, hedging, matched
 
 
 @pytest.fixture(scope="module")
@@ -29,15 +29,15 @@ def test_intervals_cover_the_truth(real, scenario):
 
 def test_the_simulations_confounders_bite(real):
     rng = np.random.default_rng(0)
-    assert contrast(simulate(real, "hedging", rng))["p_value"] < 0.01
-    assert contrast(simulate(real, "no effect", rng).assign(score=np.nan))["p_value"] < 0.01
+    assert contrast(simulate(real, "hedging", rng)).p_value < 0.01
+    assert contrast(simulate(real, "no effect", rng).assign(score=np.nan)).p_value < 0.01
 
     items = simulate(real, "no effect", rng)
     items["formula"] = np.where(
         rng.random(len(items)) < np.where(items.label == "P", 0.7, 0.1), "NaO2", "NaOs"
     )
     items["mean_p"] += 0.1 * (items.formula == "NaO2")
-    assert contrast(items)["low"] > 0.03 > contrast(items, also=elements)["high"]
+    assert contrast(items).low > 0.03 > contrast(items, also=elements).high
 
 
 def test_the_estimate_is_that_of_a_full_regression(real):
@@ -47,8 +47,8 @@ def test_the_estimate_is_that_of_a_full_regression(real):
         "mean_p ~ made + logit + C(n_claims) + I(hedged / n_claims) + C(stratum)", pairs
     ).fit(cov_type="HC2")
     found = contrast(items, also=hedging)
-    assert found["effect"] == pytest.approx(fit.params["made"])
-    assert (found["high"] - found["low"]) / 2 == pytest.approx(1.96 * fit.bse["made"], rel=0.01)
+    assert found.effect == pytest.approx(fit.params["made"])
+    assert (found.high - found.low) / 2 == pytest.approx(1.96 * fit.bse["made"], rel=0.01)
 
 
 def test_labels_that_cannot_be_compared_give_no_figure(real):

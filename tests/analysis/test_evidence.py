@@ -238,15 +238,10 @@ def test_wrong_predictions_with_more_false_premises(scored, study):
         | {"formula": "NaCl" if n % 2 == 0 or n % 10 == 1 else "NaCl2"}
         for n in range(40)
     ]
-    scored(rows).evidence()
-    from whyscore.analysis.evidence import false_premises
-    from whyscore.analysis.study import load_study
-    from whyscore.store.database import Database
-
-    with Database(study.db).read() as connection:
-        found = false_premises.analyze(load_study(connection, None))
+    (run := scored(rows)).evidence()
+    found = (result := run.errors()).to_dict()["false_premises"]
     assert 0 < found["low"] < found["value"] == pytest.approx(0.8)
-    assert "Yes." in false_premises.lay_out(json.loads(json.dumps(found)))[0]
+    assert "false premises? Yes." in repr(result)
 
 
 def test_a_run_sampled_by_label_gives_no_verdict_on_its_own_items(scored, study):

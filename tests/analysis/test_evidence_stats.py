@@ -8,13 +8,13 @@ import pytest
 from statsmodels.stats.contingency_tables import StratifiedTable
 
 from shared_data import needs, shared
-from whyscore.analysis.stats.counterexamples import counterexamples
-from whyscore.analysis.stats.differences import Strata
-from whyscore.analysis.stats.effects import cells, weigh
-from whyscore.analysis.stats.ratios import weigh_ratio
-from whyscore.analysis.stats.sample import Sample
-from whyscore.method.evidence.conditions import Mapped
-from whyscore.method.evidence.readings import Column, Reading
+from whyscore.stats.differences import Strata
+from whyscore.studies.evidence.conditions import Mapped
+from whyscore.studies.evidence.counterexamples import counterexamples
+from whyscore.studies.evidence.effects import cells, weigh
+from whyscore.studies.evidence.ratios import weigh_ratio
+from whyscore.studies.evidence.readings import Column, Reading
+from whyscore.studies.evidence.sample import Sample
 
 FOUND = ("higher", "lower")
 
@@ -39,7 +39,9 @@ def real():
         for row in json.loads(path.read_bytes())["results"]
     ]
     names = [row["target"] for row in rows]
-    found = needs("whyscore.chemistry.catalogue").measure((name, None) for name in names)
+    found = needs("whyscore.studies.evidence.chemistry.catalogue").measure(
+        (name, None) for name in names
+    )
     sample = Sample(
         [row["answer"] for row in rows], [row["p(P)"] for row in rows], found.ratios, found.systems
     )

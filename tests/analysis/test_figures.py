@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from matplotlib.image import imread
 
-from whyscore.analysis import plots
 from whyscore.errors import UsageError
+from whyscore.studies.base import plots
 
 TERMS = {"classes": ["spam", "ham"], "noun": "email"}
 EXTRACT = {"prompt": "State the if-then rule for a new compound: {}"}  # as `plant` reads it

@@ -11,7 +11,7 @@ import pytest
 from fake_openai import Answer
 from harness import explained, write
 from whyscore.store.database import Database
-from whyscore.store.findings import save_themes
+from whyscore.studies.themes.queries import save_themes
 
 
 def report(study, *flags):

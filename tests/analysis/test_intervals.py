@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from simulate_intervals import CASES, coverage
-from whyscore.analysis.stats import intervals
-from whyscore.analysis.stats.matching import TooFew, contrast
+from whyscore.stats import intervals
+from whyscore.stats.matching import TooFew, contrast
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -19,19 +19,19 @@ def test_intervals_cover_the_truth(case):
 @given(st.lists(st.floats(0, 1), min_size=5, max_size=20), st.booleans())
 def test_a_mean_and_its_interval_stay_in_range(values, wary):
     found = intervals.mean(values, wary=wary)
-    assert 0 <= found["low"] <= found["value"] <= found["high"] <= 1
-    assert found["low"] < found["high"]
+    assert 0 <= found.low <= found.value <= found.high <= 1
+    assert found.low < found.high
 
 
 def test_intervals_are_no_wider_than_the_textbooks():
     values = np.random.default_rng(0).beta(4, 2, 50)
     found = intervals.mean(values)
     expected = stats.ttest_1samp(values, 0).confidence_interval()
-    assert (found["low"], found["high"]) == pytest.approx(expected, abs=0.005)
+    assert (found.low, found.high) == pytest.approx(expected, abs=0.005)
     for yes in (0, 3, 40):
         found = intervals.mean(np.arange(40) < yes, is_share=True)
         expected = stats.binomtest(yes, 40).proportion_ci()
-        assert (found["low"], found["high"]) == pytest.approx(expected, abs=0.005)
+        assert (found.low, found.high) == pytest.approx(expected, abs=0.005)
 
 
 @pytest.mark.parametrize(("overlap", "value"), [(0, 1), (3, 0.98)])
@@ -41,8 +41,8 @@ def test_a_high_auroc_has_an_interval_that_ends_by_one(overlap, value):
         np.repeat([False, True], 15),
     )
     found = intervals.auroc(values, positive)
-    assert found["value"] == pytest.approx(value)
-    assert 0.7 < found["low"] < found["value"] <= found["high"] <= 1
+    assert found.value == pytest.approx(value)
+    assert 0.7 < found.low < found.value <= found.high <= 1
 
 
 def items(made, unmade):
@@ -54,14 +54,14 @@ def items(made, unmade):
 @pytest.mark.parametrize(("made", "unmade"), [(0.2, 0.8), (0, 1), (0.6, 0.5)])
 def test_labels_that_separate_perfectly_are_a_finding(made, unmade):
     found = contrast(items([made] * 15, [unmade] * 15))
-    assert (found["effect"], found["p_value"]) == pytest.approx((made - unmade, 2 / 2**15))
-    assert -1 <= found["low"] <= found["effect"] <= found["high"] <= 1
-    assert found["low"] * found["high"] > 0
-    assert found["low"] < found["high"]
+    assert (found.effect, found.p_value) == pytest.approx((made - unmade, 2 / 2**15))
+    assert -1 <= found.low <= found.effect <= found.high <= 1
+    assert found.low * found.high > 0
+    assert found.low < found.high
 
 
 def test_equal_beliefs_are_no_finding():
     with pytest.raises(TooFew, match="the same in all items"):
         contrast(items([0.7] * 15, [0.7] * 15))
     # One in ten is low whatever the label, so that ten items often hold none.
-    assert contrast(items([0.999] * 10, [0.999] * 180 + [0.001] * 20))["p_value"] > 0.2
+    assert contrast(items([0.999] * 10, [0.999] * 180 + [0.001] * 20)).p_value > 0.2

@@ -9,12 +9,12 @@ import pandas as pd
 import pytest
 from sklearn.metrics import cohen_kappa_score
 
-from whyscore.analysis import raters
 from whyscore.errors import InputError
-from whyscore.inputs.statements import read_statements
 from whyscore.method.labels import Label
 from whyscore.store.database import Database
 from whyscore.store.labels import save_labels
+from whyscore.studies.calibration import raters
+from whyscore.studies.calibration.label_files import read_statements
 
 TWO = {("A.", "ana", True), ("A.", "bo", False), ("B.", "ana", None)}
 
@@ -104,11 +104,11 @@ def test_agreement_is_cohens_and_its_interval_covers():
         a, b = (truth ^ (rng.random(40) < 0.1) for _ in "ab")
         votes = {str(n): {"a": bool(a[n]), "b": bool(b[n]), "c": None} for n in range(40)}
         found = raters.describe(votes | {"alone": {"a": True}})
-        covered += found["kappa"]["low"] <= 0.64 <= found["kappa"]["high"]
+        covered += found.kappa.low <= 0.64 <= found.kappa.high
     assert covered >= 186
-    assert found["kappa"]["value"] == pytest.approx(cohen_kappa_score(a, b))
-    assert (found["agreement"]["value"], found["agreement"]["n"]) == ((a == b).mean(), 40)
-    assert (len(found["disputed"]), found["pairs"][0]["kappa"]) == ((a != b).sum(), found["kappa"])
+    assert found.kappa.value == pytest.approx(cohen_kappa_score(a, b))
+    assert (found.agreement.value, found.agreement.n) == ((a == b).mean(), 40)
+    assert (len(found.disputed), found.pairs[0].kappa) == ((a != b).sum(), found.kappa)
 
 
 def test_labels_are_kept_by_rater_and_a_later_one_replaces(study, plant, db):

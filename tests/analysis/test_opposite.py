@@ -88,7 +88,9 @@ def test_no_analysis_takes_a_control_for_real(study, honest):
 def test_made_predictions_and_given_explanations_are_reversed_too(study, server):
     given = [row | {"prediction": "P"} for row in explained(1)]
     unknown = explained(1, start=1)
-    study.score([{"id": "made", "formula": "KF"}, *given, *unknown], run="first")
+    study.score(
+        [{"id": "made", "formula": "KF"}, *given, *unknown], run="first", write_explanations=True
+    )
     asked = len(server.paid)
     study.score(like="first", run="opposite", opposite=True)
     first, opposite = (

@@ -13,7 +13,7 @@ import whyscore
 from browser import MARKUP
 from harness import MODEL
 from shared_data import ROOT
-from whyscore.api import ANALYSES
+from whyscore.studies.registry import STUDIES
 
 
 def test_a_method_gives_its_commands_json_and_tables_of_numbers(study, plant, labelled):
@@ -50,7 +50,7 @@ def test_calibrate_is_a_method_with_settings(study, plant, labelled):
 
 def test_help_shows_every_analysis_and_a_mistake_names_the_argument(plant, labelled):
     run = plant(labelled[:1])
-    assert set(ANALYSES) < set(dir(run))
+    assert set(STUDIES) < set(dir(run))
     assert str(inspect.signature(run.compare)) == "(other, top=10, alpha=0.057, **settings)"
     with pytest.raises(whyscore.UsageError, match=r"^top: "):
         run.errors(top=-1)

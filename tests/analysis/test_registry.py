@@ -7,7 +7,7 @@ import sys
 import anyio
 
 from serving import Site
-from whyscore.api import subprocesses
+from whyscore.server import subprocesses
 from whyscore.store.database import Database
 
 

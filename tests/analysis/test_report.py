@@ -13,7 +13,7 @@ def test_the_report_opens_offline_and_runs_no_planted_markup(study, plant, label
         "model": MARKUP,
     }
     plant(labelled, run="<img src=x onerror=alert(1)>")
-    monkeypatch.setattr("whyscore.analysis.report.page.MOST_ROWS", 119)
+    monkeypatch.setattr("whyscore.report.page.MOST_ROWS", 119)
     Path("plots").mkdir()
     assert study.cli("report", "--output", "report.html", "--plots", "plots").code == 0
     assert {path.name for path in Path("plots").iterdir()} >= {

@@ -4,7 +4,6 @@ import hashlib
 import json
 import random
 import shlex
-from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -12,10 +11,10 @@ import pytest
 import whyscore
 from harness import write
 from shared_data import shared
-from whyscore.analysis.stats.matching import matched
 from whyscore.inputs.sampling import Sample, nearest
 from whyscore.inputs.staging import StagingTable
 from whyscore.method.items import Item, Source
+from whyscore.stats.matching import matched
 
 
 def rows(n=60, start=0):
@@ -38,15 +37,11 @@ def summary(study, run="set"):
     return whyscore.load(run, db=study.db).summary().to_dict()
 
 
-def test_a_plain_sample_keeps_its_released_rows_and_digest(study):
-    path = write(rows())
+def test_a_plain_sample_keeps_its_released_rows(study):
+    write(rows())
     order = sorted(rows(), key=lambda r: hashlib.sha256(f"sample 0 {r['id']}".encode()).digest())
     first = {t: [r["id"] for r in order if r["label"] == t] for t in "PU"}
     assert taken(study, sample=3, seed=0) == {*first["P"][:3], *first["U"][:3]}
-    with Path(path).open("rb") as file:
-        content = hashlib.sha256(file.read()).digest()
-    released = hashlib.sha256(b"(({}, 0.5, None, 3, 60.0), 1)" + content).hexdigest()[:32]
-    assert study.value("SELECT digest FROM sources") == released
     assert taken(study, sample="u/p=4, U/U=9") == {*first["P"][:4], *first["U"][:9]}
     assert taken(study, sample=3, seed=1, run="other") != {*first["P"][:3], *first["U"][:3]}
 
@@ -112,7 +107,7 @@ def test_matching_needs_scores(study):
         ([{"sample": 3, "matched": True}], "in U/U were chosen to match"),
         ([{"sample": 3, "matched": True}, {"sample": 5}], "in U/U were chosen to match"),
         ([{"sample": 3, "matched": True}, {"sample": {"U/U": 45}}], None),
-        ([{"sample": 9, "limit": 8}], "cut off by --limit"),
+        ([{"sample": 9, "limit": 8}], "cut off by a limit"),
         ([{"limit": 8}, {"sample": 3}], "separate imports"),
         ([{"sample": 3}, {"sample": 3, "path": "more.jsonl"}], "separate imports"),
         ([{"sample": 3}, {"path": "more.jsonl"}], "separate imports"),

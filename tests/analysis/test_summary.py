@@ -5,7 +5,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from harness import write
-from whyscore.analysis.aggregates import hidden_share
+from whyscore.studies.aggregates.separation import hidden_share
 
 
 @pytest.mark.parametrize("scored", [False, True])

@@ -7,10 +7,10 @@ from sklearn.metrics import adjusted_rand_score
 import paraphrases
 import principles
 from fake_openai import Answer
-from whyscore.analysis.topics import Topics
 from whyscore.errors import InputError
-from whyscore.inputs.codebooks import read_codebook
 from whyscore.method.terms import Terms
+from whyscore.studies.themes.codebooks import read_codebook
+from whyscore.studies.themes.topics import Topics
 
 pytestmark = pytest.mark.model
 
@@ -44,7 +44,7 @@ def test_planted_topics_are_recovered(study, plant, monkeypatch):
         (side["prediction"], "symmetr" in side["name"].lower()) for side in result["doubted"]
     ) == [("P", True), ("U", True)]
 
-    monkeypatch.setattr("whyscore.analysis.embedding._load", None)  # so it must use the cache
+    monkeypatch.setattr("whyscore.studies.themes.embedding._load", None)  # so it must use the cache
     assert study.cli("themes", "--json").json == result
     found = run.themes()
     assert found.to_dict() == result
@@ -167,7 +167,7 @@ def test_only_the_recipes_own_words_are_taken_for_the_frame():
 
 
 def test_themes_do_not_land_on_claims_that_were_rewritten_meanwhile(plant, monkeypatch):
-    from whyscore.analysis import grouping
+    from whyscore.studies.themes import work as grouping
 
     def rows(wording):
         return [{"beliefs": [0.5], "rules": [wording.format(n)]} for n in range(8)]

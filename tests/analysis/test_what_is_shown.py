@@ -5,14 +5,18 @@ from pathlib import Path
 import pytest
 from matplotlib.text import Text
 from matplotlib.transforms import Bbox
+from msgspec.structs import asdict
 from scipy.special import logit
 
 import whyscore
 from harness import explained, write
 from shared_data import needs
-from whyscore.analysis import calibration, evidence, plots
-from whyscore.analysis.report import links
-from whyscore.api.results import Results
+from whyscore.runs.results import Results
+from whyscore.stats.figures import Figure
+from whyscore.studies.base import plots
+from whyscore.studies.calibration.metrics import assess
+from whyscore.studies.calibration.result import Calibration
+from whyscore.studies.evidence.result import Evidence
 
 RULE = "If 它 has oxygen, then it will form."
 
@@ -44,14 +48,14 @@ def test_a_map_is_read_in_the_encoding_that_is_named(study, plant):
 def test_a_principle_with_a_name_of_two_lines_leads_to_its_claims():
     principle = {
         **{"condition": "gap", "title": "an electronegativity gap", "direction": "harder"},
-        **{"verdict": "borne_out", "belief": {"value": 0.5}, "placebo_high": 0.02},
+        **{"verdict": "borne_out", "belief": Figure(0.5, None, None, 1), "placebo_high": 0.02},
         **{"adjusted": -0.2, "low": -0.3, "high": -0.1},
     }
     result = {"chemistry": True, "principles": [principle]}
-    figure = plots.draw_all(evidence.FIGURES, result, None)["evidence"]
+    figure = plots.draw_all(own := Evidence(heading=None, found=result).plots())["evidence"]
     assert figure.axes[0].texts[0].get_text() == "an electronegativity\ngap hinders"
-    (area,) = links.of_figure("evidence", figure, result, None)
-    assert area["view"] == {"tab": "explanations", "condition": "gap", "direction": "harder"}
+    (area,) = own["evidence"].spots()
+    assert area.view == {"tab": "explanations", "condition": "gap", "direction": "harder"}
 
 
 def test_no_name_of_a_principle_covers_a_bar_or_another_name():
@@ -59,12 +63,12 @@ def test_no_name_of_a_principle_covers_a_bar_or_another_name():
     places = [(0.40, 0.185), (0.60, -0.017), (0.87, -0.027), (0.30, 0.001), (0.84, 0.023)]
     principles = [
         {"condition": f"c{n}", "title": "an electronegativity gap", "direction": "easier"}
-        | {"verdict": "no_evidence", "belief": {"value": x}, "placebo_high": 0.03}
+        | {"verdict": "no_evidence", "belief": Figure(x, None, None, 1), "placebo_high": 0.03}
         | {"adjusted": y, "low": y - 0.02, "high": y + 0.02}
         for n, (x, y) in enumerate(places)
     ]
     result = {"chemistry": True, "principles": principles}
-    figure = plots.draw_all(evidence.FIGURES, result, None)["evidence"]
+    figure = plots.draw_all(Evidence(heading=None, found=result).plots())["evidence"]
     figure.draw_without_rendering()
     (axes,) = figure.axes
     names = [Text.get_window_extent(name) for name in axes.texts]  # without their lines
@@ -80,8 +84,9 @@ def test_no_name_of_a_principle_covers_a_bar_or_another_name():
 @pytest.mark.parametrize(("sure", "in_log_odds"), [(0.85, False), (0.9999, True)])
 def test_reliability_is_drawn_in_log_odds_where_most_beliefs_saturate(sure, in_log_odds):
     beliefs = [0.25, 0.45, 0.65, *[sure] * 6]
-    result = calibration.assess([False, False, *[True] * 7], beliefs) | {"one_sided": 0}
-    (axes,) = plots.draw_all(calibration.FIGURES, result, None)["reliability"].axes
+    found = asdict(assess([False, False, *[True] * 7], beliefs))
+    result = Calibration(**found, file="", judge_model="", one_sided=0, unscored={}, raters=[])
+    (axes,) = plots.draw_all(result.plots())["reliability"].axes
     assert ("log-odds" in axes.get_xlabel()) is in_log_odds
     assert axes.texts[-1].xy == pytest.approx((logit(sure) if in_log_odds else sure, 1))
 
@@ -100,7 +105,7 @@ def test_no_name_is_public_by_accident(study):
     assert public(whyscore) == set(whyscore.__all__)
     assert public(run.summary()) == {"to_dict", "tables", "figures", "save_figures"}
     assert public(run) == {
-        *("name", "status", "rows", "to_dataframe", "export", "report"),
+        *("name", "status", "rows", "to_dataframe", "export", "report", "rename", "delete"),
         *("evidence", "summary", "controls", "errors", "aggregates", "themes"),
         *("compare", "comparisons", "calibrate"),
     }

@@ -9,13 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shared_data import needs, shared
-from whyscore.method.evidence.readings import UNKNOWN
+from whyscore.studies.evidence.readings import UNKNOWN
 
 
 @pytest.fixture(scope="module")
 def catalogue():
     needs("smact")
-    return needs("whyscore.chemistry.catalogue")
+    return needs("whyscore.studies.evidence.chemistry.catalogue")
 
 
 @pytest.mark.parametrize(
@@ -145,5 +145,8 @@ def test_an_unreadable_formula_is_named_and_fails_nothing_else(catalogue):
 
 
 def test_every_condition_has_its_sentences(catalogue):
-    named = [condition.name for condition in needs("whyscore.chemistry.sentences").CONDITIONS]
+    named = [
+        condition.name
+        for condition in needs("whyscore.studies.evidence.chemistry.sentences").CONDITIONS
+    ]
     assert sorted(named) == sorted(catalogue.DEFINITIONS)

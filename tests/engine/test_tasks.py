@@ -12,16 +12,18 @@ import pytest
 import whyscore
 from fake_openai import Answer, belief_for, rule_for
 from harness import MODEL, explained, until, write
-from whyscore.api.calibrating import calibrate
 from whyscore.engine.cluster.queue import QueueJob
 from whyscore.errors import require
 from whyscore.method.together import together
 from whyscore.runs.tasks import run_task
+from whyscore.runs.unit_task import UnitTask
 from whyscore.settings.fields import load_settings
 from whyscore.store import runs, units
 from whyscore.store.database import Database
-from whyscore.tasks import TASKS
-from whyscore.tasks.unit_task import UnitTask
+from whyscore.studies.base.result import as_data
+from whyscore.studies.base.study import Study
+from whyscore.studies.calibration.work import calibrate
+from whyscore.studies.registry import STUDIES
 
 FACTS = [{"statement": f"Fact {n} holds.", "label": n % 2 == 1} for n in range(40)]
 BELIEFS = pytest.approx([belief_for(MODEL, fact["statement"]) for fact in FACTS])
@@ -32,7 +34,8 @@ def settings(study, **flags):
 
 
 def calibrated(study, **flags):
-    return calibrate(Path(write(FACTS, "facts.jsonl")), settings(study, **flags), fit=False)
+    path = Path(write(FACTS, "facts.jsonl"))
+    return as_data(calibrate(path, settings(study, **flags), fit=False))
 
 
 def finding(study):
@@ -148,6 +151,14 @@ async def _rules_of(pair, steps):
 PAIRS = UnitTask("pairs", Pair, _rules_of)
 
 
+class Pairs(Study):
+    name = "pairs"
+
+    @classmethod
+    def task(cls):
+        return PAIRS
+
+
 def pairs(count, start=0):
     claims = "The cation {} is large.", "The anion {} is small."
     return {f"p{n}": Pair(*(c.format(n) for c in claims)) for n in range(start, start + count)}
@@ -155,7 +166,7 @@ def pairs(count, start=0):
 
 @pytest.fixture
 def scored(study, server, monkeypatch):
-    monkeypatch.setitem(TASKS, PAIRS.name, PAIRS)
+    monkeypatch.setitem(STUDIES, PAIRS.name, Pairs)
     study.score(write(explained(1)), price="10,10")
     return study
 
@@ -226,7 +237,7 @@ def test_a_machine_that_lacks_an_extra_stops_the_run_and_fails_no_unit(scored, m
 
 
 def test_workers_do_any_task(study, server, postgres, monkeypatch):
-    monkeypatch.setitem(TASKS, PAIRS.name, PAIRS)
+    monkeypatch.setitem(STUDIES, PAIRS.name, Pairs)
     study.db = postgres.new_database()
     study.score(write(explained(1)))
     assert calibrated(study, queue=True) is None
@@ -240,7 +251,7 @@ def test_workers_do_any_task(study, server, postgres, monkeypatch):
 
     here = Path(__file__).parent
     worker = f"""import sys; sys.path += {[str(here), str(here.parent)]}
-import test_tasks as t; t.TASKS["pairs"] = t.PAIRS; t.whyscore.cli.main()"""
+import test_tasks as t; t.STUDIES["pairs"] = t.Pairs; t.whyscore.cli.main()"""
     monkeypatch.setattr("harness.WHYSCORE", [sys.executable, "-c", worker])
     study.start("worker")
     until(

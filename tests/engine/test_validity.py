@@ -13,6 +13,7 @@ from whyscore.settings.designs import design_for
 from whyscore.settings.fields import load_settings
 from whyscore.store import findings
 from whyscore.store.database import Database
+from whyscore.studies.themes.queries import save_themes
 
 RULE = "If a halide has an even number of anions, then it is unstable."
 VALID = RULE.replace("unstable", "stable")
@@ -113,10 +114,10 @@ def test_the_failure_stop_sees_the_optional_checks(study, server, flag, start):
 def test_retrying_keeps_the_findings_of_unchanged_rules(study, server):
     server.script = lambda call: Answer("") if "property 2" in call.prompt else None
     study.score(write(explained(1)))
-    claim = study.value("SELECT claim_id FROM rules")
+    claim = study.sql("SELECT claim_id, text FROM rules")[0].values()
     with Database(study.db).write() as connection:
-        findings.save_themes(connection, 1, ["size"], [(claim, 1, 0.8)])
-        findings.save_calibrated(connection, 1, [(claim, 0.25)])
+        save_themes(connection, 1, ["size"], [(*claim, 1, 0.8)])
+        findings.save_calibrated(connection, 1, [(*claim, 0.25)])
     server.script = None
     rows = study.score(run="set", retry_failed=True).rows()
     assert [(row["status"], row["p_calibrated"]) for row in rows] == [

@@ -14,7 +14,7 @@ EXPLAIN = "Explain why an inorganic compound"
 EXTRACT = 'In one sentence, describe an "if-then" rule'
 NEGATE = "Rewrite the following sentence so that it would become false: "
 CHECK = "You are provided with a statement of unknown veracity."
-SCREEN = "You are shown one passage"
+SCREEN = "You sort passages from an answer"
 
 
 class Call:

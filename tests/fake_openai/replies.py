@@ -74,8 +74,8 @@ def prediction_for(model: str, prompt: str) -> float:
 
 
 _REMARK = re.compile(
-    r"Passage: \W*(?:sure|certainly|here |hope|i hope|let me know|bye|in summary|conclusion|analysis|pros|cons|"
-    r"the compound is of interest|api error|i'm sorry|prediction|to decide)",
+    r"Passage: \W*(?:sure|certainly|here |hope|i hope|let me know|bye|in summary|"
+    r"conclusion|analysis|the compound is of interest|api error|i'm sorry|prediction|to decide)",
     re.IGNORECASE,
 )
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from whyscore.inputs.files import read_file
-from whyscore.inputs.statements import read_statements
+from whyscore.studies.calibration.label_files import read_statements
 
 HEADER = "formula,explanation\n"
 ENGLISH = "NaCl,The lattice is stable and its charges balance well in the rock salt structure.\n"

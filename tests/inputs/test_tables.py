@@ -67,7 +67,7 @@ def test_an_error_in_an_unused_column_is_kept(load):
 )
 def test_a_table_without_a_header_keeps_its_first_row(load, refusal, text):
     shown = first_rows([Path(save("a.csv", text))], {}, None)
-    assert (shown["headers"], shown["rows"][0]) == (["column 1", "column 2"], ["KF", IONIC])
+    assert (shown.headers, shown.rows[0]) == (["column 1", "column 2"], ["KF", IONIC])
     assert "column 1, column 2" in refusal("a.csv", "--column", "formula=KF")
     flags = "--column", "formula=column 1", "--column", "explanation=column 2"
     assert pick(in_order(load("a.csv", *flags)), "formula") == [("KF",), ("KI",)]
@@ -83,7 +83,7 @@ def test_a_sheet_without_a_header_keeps_its_first_row(load, refusal):
 @pytest.mark.parametrize("header", ["Compound,2020", "V1,V2", "0,1", "formula,No"])
 def test_an_odd_header_is_still_a_header(header):
     shown = first_rows([Path(save("a.csv", f"{header}\nKF,1\nKI,0\n"))], {}, None)
-    assert shown["headers"] == header.split(",")
+    assert shown.headers == header.split(",")
 
 
 def test_a_file_cut_inside_its_last_cell(load, refusal):

@@ -45,12 +45,17 @@ def beliefs(study, *flags, rows=None):
 
 
 def test_by_default_every_answer_is_begun(study, asked):
-    flags = "--model", "local", "--check-applies", "--check-contradicts"
+    flags = "--model", "local"
     assert beliefs(study, *flags, rows=[{"formula": "NaCl"}]) == {(0.8, 0.8)}
     assert {(each.step, each.prefill) for each in asked if each.labels} == {
-        (step, "Answer:")
-        for step in ("predict", "check", "check of negation", "applies", "contradicts")
+        (step, "Answer:") for step in ("predict", "check", "check of negation")
     }
+
+
+@pytest.mark.parametrize("flag", ["--check-applies", "--check-contradicts"])
+def test_it_is_not_asked_what_it_cannot_answer(study, asked, flag):
+    result = study.cli("score", write(explained(1)), "--model", "local", flag)
+    assert (result.code, f"{flag} needs a judge on a server" in result.err, asked) == (2, True, [])
 
 
 def test_another_recipe_asks_as_ever_and_begins_only_an_answer_that_was_not_given(study, asked):

@@ -1,7 +1,7 @@
 from typing import get_args
 
-from whyscore.analysis.stats.effects import Verdict
-from whyscore.method.evidence.wording import verdict_words
+from whyscore.method.verdicts import verdict_words
+from whyscore.studies.evidence.effects import Verdict
 
 
 def test_only_a_principle_that_is_borne_out_is_called_so():

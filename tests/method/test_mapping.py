@@ -3,10 +3,10 @@
 import pytest
 
 from shared_data import needs
-from whyscore.method.evidence import mapping
-from whyscore.method.evidence.conditions import Condition, Field, Mapped
-from whyscore.method.evidence.mapping import map_rule
-from whyscore.method.evidence.rule_parts import Parts, split_rule
+from whyscore.studies.evidence import mapping
+from whyscore.studies.evidence.conditions import Condition, Field, Mapped
+from whyscore.studies.evidence.mapping import map_rule
+from whyscore.studies.evidence.rule_parts import Parts, split_rule
 
 BARRIER = Field("The molecule crosses the barrier.", "The molecule stays out of the brain.")
 HEAVY = Condition("heavy", "The molecule is heavy.", "The molecule is light.", numbers=(500,))
@@ -29,7 +29,7 @@ class Reader:
 @pytest.fixture(scope="module")
 def chemistry():
     needs("smact")
-    sentences = needs("whyscore.chemistry.sentences")
+    sentences = needs("whyscore.studies.evidence.chemistry.sentences")
     return sentences.CONDITIONS, sentences.SYNTHESIS
 
 

@@ -62,7 +62,7 @@ def test_prompts_hold_the_cells_as_they_were_written(study, server, score):
 
 
 def test_only_an_edit_to_a_cell_that_a_prompt_uses_scores_again(study, score):
-    score(recipe=recipe("Explain why: {subject}"))
+    score(recipe=recipe("Explain why: {subject}"), write_explanations=True)
     Path("mail.csv").write_text(MAIL.replace("Lunch", "Dinner").replace("1.50,Spam,ham", "2,1,1"))
     assert score() == ["Explain why: Dinner (not)"]
     assert study.value("SELECT count(*) FROM items WHERE status = 'scored'") == 2
@@ -76,7 +76,7 @@ def test_an_empty_name_keeps_a_column_from_its_role(study):
 
 
 def test_a_copy_of_a_run_can_use_other_columns(score):
-    score(recipe=recipe("Explain why: {subject}"))
+    score(recipe=recipe("Explain why: {subject}"), write_explanations=True)
     with pytest.raises(WhyscoreError, match=r"\{truth\}, and no column"):
         score(None, like="mail", run="leak", recipe=recipe("Explain why: {truth}"))
     assert score(None, like="mail", run="sizes", recipe=recipe("Explain why: {size}")) == [

@@ -6,8 +6,8 @@ import tomllib
 import pytest
 
 from whyscore.errors import UsageError
-from whyscore.method.evidence.own_conditions import read_conditions
-from whyscore.method.evidence.readings import UNKNOWN
+from whyscore.studies.evidence.own_conditions import read_conditions
+from whyscore.studies.evidence.readings import UNKNOWN
 
 HEAD = '[conditions.far]\ncolumn = "energy_above_hull"\nholds = "Far."\nfails = "Near."\n'
 

@@ -308,4 +308,4 @@ def test_tags_inside_a_sentence_are_part_of_it():
 )
 def test_letters_in_a_line_check_boxes_and_yaml(form):
     claims = ["Its charges balance.", "Its cell is cubic."]
-    assert [claim.text for claim in split_explanation(form.format(*claims)).claims] == claims
+    assert [claim.text for claim in split(form.format(*claims))] == claims

@@ -11,6 +11,6 @@ IF = "If a halide has an even number of anions, then it is"
     "word", ["undoubtedly", "undeniably", "unusually", "unexpectedly", "nonetheless"]
 )
 def test_a_stressing_word_reverses_nothing(word):
-    assert negation_form(f"{IF} stable.", f"{IF} {word} stable.") == "copy"
+    assert negation_form(f"{IF} stable.", f"{IF} {word} stable.") is None
     assert negation_form(f"{IF} stable.", f"{IF} {word} unstable.") == "same_condition"
     assert negation_form(f"{IF} {word} stable.", f"{IF} not stable.") == "same_condition"

@@ -8,7 +8,7 @@ import pytest
 import whyscore
 from harness import explained, until, write
 from serving import Site
-from whyscore.api.service import check_settings, open_service
+from whyscore.server.service import check_settings, open_service
 from whyscore.settings.fields import load_settings
 from whyscore.store import runs
 from whyscore.store.database import Database

@@ -1,12 +1,12 @@
 """What the page's findings are made of, and what their buttons may spend."""
 
-import ast
 import re
+from dataclasses import asdict
 
 import pytest
 
 from harness import explained
-from shared_data import ROOT, needs
+from shared_data import needs
 
 pytest_plugins = ["browser"]
 
@@ -65,35 +65,36 @@ def test_an_invalid_field_gets_a_sentence(shared, fields, message):
     assert shared.site.upload(explained(1), **fields).json()["message"] == message
 
 
-def test_no_sentence_of_an_analysis_sends_the_pages_reader_to_a_terminal():
-    from whyscore.analysis.report.page_words import in_page_words
+def test_no_finding_sends_the_pages_reader_to_a_terminal(study, server):
+    needs("matplotlib")
+    from whyscore.report.overview import build_overview
+    from whyscore.store.database import Database
 
-    terminal = re.compile(r"(?<![\w'-])--[a-z]|`(whyscore|score) [^`]*`")
-    texts = [
-        node.value
-        for path in (ROOT / "app/whyscore/analysis").rglob("*.py")
-        if path.name != "page_words.py"
-        for node in ast.walk(ast.parse(path.read_text("utf-8")))
-        if isinstance(node, ast.Constant) and terminal.search(str(node.value))
-    ]
-    assert len(texts) > 20
-    assert [text for text in map(in_page_words, texts) if terminal.search(text)] == []
-    assert in_page_words("It takes 3% to be hidden (--alpha).") == "It takes 3% to be hidden."
+    run = study.score(explained(6), run="set")
+    run.compare(study.score(like="set", run="other", judge_model="other"))
+    run.compare(study.score(like="set", run="same"))
+    assert "--draw" in repr(run.comparisons())
+    with Database(study.db).read() as connection:
+        found = build_overview(connection, "set")
+    texts = [part for section in found.sections for part in section.parts if isinstance(part, str)]
+    assert any("“judge model” is" in text for text in texts)
+    assert [text for text in texts if re.search(r"--[a-z]|`|whoever", text)] == []
 
 
 def test_a_themes_row_in_the_figure_leads_to_that_theme(study):
     needs("matplotlib")
-    from whyscore.analysis.report.overview import build_overview
-    from whyscore.store import findings, runs
+    from whyscore.report.overview import build_overview
+    from whyscore.store import runs
     from whyscore.store.database import Database
+    from whyscore.studies.themes.queries import save_themes
 
     study.score(explained(5), run="set")
     claims = study.sql("SELECT claim_id, text FROM rules")
     with Database(study.db).write() as connection:
         members = [(*claim.values(), 1 if n < 3 else 2, 1.0) for n, claim in enumerate(claims)]
         run = runs.get_run(connection, "set")
-        findings.save_themes(connection, run.id, ["few", "many"], members)
-        sections = {each["kind"]: each for each in build_overview(connection, "set")["sections"]}
+        save_themes(connection, run.id, ["few", "many"], members)
+        sections = {each.kind: asdict(each) for each in build_overview(connection, "set").sections}
     upper, lower = sections["themes"]["figures"][0]["areas"]
     assert (upper["title"], upper["view"]["theme"], lower["view"]["theme"]) == ("many", 2, 1)
     assert 0 < upper["y"] < lower["y"] < 1

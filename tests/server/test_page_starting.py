@@ -196,9 +196,11 @@ def test_a_ceiling_may_have_a_decimal_comma(page, shared):
     page.get_by_label("New name").fill("point")
     page.get_by_role("button", name="Rename").click()
     finished(page, "point")
-    page.once("dialog", lambda dialog: dialog.accept())
     page.get_by_text("Rename or delete").click()
-    page.get_by_role("button", name="Delete the run").click()
+    (delete := page.get_by_role("button", name="Delete the run")).click()
+    page.get_by_text("tick the box first").wait_for()
+    page.get_by_label("Its labels and findings may go").check()
+    delete.click()
     page.get_by_role("heading", name="Runs").wait_for()
     assert shared.site.get("/api/runs/point").status_code == 404
 

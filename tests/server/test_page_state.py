@@ -90,31 +90,14 @@ def test_ceilings_and_a_dead_server(page, study, server):
     assert page.get_by_role("row", name="set").locator(".badge").inner_text() == "unknown"
 
 
-MESSAGES = {
-    "a.csv: it has no text. Name one with --column explanation=NAME, or add the text with --join "
-    "FILE.": "a.csv: it has no text. Name one with “explanation” in its column's menu.",
-    "'P score' has no role. If it is the label, add --column 'label=P score'.": "'P score' has no "
-    "role. If it is the label, choose “label” in the menu of “P score”.",
-    "lab refused the API key. Set OPENAI_API_KEY. It said: no.": "lab refused the API key. It "
-    "said: no. Ask whoever runs this server.",
-    "It does not serve m. Check the name, and that --base-url ends in /v1.": "It does not serve "
-    "m. Ask whoever runs this server.",
-    "Another process is working on the run 'a' in /data/x.db. Wait for it or stop it.": "Another "
-    "process is working on the run 'a'. Wait for it or stop it.",
-    "--matched needs --sample N.": "“matched to label P on score” needs a size under “Pilot”.",
-    "line 2: '--run' is no label.": "line 2: '--run' is no label.",
-}
-
-
 NUMBERS = {
     "dollars": {0: "$0.00", 0.00004: "under $0.0001", 0.0123: "$0.0123", 1234.5: "$1,234.50"},
     "probability": {0: "0.000", 2e-5: "2.0e-5", 0.4999: "0.499", 0.5: "0.500", 0.9999: ">0.999"},
 }
 
 
-def test_messages_name_controls_and_no_number_is_rounded_to_another_meaning(page):
+def test_no_number_is_rounded_to_another_meaning(page):
     page.goto("/")
     each = "async ([file, name, all]) => all.map((await import(`/static/${file}.js`))[name])"
-    assert page.evaluate(each, ["wording", "inPageWords", list(MESSAGES)]) == [*MESSAGES.values()]
     for name, written in NUMBERS.items():
         assert page.evaluate(each, ["numbers", name, list(written)]) == [*written.values()]

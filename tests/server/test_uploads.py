@@ -20,9 +20,9 @@ def test_previews_removals_and_ceilings(study, server):
     assert seen["changes"] == {"added": 1, "edited": 1, "removed": 3}
     assert site.upload(new, dry_run="true", free_name="true").json()["run"] == "set-2"
     refused = site.upload(new, name="set", most_removed=2)
-    assert (refused.status_code, refused.json()["facts"]) == (409, {"removed": 3})
+    assert (refused.status_code, refused.json()["facts"]["removed"]) == (409, 3)
     assert site.ended()["items"] == 5
-    assert site.upload(new, name="set").json()["items"] == 3  # A program need not confirm.
+    assert site.upload(new, name="set", prune="true").json()["items"] == 3
     site.ended()
 
     def ceiling(dollars):

@@ -70,9 +70,9 @@ def test_rows_are_written_edited_failed_and_removed(study, server, db):
     assert run.status()["failed"] == 1
     server.script = None
     rows[0]["explanation"] = "One claim."
-    study.score(write(rows), retry_failed=True)
+    study.score(write(rows), retry_failed=True, prune=True)
     study.assert_right("set", claims=5)
-    assert study.score(like="set", run="copy", offline=True).status()["cached_calls"] == 20
+    assert study.score(like="set", run="copy", offline=True).status()["cached_calls"] == 21
     assert study.rows("copy") == study.rows("set")
 
 

@@ -37,3 +37,12 @@ def test_it_opens_whole_and_is_not_paid_for_again(study, server, dump):
             r | {"left_out_share": None} for r in new["explanation_scores"]
         ]
     assert (new, server.requests) == (old, [])
+
+
+def test_a_stored_run_keeps_claims_that_would_now_be_split_otherwise(study, server):
+    dump = FORMATS[1].read_text("utf-8").replace("1. **Charge**: Nil.", "Charge is nil, so:")
+    with closing(sqlite3.connect(study.db)) as old:
+        old.executescript(dump)
+    study.score(like="old", run="new", base_url=server.url)
+    claims = [row["claim"] for row in study.rows("new")["claim_scores"]]
+    assert ({"Nil.", "It fits."} <= set(claims), server.requests) == (True, [])

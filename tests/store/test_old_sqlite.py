@@ -51,7 +51,10 @@ def test_a_study_from_start_to_export(study):
     Path("set.csv").write_text("id,formula,explanation\na,KF,It is ionic.\nb,NaCl,\n")
     Path("labels.csv").write_text("id,label\na,P\nb,U\n")
     Path("twice.csv").write_text("explanation\n" + "It is dense.\n" * 2)
-    for given in (["set.csv", "--join", "labels.csv"], ["twice.csv", "--run", "set"]):
+    for given in (
+        ["set.csv", "--join", "labels.csv", "--write-explanations"],
+        ["twice.csv", "--run", "set"],
+    ):
         assert study.cli("score", *given, *study.flags, "--offline").code == 1
     assert study.cli("resume").code == 0
     assert study.cli("score", "--like", "set", "--run", "again", "--draw", 1).code == 0

@@ -60,7 +60,7 @@ def test_a_comparison_or_a_borrowed_calibration_stays_behind(study, server, monk
     study.cli("compare", "paper", "unpublished")
     assert "private.jsonl" in report_of(study, "--run", "paper")
     said = study.cli("export", "paper.db", "--run", "paper").err
-    assert ("lack comparisons" in said, "calibrate --run" in said) == (True, True)
+    assert ("lack comparisons" in said, "check of its judge" in said) == (True, True)
     content = Path("paper.db").read_bytes()
     assert [word for word in (b"unpublished", b"private", b"Ana Lind") if word in content] == []
     assert "private.jsonl" not in report_of(Study(server, "paper.db"))

@@ -3,8 +3,8 @@ from collections import Counter
 import pytest
 
 from harness import explained
-from whyscore.api import labelling
 from whyscore.errors import NotFoundError
+from whyscore.server import labelling
 from whyscore.store.database import Database
 from whyscore.store.rule_sample import sampled_rules
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from fake_openai import Answer, FakeOpenAI
 from harness import Study, explained, write
-from whyscore.api.results import Results
+from whyscore.runs.results import Results
 from whyscore.store.database import Database
 
 ROWS = [

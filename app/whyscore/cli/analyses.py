@@ -1,17 +1,24 @@
-"""A command for each entry of the registry of analyses, and `report`."""
+"""A command for each study, and `report`."""
 
 import shlex
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from whyscore.api import ANALYSES, FigureFiles, Settings, load_settings
 from whyscore.cli import options, output
 from whyscore.cli.reading import open_run
 from whyscore.errors import UsageError
 from whyscore.log import log
-from whyscore.wording import BELIEF, flag_name
+from whyscore.settings.fields import Settings, load_settings
+from whyscore.studies.base.figure_files import FigureFiles
+from whyscore.studies.base.study import Study
+from whyscore.studies.registry import STUDIES
+from whyscore.wording import BELIEF
+
+if TYPE_CHECKING:
+    from whyscore.engine.estimate import Estimate
+    from whyscore.studies.base.result import Result
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -23,39 +30,39 @@ def _figure_options(command: Any) -> Any:
 
 
 def _figure_files(flags: dict[str, Any], *, saves_anyway: bool = False) -> FigureFiles:
-    """Takes its own flags out of `flags`."""
+    """Take its own flags out of `flags`."""
     given = {name: flags.pop(name) for name in FigureFiles.model_fields}
     if (given["format"] or given["width"]) and not (given["plots"] or saves_anyway):
         raise UsageError("--format and --width are for saved figures. Add --plots FOLDER.")
     flags["overwrite"] = given["overwrite"]  # for the sheets that an analysis writes
-    return FigureFiles.of(given, flag_name)
+    return FigureFiles.of(given)
 
 
-def _command(kind: str) -> click.Command:
-    entry = ANALYSES[kind]
-
+def _command(entry: type[Study]) -> click.Command:
     def command(as_json: bool, plot: Path | None = None, **flags: Any) -> None:
-        from whyscore.api import analyses
+        from whyscore.studies.base.result import Result
+        from whyscore.studies.running import run_study
 
         if plot and plot.suffix.lower() not in (".svg", ".pdf", ".png"):
             raise UsageError("--plot names an .svg, .pdf or .png file.")
         files = _figure_files(flags, saves_anyway=bool(entry.plot))
-        given = {name: flags.pop(name) for name in entry.fields}
-        result = analyses.analyze(kind, settings := load_settings(**flags), given, flag_name)
+        given = {name: flags.pop(name) for name in entry.model_fields}
+        result = run_study(entry.of(given), settings := load_settings(**flags))
         _print(result, as_json, settings)
-        if not isinstance(result, str) and not hasattr(result, "as_dict"):
-            if files.plots:
-                files.save(result.figures)
-            if entry.plot and (plot or not files.plots) and entry.plot in result.figures:
+        if isinstance(result, Result) and (files.plots or entry.plot):
+            from whyscore.studies.base.plots import draw_all
+
+            files.save(figures := draw_all(result.plots()))
+            if (plot or not files.plots) and entry.plot in figures:
                 usual = Path(f"{Path(given['file']).stem}-{entry.plot}.{files.format}")
-                files.write_figure(plot or usual, result.figures[entry.plot])
+                files.write_figure(plot or usual, figures[entry.plot])
 
     plot_help = f"An .svg, .pdf or .png file. Default: FILE's stem and -{entry.plot}.svg."
     decorators: list[Any] = [
         click.argument("run", metavar=entry.run_argument)
         if entry.run_argument
         else click.option("--run", metavar="NAME", help=entry.run_help),
-        *(options.from_field(name, field) for name, field in entry.fields.items()),
+        *(options.from_field(name, field) for name, field in entry.model_fields.items()),
         *[click.option("--plot", type=_FILE, metavar="FILE", help=plot_help)] * bool(entry.plot),
         _figure_options,
         options.as_json,
@@ -63,14 +70,15 @@ def _command(kind: str) -> click.Command:
     ]
     for decorate in reversed(decorators):
         decorate(command)
-    return click.command(kind, help=entry.help)(command)
+    return click.command(entry.name, help=entry.__doc__)(command)
 
 
-def _print(result: Any, as_json: bool, settings: Settings) -> None:
-    from whyscore.api.analyses import layout_of
-    from whyscore.api.results import Results
+def _print(result: "Result | Estimate | str", as_json: bool, settings: Settings) -> None:
+    from whyscore.cli.summary import print_estimate
+    from whyscore.runs.results import Results
+    from whyscore.studies.base.layout import Command, Grid
+    from whyscore.studies.base.result import Result, as_data
 
-    is_estimate = hasattr(result, "as_dict")
     if isinstance(result, str) and as_json:  # It only wrote a file, or queued its work.
         if result:
             log.info("no_result", message=result)
@@ -78,20 +86,20 @@ def _print(result: Any, as_json: bool, settings: Settings) -> None:
     elif isinstance(result, str):
         output.paragraph(result)
     elif as_json:
-        output.print_json(result.as_dict() if is_estimate else result.to_dict())
-    elif is_estimate:
-        from whyscore.cli.summary import print_estimate
-
+        output.print_json(as_data(result))
+    elif not isinstance(result, Result):
         print_estimate(result, settings.max_cost)
     else:
-        for part in layout_of(result):
-            if getattr(part, "is_command", False):  # Wrapped, it could not be pasted.
-                output.say(output.command(Results(settings.db), *shlex.split(str(part))[1:]))
-            elif isinstance(part, str):
-                output.paragraph(part)
-            else:
+        for part in result.lay_out():
+            if isinstance(part, Command):
+                output.paragraph(part.lead_in + "\n")
+                # Wrapped, it could not be pasted.
+                output.say(output.command(Results(settings.db), *shlex.split(part.line)[1:]))
+            elif isinstance(part, Grid):
                 output.say(part.title, bold=True)
                 output.table(part.columns, part.rows, wrap=True)
+            else:
+                output.paragraph(part)
             output.say()
         output.say(BELIEF, dim=True)
 
@@ -103,11 +111,11 @@ def _print(result: Any, as_json: bool, settings: Settings) -> None:
 @options.settings()
 def report(run: str | None, path: Path, **flags: Any) -> None:
     """Write one HTML file that opens offline."""
-    from whyscore.api import analyses
+    from whyscore.report import write_report
 
     files = _figure_files(flags)
     results, run = open_run(run, flags)
-    analyses.write_report(results.database, run, path, files)
+    write_report(results.database, run, path, files)
 
 
-COMMANDS = [*map(_command, ANALYSES), report]
+COMMANDS = [*map(_command, STUDIES.values()), report]

@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeVar, get_args, get_origin
 import click
 from pydantic.fields import FieldInfo
 
-from whyscore.api import Settings
+from whyscore.settings.fields import Settings
 from whyscore.wording import flag_name
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -15,7 +15,7 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
 def settings(*wanted: str) -> Callable[[F], F]:
-    """The flags of these groups or names, and those that every command takes."""
+    """Add the flags of these groups or names, and those that every command takes."""
 
     def decorate(command: F) -> F:
         fields = sorted(Settings.model_fields.items(), key=lambda pair: _group(pair[1]) == "common")

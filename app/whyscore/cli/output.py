@@ -14,7 +14,7 @@ from whyscore.log import printable
 from whyscore.secrets import redact
 
 if TYPE_CHECKING:
-    from whyscore.api.results import Results
+    from whyscore.runs.results import Results
 
 
 def say(text: str = "", **style: Any) -> None:
@@ -22,7 +22,7 @@ def say(text: str = "", **style: Any) -> None:
 
 
 def paragraph(text: str, first: str = "", **style: Any) -> None:
-    """Wrapped on a terminal, with later lines under the first."""
+    """Print a text, wrapped on a terminal, with later lines under the first."""
     width = min(shutil.get_terminal_size().columns, 110) if sys.stdout.isatty() else sys.maxsize
     indent = " " * len(first)
     for index, line in enumerate(text.split("\n")):
@@ -31,7 +31,7 @@ def paragraph(text: str, first: str = "", **style: Any) -> None:
 
 
 def print_json(value: Any) -> None:
-    from whyscore.api.results import formats
+    from whyscore.exports import formats
 
     click.echo(formats.as_json(value))
 
@@ -64,6 +64,6 @@ def _cell(value: Any) -> str:
 
 
 def command(results: "Results", *words: str) -> str:
-    """A command to paste into a shell."""
+    """Give a command to paste into a shell."""
     where = () if (label := results.database.label) == "whyscore.db" else ("--db", label)
     return shlex.join(("whyscore", *words, *where))

@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from whyscore.api import load_settings
 from whyscore.cli import options, output
 from whyscore.log import log, printable
+from whyscore.settings.fields import load_settings
 
 if TYPE_CHECKING:
-    from whyscore.api.results import Results
+    from whyscore.runs.results import Results
 
 
 def open_run(run: str | None, flags: dict[str, Any]) -> tuple["Results", str | None]:
     """Without --run, the name may come from the environment or the file, like any setting."""
-    from whyscore.api.results import Results
+    from whyscore.runs.results import Results
 
     settings = load_settings(**flags)
     return Results(settings.db), run or settings.run
@@ -71,7 +71,7 @@ def sql(query: str, form: str, **flags: Any) -> None:
     """Run one read-only query. The views are claim_scores, explanation_scores, token_scores,
     left_out, claim_themes, claim_evidence, condition_evidence, rule_labels, call_log and run_costs.
     """
-    from whyscore.api.results import formats
+    from whyscore.exports import formats
 
     with open_run(None, flags)[0].query(query) as result:
         if form == "table":

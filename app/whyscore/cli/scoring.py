@@ -6,11 +6,12 @@ from typing import Any
 
 import click
 
-from whyscore.api import Settings, load_settings
 from whyscore.cli import options
 from whyscore.cli.output import print_json
 from whyscore.errors import StoppedError, UsageError
 from whyscore.log import log
+from whyscore.settings.fields import Settings, load_settings
+from whyscore.studies.registry import all_tasks
 from whyscore.wording import count, duration, flag_name
 
 SOME_FAILED, INTERRUPTED = 3, 130
@@ -43,14 +44,14 @@ def resume(name: str | None, run: str | None, as_json: bool, **flags: Any) -> in
 
 
 def _work(inputs: tuple[Path, ...], settings: Settings, as_json: bool) -> int:
-    from whyscore.api.results import Results
     from whyscore.cli import summary
     from whyscore.runs.plan import plan
+    from whyscore.runs.results import Results
 
-    with plan(inputs, None, settings) as planned:
+    with plan(inputs, None, settings, all_tasks()) as planned:
         if settings.dry_run:
             if as_json:
-                print_json(planned.preview.as_dict())
+                print_json(planned.preview)
             else:
                 summary.print_estimate(planned.preview, planned.spec.max_cost)
             return 0

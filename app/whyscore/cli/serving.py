@@ -4,9 +4,10 @@ from typing import Any
 
 import click
 
-from whyscore.api import load_settings
 from whyscore.cli import options, scoring
 from whyscore.errors import require
+from whyscore.settings.fields import load_settings
+from whyscore.studies.registry import all_tasks
 
 _GROUPS = ("server", "models", "method", "speed", "money")
 
@@ -37,10 +38,10 @@ def serve(**flags: Any) -> None:
 )
 def worker(**flags: Any) -> None:
     """Score the runs that were handed over with --queue."""
-    from whyscore.api.workers import work
+    from whyscore.runs.workers import work
 
     scoring.pause_garbage_collection()
-    work(load_settings(**flags))
+    work(load_settings(**flags), all_tasks())
 
 
 COMMANDS = [serve, worker]

@@ -86,5 +86,5 @@ def guarded() -> Iterator[None]:
 
 
 def _closed() -> TextIO:
-    """Stands in for a stream that the shell closed with `>&-`. Every write to it fails."""
+    """Stand in for a stream that the shell closed with `>&-`. Every write to it fails."""
     return os.fdopen(os.open(os.devnull, os.O_RDONLY), "w")

@@ -4,9 +4,10 @@ import shlex
 from typing import TYPE_CHECKING, Any
 
 from whyscore import wording
-from whyscore.api.results import Results, RunStatus
 from whyscore.cli.output import command, paragraph, say
 from whyscore.errors import StoppedError
+from whyscore.runs.results import Results
+from whyscore.store.status import RunStatus
 from whyscore.wording import between, count, dollars
 
 if TYPE_CHECKING:

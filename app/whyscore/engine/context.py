@@ -44,7 +44,9 @@ class RetryState:
     def choose(
         self, attempts: Sequence[Reply], read: Read, model: str
     ) -> tuple[Reply, Failed | None] | None:
-        """The first usable attempt, else the last and its fault. None if one must be fetched."""
+        """Give the first usable attempt, else the last and its fault. None if one must be
+        fetched.
+        """
         if len(attempts) > 1 or (attempts and (self.refused or self.passed_over)):
             attempts = self._eligible(attempts, model)
         unusable: list[tuple[Reply, Failed]] = []
@@ -64,7 +66,9 @@ class RetryState:
         return None if reply.call_id <= mark else (reply, failure)
 
     def _eligible(self, attempts: Sequence[Reply], model: str) -> list[Reply]:
-        """Those of the run's own model come first, or else of the latest, and without thinking."""
+        """Give the attempts that a run may use: its own model's first, and those without
+        thinking.
+        """
         latest = attempts[-1].served_model or ""
         own = [name for of, name in self.accepted if of == model] or [latest]
         eligible = (

@@ -2,11 +2,10 @@
 
 import math
 import random
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
-from msgspec import Struct, structs
 from sqlalchemy import Connection
 
 from whyscore.engine.context import RetryState, served_key
@@ -27,14 +26,19 @@ _MADE_UP = "\ue000"
 _SPREAD = 1.7  # each way, so that an upper end is under three times the lower
 
 
-class Range(NamedTuple):
+@dataclass(frozen=True)
+class Range:
     """The two ends of an estimated figure."""
 
     low: float
     high: float
 
+    def __iter__(self) -> Iterator[float]:
+        return iter((self.low, self.high))
 
-class Estimate(Struct, kw_only=True):
+
+@dataclass(kw_only=True)
+class Estimate:
     """What `--dry-run` prints, and what the user is asked to approve."""
 
     items: int
@@ -49,13 +53,7 @@ class Estimate(Struct, kw_only=True):
     batch_cost_usd: Range | None
     hours: Range
     assumes: str | None
-    warnings: list[str] = []
-
-    def as_dict(self) -> dict[str, Any]:
-        fields = structs.asdict(self).items()
-        return {
-            name: value._asdict() if isinstance(value, Range) else value for name, value in fields
-        }
+    warnings: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -121,7 +119,7 @@ def _made_up(request: Request, key: bytes) -> Reply:
 
 
 def sample_of(items: Iterable[Any], size: int) -> tuple[int, list[Any]]:
-    """How many there are, and an even sample."""
+    """Give how many there are, and an even sample."""
     chosen: list[Any] = []
     rng, count = random.Random(0), 0
     for count, item in enumerate(items, 1):
@@ -185,7 +183,7 @@ async def estimate(
 def _duration(
     usage: dict[tuple[Endpoint, bool], _Usage], limits: Limits
 ) -> tuple[float, str | None]:
-    """Seconds that the slowest model needs, and the rate that this assumes."""
+    """Give seconds that the slowest model needs, and the rate that this assumes."""
     rpm, tpm = limits.rpm or ASSUMED_RPM, limits.tpm or ASSUMED_TPM
     needs: list[tuple[float, str | None]] = [(0.0, None)]
     for (endpoint, _), used in usage.items():

@@ -94,7 +94,7 @@ class Pool:
             steps = Steps(self._run.design.method, partial(self._asker.ask, calls))
             result = await self._task.run(unit.input, steps)
         except (UsageError, ImportError) as error:  # This machine's fault, and not the unit's.
-            self._stop_signal.set(StoppedError(f"On {platform.node()}: {error}"))
+            self._stop_signal.set(StoppedError(f"On {platform.node()}: " + str(error)))
             return
         finally:
             self._working -= 1
@@ -145,7 +145,7 @@ class Runner:
             self.stop_signal.set(error)
 
     def turn(self, locks: Locks | None = None) -> AbstractAsyncContextManager[None]:
-        """Waits for any run that is making the same calls. A worker gives its own locks."""
+        """Wait for any run that is making the same calls. A worker gives its own locks."""
         return nullcontext() if self._mode.offline else turn(self._context, locks)
 
     async def _finish(self) -> None:
@@ -174,7 +174,9 @@ class Runner:
         return self.live.fetch(wanted)
 
     def _window(self, pool: Pool) -> float:
-        """How many units may be in progress. It is small until a model's answers prove usable."""
+        """Give how many units may be in progress. It is small until a model's answers prove
+        usable.
+        """
         if self._mode.offline or self._rounds:
             return _REPLAY_UNITS
         window: float = TRIAL_UNITS

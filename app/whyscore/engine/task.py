@@ -19,7 +19,7 @@ class Task(Protocol):
     nouns: str
 
     def load(self, connection: Connection, pks: Sequence[int]) -> list[Unit]:
-        """Those of these units that are pending."""
+        """Give those of these units that are pending."""
 
     async def run(self, given: Any, steps: Steps) -> RowState:
         """Work on one unit's input. It does no I/O but through `steps`, so it can be replayed."""

@@ -25,7 +25,7 @@ FORMATS = (".csv", ".jsonl", ".parquet", ".xlsx")
 
 
 def is_copy(path: Path) -> bool:
-    """Whether the name asks for a copy of the database, or of one run of it."""
+    """Tell whether the name asks for a copy of the database, or of one run of it."""
     return path.suffix.lower() in (".db", ".sqlite")
 
 
@@ -38,7 +38,7 @@ def export(
     *,
     overwrite: bool = False,
 ) -> int | None:
-    """Gives the number of rows, or None for a copy of the database."""
+    """Give the number of rows, or None for a copy of the database."""
     suffix = path.suffix.lower()
     if is_copy(path):
         if path.exists():
@@ -100,7 +100,9 @@ def _count(connection: Connection, runs: Sequence[RunRecord], level: str, only: 
 def _table(
     connection: Connection, runs: Sequence[RunRecord], level: str, suffix: str, only: Only | None
 ) -> tuple[Table, list[type]]:
-    """The rows, and the kinds of the columns after the view's: any evidence, then the user's."""
+    """Give the rows, and the kinds of the columns after the view's: any evidence, then the
+    user's.
+    """
     query = select(items.c.extra).where(items.c.run_id.in_([run.id for run in runs]))
     query = query.order_by(items.c.id).execution_options(yield_per=1000)
     own = kinds_of(connection.scalars(query))
@@ -125,7 +127,9 @@ def _table(
 
 
 def _view_kinds(connection: Connection, level: str) -> list[type]:
-    """As the database declares them. SQLite declares none for a computed column."""
+    """Give the kinds of the columns, as the database declares them. SQLite declares none for a
+    computed column.
+    """
     view, kinds = VIEWS[level], list[type]()
     for column in inspect(connection).get_columns(view):
         name, declared = column["name"], column["type"]

@@ -10,12 +10,15 @@ import msgspec
 from more_itertools import chunked
 
 from whyscore.errors import UsageError
+from whyscore.phrases import plain
 from whyscore.store.queries import Table
 
 EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CHARACTERS = 1_048_576, 16_384, 32_767
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 _NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?([eE][+-]?\d+)?")
-_encode = msgspec.json.Encoder(enc_hook=str, decimal_format="number").encode
+_encode = msgspec.json.Encoder(
+    enc_hook=lambda value: plain(str(value)), decimal_format="number"
+).encode
 
 
 def as_json(value: Any) -> str:

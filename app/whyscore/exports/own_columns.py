@@ -18,13 +18,13 @@ _FLOAT = re.compile(
 
 
 def cells_of(extra: str | None) -> dict[str, Any]:
-    """An item's own columns, from their JSON. Numbers stay exactly as they were written."""
+    """Give an item's own columns, from their JSON. Numbers stay exactly as they were written."""
     cells: dict[str, Any] = _decode(extra or "{}")
     return cells
 
 
 def kinds_of(extras: Iterable[str | None]) -> dict[str, type]:
-    """The one type that fits all values of each of the user's own columns."""
+    """Give the one type that fits all values of each of the user's own columns."""
     seen: dict[str, set[type]] = {}
     for extra in extras:
         for name, value in cells_of(extra).items():
@@ -36,7 +36,7 @@ def kinds_of(extras: Iterable[str | None]) -> dict[str, type]:
 
 
 def for_format(value: Any, kind: type, suffix: str) -> Any:
-    """A cell of a column of this kind, as a file with this suffix takes it."""
+    """Give a cell of a column of this kind, as a file with this suffix takes it."""
     if value is None or kind is bool:
         return value
     if suffix == ".jsonl" and (kind is not str or isinstance(value, Raw)):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from whyscore.consent import Ledger, ask, question
 from whyscore.errors import UsageError
+from whyscore.phrases import say
 
 # By content, so that an export which was edited counts as the user's own.
 _WRITTEN = Ledger("written")
@@ -22,7 +23,10 @@ def check_free(path: Path, overwrite: bool) -> None:
             summary = f"{path} would be replaced, and whyscore did not write it as it is."
             ask(
                 question(
-                    "overwrites", "overwrite", summary, "Pick another name, or add --overwrite."
+                    "overwrites",
+                    "overwrite",
+                    summary,
+                    say("Pick another name, or add {--overwrite:True}."),
                 )
             )
             _WRITTEN.add(content)

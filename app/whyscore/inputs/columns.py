@@ -11,6 +11,7 @@ from whyscore.errors import UsageError
 from whyscore.inputs.records import MOST_COLUMNS, TOO_WIDE
 from whyscore.method.placeholders import bare
 from whyscore.method.recipe import Recipe
+from whyscore.phrases import say
 
 # The headers that are recognised for each role.
 NAMES = {
@@ -58,7 +59,13 @@ class Columns:
     ) -> None:
         if unknown := chosen.keys() - set(names.values()):
             roles = ", ".join(dict.fromkeys(names.values()))
-            raise UsageError(f"--column: {min(unknown)!r} is not a role. The roles are {roles}.")
+            raise UsageError(
+                say(
+                    "{--column}: {unknown!r} is not a role. The roles are {roles}.",
+                    unknown=min(unknown),
+                    roles=roles,
+                )
+            )
         # An empty name says that no column has the role, whatever the headers are.
         self.withheld = {role for role, name in chosen.items() if not name}
         chosen = {role: name for role, name in chosen.items() if name}
@@ -72,7 +79,8 @@ class Columns:
         self._roles: dict[tuple[str, ...], dict[str, str]] = {}
 
     def known(self, headers: Iterable[Any]) -> float:
-        """How many of these cells are recognised headers, which is how the header row is found.
+        """Give how many of these cells are recognised headers, which is how the header row is
+        found.
 
         Less certain names, such as Reasoning, add one half in all.
         """
@@ -91,7 +99,7 @@ class Columns:
         return bare(header) in self._chosen
 
     def roles_in(self, cells: Mapping[str, Any]) -> dict[str, str]:
-        """Like `roles`, where a name that has other meanings counts only if its cell fits."""
+        """Give the roles, where a name that has other meanings counts only if its cell fits."""
         headers = tuple(cells)
         doubtful = _doubtful_among(headers)
         if unfit := [h for h in doubtful if not (self.is_chosen(h) or _fits(h, cells))]:
@@ -99,7 +107,7 @@ class Columns:
         return self.roles(headers)
 
     def roles(self, headers: tuple[str, ...]) -> dict[str, str]:
-        """The header for each role that has one."""
+        """Give the header for each role that has one."""
         if (roles := self._roles.get(headers)) is None:
             self._headers.update(name for name in headers if not name.startswith("\0"))
             if len(self._headers) > MOST_COLUMNS:
@@ -119,8 +127,13 @@ class Columns:
                 if role and role not in roles and header not in roles.values():
                     if role in found:
                         raise ColumnError(
-                            f"the columns {found[role]!r} and {header!r} could both be the {role}. "
-                            f"Choose with --column {role}=NAME."
+                            say(
+                                "the columns {found!r} and {header!r} could both be the {role}. "
+                                "Choose with {--column:{role}=NAME}.",
+                                found=found[role],
+                                header=header,
+                                role=role,
+                            )
                         )
                     found[role] = header
                     if table is self._chosen:
@@ -157,7 +170,7 @@ def means_explanation(header: str) -> bool:
 
 @lru_cache(maxsize=64)
 def explanation_among(headers: tuple[str, ...]) -> str | None:
-    """The one header that plainly means an explanation, under another name."""
+    """Give the one header that plainly means an explanation, under another name."""
     found = [header for header in headers if means_explanation(header)]
     if "status" in map(bare, headers):  # Beside a status, a reason is why the row failed.
         found = [header for header in found if bare(header) != "reason"]
@@ -167,7 +180,9 @@ def explanation_among(headers: tuple[str, ...]) -> str | None:
 def near_misses(
     headers: Iterable[str], used: Collection[str], filled: Collection[str]
 ) -> Iterator[tuple[str, str]]:
-    """Each role that has no column, with an unused header that looks like a misspelling of it."""
+    """Give each role that has no column, with an unused header that looks like a
+    misspelling of it.
+    """
     spare = {bare(header): header for header in headers if header not in used and len(header) < 40}
     for role in ("explanation", "description", "formula", "prediction", "label"):
         if role not in filled and (near := get_close_matches(role, spare, 1, cutoff=0.72)):

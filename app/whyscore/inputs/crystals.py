@@ -22,7 +22,7 @@ class StructureError(ValueError):
 
 
 def structure_from(text: str) -> Any:
-    """From a CIF, a POSCAR, one frame of extended XYZ, or pymatgen's or OPTIMADE's JSON."""
+    """Read a CIF, a POSCAR, one frame of extended XYZ, or pymatgen's or OPTIMADE's JSON."""
     if text.startswith("{"):
         structure = _from_json(text)
     elif _CIF.search(text):
@@ -35,7 +35,9 @@ def structure_from(text: str) -> Any:
 
 
 def disagreement(text: str, sites: str, named: str | None = None) -> str | None:
-    """How the formula of the sites differs from the one that the text states, or from `named`."""
+    """Give how the formula of the sites differs from the one that the text states, or from
+    `named`.
+    """
     if not (found := read_formula(sites)[0]):
         return None
     matches = (re.search(_CIF_FORMULA.format(k), text, re.M | re.I) for k in ("sum", "structural"))
@@ -91,7 +93,7 @@ def _from_xyz(text: str) -> Any:
 
 
 def _from_json(text: str) -> Any:
-    """Not by `Structure.from_dict`, which imports any module that the text names."""
+    """Avoid `Structure.from_dict`, which imports any module that the text names."""
     from pymatgen.core import Structure
 
     # pandas writes a dict into a CSV as Python spells it.

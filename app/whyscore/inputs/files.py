@@ -13,13 +13,14 @@ from whyscore.inputs.structure_files import PLAIN_NAMES, STRUCTURES, VASP_NAME, 
 from whyscore.inputs.text import open_text
 from whyscore.inputs.workbooks import read_workbook
 from whyscore.log import log
+from whyscore.phrases import say
 
 _TEXT = ("csv", "tsv", "txt", "json", "jsonl", "ndjson", *STRUCTURES)
 _KINDS = (*_TEXT, "xlsx", "parquet")
 
 
 def warn(message: str) -> None:
-    """The usual `note` of the functions here: a warning about an input that is still read."""
+    """Warn of an input that is still read. It is the usual `note` of the functions here."""
     log.warning("input", message=message)
 
 
@@ -40,7 +41,7 @@ def stem_of(path: Path) -> str:
 
 
 def expand(inputs: Iterable[Path], note: Callable[[str], None]) -> list[Path]:
-    """Each file once, in order. A folder gives its files, and those of the folders in it."""
+    """Give each file once, in order. A folder gives its files, and those of the folders in it."""
     found: dict[Path, Path] = {}
     for given in inputs:
         with readable(given):
@@ -88,7 +89,7 @@ def read_file(
                 with open_text(path, encoding) as file:
                     yield from _read_text(path, file, known, note)
                     if told := _about_encoding(file.encoding, encoding):
-                        note(f"{path.name}: {told}")
+                        note(f"{path.name}: " + told)
 
 
 def _read_text(
@@ -106,10 +107,16 @@ def _read_text(
 def _about_encoding(used: str, given: str | None) -> str | None:
     if given:
         is_kept = used[:3] == given[:3]
-        return None if is_kept else f"it is {used} text, so --encoding does not apply to it."
+        return (
+            None
+            if is_kept
+            else say("it is {used} text, so {--encoding} does not apply to it.", used=used)
+        )
     if used.startswith("utf"):
         return None
-    return f"read as {used}. If it is in another encoding, name that with --encoding."
+    return say(
+        "read as {used}. If it is in another encoding, name that with {--encoding}.", used=used
+    )
 
 
 @contextmanager

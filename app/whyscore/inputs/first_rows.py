@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 from whyscore.errors import UsageError
 from whyscore.inputs.columns import ColumnError, Columns
@@ -17,10 +17,21 @@ from whyscore.wording import storable
 _ROWS, _COLUMNS, _CHARACTERS = 5, 100, 120
 
 
+@dataclass
+class FirstRows:
+    file: str
+    headers: list[str]
+    rows: list[list[str]]
+    # The header that has each role.
+    roles: dict[str, str]
+
+
 def first_rows(
     paths: Sequence[Path], chosen: Mapping[str, str], encoding: str | None
-) -> dict[str, Any] | None:
-    """Of the first table, as far as it can be read. They help most when the upload is refused."""
+) -> FirstRows | None:
+    """Give the first rows of the first table, as far as it can be read. They help most when the
+    upload is refused.
+    """
     if not (
         path := next((path for path in paths if kind_of(path) not in (*STRUCTURES, None)), None)
     ):
@@ -39,12 +50,12 @@ def first_rows(
     with suppress(ColumnError):
         roles = columns.roles_in({name: cells[name] for cells in rows[::-1] for name in cells})
     shown = list(names)[:_COLUMNS]
-    return {
-        "file": path.name,
-        "headers": [storable(name) for name in shown],
-        "rows": [[_cell(cells.get(name)) for name in shown] for cells in rows],
-        "roles": {role: storable(name) for role, name in roles.items()},
-    }
+    return FirstRows(
+        file=path.name,
+        headers=[storable(name) for name in shown],
+        rows=[[_cell(cells.get(name)) for name in shown] for cells in rows],
+        roles={role: storable(name) for role, name in roles.items()},
+    )
 
 
 def _cell(value: object) -> str:

@@ -77,7 +77,7 @@ def _is_input(path: Path, records: Iterator[Record], columns: Columns, joined: b
 
 
 def _roles_of(cells: dict[str, Any], columns: Columns) -> set[str]:
-    """The roles that a record has columns for."""
+    """Give the roles that a record has columns for."""
     flat = {k: v for k, v in cells.items() if not isinstance(v, dict) or bare(k) == "structure"}
     roles = set(columns.roles_in(flat))
     if INDEX in cells and roles - {"model"}:

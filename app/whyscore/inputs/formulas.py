@@ -1,13 +1,13 @@
 """Noticing a formula column that really holds labels, as `target` does in an evaluation log."""
 
 import re
-import shlex
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
 from whyscore.method.placeholders import bare
 from whyscore.method.terms import spelling
+from whyscore.phrases import say
 
 _LABEL = re.compile(
     r"\W*(?:[a-z]|[01](?:[.,]0)?|true|false|yes|no|pos(?:itive|sible)?|neg(?:ative)?|unknown"
@@ -39,7 +39,7 @@ class FormulaCheck:
                 self._labels[formula] += 1
 
     def objection(self, header: str) -> str | None:
-        """The error message, if most of them do."""
+        """Give the error message, if most of the formulas are labels."""
         labels = self._labels
         if labels.total() <= 0.8 * self._all:
             return None
@@ -51,9 +51,10 @@ class FormulaCheck:
             elif each_once and not labels.keys() <= {"P", "U"}:
                 return None
         some = ", ".join(repr(text[:20]) for text, _ in labels.most_common(3))
-        as_label, as_formula = (shlex.quote(f"{role}={header}") for role in ("label", "formula"))
-        return (
-            f"the column {header!r} holds labels ({some}), and not formulas. Add --column "
-            f"{as_label}, and name the formulas with --column formula=NAME. If these are "
-            f"formulas after all, add --column {as_formula}."
+        return say(
+            "the column {header!r} holds labels ({some}), and not formulas. <<Add|Choose>> "
+            "{--column:label={header}}, and name the formulas with {--column:formula=NAME}. If "
+            "these are formulas after all, <<add|choose>> {--column:formula={header}}.",
+            header=header,
+            some=some,
         )

@@ -28,7 +28,7 @@ _PLAIN_KEYS = ("results", "data", "rows", "items", "records")
 
 
 def read_json(path: Path, file: TextIO, known: Known) -> Iterator[Record]:
-    """An array of objects, an object of such arrays, one object, or several in a row."""
+    """Read an array of objects, an object of such arrays, one object, or several in a row."""
     cursor = _Cursor(path, file)
     while opening := cursor.peek():
         if opening == "[":
@@ -78,7 +78,7 @@ def _model(rest: dict[str, Any]) -> str | None:
 
 
 def _index_column(rest: dict[str, Any]) -> str | None:
-    """The name of the index, in a table that pandas wrote with `orient="table"`."""
+    """Give the name of the index, in a table that pandas wrote with `orient="table"`."""
     match rest.get("schema"):
         case {"primaryKey": [str(name)]}:
             return name
@@ -86,7 +86,7 @@ def _index_column(rest: dict[str, Any]) -> str | None:
 
 
 def _unfolded(whole: dict[str, Any], known: Known) -> list[dict[str, Any]]:
-    """One record, unless it is a table by column or by id, as pandas also writes them."""
+    """Give one record, unless it is a table by column or by id, as pandas also writes them."""
     match whole:
         case {"data": {"attributes": dict()} as entry}:  # OPTIMADE's answer for one id
             return [entry]
@@ -116,7 +116,7 @@ def _indexed(records: list[dict[str, Any]], index: list[Any]) -> list[dict[str, 
 
 
 def _are_ids(index: list[Any]) -> bool:
-    """Whether an index can serve as ids. Whole numbers cannot: they are only row positions."""
+    """Tell whether an index can serve as ids. Whole numbers cannot: they are only row positions."""
     return all(isinstance(label, str) for label in index) and not all(
         map(_ROW_NUMBER.fullmatch, index)
     )

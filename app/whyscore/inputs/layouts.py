@@ -63,7 +63,9 @@ def is_conversation(cells: Cells) -> bool:
 
 
 def from_conversation(cells: Cells) -> Cells:
-    """A fine-tuning example. Its answer is a label if it is a verdict, else the explanation."""
+    """Read a fine-tuning example. Its answer is a label if it is a verdict, else the
+    explanation.
+    """
     keys = set(map(bare, cells))
     if "explanation" in keys:
         return cells
@@ -91,7 +93,7 @@ def from_conversation(cells: Cells) -> Cells:
 
 
 def _compound_in(prompt: str) -> Cells:
-    """A prompt in other words: a formula or its description, alone or after the question."""
+    """Find a formula or its description in a prompt, alone or after the question."""
     for text in (prompt, re.split(r"[:?]\s+", prompt, maxsplit=1)[-1]):
         if (formula := _FORMULA.match(text)) and formula[0] not in _WORDS:
             return {"formula": formula[0]} | ({} if formula[0] == text else {"description": text})
@@ -107,7 +109,7 @@ def is_batch_answer(cells: Cells) -> bool:
 
 
 def from_batch(request: Cells, answer: Cells | None) -> Cells:
-    """A request with its answer, which was found by `custom_id`."""
+    """Give a request with its answer, which was found by `custom_id`."""
     prompt = _last_message(request["body"].get("messages"))
     cells = {"id": request["custom_id"], "model": request["body"].get("model"), **_about(prompt)}
     response = (answer or {}).get("response")
@@ -134,7 +136,7 @@ def _last_message(prompt: Any, role: str = "user") -> str:
 
 
 def _about(prompt: str) -> Cells:
-    """The formula, description and prediction that one of the method's prompts holds."""
+    """Give the formula, description and prediction that one of the method's prompts holds."""
     if asked := _PREDICT.search(prompt):
         found, text = {}, asked[1].strip()
     elif asked := _EXPLAIN.search(prompt):
@@ -147,7 +149,7 @@ def _about(prompt: str) -> Cells:
 
 
 def _predicted(reply: Reply) -> Cells:
-    """The prediction in a recorded reply, read as the predict step would read it."""
+    """Give the prediction in a recorded reply, read as the predict step would read it."""
     if not reply.tokens:
         with suppress(KeyError):
             return {"prediction": {"p": "P", "u": "U"}[normalize(reply.text)]}

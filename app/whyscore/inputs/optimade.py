@@ -9,7 +9,7 @@ _KEYS = {"id", "type", "attributes", "relationships", "links", "meta"}
 
 
 def from_optimade(cells: dict[str, Any]) -> dict[str, Any]:
-    """An entry as ordinary columns. What stands beside the entries becomes an empty row."""
+    """Give an entry as ordinary columns. What stands beside the entries becomes an empty row."""
     if "x-optimade" in cells or cells.keys() == {"meta"}:  # the first lines of its JSON Lines
         return {}
     if not (isinstance(cells.get("attributes"), dict) and {"type"} <= cells.keys() <= _KEYS):

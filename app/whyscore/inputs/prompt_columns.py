@@ -19,7 +19,9 @@ _MOST_LISTED = 40
 def prompt_cells(
     names: tuple[str, ...], headers: Mapping[str, str], roles: Mapping[str, Any], extra: Any
 ) -> str:
-    """A row's cells for these names, as JSON. `headers` has the role of each column with one."""
+    """Give a row's cells for these names, as JSON. `headers` has the role of each column
+    with one.
+    """
     cells = {role: roles[role] for role in DESCRIBING if role in roles}
     for name in names:
         if (header := header_for(name, headers)) and headers[header] not in DESCRIBING:
@@ -36,7 +38,7 @@ def prompt_cells(
 
 
 def unknown_column(names: tuple[str, ...], headers: Collection[str]) -> str | None:
-    """The error message, if a name is none of the headers."""
+    """Give the error message, if a name is none of the headers."""
     for name in names:
         if not header_for(name, headers):
             listed = ", ".join(header[:40] for header in list(headers)[:_MOST_LISTED])
@@ -48,7 +50,7 @@ def unknown_column(names: tuple[str, ...], headers: Collection[str]) -> str | No
 
 
 def for_recipe(items: Iterable[Item], names: tuple[str, ...], source: str) -> Iterator[Item]:
-    """Another run's items, whose recipe may have named other columns."""
+    """Give another run's items, whose recipe may have named other columns."""
     headers: dict[str, None] = {}
     for item in items:
         cells = cells_of(item) if names else {}

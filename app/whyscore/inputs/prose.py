@@ -19,7 +19,7 @@ _cells = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
 def prose_columns(items: Iterable[Item]) -> list[str]:
-    """Looks only at items with no explanation, for which a model would be paid to write one."""
+    """Look only at items with no explanation, for which a model would be paid to write one."""
     seen, prose, has_explanations = Counter[str](), Counter[str](), False
     for item in items:
         has_explanations |= bool(item.explanation)

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import shlex
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
@@ -21,6 +20,7 @@ from whyscore.inputs.rows import Row, RowReader
 from whyscore.inputs.staging import StagingTable
 from whyscore.method.items import Source
 from whyscore.method.placeholders import header_for
+from whyscore.phrases import say
 from whyscore.wording import storable
 
 ROWS_KEY = "rows"  # the source key of rows that are given in Python, and so have no file
@@ -62,7 +62,9 @@ class Reading:
         self._finish()
 
     def rows(self, rows: Iterable[Mapping[Any, Any]], joins: Sequence[Path]) -> None:
-        """Rows given in Python. They add to a run, and never cause a stored row to be removed."""
+        """Read rows that are given in Python. They add to a run, and never cause a stored row to be
+        removed.
+        """
         self._load_joins(joins)
         source = Source(key=ROWS_KEY, name="rows", complete=False)
         self.stage.sources.append(source)
@@ -82,7 +84,7 @@ class Reading:
                         continue
                     if "id" not in row.roles:
                         raise ColumnError(
-                            "a row to join needs an id. Name it with --column id=NAME."
+                            say("a row to join needs an id. Name it with {--column:id=NAME}.")
                         )
                     value = json.dumps([row.roles, values.extra_of(row.extra)]).encode()
                     for key in _ids(row):
@@ -156,14 +158,23 @@ class Reading:
             raise bad(
                 path,
                 None,
-                f"it has no {f'column named {wanted[0]}' if wanted else lack}. "
-                f"Its columns are: {', '.join(name[:40] for name in reader.headers)}. "
-                "Name one with --column explanation=NAME, or add the text with --join FILE.",
+                say(
+                    "it has no {lack}. Its columns are: {names}. Name one with "
+                    "{--column:explanation=NAME}<<, or add the text with {--join:FILE}|>>.",
+                    lack=f"column named {wanted[0]}" if wanted else lack,
+                    names=", ".join(name[:40] for name in reader.headers),
+                ),
             )
         used = [*reader.roles.values(), *(header_for(name, headers) or name for name in prompted)]
         for role, header in near_misses(reader.headers, used, offered | self.columns.withheld):
-            flag = shlex.quote(f"{role}={header}")
-            self.note(f"{header!r} has no role. If it is the {role}, add --column {flag}.")
+            self.note(
+                say(
+                    "{header!r} has no role. If it is the {role}, <<add|choose>> "
+                    "{--column:{role}={header}}.",
+                    header=header,
+                    role=role,
+                )
+            )
         self.roles[tuple(reader.roles.items())].append(self.stage.sources[-1].name)
 
     def _join(self, row: Row) -> None:
@@ -171,7 +182,9 @@ class Reading:
             if "id" not in row.roles and not self.must_join:
                 return
             if "id" not in row.roles:
-                raise ColumnError("--join needs an id in every row. Name it with --column id=NAME.")
+                raise ColumnError(
+                    say("{--join} needs an id in every row. Name it with {--column:id=NAME}.")
+                )
             found = [value for key in _ids(row) if (value := self.stage.partner(file, key))]
             if found:
                 roles, extra = json.loads(found[0])
@@ -183,7 +196,13 @@ class Reading:
 
     def _finish(self) -> None:
         for role, name in self.columns.unused.items():
-            raise InputError(f"--column {role}={name}: no input has a column named {name!r}.")
+            raise InputError(
+                say(
+                    "{--column:{role}={name}}: no input has a column named {name!r}.",
+                    role=role,
+                    name=name,
+                )
+            )
         for file in (*self._joins, _ANSWERS):
             if unmatched := self._unmatched[file]:
                 self.note(

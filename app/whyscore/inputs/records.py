@@ -37,13 +37,13 @@ class Record(NamedTuple):
 
 
 def with_index(cells: dict[str, Any], label: Any, *, is_id: bool) -> dict[str, Any]:
-    """The cells, with the row's label in pandas' index added as a column."""
+    """Give the cells, with the row's label in pandas' index added as a column."""
     name = "_index" if "index" in cells else "index"
     return cells | {name: label} | ({INDEX: name} if is_id else {})
 
 
 def bad(path: Path | str, line: int | None, cause: str) -> InputError:
-    return InputError(f"{path}, line {line}: {cause}" if line else f"{path}: {cause}")
+    return InputError((f"{path}, line {line}: " if line else f"{path}: ") + cause)
 
 
 def most_unpacked(path: Path) -> int:

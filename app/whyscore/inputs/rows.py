@@ -113,7 +113,7 @@ class RowReader:
     _noughts: dict[str, str] = field(default_factory=dict)
 
     def previewed(self, records: Iterable[Record]) -> Iterator[Record]:
-        """The same records, after a look at the first filled cell of the column icsd."""
+        """Give the same records, after a look at the first filled cell of the column icsd."""
         rest, seen = iter(records), []
         for record in rest:
             seen.append(record)
@@ -125,7 +125,7 @@ class RowReader:
         return chain(seen, rest)
 
     def read(self, cells: dict[str, Any]) -> Row | None:
-        """None for an empty row."""
+        """Read a row, or give None for an empty one."""
         given = cells
         cells = from_authors(from_conversation(cells) if is_conversation(cells) else cells)
         roles = self.columns.roles_in(cells)

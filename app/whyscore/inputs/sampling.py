@@ -7,13 +7,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from whyscore.errors import UsageError
+from whyscore.phrases import say
 
 # A row's prediction score, its draw, and its number.
 Candidate = tuple[float | None, bytes, int]
 
 
 def draw_of(item_id: str, seed: int) -> bytes:
-    """A row's place in the random order. A larger sample thus includes a smaller one."""
+    """Give a row's place in the random order. A larger sample thus includes a smaller one."""
     return hashlib.sha256(f"sample {seed} {item_id}".encode()).digest()[:8]
 
 
@@ -26,30 +27,39 @@ class Sample:
     seed: int = 0
 
     def random_sizes(self, cells: Mapping[str, int]) -> dict[str, int]:
-        """How many rows to take at random from each of the input's cells."""
+        """Give how many rows to take at random from each of the input's cells."""
         usable = [c for c in cells if not self.matched or c in ("P/P", "U/P")]
         if not usable and self.matched:
-            raise UsageError("--matched needs rows that have a prediction and the label P.")
+            raise UsageError(
+                say("{--matched:True} needs rows that have a prediction and the label P.")
+            )
         if isinstance(self.sizes, int):
             return dict.fromkeys(usable, self.sizes)
         for cell in (cell for cell, size in self.sizes.items() if size and cell not in usable):
             if cell in cells:
                 raise UsageError(
-                    f"--sample names {cell}, but --matched takes sizes for P/P and U/P alone. "
-                    "It chooses the rows of label U itself."
+                    say(
+                        "{--sample} names {cell}, but {--matched:True} takes sizes for P/P and U/P "
+                        "alone. It chooses the rows of label U itself.",
+                        cell=cell,
+                    )
                 )
             held = ", ".join(f"{name} ({size:,})" for name, size in sorted(cells.items()))
             raise UsageError(
-                f"--sample names {cell}, and no row is in that prediction/label cell. "
-                f"The input has {held}."
+                say(
+                    "{--sample} names {cell}, and no row is in that prediction/label cell. The "
+                    "input has {held}.",
+                    cell=cell,
+                    held=held,
+                )
             )
         if not any(self.sizes.values()):
-            raise UsageError("--sample takes no row, since every size is 0.")
+            raise UsageError(say("{--sample} takes no row, since every size is 0."))
         return {cell: size for cell, size in self.sizes.items() if size}
 
 
 def nearest(scores: Iterable[float | None], candidates: Iterable[Candidate]) -> Iterator[int]:
-    """For each score in turn, the nearest candidate that is still free. The draw breaks ties.
+    """Give, for each score in turn, the nearest candidate that is still free. The draw breaks ties.
 
     A row with no score can be compared only with another such row, so it gets one.
     """

@@ -15,6 +15,7 @@ from whyscore.errors import UsageError, no_room
 from whyscore.inputs.records import bad
 from whyscore.inputs.sampling import Candidate, Sample, draw_of, nearest
 from whyscore.method.items import Item, Source
+from whyscore.phrases import say
 from whyscore.store.spec import Cause
 
 _encode = msgspec.json.Encoder().encode
@@ -140,8 +141,12 @@ class StagingTable:
                 continue
             if all(score is None for score, *_ in rows(cell)):
                 raise UsageError(
-                    f"--matched needs a prediction score, and no row in {cell} has one. Name its "
-                    "column with --column prediction_score=NAME, or use --sample alone."
+                    say(
+                        "{--matched:True} needs a prediction score, and no row in {cell} has one. "
+                        "Name its column with {--column:prediction_score=NAME}, or use {--sample} "
+                        "alone.",
+                        cell=cell,
+                    )
                 )
             other = f"{cell[0]}/U"
             chosen += (matches := list(nearest([score for score, *_ in drawn], rows(other))))
@@ -153,7 +158,7 @@ class StagingTable:
         self._change("DELETE FROM items WHERE n NOT IN (SELECT n FROM chosen)", ())
 
     def cells(self) -> dict[str, int]:
-        """How many items there are in each prediction/label cell."""
+        """Give how many items there are in each prediction/label cell."""
         return dict(self._rows("SELECT cell, count(*) FROM items GROUP BY cell"))
 
     def items(self, source: int | None = None) -> Iterator[Item]:

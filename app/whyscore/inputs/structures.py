@@ -46,7 +46,7 @@ def describe_all(cifs: Iterable[str], seconds: float) -> Iterator[Described]:
         try:
             return Described(*pools[thread].submit(_describe, cif).result(seconds))
         except TimeoutError:
-            cause = f"took over {seconds:g} s (--cif-timeout)"
+            cause = f"took over {seconds:g} s, the timeout for a structure"
         except BrokenExecutor:
             cause = "crashed its worker"
         pools.pop(thread).shutdown(kill_workers=True)

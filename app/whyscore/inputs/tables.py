@@ -60,7 +60,7 @@ def read_delimited(
 def with_header(
     path: Path, rows: Iterable[Row], known: Known, note: Callable[[str], None]
 ) -> Iterator[Row]:
-    """Puts a blank header above a first row of data, so that the columns are numbered."""
+    """Put a blank header above a first row of data, so that the columns are numbered."""
     top, rows = spy(rows, _COMPARED_ROWS)
     if top and is_data(top[0][1][:MOST_COLUMNS], [cells for _, cells in top[1:]], known):
         note(f"{path.name} has no header, so its columns are named column 1, column 2 and so on.")
@@ -69,7 +69,7 @@ def with_header(
 
 
 def _is_even(lines: list[str], delimiter: str) -> bool:
-    """Whether most rows are as wide as the first."""
+    """Tell whether most rows are as wide as the first."""
     with suppress(csv.Error):
         widths = [len(cells) for cells in csv.reader(lines, delimiter=delimiter) if cells]
         return not widths or widths.count(widths[0]) > len(widths) / 2

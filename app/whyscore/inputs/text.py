@@ -13,8 +13,12 @@ from chardet import MINIMUM_THRESHOLD, detect
 
 from whyscore.errors import UsageError
 from whyscore.inputs.records import bad, most_unpacked, refuse_bomb
+from whyscore.phrases import say
 
-NAME_IT = "Name its encoding, as in --encoding gbk or --encoding cp949, or save it as UTF-8."
+NAME_IT = say(
+    "Name its encoding<<, as in {--encoding:gbk} or {--encoding:cp949}| under {--encoding}, as in "
+    "gbk or cp949>>, or save it as UTF-8."
+)
 _WINDOWS = ("cp1252", "cp1250")
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 # No other single-byte encoding is tried: a few symbols in English text cannot tell them apart.
@@ -23,14 +27,17 @@ _EXAMINED = 200_000_000  # bytes, since the first Å may come late
 
 
 def codec_named(name: str | None) -> str | None:
-    """Python's name for what --encoding says."""
+    """Give Python's name for what --encoding says."""
     if name is None:
         return None
     try:
         "a".encode(name)  # `lookup` alone would take base64
     except (LookupError, UnicodeError):
         raise UsageError(
-            f"--encoding: {name!r} is not an encoding. Some are utf-8, cp1252, gbk and cp949."
+            say(
+                "{--encoding}: {name!r} is not an encoding. Some are utf-8, cp1252, gbk and cp949.",
+                name=name,
+            )
         ) from None
     codec = codecs.lookup(name).name
     return "utf-8-sig" if codec == "utf-8" else codec
@@ -44,7 +51,7 @@ def open_text(path: Path, given: str | None) -> Iterator[io.TextIOWrapper]:
         with _open(path) as raw:
             yield io.TextIOWrapper(raw, _encoding_of(path, given))
     except UnicodeError as error:
-        cause = f"it is cut off, or not all {getattr(error, 'encoding', given)} text. {NAME_IT}"
+        cause = f"it is cut off, or not all {getattr(error, 'encoding', given)} text. " + NAME_IT
         raise bad(path, None, cause.replace("charmap", given or "Windows")) from error
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise bad(path, None, f"the gzip file is cut off or damaged ({error}).") from error
@@ -58,7 +65,7 @@ def _encoding_of(path: Path, given: str | None) -> str:
     if given and not (name or "").startswith("utf"):
         return given
     if not name or (name not in (*_UNICODE, *_WINDOWS) and found["confidence"] < MINIMUM_THRESHOLD):
-        raise bad(path, None, f"it is not text, or its encoding cannot be told. {NAME_IT}")
+        raise bad(path, None, "it is not text, or its encoding cannot be told. " + NAME_IT)
     return "utf-8" if name == "ascii" else name
 
 

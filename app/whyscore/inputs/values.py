@@ -43,7 +43,7 @@ def text_of(value: Any, role: str) -> str | None:
 
 
 def structure_of(value: Any) -> str | None:
-    """A structure's text. One that is an object becomes JSON."""
+    """Give a structure's text. One that is an object becomes JSON."""
     if hasattr(value, "as_dict"):  # pymatgen's
         value = value.as_dict()
     return text_of(extra_of(value) if isinstance(value, dict) else value, "cif")
@@ -63,19 +63,19 @@ def is_missing(value: Any) -> bool:
 
 
 def is_icsd_code(value: Any) -> bool:
-    """Whether it is the code of an entry in the ICSD, or several, and not a 1 or a 0."""
+    """Tell whether it is the code of an entry in the ICSD, or several, and not a 1 or a 0."""
     text = str(value).strip()[:200]
     return class_word(text) not in _CLASSES and bool(_ICSD_CODE.match(text))
 
 
 def class_word(text: str) -> str:
-    """A class as it is compared. 1.0 and +1 are 1."""
+    """Give a class as it is compared. 1.0 and +1 are 1."""
     word = spelling(text[:100].replace("\u2212", "-"))
     return whole[1] if (whole := _WHOLE.fullmatch(word)) else word
 
 
 def class_of(value: Any, role: str, classes: tuple[str, str] = ("P", "U")) -> str | None:
-    """P or U, from the recipe's names for them or the ways that people write yes and no."""
+    """Read P or U, from the recipe's names for them or the ways that people write yes and no."""
     if (text := text_of(value, role)) is None:
         return None
     if found := _spellings(classes).get(class_word(text)):
@@ -115,7 +115,7 @@ def score_of(value: Any) -> float | None:
 
 
 def extra_of(cells: dict[str, Any]) -> str | None:
-    """The columns that have no role, as JSON."""
+    """Give the columns that have no role, as JSON."""
     kept = {
         name: value for name, value in plain(cells).items() if value is not None and value != ""
     }
@@ -123,7 +123,7 @@ def extra_of(cells: dict[str, Any]) -> str | None:
 
 
 def plain(value: Any, depth: int = 0) -> Any:
-    """The value in types that JSON can hold."""
+    """Give the value in types that JSON can hold."""
     if isinstance(value, Number):
         return msgspec.Raw(value.encode())
     if isinstance(value, str):

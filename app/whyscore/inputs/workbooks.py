@@ -23,7 +23,7 @@ _UNCALCULATED = re.compile(rb"<c((?: [rs]=\"\w+\")*)><f[^<]*</f>(?:<v ?/>|<v></v
 
 
 def read_workbook(path: Path, known: Known, note: Callable[[str], None]) -> Iterator[Record]:
-    """The one visible sheet that has a header."""
+    """Read the one visible sheet that has a header."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
@@ -54,7 +54,7 @@ def read_workbook(path: Path, known: Known, note: Callable[[str], None]) -> Iter
 
 
 def _with_errors_as_text(path: Path) -> io.BytesIO:
-    """A copy of the workbook, since calamine gives a cell such as #REF! as an empty one."""
+    """Give a copy of the workbook, since calamine gives a cell such as #REF! as an empty one."""
     copy = io.BytesIO()
     with zipfile.ZipFile(path) as archive, zipfile.ZipFile(copy, "w") as changed:
         for name in dict.fromkeys(archive.namelist()):

@@ -25,7 +25,7 @@ from whyscore.method.steps import STEPS, Steps
 # The steps that a rule's score depends on.
 _TO_A_SCORE = ("predict", "explain", "split", "extract", "check")
 # Losing a reason is worse than scoring a remark, so an even chance is not enough.
-REMARK_BELOW = 0.2
+REMARK_BELOW = 0.25
 
 
 async def score_item(item: Item, steps: Steps) -> ItemResult:

@@ -48,7 +48,7 @@ class Clauses(NamedTuple):
 
 @lru_cache(maxsize=4096)  # each statement is taken apart several times in a row
 def clauses_of(statement: str) -> Clauses | None:
-    """None unless it is an if-then statement whose two clauses can be told apart."""
+    """Take an if-then statement apart, or give None if its clauses cannot be told."""
     if not (word := CONDITION_WORD.search(statement)):
         return None
     body = statement.rstrip('.!"”* ')
@@ -67,7 +67,7 @@ def clauses_of(statement: str) -> Clauses | None:
 
 
 def _cut(body: str, start: int, *, needs_then: bool) -> re.Match[str] | None:
-    """Where the condition ends. Of several commas, none is taken for it by guessing."""
+    """Give where the condition ends. Of several commas, none is taken for it by guessing."""
     for mark in (_THEN, _BARE_THEN, *(() if needs_then else (_BEFORE_SUBJECT, _COMMA))):
         found = list(mark.finditer(body, start))
         if len(found) == 1 or (found and mark is _THEN):

@@ -1,12 +1,12 @@
 """Everything that decides a run's results. It is frozen when the run starts."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import get_args
 
 from msgspec import Struct
 
 from whyscore.method.steps import STEPS, Method, Role
-from whyscore.wording import flag_name
+from whyscore.phrases import joined, setting
 
 MODELS: tuple[Role, ...] = get_args(Role)
 # Those that a setting of the same name gives as they are.
@@ -37,8 +37,20 @@ class Design(Struct, frozen=True):
         return self.endpoints[STEPS[step].role]
 
 
-def differences(stored: Design, new: Design) -> list[str]:
-    """The settings that affect results and differ, each with both values."""
+class Change(Struct):
+    """A setting that affects results, with its value in each of two designs."""
+
+    name: str
+    old: str
+    new: str
+
+
+def described(changes: Iterable[Change]) -> str:
+    said = (setting(each.name) + f" is {each.old}, not {each.new}" for each in changes)
+    return joined("; ", said)
+
+
+def differences(stored: Design, new: Design) -> list[Change]:
     pairs = dict(_model_settings(stored, new))
     for name in (*METHOD_SETTINGS, "judge"):
         pairs[name] = getattr(stored.method, name), getattr(new.method, name)
@@ -46,13 +58,11 @@ def differences(stored: Design, new: Design) -> list[str]:
         pairs["samples"] = stored.method.samples, new.method.samples
     if stored.method.recipe != new.method.recipe:
         pairs["recipe"] = f"{stored.recipe_name} as it was then", new.recipe_name
-    return [
-        f"{flag_name(name)} is {old}, not {now}" for name, (old, now) in pairs.items() if old != now
-    ]
+    return [Change(name, str(old), str(now)) for name, (old, now) in pairs.items() if old != now]
 
 
 def _model_settings(stored: Design, new: Design) -> Iterator[tuple[str, tuple[object, object]]]:
-    """Each under the name of the flag that set it."""
+    """Give each setting of the models under the name of the flag that set it."""
     judge_is_apart = bool({"judge_base_url", "judge_provider"} & new.given.keys())
     for role in MODELS:
         old, now = stored.endpoints[role], new.endpoints[role]

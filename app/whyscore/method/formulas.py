@@ -71,7 +71,7 @@ class _Unreadable(Exception):
 
 
 def read_formula(text: str | None) -> tuple[Formula, None] | tuple[None, str]:
-    """The formula, or None and the reason."""
+    """Give the formula, or None and the reason."""
     try:
         return _read((text or "").strip()), None
     except _Unreadable as error:
@@ -107,7 +107,7 @@ def _read(text: str) -> Formula:
 
 
 def _plain(text: str) -> tuple[str, bool]:
-    """Only symbols, amounts, brackets and hydrates' dots, and whether it had a charge overall."""
+    """Keep symbols, amounts, brackets and hydrates' dots, and tell if it had a charge."""
     text = _SUPERSCRIPT_CHARGE.sub(_CHARGE_MARK, text)
     if re.search("[⁰¹²³⁴-⁹]", text):
         raise _Unreadable("a superscript may be an isotope, a charge or an amount")

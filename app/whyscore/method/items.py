@@ -37,7 +37,7 @@ class Item(Struct, kw_only=True, gc=False):
     kept_split: str | None = None
 
     def fingerprint(self) -> str:
-        """What the scores depend on. A changed label or unused column leaves it as it is."""
+        """Give what the scores depend on. A changed label or unused column leaves it as it is."""
         threshold = None if self.prediction or self.explanation else self.threshold
         texts = [self.formula, self.description, self.explanation, self.prediction, self.problem]
         texts += [self.prompt_cells] if self.prompt_cells else []

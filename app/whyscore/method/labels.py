@@ -17,7 +17,7 @@ class Label(NamedTuple):
 
 
 def same_rule(statement: str) -> str:
-    """Whatever a spreadsheet did to spaces and quotes, and without the ' that export may add."""
+    """Undo what a spreadsheet did to spaces and quotes, and the ' that export may add."""
     text = unicodedata.normalize("NFC", statement).translate(_QUOTES)
     return " ".join(text.removeprefix("'").split())
 
@@ -27,7 +27,7 @@ def same_rater(name: str) -> str:
 
 
 def by_statement(labels: Iterable[Label]) -> dict[str, dict[str, bool | None]]:
-    """Each statement once, with each rater's last label. Both keep their first spelling."""
+    """Give each statement once, with each rater's last label. Both keep their first spelling."""
     statements: dict[str, str] = {}
     raters: dict[str, str] = {}
     found: dict[str, dict[str, bool | None]] = {}
@@ -38,6 +38,6 @@ def by_statement(labels: Iterable[Label]) -> dict[str, dict[str, bool | None]]:
 
 
 def majority(votes: dict[str, bool | None]) -> bool | None:
-    """Of the raters who were sure. None for a tie, or if nobody was."""
+    """Give the label of most raters who were sure. None for a tie, or if nobody was."""
     lead = sum(1 if label else -1 for label in votes.values() if label is not None)
     return lead > 0 if lead else None

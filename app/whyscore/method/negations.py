@@ -101,12 +101,12 @@ def is_valid(form: NegationForm | None, p_contradicts: float | None) -> bool:
 
 
 def copies(rule: str, negation: str) -> bool:
-    """Whether the two are the same, word for word."""
+    """Tell whether the two are the same, word for word."""
     return _meant(_words(rule), frozenset()) == _meant(_words(negation), frozenset())
 
 
 def same_direction(one: str, other: str) -> bool:
-    """Whether neither the condition nor the outcome is reversed, as far as the words show."""
+    """Tell whether neither the condition nor the outcome is reversed, as far as the words show."""
     first, second = _halves(one), _halves(other)
     if not (first and second and first.is_conditional == second.is_conditional):
         return _senses(_words(one)) == _senses(_words(other))
@@ -114,7 +114,9 @@ def same_direction(one: str, other: str) -> bool:
 
 
 def content_stems(text: str) -> set[str]:
-    """What a text is about, whatever it says of it: "unstable" and "stability" give one stem."""
+    """Give what a text is about, whatever it says of it: "unstable" and "stability" give
+    one stem.
+    """
     words = set(_words(text)) - _IDLE - _PHRASE_END - {"not", "in", "for", "by", "on", "at"}
     return {re.sub(r"^(?:un|in|im|de)(?=\w{5})", "", word)[:4] for word in words}
 
@@ -155,7 +157,9 @@ def _has_sense(word: str) -> bool:
 
 
 def _senses(outcome: list[str]) -> list[bool]:
-    """For each run of phrases, whether it is reversed. Phrases without such a word are skipped."""
+    """Tell for each run of phrases whether it is reversed. Phrases without such a word are
+    skipped.
+    """
     senses: list[bool] = []
     reversals, counts = 0, False
     for word in [*outcome, ","]:

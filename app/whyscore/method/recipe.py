@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from functools import lru_cache
 from importlib.resources import files
 from pathlib import Path
 from string import Template
@@ -15,6 +16,7 @@ from whyscore.method.placeholders import header_for
 from whyscore.method.replies.beliefs import normalize
 from whyscore.method.replies.statements import StatementForm
 from whyscore.method.terms import Terms
+from whyscore.phrases import say
 
 DEFAULT_RECIPE = "post"
 EMBEDDED_RECIPE = "general"
@@ -79,18 +81,6 @@ class Question(Writing, frozen=True, kw_only=True):
             raise ValueError("labels must be two different words")
 
 
-# Here, and not in post.toml, since a recipe that a run stored without it must get the same.
-SCREEN = Question(
-    system="You are shown one passage from an answer that explains a prediction. Return only True "
-    "if the passage gives a reason: it states a fact or an argument about the subject. Return only "
-    "False if it gives none, as a greeting, a plan, a lead-in, a bare verdict, a refusal or an "
-    "error message does.",
-    prompt="Passage: {}\n\nDoes this passage give a reason?",
-    labels=("True", "False"),
-    max_tokens=16,
-)
-
-
 class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     """The wording of every step of the method."""
 
@@ -103,7 +93,8 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     check: Question
     applies: Question
     contradicts: Question
-    screen: Question = SCREEN
+    # None stands for the usual one, which follows from the terms.
+    screen: Question | None = None
     # Asked of a rule's outcome alone. A rule whose outcome cannot be told goes to `negate`.
     negate_outcome: Writing | None = None
     # Of a new run, unless the user sets one.
@@ -116,8 +107,18 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     columns: tuple[str, ...] = ()
 
 
+@lru_cache
+def usual_screen(terms: Terms) -> Question:
+    both = tomllib.loads((files(__package__) / "screen.toml").read_text("utf-8"))
+    own = both["synthesis" if terms.is_default else "other"]
+    system = Template(own["system"]).substitute(
+        p=terms.name("P"), u=terms.name("U"), noun=terms.noun
+    )
+    return Question(system=system, prompt=own["prompt"], labels=("True", "False"), max_tokens=16)
+
+
 def _checked_columns(recipe: Recipe) -> tuple[str, ...]:
-    """Only for a recipe that is being loaded: one that a run has stored must always open."""
+    """Check a recipe that is being loaded. One that a run has stored must always open."""
     item = "{item}" if "{item}" in recipe.applies.prompt else "{compound}"
     named = {"applies": [item, "{rule}"], "contradicts": ["{rule}", "{negation}"]}
     columns: list[str] = []
@@ -150,7 +151,7 @@ def _checked_columns(recipe: Recipe) -> tuple[str, ...]:
 
 
 def _in_own_terms(given: Any) -> dict[str, Any]:
-    """The prompts that stand in for those about chemistry."""
+    """Give the prompts that stand in for those about chemistry."""
     try:
         terms = msgspec.convert(given, Terms)
     except msgspec.ValidationError as error:
@@ -178,16 +179,18 @@ def name_of(given: str | dict[str, Any]) -> str:
 
 
 def load_recipe(given: str | dict[str, Any]) -> Recipe:
-    """A shipped recipe, a user's file or a dict. What it leaves out comes from the default."""
+    """Load a shipped recipe, a user's file or a dict. What it leaves out comes from the default."""
     name = given if isinstance(given, str) else "--recipe"
     source = _SHIPPED / f"{name}.toml" if name in recipe_names() else Path(name)
     merged: dict[str, Any] = tomllib.loads((_SHIPPED / f"{DEFAULT_RECIPE}.toml").read_text("utf-8"))
-    merged["screen"] = msgspec.to_builtins(SCREEN)
     try:
         table = given if isinstance(given, dict) else tomllib.loads(source.read_text("utf-8-sig"))
         instead = _in_own_terms(table["terms"]) if "terms" in table else {}
         if instead:
             merged["formula_wording"] = {}
+        if "screen" in table:
+            terms = msgspec.convert(table.get("terms", {}), Terms)
+            merged["screen"] = msgspec.to_builtins(usual_screen(terms))
         for key, value in (*instead.items(), *table.items()):
             both_tables = isinstance(value, dict) and isinstance(merged.get(key), dict)
             merged[key] = merged[key] | value if both_tables else value
@@ -195,8 +198,12 @@ def load_recipe(given: str | dict[str, Any]) -> Recipe:
         return msgspec.structs.replace(recipe, columns=_checked_columns(recipe))
     except OSError as error:
         raise UsageError(
-            f"--recipe {name}: {error.strerror}. Give a TOML file, "
-            f"or one of: {', '.join(recipe_names())}."
+            say(
+                "{--recipe:{name}}: {strerror}. Give a TOML file, or one of: {names}.",
+                name=name,
+                strerror=error.strerror,
+                names=", ".join(recipe_names()),
+            )
         ) from error
     except UnicodeDecodeError as error:
         raise UsageError(f"{name}: a recipe must be saved as UTF-8.") from error

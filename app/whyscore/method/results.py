@@ -102,7 +102,7 @@ class ClaimResult(RowState):
     beliefs: dict[str, Belief] = field(default_factory=dict)
 
     def pair(self) -> tuple[float, float] | None:
-        """Belief in the rule and in its negation, once both are known."""
+        """Give belief in the rule and in its negation, once both are known."""
         rule, negation = self.beliefs.get("rule"), self.beliefs.get("negation")
         return (rule.p, negation.p) if rule and negation else None
 
@@ -124,6 +124,6 @@ class ItemResult(RowState):
         return [claim.beliefs["rule"].p for claim in self.claims if "rule" in claim.beliefs]
 
     def aggregates(self) -> Aggregates | None:
-        """None until every rule has a score: a minimum over some claims would mislead."""
+        """Give None until every rule has a score, since a minimum over some would mislead."""
         beliefs = self.rule_beliefs()
         return aggregate(beliefs) if beliefs and len(beliefs) == len(self.claims) else None

@@ -13,7 +13,7 @@ from whyscore.method.calls import Ask, Deferred, Failed, Reply, Request
 from whyscore.method.clauses import clauses_of
 from whyscore.method.items import Item
 from whyscore.method.placeholders import fill
-from whyscore.method.recipe import Question, Recipe, Writing
+from whyscore.method.recipe import Question, Recipe, Writing, usual_screen
 from whyscore.method.replies.beliefs import (
     NEITHER_LABEL,
     Belief,
@@ -41,7 +41,7 @@ def _first_label(request: Request, mark: str) -> str:
 
 
 def _some_reasons(request: Request, mark: str) -> str:
-    """Four or five, of about the length of those in the post."""
+    """Make up four or five reasons, of about the length of those in the post."""
     reasons = range(1, 5 + ord(mark[-1]) % 2)
     return "\n".join(f"### Reason {n}. **Keyword**\n{f'{mark}{n}':x<299}." for n in reasons)
 
@@ -109,7 +109,7 @@ STEPS = {
 
 
 def optional_checks() -> dict[str, str]:
-    """The title of each, by its subject."""
+    """Give the title of each optional check, by its subject."""
     return {step.subject: step.title for step in STEPS.values() if step.subject and step.title}
 
 
@@ -176,9 +176,12 @@ class Steps:
         return await self.write("negate", step, rule, read, condition[1] if condition else None)
 
     async def check(self, statement: str = "", name: str = "check", **texts: str) -> Belief:
-        """The judge's belief. `statement` fills the prompt's `{}`, and `texts` its named slots."""
+        """Give the judge's belief. `statement` fills the prompt's `{}`, and `texts` its named
+        slots.
+        """
         method, step = self.method, STEPS[name]
         question = step.question or getattr(self._recipe, name, self._recipe.check)
+        question = question or usual_screen(self._recipe.terms)
         # One pass, so that braces inside a text are never taken for a slot.
         texts[""] = statement
         prompt = _SLOT.sub(lambda slot: texts.get(slot[1], slot[0]), question.prompt)
@@ -222,12 +225,12 @@ class Steps:
         return Text(read(reply), reply.call_id)
 
     async def _weigh(self, request: Request, step: Question) -> Belief:
-        """Belief in the first label against the second, from their logprobs."""
+        """Give belief in the first label against the second, from their logprobs."""
         request = replace(request, top_logprobs=self.method.top_logprobs)
         return await self._answer(request, partial(read_belief, labels=step.labels))
 
     async def _answer(self, request: Request, read: Callable[[Reply], _Answer]) -> _Answer:
-        """One of two labels, from a reply that is begun for the model where it needs that."""
+        """Give one of two labels, from a reply that is begun for the model where it needs that."""
         if STEPS[request.step].role not in self.method.steered:
             return read(await self.ask(request, read))
 

@@ -41,11 +41,11 @@ class Terms(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         return dict(zip("PU", self.classes, strict=True)).get(stored, stored)
 
     def cell(self, stored: str) -> str:
-        """A prediction and a label, such as U/P."""
+        """Give a prediction and a label, such as U/P."""
         return "/".join(map(self.name, stored.split("/")))
 
     def reword(self, text: str) -> str:
-        """One of whyscore's own texts, with these names for "compound" and "labelled P"."""
+        """Put these names for "compound" and "labelled P" into one of whyscore's own texts."""
 
         def noun(found: re.Match[str]) -> str:
             article, word = found[1] or "", self.nouns if found[3] else self.noun
@@ -60,5 +60,5 @@ class Terms(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 
 def spelling(name: str) -> str:
-    """A class's name for comparing: `Not_Spam` is `not spam`. A sign, as in CD4-, counts."""
+    """Give a class's name for comparing: `Not_Spam` is `not spam`. A sign, as in CD4-, counts."""
     return re.sub(r"(?<=\w)[\s_-]+(?=\w)", " ", name.strip("\"'").casefold())

@@ -52,7 +52,7 @@ class CutThought(Reply, gc=False):
 
 
 def thought_key(key: bytes) -> bytes:
-    """A key that no request has, so that the cache never answers with a `CutThought`."""
+    """Give a key that no request has, so that the cache never answers with a `CutThought`."""
     return hashlib.sha256(b"cut thought" + key).digest()[:16]
 
 
@@ -66,8 +66,8 @@ class Provider(Protocol):
     """One model, at one server or in this process."""
 
     async def send(self, request: Request, attempt: int) -> tuple[Reply, Mapping[str, str]]:
-        """The reply and its response headers. `attempt` counts the replies already stored.
-        The reply may be a `CutThought`.
+        """Give the reply and its response headers. `attempt` counts the replies already stored. The
+        reply may be a `CutThought`.
 
         Raises `Transient` (retry), `Failed` (fail the row), `StoppedError` (stop the run) or,
         after `halt`, `Deferred`.

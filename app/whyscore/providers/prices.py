@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from whyscore.method.calls import Reply, Request
 from whyscore.method.design import Endpoint
+from whyscore.phrases import say
 
 _TEMPLATE_TOKENS = 64  # that a server may add around the messages
 # More than a proxy's own prompt or a model's hidden reasoning would add to a call.
@@ -45,7 +46,9 @@ class Price(NamedTuple):
         )
 
     def at_most(self, request: Request) -> float:
-        """The most that a request can cost. No tokenizer makes more than one token of a byte."""
+        """Give the most that a request can cost. No tokenizer makes more than one token of
+        a byte.
+        """
         read = (_prompt_bytes(request) + _TEMPLATE_TOKENS) * max(self.input, self.cache_write)
         return (read + request.max_tokens * self.output) * self.doubt
 
@@ -61,7 +64,7 @@ class Charge(NamedTuple):
 
 
 def prompt_tokens(request: Request) -> int:
-    """The usual guess of four characters a token."""
+    """Give the usual guess of four characters a token."""
     return (len(request.prompt) + len(request.system or "")) // 4 + 1
 
 
@@ -138,9 +141,10 @@ def dearest(prices: Iterable[Price]) -> Price:
 
 
 def price_needed(model: str) -> str:
-    return (
-        f"--max-cost needs a price for {model}. Give the dollars for a million "
-        f"input and output tokens: --price {model}=IN,OUT."
+    return say(
+        "{--max-cost} needs a price for {model}. Give the dollars for a million input and "
+        "output tokens: {--price:{model}=IN,OUT}.",
+        model=model,
     )
 
 

@@ -7,6 +7,7 @@ from msgspec import json
 from sqlalchemy import Connection, delete, update
 
 from whyscore.errors import UsageError
+from whyscore.phrases import say
 from whyscore.runs.tasks import refuse_if_queued
 from whyscore.settings.fields import load_settings
 from whyscore.store import batches, runs
@@ -33,8 +34,11 @@ def delete_run(database: Database, name: str) -> None:
         for each in (run, *accounts):
             if batches.open_batches(connection, each.id):
                 raise UsageError(
-                    f"The run {each.name!r} has batches that are paid for and not collected. "
-                    "Resume it first, or give them up with --give-up-batch."
+                    say(
+                        "The run {name!r} has batches that are paid for and not collected. Resume "
+                        "it first, or give them up with {--give-up-batch}.",
+                        name=each.name,
+                    )
                 )
             _empty(connection, each)
 

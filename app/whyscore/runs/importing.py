@@ -21,21 +21,22 @@ from whyscore.inputs.text import codec_named
 from whyscore.log import log
 from whyscore.method.items import Item, ReadOptions, Source
 from whyscore.method.recipe import DEFAULT_RECIPE, Recipe, load_recipe
+from whyscore.phrases import say, setting
 from whyscore.runs import sources
 from whyscore.runs.changes import Changes, compare
 from whyscore.runs.sampling import SamplingRecord
 from whyscore.runs.structures import describe_structures
 from whyscore.settings.fields import Settings
 from whyscore.store import items, runs
-from whyscore.store.controls import opposite_items
 from whyscore.store.database import Database
 from whyscore.store.items import Known
+from whyscore.store.opposites import opposite_items
 from whyscore.store.runs import RunRecord
 from whyscore.wording import count, flag_name, storable
 
 Rows = Iterable[Mapping[Any, Any]]
 BLANK = "blank explanation"
-_BLANK_DETAIL = "Fill it in, or have a model write it: score the file with --write-explanations."
+_BLANK_DETAIL = "Fill it in, or score the file again, and agree that a model writes it."
 
 
 @dataclass
@@ -73,12 +74,14 @@ class Import:
         self.options = base.spec.reading if base else self.options
         if not inputs and rows is None:
             if settings.is_flag("join") or settings.is_flag("column"):
-                raise UsageError("--join and --column need an input.")
+                raise UsageError(say("{--join} and {--column} need an input."))
             if not like:
                 return
         for name in ("matched", "seed"):
             if settings.is_flag(name) and getattr(settings, name) and not settings.sample:
-                raise UsageError(f"--{name} needs --sample N.")
+                raise UsageError(
+                    setting(name) + say(" needs <<{--sample:N}|a size under {--sample}>>.")
+                )
         if base and not settings.is_flag("recipe"):
             recipe = (like or base).design.method.recipe
         else:
@@ -228,8 +231,12 @@ class Import:
         """Refuse files that would join a run only because they have its name."""
         if self._stored and not self.settings.run:
             raise UsageError(
-                f"The run {run.name!r} was made from {next(iter(self._stored.values())).key}. "
-                f"Name a new run with --run NAME, or add this input to it with --run {run.name}."
+                say(
+                    "The run {name!r} was made from {key}. Name a new run with {--run:NAME}, "
+                    "or add this input to it with {--run:{name}}.",
+                    name=run.name,
+                    key=next(iter(self._stored.values())).key,
+                )
             )
 
     def _mark_blanks(self) -> None:
@@ -251,8 +258,11 @@ class Import:
             self.stage.edit(marked)
         if self.blanks:
             self._note(
-                f"The explanation is blank in {count(self.blanks, 'row')}, which will fail. To "
-                "have a model write what is missing, add --write-explanations."
+                say(
+                    "The explanation is blank in {rows}, which will fail.<< To have a model "
+                    "write what is missing, add {--write-explanations:True}.|>>",
+                    rows=count(self.blanks, "row"),
+                )
             )
 
     def let_model_write(self) -> None:

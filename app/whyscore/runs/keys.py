@@ -64,7 +64,7 @@ def _named_now(settings: Settings) -> list[str]:
 
 
 def _server(url: str) -> str:
-    """With its path, since a gateway may have one for each customer."""
+    """Name a server with its path, since a gateway may have one for each customer."""
     parts = urlsplit(public_url(url))
     return f"{parts.scheme}://{parts.netloc.lower()}{parts.path}"
 

@@ -9,12 +9,12 @@ import anyio
 
 
 def is_open() -> bool:
-    """Whether this code runs in a notebook's kernel, and not merely beside its packages."""
+    """Tell whether this code runs in a notebook's kernel, and not merely beside its packages."""
     return "IPython" in sys.modules and hasattr(sys.modules["IPython"].get_ipython(), "kernel")
 
 
 async def show_bar(progress: Any, describe: Callable[[Any], str]) -> None:
-    """Until it is cancelled. The last state stays on the page."""
+    """Show a progress bar until this is cancelled. The last state stays on the page."""
     from IPython.display import display
 
     def drawn() -> dict[str, str]:

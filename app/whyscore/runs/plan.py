@@ -1,7 +1,8 @@
 """Everything before the first call: the run's name, design and items, and what they will cost."""
 
+import dataclasses
 import uuid
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
@@ -18,16 +19,19 @@ from whyscore import consent
 from whyscore.engine.context import RetryState, load_retry_state
 from whyscore.engine.estimate import ROUGH_SAMPLE, SAMPLE, Estimate, estimate, sample_of
 from whyscore.engine.runner import Mode
+from whyscore.engine.task import Task
 from whyscore.errors import ApprovalError, UsageError, require
 from whyscore.inputs.files import stem_of
 from whyscore.inputs.staging import StagingTable
 from whyscore.log import log, printable
 from whyscore.method.design import Design, differences
+from whyscore.phrases import say
 from whyscore.runs import keys, questions
 from whyscore.runs.changes import Changes
 from whyscore.runs.importing import Import, Rows
 from whyscore.runs.opposites import control_of
 from whyscore.runs.running import LocalRun, limits_of
+from whyscore.runs.unit_task import UnitTask
 from whyscore.settings import designs
 from whyscore.settings.fields import Settings
 from whyscore.store import batches, calls, runs, served, spending, units
@@ -35,9 +39,7 @@ from whyscore.store.database import Database
 from whyscore.store.previews import previewed
 from whyscore.store.runs import ANY_REASON, SCORE, RunOptions, RunRecord
 from whyscore.store.spec import RunSpec
-from whyscore.tasks import TASKS
-from whyscore.tasks.unit_task import UnitTask
-from whyscore.wording import count, flag_name, storable
+from whyscore.wording import count, storable
 
 LARGE_RUN = 2000  # uncached calls
 T = TypeVar("T")
@@ -55,6 +57,8 @@ class Plan:
     existing: RunRecord | None
     like: RunRecord | None
     imports: Import
+    # Each kind of paid work that the run may have, by name.
+    tasks: Mapping[str, Task]
     # For a plan with one task that is not scoring: the JSON input of each unit, by its key.
     wanted: dict[str, str] | None = None
     # More values for its row of `runs`.
@@ -75,7 +79,7 @@ class Plan:
     @property
     def preview(self) -> Estimate:
         """The estimate for a dry run, with what the real one would ask."""
-        return replace(self.estimate, warnings=[str(each) for each in self.questions])
+        return dataclasses.replace(self.estimate, warnings=[str(each) for each in self.questions])
 
     @cached_property
     def questions(self) -> list[ApprovalError]:
@@ -98,7 +102,7 @@ class Plan:
         for old, new, setting in designs.other_names(design, stored):
             moved = _in_own_loop(partial(self._estimate, designs.renamed(design, new, old)))
             if (saved := moved.cached_calls - self.estimate.cached_calls) > 0:
-                yield questions.about_paying_again(saved, old, new, flag_name(setting))
+                yield questions.about_paying_again(saved, old, new, setting)
                 return
 
     async def _estimate(self, design: Design) -> Estimate:
@@ -115,7 +119,10 @@ class Plan:
             size = ROUGH_SAMPLE if self.is_approved and not settings.dry_run else SAMPLE
             tasks = self.options.tasks
             return await estimate(
-                [(TASKS[t], *sample_of(self._to_do(connection, t, statuses), size)) for t in tasks],
+                [
+                    (self.tasks[t], *sample_of(self._to_do(connection, t, statuses), size))
+                    for t in tasks
+                ],
                 design,
                 retry_state=retry_state,
                 connection=connection,
@@ -126,8 +133,8 @@ class Plan:
     def _to_do(
         self, connection: Connection | None, name: str, statuses: Sequence[str]
     ) -> Iterator[object]:
-        """The inputs of a task's units that will be pending once the plan is applied."""
-        if not isinstance(task := TASKS[name], UnitTask):
+        """Give the inputs of a task's units that will be pending once the plan is applied."""
+        if not isinstance(task := self.tasks[name], UnitTask):
             return self.imports.to_do(connection, self.existing, *statuses)
         run_id = self.existing.id if self.existing else None
         inputs = units.to_do(connection, run_id, name, self.wanted, statuses)
@@ -164,7 +171,7 @@ class Plan:
                 consent.ask(cost)
         mode = self.mode  # before the import, which the estimate must not see
         if not self.settings.queue:
-            return LocalRun(self.database, self.apply(), self.settings, mode)
+            return LocalRun(self.database, self.apply(), self.settings, mode, self.tasks)
         self.hand_over()
         return None
 
@@ -176,7 +183,7 @@ class Plan:
         _in_own_loop(partial(hand_over, self.database, self.apply("queued")))
 
     def apply(self, state: str | None = None) -> RunRecord:
-        """In one transaction, so that an import is all or nothing."""
+        """Apply the plan in one transaction, so that an import is all or nothing."""
         keys.remember_servers(self.settings)
         self.database.open(create=True, journal=self.settings.journal)
         with self.database.write() as connection:
@@ -196,16 +203,21 @@ class Plan:
             run = runs.get_run(connection, self.name)
             if self.wanted is not None:
                 units.replace(connection, run.id, task := self.options.tasks[0], self.wanted)
-                TASKS[task].save(connection, run, [])  # It concludes, if no unit is pending.
+                self.tasks[task].save(connection, run, [])  # It concludes, if no unit is pending.
         _tell_changes(self.name, self.imports.changes)
         return run
 
 
 @contextmanager
 def plan(
-    inputs: Sequence[Path], rows: Rows | None, settings: Settings, *, uploaded: bool = False
+    inputs: Sequence[Path],
+    rows: Rows | None,
+    settings: Settings,
+    tasks: Mapping[str, Task],
+    *,
+    uploaded: bool = False,
 ) -> Iterator[Plan]:
-    """Holds the run's lock while it is open, unless it is a dry run."""
+    """Hold the run's lock while it is open, unless it is a dry run."""
     with ExitStack() as stack:
         database = Database(settings.db)
         designs.refuse_conflicts(settings, database)
@@ -228,7 +240,7 @@ def plan(
         else:
             name = _only_unfinished(database)
         if like and like.name == name:
-            raise UsageError("--like starts a new run. Name it with --run.")
+            raise UsageError(say("{--like} starts a new run. Name it with {--run}."))
         if not settings.dry_run:
             stack.enter_context(database.lock(name))
 
@@ -239,8 +251,10 @@ def plan(
         opposed = control_of(database, settings, existing, like, has_input=has_input)
         design = designs.design_of(database, settings, existing, like)
         spec = replace(designs.spec_for(settings, design, existing, like), control_of=opposed)
-        tasks = _tasks_of(database, existing) if existing else [SCORE]
-        options = replace(existing.options if existing else RunOptions(), tasks=tasks)
+        begun = _begun(database, existing) if existing else {SCORE}
+        options = replace(
+            existing.options if existing else RunOptions(), tasks=[t for t in tasks if t in begun]
+        )
         designs.check_batches(database, settings, design, existing)
         if not imports.stage.sources:
             imports.read(inputs, rows, existing, like)
@@ -248,7 +262,7 @@ def plan(
             imports.match((), existing)
         imports.complete(existing, like)
         designs.introduce(settings, design, is_new=not existing and not like)
-        yield Plan(database, settings, name, spec, options, existing, like, imports)
+        yield Plan(database, settings, name, spec, options, existing, like, imports, tasks)
 
 
 def _tell_changes(run: str, changes: Changes) -> None:
@@ -263,7 +277,7 @@ def _tell_changes(run: str, changes: Changes) -> None:
 
 
 def _in_own_loop(work: Callable[[], Awaitable[T]]) -> T:
-    """In a thread of its own, since a notebook's thread already runs an event loop."""
+    """Run some work in a thread of its own, since a notebook's already has an event loop."""
     with ThreadPoolExecutor(1) as thread:
         return thread.submit(lambda: anyio.run(work)).result()
 
@@ -279,15 +293,16 @@ def find_run(database: Database, name: str, *, must: bool) -> RunRecord | None:
         return (runs.get_run if must else runs.find_run)(connection, name)
 
 
-def _tasks_of(database: Database, run: RunRecord) -> list[str]:
-    """`score` and `resume` finish all that was begun in a run."""
+def _begun(database: Database, run: RunRecord) -> set[str]:
+    """Give the tasks that were begun in a run, all of which `score` and `resume` finish."""
     with database.read() as connection:
-        begun = units.tasks_of(connection, run.id)
-    return [name for name in TASKS if name in (run.task, *begun)]
+        return {run.task, *units.tasks_of(connection, run.id)}
 
 
 def _only_unfinished(database: Database) -> str:
-    """The run that a bare `resume` means. A calibration is meant only if no run is unfinished."""
+    """Give the run that a bare `resume` means. A calibration is meant only if no run is
+    unfinished.
+    """
     with database.read() as connection:
         unfinished = runs.unfinished_runs(connection)
         scoring = [run for run in runs.all_runs(connection) if run.task == SCORE]

@@ -29,7 +29,7 @@ def describe(progress: RunProgress) -> str:
 
 
 async def show_progress(progress: RunProgress) -> None:
-    """Until it is cancelled."""
+    """Show progress until this is cancelled."""
     if style.quiet or not sys.stderr:
         return
     with suppress(OSError, ValueError):  # The terminal may be closed, and the run goes on.

@@ -1,12 +1,13 @@
 """What a user must agree to before a plan is applied."""
 
-import shlex
 from collections.abc import Iterator
+from dataclasses import asdict
 
 from whyscore.consent import question
 from whyscore.engine.estimate import Estimate
 from whyscore.errors import ApprovalError, UsageError
 from whyscore.inputs.prose import prose_columns
+from whyscore.phrases import say, setting
 from whyscore.runs.importing import Import
 from whyscore.wording import between, count, dollars, hours
 
@@ -23,19 +24,22 @@ def estimate_line(estimate: Estimate, *, batch: bool = False) -> str:
 
 
 def about_cost(estimate: Estimate, *, batch: bool = False) -> ApprovalError:
-    advice = "To go ahead, add --yes, or a ceiling with --max-cost USD."
+    advice = say("<<To go ahead, add {--yes:True}, or a ceiling with {--max-cost:USD}.|>>")
     line = estimate_line(estimate, batch=batch)
-    return question("needs_approval", "yes", line, advice, estimate=estimate.as_dict())
+    return question("needs_approval", "yes", line, advice, estimate=asdict(estimate))
 
 
-def about_paying_again(calls: int, old: str, new: str, flag: str) -> ApprovalError:
+def about_paying_again(calls: int, old: str, new: str, provider: str) -> ApprovalError:
     return question(
         "stored_elsewhere",
         "yes",
         f"The database has {count(calls, 'call')} of this run as answered by {old}, and would pay "
         f"{new} for them again.",
-        f"If that is the same server at a new address, add {flag} {shlex.quote(old)}. If it is "
-        "another, add --yes.",
+        say(
+            "If that is the same server at a new address, add {name}. "
+            "If it is another, add {--yes:True}.",
+            name=setting(provider, old),
+        ),
     )
 
 
@@ -45,9 +49,13 @@ def about_items(imports: Import, run: str) -> Iterator[ApprovalError]:
     lost = changes.lost_roles - {role for role, name in settings.column.items() if not name}
     if roles := sorted(lost - {"explanation"}):
         raise UsageError(
-            f"The run {run!r} has a {roles[0]} from this input, and no row has one now. Name its "
-            f"column with --column {roles[0]}=NAME or its file with --join, or do without it "
-            f"with --column {roles[0]}=.",
+            say(
+                "The run {run!r} has a {role} from this input, and no row has one now. Name "
+                "its column with {--column:{role}=NAME} or its file with {--join}, or do "
+                "without it with {--column:{role}=}.",
+                run=run,
+                role=roles[0],
+            ),
             code="lost_column",
         )
     if changes.shrinks and not settings.prune:
@@ -56,23 +64,27 @@ def about_items(imports: Import, run: str) -> Iterator[ApprovalError]:
             "prune",
             f"This would remove {count(len(changes.gone), 'row')} from the run {run!r}, with "
             "their scores.",
-            "If the input is meant to have lost them, add --prune.",
+            say("<<If the input is meant to have lost them, add {--prune:True}.|>>"),
             removed=len(changes.gone),
         )
     if changes.doubtful:
         raise UsageError(
-            f"{count(changes.doubtful, 'row')} with no id may be new, or may be edits of rows in "
-            f"the run {run!r}. To add them, give each an id. To replace the run's rows by those "
-            "given, add --prune.",
+            say(
+                "{rows} with no id may be new, or may be edits of rows in the run {run!r}. To "
+                "add them, give each an id. To replace the run's rows by those given, add "
+                "{--prune:True}.",
+                rows=count(changes.doubtful, "row"),
+                run=run,
+            ),
             code="edited_or_new",
         )
-    advice = "To have a model write them, add --write-explanations."
+    advice = say("<<To have a model write them, add {--write-explanations:True}.|>>")
     if lost and not settings.write_explanations:
         yield question(
             "replaces_explanations",
             "write_explanations",
             f"A model's explanations would replace your own in the run {run!r}.",
-            f"To keep yours, name their column with --column explanation=NAME. {advice}",
+            say("To keep yours, name their column with {--column:explanation=NAME}. ") + advice,
         )
     elif columns := _unused_prose(imports):
         yield question(
@@ -80,7 +92,10 @@ def about_items(imports: Import, run: str) -> Iterator[ApprovalError]:
             "write_explanations",
             "".join(f"The column {name!r} holds prose. " for name in columns)
             + "That would not be scored: a model would write the explanations.",
-            f"If they are yours, add --column {shlex.quote(f'explanation={columns[0]}')}. {advice}",
+            say(
+                "If they are yours, <<add|choose>> {--column:explanation={name}}. ", name=columns[0]
+            )
+            + advice,
         )
 
 

@@ -1,6 +1,7 @@
 """Working on one run in this process, with its keys and limits."""
 
 import asyncio
+from collections.abc import Mapping
 from concurrent.futures import wait
 
 import anyio
@@ -10,8 +11,10 @@ from whyscore.engine.limits.dispatcher import Limits, open_dispatcher
 from whyscore.engine.progress import RunProgress
 from whyscore.engine.runner import Mode, open_runner
 from whyscore.engine.stop_signal import StopSignal, first_of
+from whyscore.engine.task import Task
 from whyscore.errors import StoppedError
 from whyscore.log import log
+from whyscore.phrases import say
 from whyscore.runs.keys import access_for
 from whyscore.runs.progress_display import show_progress
 from whyscore.settings.fields import Settings
@@ -19,7 +22,6 @@ from whyscore.signals import FINISHING
 from whyscore.store.database import Database
 from whyscore.store.runs import RunRecord
 from whyscore.store.session import open_session
-from whyscore.tasks import TASKS
 
 
 def limits_of(settings: Settings) -> Limits:
@@ -31,7 +33,15 @@ def limits_of(settings: Settings) -> Limits:
 class LocalRun:
     """The work on one run in this process, to wait for or to interrupt."""
 
-    def __init__(self, database: Database, run: RunRecord, settings: Settings, mode: Mode) -> None:
+    def __init__(
+        self,
+        database: Database,
+        run: RunRecord,
+        settings: Settings,
+        mode: Mode,
+        tasks: Mapping[str, Task],
+    ) -> None:
+        self._tasks = tasks
         self._database, self._run, self._settings, self._mode = database, run, settings, mode
         self.progress, self._stop_signal = RunProgress(), StopSignal()
         self.interrupted = False
@@ -40,7 +50,9 @@ class LocalRun:
     def error(self) -> StoppedError | None:
         """Why it stopped early, if it did."""
         if self._mode.offline and self.progress.pending and not self._stop_signal.is_set:
-            return StoppedError("The cache lacks some replies. Resume without --offline.")
+            return StoppedError(
+                say("The cache lacks some replies. Resume without {--offline:True}.")
+            )
         return self._database.fault or self._stop_signal.error
 
     def raise_if_cut_short(self) -> None:
@@ -96,7 +108,7 @@ class LocalRun:
             open_session(self._database, settings.patience) as session,
             open_dispatcher(limits_of(settings), access_for(settings)) as dispatcher,
             open_runner(
-                self._run, TASKS, session, dispatcher, self._mode, stop_signal, self.progress
+                self._run, self._tasks, session, dispatcher, self._mode, stop_signal, self.progress
             ) as runner,
             anyio.create_task_group() as tasks,
         ):

@@ -10,9 +10,10 @@ from whyscore.errors import UsageError
 from whyscore.inputs.files import digest_of
 from whyscore.inputs.staging import StagingTable
 from whyscore.method.items import ReadOptions, Source
+from whyscore.phrases import say, setting
 from whyscore.settings.fields import Settings
 from whyscore.store.items import Known
-from whyscore.wording import flag_name, storable
+from whyscore.wording import storable
 
 UPLOAD = "upload:"  # begins the key of an upload, whose path is temporary
 _NAMES = ReadOptions.__struct_fields__
@@ -34,13 +35,19 @@ def read_options(settings: Settings, stored: Sequence[ReadOptions]) -> ReadOptio
     for name in _NAMES:
         if any(getattr(other, name) != getattr(first, name) for other in others):
             raise UsageError(
-                f"These files were read with different values of {flag_name(name)}. Give them in "
-                f"separate commands, as before, or give {flag_name(name)} for all of them."
+                say(
+                    "These files were read with different values of {flag}. Give them in "
+                    "separate commands, as before, or give {flag} for all of them.",
+                    flag=setting(name),
+                )
             )
     if lost := [path for path in first.join if "join" not in given and not Path(path).exists()]:
         raise UsageError(
-            f"The run's rows were joined with {lost[0]}, which is gone. Give its new place with "
-            "--join FILE, or do without it with --join ''."
+            say(
+                "The run's rows were joined with {lost}, which is gone. Give its new place "
+                "with {--join:FILE}, or do without it with {--join}{$ ''}.",
+                lost=lost[0],
+            )
         )
     return first
 

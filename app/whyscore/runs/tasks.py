@@ -13,13 +13,14 @@ from whyscore.errors import BusyError
 from whyscore.inputs.staging import StagingTable
 from whyscore.log import log
 from whyscore.method.design import Design
+from whyscore.phrases import say
 from whyscore.runs.importing import Import
 from whyscore.runs.plan import Plan, find_run, name_from
+from whyscore.runs.unit_task import Input, UnitTask
 from whyscore.settings import designs
 from whyscore.settings.fields import Settings
 from whyscore.store import runs, status
 from whyscore.store.database import Database
-from whyscore.tasks.unit_task import Input, UnitTask
 
 
 class Account(NamedTuple):
@@ -36,7 +37,9 @@ class Account(NamedTuple):
 
 
 # What to tell a user whose task is queued.
-WHEN_QUEUED = "When `whyscore status` shows the work done, the same command prints the result."
+WHEN_QUEUED = say(
+    "When {$`whyscore status`} shows the work done, the same command prints the result."
+)
 
 
 def run_task(
@@ -72,7 +75,9 @@ def run_task(
         options = replace(run.options if run else runs.RunOptions(), tasks=[task.name])
         designs.check_batches(database, settings, design, run)
         imports = Import(database, settings, stack.enter_context(closing(StagingTable())))
-        planned = Plan(database, settings, name, spec, options, run, None, imports)
+        planned = Plan(
+            database, settings, name, spec, options, run, None, imports, {task.name: task}
+        )
         planned.wanted = {key: json.encode(given).decode() for key, given in inputs.items()}
         if account:
             spec.file = name_from(account.file) + account.file.suffix

@@ -1,5 +1,6 @@
 """The application, and the process that serves it."""
 
+import os
 import signal
 import socket
 import sys
@@ -24,12 +25,6 @@ from prometheus_client import (
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from whyscore.api import Settings, as_arguments
-from whyscore.api.findings import Findings
-from whyscore.api.results import Results
-from whyscore.api.service import Service, check_settings, open_service
-from whyscore.api.subprocesses import Subprocesses
-from whyscore.api.workers import shared_buckets
 from whyscore.errors import (
     ApprovalError,
     BusyError,
@@ -39,9 +34,23 @@ from whyscore.errors import (
     WhyscoreError,
 )
 from whyscore.log import log
+from whyscore.phrases import Face, edited, worded
+from whyscore.runs.results import Results
+from whyscore.runs.workers import shared_buckets
 from whyscore.secrets import redact
-from whyscore.server import browsing_routes, findings, invalid, label_routes, query_routes, routes
+from whyscore.server import (
+    browsing_routes,
+    finding_routes,
+    invalid,
+    label_routes,
+    query_routes,
+    routes,
+)
+from whyscore.server.findings import Findings
 from whyscore.server.guard import Guard, is_loopback
+from whyscore.server.service import Service, check_settings, open_service
+from whyscore.server.subprocesses import Subprocesses
+from whyscore.settings.fields import Settings
 from whyscore.signals import FINISHING, Interrupts, abandon, heeded
 from whyscore.wording import storable
 
@@ -75,7 +84,7 @@ _STATIC = Path(__file__).with_name("static")
 # Each is mounted under /api, with the checks and refusals of `routes.router`.
 _ROUTERS: tuple[APIRouter, ...] = (
     browsing_routes.router,
-    findings.router,
+    finding_routes.router,
     label_routes.router,
     query_routes.router,
 )
@@ -132,7 +141,7 @@ def create_app(settings: Settings, results: Results) -> FastAPI:
 
     @app.get("/healthz")
     async def health() -> dict[str, str]:
-        """Whether the server is up. Needs no token."""
+        """Tell whether the server is up. Needs no token."""
         return {"status": "ok"}
 
     @app.get("/metrics", response_class=PlainTextResponse)
@@ -149,9 +158,10 @@ async def _refuse(request: Request, error: Exception) -> Response:
         said = {"detail": "; ".join(problems), "message": invalid.sentence(error.errors()[0])}
         return JSONResponse({key: storable(redact(text)) for key, text in said.items()}, 422)
     assert isinstance(error, WhyscoreError)
-    message = storable(redact(str(error)))
-    # `detail` names a request's fields. The page puts its controls in place of the flags.
-    body: dict[str, Any] = {"detail": as_arguments(message), "message": message}
+    folder = getattr(request.state, "scratch", None)
+    phrase = edited(str(error), lambda text: text.replace(folder + os.sep, "") if folder else text)
+    faces: dict[str, Face] = {"detail": "python", "message": "page"}
+    body: dict[str, Any] = {k: storable(redact(worded(phrase, face))) for k, face in faces.items()}
     body |= {"code": error.code, "facts": error.facts}
     return JSONResponse(body, _CODES.get(type(error), 400))
 

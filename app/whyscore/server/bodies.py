@@ -6,9 +6,10 @@ from typing import Annotated, Any, Literal
 from fastapi import UploadFile
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, WrapValidator
 
-from whyscore.api import Name, RunName
-from whyscore.api.results import MOST_CHARACTERS, Status
-from whyscore.api.served_status import ServedStatus
+from whyscore.method.results import Status
+from whyscore.method.splitting import MOST_CHARACTERS
+from whyscore.server.served_status import ServedStatus
+from whyscore.settings.types import Name, RunName
 from whyscore.wording import storable
 
 Text = Annotated[str, AfterValidator(storable)]
@@ -122,7 +123,7 @@ class Problem(BaseModel):
     detail: str
     code: str | None = Field(default=None, description="What kind of refusal it is.")
     facts: dict[str, Any] = Field(default={}, description="What goes with the code, by name.")
-    message: str | None = Field(default=None, description="As the command line words it.")
+    message: str | None = Field(default=None, description="As the page words it.")
 
 
 class Paged(BaseModel):
@@ -160,31 +161,6 @@ class Explanation(ItemRow, extra="allow"):
 
     claims: list[dict[str, Any]] = Field(
         description="Rows of claim_scores, each with its `tokens`."
-    )
-
-
-class Preview(BaseModel):
-    """What an upload would take, before anything is sent."""
-
-    run: str
-    exists: bool = Field(description="Whether the upload would change a stored run.")
-    model: str
-    judge_model: str
-    columns: dict[str, str] = Field(description="The column that took each role.")
-    notes: list[str]
-    estimate: dict[str, Any] = Field(description="As `whyscore score --dry-run --json` prints it.")
-    needs_approval: bool
-    max_cost: float | None = Field(description="The ceiling that the run would have.")
-    changes: dict[str, int] = Field(description="The rows to be `added`, `edited` and `removed`.")
-    blanks: int = Field(description="Rows that will fail, since their explanation is blank.")
-    questions: list[dict[str, str]] = Field(
-        description="What must be agreed to: each `code`, `summary`, and the `setting` that agrees."
-    )
-    first_rows: dict[str, Any] | None = Field(
-        description="The `headers`, `rows` and `roles` of the first table. A 400 has it in `facts`."
-    )
-    first_explanation: dict[str, Any] | None = Field(
-        description="Its `formula`, and its `claims` and `left_out`, or the `problem` with it."
     )
 
 

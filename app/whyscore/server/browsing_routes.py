@@ -9,9 +9,11 @@ from fastapi.responses import FileResponse
 from msgspec.structs import asdict
 from pydantic import BaseModel, Field
 
-from whyscore.api.results import Level, Sort, Status
+from whyscore.method.results import Status
 from whyscore.server import bodies
 from whyscore.server.routes import Run, Scratch, Served, Spawned
+from whyscore.store.browsing import Sort
+from whyscore.store.queries import Level
 
 router = APIRouter()
 
@@ -56,10 +58,19 @@ class Export(Filter):
     level: Level = "claims"
 
 
+class ListedClaim(BaseModel):
+    """One claim in a list."""
+
+    position: int
+    rule: str
+    p_true: float | None
+    one_sided: int | None
+
+
 class ListedItem(bodies.ItemRow):
     """One explanation in a list."""
 
-    claims: list[dict[str, Any]] = Field(description="Those of the theme or condition asked for.")
+    claims: list[ListedClaim] = Field(description="Those of the theme or condition asked for.")
     first_words: str | None = Field(description="Of the explanation, if there is no formula.")
 
 

@@ -12,7 +12,8 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from whyscore.api import Settings
+from whyscore.phrases import say
+from whyscore.settings.fields import Settings
 
 COOKIE = "whyscore"
 _UPLOADS = re.compile(r"/api/runs(/[^/]+/findings)?")
@@ -84,7 +85,7 @@ class Guard:
         host, origin = request.headers.get("host", "").lower(), request.headers.get("origin")
         if not self._is_ours(host):
             return HTTPException(
-                403, "This Host is not the server's. Its owner can add it with --allow-host."
+                403, say("This Host is not the server's. Its owner can add it with {--allow-host}.")
             )
         # Behind a proxy, the Host may be the inner one while the Origin is the public name.
         if origin and origin.lower().partition("://")[2] not in (host, *self._allowed):
@@ -121,7 +122,7 @@ class Guard:
         return any(hmac.compare_digest(given.encode(), right.encode()) for given, right in offers)
 
     def _is_ours(self, host: str) -> bool:
-        """Against DNS rebinding: another site can point its own name here, but not an address."""
+        """Refuse DNS rebinding: another site can point its own name here, but not an address."""
         try:
             name = urlsplit(f"//{host}").hostname or ""
             return (

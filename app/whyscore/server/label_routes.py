@@ -5,8 +5,7 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field, StringConstraints
 
-from whyscore.api import labelling
-from whyscore.server import bodies
+from whyscore.server import bodies, labelling
 from whyscore.server.routes import Served
 
 router = APIRouter()

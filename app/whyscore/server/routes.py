@@ -1,6 +1,5 @@
 """The routes under /api."""
 
-import os
 import shutil
 import tempfile
 from collections.abc import AsyncIterator, Iterator
@@ -13,13 +12,14 @@ from fastapi import APIRouter, Depends, Form, HTTPException, Query, Request, Res
 from fastapi.responses import FileResponse, HTMLResponse, JSONResponse
 from fastapi.sse import EventSourceResponse
 
-from whyscore.api.served_status import ServedStatus
-from whyscore.api.service import Service
-from whyscore.api.subprocesses import Subprocesses
 from whyscore.errors import UsageError, no_room
 from whyscore.runs.editing import delete_run, rename_run
 from whyscore.server import bodies
 from whyscore.server.guard import COOKIE, cookie_for
+from whyscore.server.served_status import ServedStatus
+from whyscore.server.service import Service
+from whyscore.server.subprocesses import Subprocesses
+from whyscore.server.uploads import Preview
 
 _REFUSALS = {
     400: "Bad input.",
@@ -56,12 +56,13 @@ async def _subprocesses(request: Request) -> Any:
     return request.state.subprocesses
 
 
-def _scratch() -> Iterator[Path]:
+def _scratch(request: Request) -> Iterator[Path]:
     try:
         scratch = tempfile.TemporaryDirectory(prefix="whyscore-")
     except OSError as error:
         raise no_room(error.strerror) from error
     with scratch as folder:
+        request.state.scratch = folder  # which a refusal must not name
         yield Path(folder)
 
 
@@ -72,7 +73,7 @@ Scratch = Annotated[Path, Depends(_scratch)]
 
 
 def _run(name: str, service: Served) -> str:
-    """The name, once it is known to be a run's."""
+    """Give the name, once it is known to be a run's."""
     return service.results.name_of(name)
 
 
@@ -83,7 +84,7 @@ Run = Annotated[str, Depends(_run)]
     "/runs",
     status_code=202,
     response_model=ServedStatus,
-    responses={200: {"model": bodies.Preview}},
+    responses={200: {"model": Preview}},
 )
 async def start_run(
     form: Annotated[bodies.Upload, Form(media_type="multipart/form-data")],
@@ -97,17 +98,9 @@ async def start_run(
     choices: dict[str, Any] = form.model_dump(include=passed) | {"run": form.name}
     choices["column"] = dict(pair.split("=", 1) for pair in form.column) or None
 
-    def without_folder(message: str) -> str:
-        return message.replace(f"{folder}{os.sep}", "")
-
-    try:
-        if not form.dry_run:
-            return await service.start(paths, most_removed=form.most_removed, **choices)
-        seen = await service.preview(paths, **choices)
-    except UsageError as error:
-        error.args = (without_folder(str(error)),)
-        raise
-    return JSONResponse(seen | {"notes": [without_folder(note) for note in seen["notes"]]})
+    if not form.dry_run:
+        return await service.start(paths, most_removed=form.most_removed, **choices)
+    return JSONResponse((await service.preview(paths, **choices)).model_dump(mode="json"))
 
 
 def save_upload(file: UploadFile, folder: Path) -> Path:

@@ -10,9 +10,10 @@ from msgspec.structs import replace
 
 from whyscore.errors import UsageError
 from whyscore.log import log
-from whyscore.method.design import METHOD_SETTINGS, MODELS, Design, Endpoint, differences
+from whyscore.method.design import METHOD_SETTINGS, MODELS, Design, Endpoint, described, differences
 from whyscore.method.recipe import DEFAULT_RECIPE, EMBEDDED_RECIPE, Recipe, load_recipe, name_of
 from whyscore.method.steps import Method, Role
+from whyscore.phrases import say, sentences, setting
 from whyscore.providers import embedded
 from whyscore.providers.openai.profiles import DEFAULT_MODEL, OPENAI_URL, profile, shutdown_warning
 from whyscore.providers.openai.wire import RESERVED_FIELDS
@@ -23,7 +24,6 @@ from whyscore.store import batches, spending
 from whyscore.store.database import Database
 from whyscore.store.runs import RunRecord
 from whyscore.store.spec import RunSpec
-from whyscore.wording import flag_name
 
 _URLS = ("base_url", "judge_base_url")
 _BODIES = ("extra_body", "judge_extra_body")
@@ -31,7 +31,7 @@ _GIVEN = (*MODELS, *_URLS, "provider", "judge_provider", "reasoning_effort", *_B
 
 
 def server_design(settings: Settings) -> Design:
-    """The design of a server's new runs, to check and to show, but not to store.
+    """Give the design of a server's new runs, to check and to show, but not to store.
 
     With no key and no model named, the server may only be meant for reading results. So the
     embedded model is not looked up, which would need its extra and the network.
@@ -52,18 +52,24 @@ def design_for(settings: Settings, base: Design | None, *known: Endpoint) -> Des
         recipe_name, recipe = name_of(source := settings.recipe or default), load_recipe(source)
     method = _method(settings, base, recipe, endpoints)
     if method.decisions and not endpoints["judge_model"].base_url:
-        raise UsageError("--judge decisions needs a server with OpenAI's Decisions API.")
+        raise UsageError(say("{--judge:decisions} needs a server with OpenAI's Decisions API."))
     for check in ("check_contradicts", "check_applies"):
         # A stored run that has the embedded judge's answers goes on as it began.
         had = base and getattr(base.method, check) and not base.endpoints["judge_model"].base_url
         if getattr(method, check) and not endpoints["judge_model"].base_url and not had:
             raise UsageError(
-                f"{flag_name(check)} needs a judge on a server, since the embedded model has not "
-                "been shown to answer it better than chance. Name one with --judge-model."
+                say(
+                    "{flag} needs a judge on a server, since the embedded model has not been "
+                    "shown to answer it better than chance. Name one with {--judge-model}.",
+                    flag=setting(check),
+                )
             )
     if method.recipe.negate.keep_condition and endpoints["model"].base_url:
         raise UsageError(
-            f"The recipe {recipe_name} starts the model's reply, so it needs --model local."
+            say(
+                "The recipe {recipe_name} starts the model's reply, so it needs {--model:local}.",
+                recipe_name=recipe_name,
+            )
         )
     return Design(method, recipe_name, endpoints, given)
 
@@ -91,7 +97,7 @@ def _method(
     if judge == "sample":
         samples = chosen.get("samples") or method.samples or settings.samples
     elif settings.is_flag("samples"):
-        raise UsageError("--samples needs --judge sample.")
+        raise UsageError(say("{--samples} needs {--judge:sample}."))
     others = _chosen(settings, base, *METHOD_SETTINGS)
     if not base and "temperature" not in settings.model_fields_set:
         others["temperature"] = recipe.temperature
@@ -99,13 +105,19 @@ def _method(
 
 
 def _models_given(settings: Settings, base: Design | None) -> dict[str, str]:
-    """The settings that name models and servers, in the form in which they are stored."""
+    """Give the settings that name models and servers, in the form in which they are stored."""
     given = (base.given if base else {}) | _chosen(settings, base, *_GIVEN)
     if "model" not in given:
         given["model"] = _default_model(settings)
     for name in _BODIES:
         if reserved := sorted(json.loads(given.get(name, "{}")).keys() & RESERVED_FIELDS):
-            raise UsageError(f"{flag_name(name)} cannot set {reserved[0]}, which whyscore sets.")
+            raise UsageError(
+                say(
+                    "{flag} cannot set {reserved}, which whyscore sets.",
+                    flag=setting(name),
+                    reserved=reserved[0],
+                )
+            )
     given |= {role: embedded.full_name(given[role]) for role in MODELS if role in given}
     served = [role for role in MODELS if not embedded.is_embedded(given.get(role, given["model"]))]
     if served and (served != ["judge_model"] or "judge_base_url" not in given):
@@ -131,16 +143,18 @@ def _endpoints(
 
 def _default_model(settings: Settings) -> str:
     if settings.base_url and public_url(settings.base_url) != OPENAI_URL:
-        raise UsageError(f"A base URL ({public_url(settings.base_url)}) needs --model.")
+        raise UsageError(
+            say("A base URL ({base_url}) needs {--model}.", base_url=public_url(settings.base_url))
+        )
     if settings.judge_base_url and not settings.judge_model:
-        raise UsageError("--judge-base-url needs --judge-model or --model.")
+        raise UsageError(say("{--judge-base-url} needs {--judge-model} or {--model}."))
     return DEFAULT_MODEL if settings.api_key else "local"
 
 
 def _inputs(
     role: Role, given: dict[str, str]
 ) -> tuple[str, str | None, str | None, str | None, str | None]:
-    """The settings that decide a role's endpoint. A judge on its own server has its own."""
+    """Give the settings that decide a role's endpoint. A judge on its own server has its own."""
     url, provider, body = given.get("base_url"), given.get("provider"), given.get("extra_body")
     if role == "judge_model":
         if given.get("judge_base_url", url) != url:
@@ -163,17 +177,23 @@ def _endpoint(role: Role, given: dict[str, str], known: list[Endpoint]) -> Endpo
 
 def refuse_conflicts(settings: Settings, database: Database) -> None:
     if sum((settings.offline, settings.batch, settings.queue)) > 1:
-        raise UsageError("Choose one of --offline, --batch and --queue.")
+        raise UsageError(say("Choose one of {--offline:True}, {--batch:True} and {--queue:True}."))
     if settings.offline and settings.retry_failed:
-        raise UsageError("--retry-failed sends calls, so it cannot be --offline.")
+        raise UsageError(
+            say("{--retry-failed:True} sends calls, so it cannot be {--offline:True}.")
+        )
     if settings.queue and database.is_sqlite:
-        raise UsageError("--queue needs PostgreSQL. Give --db postgresql://HOST/NAME.")
+        raise UsageError(
+            say("{--queue:True} needs PostgreSQL. Give {--db:postgresql://HOST/NAME}.")
+        )
 
 
 def design_of(
     database: Database, settings: Settings, existing: RunRecord | None, like: RunRecord | None
 ) -> Design:
-    """The design of the planned run. It may differ from the stored one only before any reply."""
+    """Give the design of the planned run. It may differ from the stored one only before any
+    reply.
+    """
     base = like or existing
     design = design_for(settings, base.design if base else None)
     if not existing:
@@ -183,12 +203,13 @@ def design_of(
     with database.read() as connection:
         if not spending.has_replies(connection, existing.id):
             return design
-    advice = "Start another run with --run NAME."
+    advice = say("Start another run with {--run:NAME}.")
     if any(existing.design.endpoints[r].provider != design.endpoints[r].provider for r in MODELS):
-        advice += " If only the server's address changed, pin its name with --provider."
+        moved = say("If only the server's address changed, pin its name with {--provider}.")
+        advice = sentences([advice, moved])
     raise UsageError(
         f"The run {existing.name!r} has replies, so its settings are fixed: "
-        f"{'; '.join(differing)}. {advice}",
+        + sentences([described(differing) + ".", advice]),
         code="settings_fixed",
         run=existing.name,
     )
@@ -223,8 +244,10 @@ def check_batches(
 ) -> None:
     if settings.batch and design.method.judge == "decisions":
         raise UsageError(
-            "--batch cannot be used with --judge decisions, since OpenAI's Batch API does not "
-            "take calls to the Decisions API. Run without --batch."
+            say(
+                "{--batch:True} cannot be used with {--judge:decisions}, since OpenAI's Batch "
+                "API does not take calls to the Decisions API. Run without {--batch:True}."
+            )
         )
     known = []
     if existing:
@@ -233,13 +256,20 @@ def check_batches(
     waiting = [batch.name for batch in known if not batch.closed]
     if unknown := set(settings.give_up_batch) - {batch.name for batch in known}:
         raise UsageError(
-            f"--give-up-batch: the run has no batch {min(unknown)!r}. "
-            f"Its open batches are: {', '.join(waiting) or 'none'}."
+            say(
+                "{--give-up-batch}: the run has no batch {unknown!r}. Its open batches are: "
+                "{names}.",
+                unknown=min(unknown),
+                names=", ".join(waiting) or "none",
+            )
         )
     if settings.queue and (left := [n for n in waiting if n not in settings.give_up_batch]):
         raise UsageError(
-            f"The run has open batches ({', '.join(left)}), whose replies workers would buy "
-            "again. Resume without --queue to collect them, or use --give-up-batch ID."
+            say(
+                "The run has open batches ({names}), whose replies workers would buy again. "
+                "Resume without {--queue:True} to collect them, or use {--give-up-batch:ID}.",
+                names=", ".join(left),
+            )
         )
 
 
@@ -276,7 +306,9 @@ def introduce(settings: Settings, design: Design, *, is_new: bool) -> None:
     log.info("models", message=f"{said}.")
     urls = {endpoint.base_url for endpoint in design.endpoints.values()} - {None}
     if urls and settings.base_url and public_url(settings.base_url) not in urls and not is_new:
-        message = "A run keeps its base URL, whatever the environment says. --base-url changes it."
+        message = say(
+            "A run keeps its base URL, whatever the environment says. {--base-url} changes it."
+        )
         log.warning("stored_url", message=message)
     for model in dict.fromkeys(endpoint.model for endpoint in design.endpoints.values()):
         if warning := shutdown_warning(model):

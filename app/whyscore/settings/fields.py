@@ -11,6 +11,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from whyscore import log
 from whyscore.errors import UsageError
+from whyscore.phrases import setting
 from whyscore.settings.types import (
     JsonObject,
     Key,
@@ -25,7 +26,6 @@ from whyscore.settings.types import (
     Text,
     Url,
 )
-from whyscore.wording import flag_name
 
 FILE = Path("whyscore.toml")
 _CONSENTS = ("prune", "write_explanations", "overwrite", "accept_served_model")
@@ -282,14 +282,16 @@ class Settings(BaseSettings):
         return changed
 
     def as_defaults(self) -> "Settings":
-        """For a server, whose flags shape its new runs and leave stored ones alone."""
+        """Make defaults of a server's flags, which shape its new runs and leave stored ones
+        alone.
+        """
         defaults = self.model_copy()
         defaults._flagged = frozenset()
         return defaults
 
 
 def load_settings(**flags: Any) -> Settings:
-    """From flags, then WHYSCORE_*, then whyscore.toml, then OpenAI's own variables."""
+    """Take flags, then WHYSCORE_*, then whyscore.toml, then OpenAI's own variables."""
     flags = {name: value for name, value in flags.items() if value is not None}
     variables = {name.lower() for name, value in os.environ.items() if value}
     in_env = {name for name in Settings.model_fields if f"whyscore_{name}" in variables}
@@ -304,7 +306,7 @@ def load_settings(**flags: Any) -> Settings:
         problem = error.errors(include_input=False)[0]
         name = str(problem["loc"][0])
         if name in flags:
-            where = flag_name(name)
+            where: str = setting(name)
         elif name in filed and name not in in_env:
             where = f"{FILE}: {name}"
         else:
@@ -313,7 +315,7 @@ def load_settings(**flags: Any) -> Settings:
         if problem["type"] == "extra_forbidden":
             near = get_close_matches(name, Settings.model_fields, 1)
             cause = "there is no such setting" + (f". The nearest is {near[0]}" if near else "")
-        raise UsageError(f"{where}: {cause[0].lower()}{cause[1:]}.") from None
+        raise UsageError(where + f": {cause[0].lower()}{cause[1:]}.") from None
     settings._flagged = frozenset(flags)
     settings._filed = frozenset(filed.keys() & fallback.keys() - flags.keys())
     log.style.json = settings.log_format == "json"
@@ -330,5 +332,7 @@ def _read_file() -> dict[str, Any]:
         raise UsageError(f"{FILE}: {error}") from None
     filed = {name.replace("-", "_"): value for name, value in table.items()}
     if name := next((name for name in _CONSENTS if name in filed), None):
-        raise UsageError(f"{FILE} cannot agree for you. Give {flag_name(name)} with the command.")
+        raise UsageError(
+            f"{FILE} cannot agree for you. Give " + setting(name, True) + " with the command."
+        )
     return filed

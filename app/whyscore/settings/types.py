@@ -53,7 +53,7 @@ def _several(value: Any) -> Any:
 
 
 def _pairs(value: Any) -> Any:
-    """From ROLE=NAME, or a list of those."""
+    """Read ROLE=NAME, or a list of those."""
     if isinstance(value, Mapping):
         return value
     pairs = [str(each).partition("=") for each in _several(value)]
@@ -72,7 +72,7 @@ def _prices(value: Any) -> Any:
 
 
 def _sizes(value: Any) -> int | dict[str, int]:
-    """From N, or from a size for each prediction/label cell."""
+    """Read N, or a size for each prediction/label cell."""
     if not isinstance(value, Mapping):
         if "=" not in str(value):
             return _size(value)
@@ -93,7 +93,7 @@ def _size(value: Any, least: int = 1) -> int:
 
 
 def _json_object(value: Any) -> str:
-    """In one spelling, since it is part of a cache key."""
+    """Give a JSON object in one spelling, since it is part of a cache key."""
     try:
         fields = json.loads(value) if isinstance(value, str) else value
         if isinstance(fields, Mapping):

@@ -6,6 +6,7 @@ from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
 
 from whyscore.errors import UsageError, require
+from whyscore.phrases import say
 from whyscore.secrets import remember
 
 _OLDEST_SQLITE = (3, 34)
@@ -23,16 +24,16 @@ def parse(target: str) -> URL:
         url = make_url(target) if "://" in target else URL.create("sqlite", database=target)
     except (ArgumentError, ValueError) as error:
         # The text is not repeated, since it may hold a password.
-        raise UsageError("--db is neither a path nor a valid URL.") from error
+        raise UsageError(say("{--db} is neither a path nor a valid URL.")) from error
     if url.get_backend_name() in ("postgresql", "postgres"):
         return _on_server(url)
     if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
-        raise UsageError("--db takes the path of a SQLite file, or a postgresql:// URL.")
+        raise UsageError(say("{--db} takes the path of a SQLite file, or a postgresql:// URL."))
     return url
 
 
 def label_of(url: URL) -> str:
-    """The address without its secrets, for messages and for the commands that they suggest."""
+    """Give the address without its secrets, for messages and for the commands that they suggest."""
     if url.get_backend_name() == "sqlite":
         return url.database or ""
     shown = url.set(drivername="postgresql").difference_update_query(_SECRET)
@@ -50,7 +51,12 @@ def _on_server(url: URL) -> URL:
     if unknown := url.query.keys() - {
         option.keyword.decode() for option in Conninfo.get_defaults()
     }:
-        raise UsageError(f"--db has a parameter that PostgreSQL does not know: {min(unknown)}.")
+        raise UsageError(
+            say(
+                "{--db} has a parameter that PostgreSQL does not know: {unknown}.",
+                unknown=min(unknown),
+            )
+        )
     if not str(url.query.get("connect_timeout", 0)).isdecimal():
-        raise UsageError("In --db, connect_timeout takes a whole number of seconds.")
+        raise UsageError(say("In {--db}, connect_timeout takes a whole number of seconds."))
     return url.set(drivername="postgresql+psycopg")

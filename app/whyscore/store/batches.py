@@ -72,7 +72,7 @@ def misses_by_key(connection: Connection, batch: Batch, keys: Iterable[bytes]) -
 
 
 def keys_left(connection: Connection, batch: Batch) -> set[bytes]:
-    """The cache keys of the batch's requests that have no stored answer."""
+    """Give the cache keys of the batch's requests that have no stored answer."""
     return set(connection.scalars(select(batch_requests.c.key).filter_by(batch_id=batch.id)))
 
 

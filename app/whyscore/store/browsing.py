@@ -107,7 +107,7 @@ def browse(
 
 
 def picked_claims(connection: Connection, run_id: int, filters: Filters) -> list[int] | None:
-    """The ids of the claims with the theme and condition, or None if neither is asked for."""
+    """Give the ids of the claims with the theme and condition, or None if neither is asked for."""
     found = []
     if filters.theme is not None:
         members = select(theme_members.c.claim_id).join(themes)
@@ -126,7 +126,7 @@ def picked_claims(connection: Connection, run_id: int, filters: Filters) -> list
 def chosen_items(
     connection: Connection, run_id: int, filters: Filters, picked: list[int] | None
 ) -> list[int]:
-    """All that pass, in the order of the search or else of the input."""
+    """Give the items that pass, in the order of the search or else of the input."""
     tables, where = _equal(run_id, filters)
     if filters.found is not None and picked is None and len(where) == 1:  # a search alone
         return filters.found

@@ -35,7 +35,9 @@ def insert_new(connection: Connection, target: str, rows: Sequence[Sequence[Any]
 def insert_keyed(
     connection: Connection, target: str, rows: Sequence[Sequence[Any]]
 ) -> dict[Any, int]:
-    """Like `insert_new`, where the first column is `key`. Gives each new row's id by its key."""
+    """Do as `insert_new` does, where the first column is `key`. Gives each new row's id by
+    its key.
+    """
     if connection.dialect.name != "sqlite":
         results = _inserts(connection, target, rows, f"{_SKIP} RETURNING key, id")
         return {row.key: row.id for _, result in results for row in result}

@@ -54,7 +54,7 @@ def cache_key(endpoint: Endpoint, request: Request) -> bytes:
 
 
 def lookup(connection: Connection, keys: Sequence[bytes]) -> list[Sequence[Reply]]:
-    """For each key its stored attempts, oldest first."""
+    """Give the stored attempts of each key, oldest first."""
     rows = bulk.among(
         connection,
         """SELECT key, id, run_id, reply, finish_reason, refusal, served_model, input_tokens,
@@ -110,7 +110,7 @@ def commit(
 
 
 def _insert(connection: Connection, run_id: int, paid: Sequence[Paid]) -> list[Paid]:
-    """Gives the calls that were not inserted, because a row has the same key and attempt."""
+    """Give the calls that were not inserted, because a row has the same key and attempt."""
     rows, created_at = [], bulk.now()
     for call in paid:
         call.created_at = call.created_at or created_at
@@ -139,7 +139,7 @@ def _insert(connection: Connection, run_id: int, paid: Sequence[Paid]) -> list[P
 
 
 def _is_stored(connection: Connection, run_id: int, call: Paid) -> bool:
-    """True when a commit went through and only its confirmation was lost."""
+    """Tell whether a commit went through and only its confirmation was lost."""
     same = {"key": call.key, "run_id": run_id, "created_at": call.created_at}
     query = select(schema.calls.c.id).filter_by(**same, reply=call.reply.text)
     return connection.scalar(query) is not None
@@ -162,6 +162,6 @@ def save_failures(
 
 
 def copy_failures(connection: Connection, source_id: int, run_id: int) -> None:
-    """So that an offline replay fails the rows that the provider refused, as the first run did."""
+    """Copy a run's failures, so that an offline replay fails the same rows."""
     failures = load_failures(connection, source_id).items()
     save_failures(connection, run_id, [(key, Failed(*told)) for key, told in failures])

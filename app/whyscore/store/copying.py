@@ -17,7 +17,7 @@ from whyscore.store.schema import metadata, runs
 
 
 def copy_to_file(source: Database, path: Path) -> None:
-    """One file with no journal beside it, which also opens on a read-only disk."""
+    """Copy to one file with no journal beside it, which also opens on a read-only disk."""
     if not source.is_sqlite:
         copy_rows(source, Database(path).open(create=True, journal="delete"))
         return
@@ -62,7 +62,7 @@ def _on_disk(path: Path) -> Iterator[sqlite3.Connection]:
 
 
 def copy_rows(source: Database, target: Database) -> dict[str, int]:
-    """All or nothing, into an empty database. Gives the rows of each table."""
+    """Copy all rows or none into an empty database. Gives the rows of each table."""
     counts = dict.fromkeys(metadata.tables, 0)
     with source.read() as reader, target.write() as writer:
         if writer.scalar(select(func.count()).select_from(runs)):

@@ -15,6 +15,7 @@ from sqlalchemy.pool import NullPool
 
 from whyscore.errors import BusyError, StoppedError, UsageError, WhyscoreError
 from whyscore.log import log
+from whyscore.phrases import say
 from whyscore.store import addresses
 from whyscore.store.disks import is_local
 from whyscore.store.locks import FileLocks, Locks, ServerLocks
@@ -30,14 +31,14 @@ _BEGIN_WRITE = "BEGIN EXCLUSIVE"
 
 # In PostgreSQL, and in SQLite, which reports a spent quota as a failed write.
 _NO_SPACE = ("53100", "SQLITE_FULL", "SQLITE_IOERR_WRITE", "SQLITE_IOERR_SHMSIZE")
-_NO_LOCKS = (
-    "Its disk cannot lock files, so two commands could damage it. Put it on a local disk with "
-    "--db, or use PostgreSQL"
+_NO_LOCKS = say(
+    "Its disk cannot lock files, so two commands could damage it. Put it on a local disk "
+    "with {--db}, or use PostgreSQL"
 )
 
 
 def describe_fault(error: BaseException) -> tuple[str, str]:
-    """The first line of a driver's error, and its code."""
+    """Give the first line of a driver's error, and its code."""
     code = getattr(error, "sqlite_errorname", None) or getattr(error, "sqlstate", None)
     return str(error).strip().partition("\n")[0], code or ""
 
@@ -60,8 +61,13 @@ class Database:
         self._reader = self._engine(write=False)
         self._writer = self._engine(write=True)
 
+    @property
+    def address(self) -> str:
+        """Give a name for it that holds in another process, or another working folder."""
+        return str(self.path or self.url.render_as_string(hide_password=False))
+
     def exists(self) -> bool:
-        """Whether it holds whyscore's tables. One that is not ours, or newer, is refused."""
+        """Tell whether it holds whyscore's tables. One that is not ours, or newer, is refused."""
         return self._revision() is not None
 
     def is_outdated(self) -> bool:
@@ -71,8 +77,11 @@ class Database:
         revision = self._revision()
         if revision is None and not create:
             raise UsageError(
-                f"There is no database at {self.label}. "
-                "Start one with `whyscore score FILE`, or name another with --db."
+                say(
+                    "There is no database at {label}. Start one with {$`whyscore score FILE`}, "
+                    "or name another with {--db}.",
+                    label=self.label,
+                )
             )
         if revision not in (None, REVISION):
             self._upgrade()
@@ -90,12 +99,12 @@ class Database:
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
-        """One consistent snapshot, through a connection that cannot write."""
+        """Give one consistent snapshot, through a connection that cannot write."""
         with self.explained(UsageError), self._transaction(self._reader) as connection:
             yield connection
 
     def read_if_present(self) -> AbstractContextManager[Connection | None]:
-        """For planning a run, which must not create the database."""
+        """Read the database if it exists, since planning a run must not create it."""
         return self.read() if self.exists() else nullcontext()
 
     @contextmanager
@@ -128,7 +137,7 @@ class Database:
         return engine
 
     def driver_arguments(self) -> dict[str, Any]:
-        """The arguments for connecting with psycopg directly."""
+        """Give the arguments for connecting with psycopg directly."""
         _, arguments = self._writer.dialect.create_connect_args(self.url)
         return {**arguments, **self._options()["connect_args"], "context": None}
 
@@ -142,10 +151,10 @@ class Database:
         except (DBAPIError, sqlite3.Error) as error:
             cause, code = describe_fault(getattr(error, "orig", error))
             if code.startswith("SQLITE_IOERR") and code.endswith(("LOCK", "SHMMAP")):
-                cause += f". {_NO_LOCKS}"
+                cause += ". " + _NO_LOCKS
             elif code in _NO_SPACE:
                 cause += ". Free some space on its disk"
-            message = f"Could not use the database {self.label}: {cause}."
+            message = f"Could not use the database {self.label}: " + cause + "."
             raise kind(message, code="database", database_code=code) from error
 
     @contextmanager
@@ -157,13 +166,17 @@ class Database:
                     taken = locks.take(run, wait)
             except OSError as error:
                 if error.errno in (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP):
-                    message = f"Could not use the database {self.label}. {_NO_LOCKS}."
+                    message = f"Could not use the database {self.label}. " + _NO_LOCKS + "."
                     raise UsageError(message, code="database") from error
                 raise UsageError(f"Cannot write beside {self.label}: {error.strerror}.") from error
             if not taken:
                 raise BusyError(
-                    f"Another process is working on the run {run!r} in {self.label}. "
-                    "Wait for it or stop it. A run with another name can start now."
+                    say(
+                        "Another process is working on the run {run!r}<< in {label}|>>. "
+                        "Wait for it or stop it. A run with another name can start now.",
+                        run=run,
+                        label=self.label,
+                    )
                 )
             self._run_locks[run] = locks
             try:
@@ -172,7 +185,7 @@ class Database:
                 del self._run_locks[run]
 
     def lock_fault(self, run: str) -> StoppedError | None:
-        """The error to stop with, if another process has taken the run's lock."""
+        """Give the error to stop with, if another process has taken the run's lock."""
         if not (locks := self._run_locks.get(run)) or run not in locks.lost:
             return None
         cause = "its lock file was deleted" if self.path else "the connection to PostgreSQL was cut"

@@ -1,48 +1,21 @@
-"""What analyses keep: embeddings, themes, calibrated scores, and their results."""
+"""Findings: the results that studies keep with a run, and whether each is current."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from typing import Generic, NamedTuple, TypeVar
 
-from msgspec import json
+from msgspec import Raw, json
 from sqlalchemy import ColumnElement, Connection, delete, insert, select
 
 from whyscore.method.design import Design
 from whyscore.store import bulk
 from whyscore.store.runs import RunRecord, all_runs, lock_row
-from whyscore.store.schema import claims, findings, items, rules, runs, themes
+from whyscore.store.schema import claims, findings, items, rules, runs
 
-# Kinds of finding. Each calibration is kept under KEPT and a hash of what it assessed.
-MAP, KEPT, CODEBOOK = "calibration map", "kept calibration", "codebook"
+# Kinds of finding. These are read outside their own studies.
+MAP, EVIDENCE = "calibration map", "evidence"
 
-
-def load_embeddings(connection: Connection, keys: Iterable[bytes]) -> dict[bytes, bytes]:
-    return dict(bulk.among(connection, "SELECT key, vector FROM embeddings WHERE key IN {}", keys))
-
-
-def save_embeddings(connection: Connection, vectors: Sequence[tuple[bytes, bytes]]) -> None:
-    bulk.insert(connection, "embeddings (key, vector)", vectors, "ON CONFLICT DO NOTHING")
-
-
-def save_themes(
-    connection: Connection,
-    run_id: int,
-    names: Sequence[str],
-    members: Iterable[tuple[int, str, int, float]],
-) -> None:
-    """Replace the run's themes. A member is a claim's id, rule, theme's number and similarity."""
-    present = rules_now(connection, run_id)
-    connection.execute(delete(themes).filter_by(run_id=run_id))
-    numbered = [(run_id, number, name) for number, name in enumerate(names, 1)]
-    bulk.insert(connection, "themes (run_id, number, name)", numbered)
-    query = select(themes.c.id).filter_by(run_id=run_id).order_by(themes.c.number)
-    ids = connection.scalars(query).all()
-    rows = [
-        (claim, ids[number - 1], near)
-        for claim, rule, number, near in members
-        if present.get(claim) == rule
-    ]
-    bulk.insert(connection, "theme_members (claim_id, theme_id, similarity)", rows)
+_Kept = TypeVar("_Kept")
 
 
 def save_calibrated(
@@ -63,17 +36,17 @@ def rules_now(connection: Connection, run_id: int) -> dict[int, str]:
     return dict(connection.execute(query.where(items.c.run_id == run_id)).all())
 
 
-class Finding(NamedTuple):
+class Finding(NamedTuple, Generic[_Kept]):
     """A stored result, and what has become of the runs that it was computed from."""
 
-    result: dict[str, Any]
+    result: _Kept
     is_current: bool
     # The ids of the other runs that it read.
     others: list[int]
 
 
 def save_finding(
-    connection: Connection, run_id: int, kind: str, result: dict[str, Any], *read: RunRecord
+    connection: Connection, run_id: int, kind: str, result: object, *read: RunRecord
 ) -> None:
     """`read` holds the runs whose rows it was computed from, as they were then."""
     drop_finding(connection, run_id, kind)
@@ -84,31 +57,39 @@ def save_finding(
     connection.execute(insert(findings).values(values))
 
 
-def find(connection: Connection, run_id: int, *where: ColumnElement[bool]) -> list[Finding]:
+def find(
+    connection: Connection, run_id: int, where: ColumnElement[bool], shape: type[_Kept]
+) -> list[Finding[_Kept]]:
     """Give a run's findings. One that read a run which has changed since is not current."""
     found = []
-    for row in connection.execute(select(findings).filter_by(run_id=run_id).where(*where)).all():
+    for row in connection.execute(select(findings).filter_by(run_id=run_id).where(where)).all():
         others = json.decode(row.others or "{}", type=dict[int, int])
         then = others | ({} if row.version is None else {run_id: row.version})
         now = connection.execute(select(runs.c.id, runs.c.version).where(runs.c.id.in_(then)))
         is_current = all(then[each] == version for each, version in now)
-        found.append(Finding(json.decode(row.result), is_current, list(others)))
+        found.append(Finding(json.decode(row.result, type=shape), is_current, list(others)))
     return found
 
 
-def finding_of(connection: Connection, run_id: int, kind: str) -> Finding | None:
-    return next(iter(find(connection, run_id, findings.c.kind == kind)), None)
+def finding_of(
+    connection: Connection, run_id: int, kind: str, shape: type[_Kept]
+) -> Finding[_Kept] | None:
+    return next(iter(find(connection, run_id, findings.c.kind == kind, shape)), None)
 
 
-def findings_like(connection: Connection, run_id: int, prefix: str) -> list[Finding]:
-    """Give those whose kind starts so, in no order."""
-    return find(connection, run_id, findings.c.kind.startswith(prefix))
+def findings_like(
+    connection: Connection, run_id: int, prefix: str, shape: type[_Kept]
+) -> list[Finding[_Kept]]:
+    """Give the findings whose kind starts with a prefix, in no order."""
+    return find(connection, run_id, findings.c.kind.startswith(prefix), shape)
 
 
-def load_finding(connection: Connection, run_id: int, kind: str) -> dict[str, Any] | None:
+def load_finding(
+    connection: Connection, run_id: int, kind: str, shape: type[_Kept]
+) -> _Kept | None:
     """Give what does not depend on the run's rows, such as a user's map or a calibration."""
-    found = finding_of(connection, run_id, kind)
-    return found and found.result
+    found = finding_of(connection, run_id, kind, shape)
+    return found.result if found else None
 
 
 def drop_finding(connection: Connection, run_id: int, kind: str) -> None:
@@ -116,7 +97,7 @@ def drop_finding(connection: Connection, run_id: int, kind: str) -> None:
 
 
 def judge_key(design: Design) -> str:
-    """Equal for two designs that give a statement the same score, wherever the server stands."""
+    """Give a key that is equal for two designs that give a statement the same score."""
     at, method = design.endpoint("check"), design.method
     reading = method.judge, method.samples or method.top_logprobs, method.recipe.check
     parts = at.model, at.provider, at.reasoning_effort, at.extra_body, *reading
@@ -125,18 +106,11 @@ def judge_key(design: Design) -> str:
 
 
 def calibration_place(connection: Connection, run: RunRecord) -> tuple[int, str] | None:
-    """The owner and kind of the run's own calibration, else of the latest of the same judge."""
+    """Give the owner and kind of the run's own calibration, else of the latest of the same
+    judge.
+    """
     judge, places = judge_key(run.design), [(run.id, "calibration")]
     for other in reversed(all_runs(connection)):
         places.append((other.id, f"calibration {judge}"))
         places += [(other.id, "calibration")] * (judge_key(other.design) == judge)
-    return next((place for place in places if load_finding(connection, *place)), None)
-
-
-def load_keywords(connection: Connection, run_id: int) -> list[tuple[int, int, str]]:
-    """The id, the explanation's id and the keyword of each claim that has one."""
-    query = select(claims.c.id, claims.c.explanation_id, claims.c.keyword).join(
-        items, items.c.id == claims.c.explanation_id
-    )
-    query = query.where(items.c.run_id == run_id, claims.c.keyword.is_not(None))
-    return [(a, b, word) for a, b, word in connection.execute(query.order_by(claims.c.id))]
+    return next((place for place in places if finding_of(connection, *place, Raw)), None)

@@ -17,7 +17,9 @@ class Only(NamedTuple):
     claims: Collection[int] | None  # None for every claim of those items
 
     def where(self, connection: Connection, level: str, claim_id: str) -> str:
-        """A condition on `items` and, for the level of claims, on the expression `claim_id`."""
+        """Give a condition on `items` and, for the level of claims, on the expression
+        `claim_id`.
+        """
         found = f"items.id IN {as_sql(connection, self.items)}"
         if level == "claims" and self.claims is not None:
             found += f" AND {claim_id} IN {as_sql(connection, self.claims)}"
@@ -25,18 +27,18 @@ class Only(NamedTuple):
 
 
 def values(connection: Connection, query: Select[Any]) -> list[Any]:
-    """The query's one column, in no certain order."""
+    """Give the query's one column, in no certain order."""
     return _gathered(connection, query, query.selected_columns[0])
 
 
 def rows(connection: Connection, query: Select[Any]) -> list[Any]:
-    """The query's rows, in no certain order."""
+    """Give the query's rows, in no certain order."""
     as_list = func.json_array if _is_sqlite(connection) else func.json_build_array
     return _gathered(connection, query, as_list(*query.selected_columns))
 
 
 def as_sql(connection: Connection, ids: Collection[int]) -> str:
-    """A subquery that gives these numbers, however many they are."""
+    """Give a subquery that gives these numbers, however many they are."""
     listed = json.encode([int(each) for each in ids]).decode()
     if _is_sqlite(connection):
         return f"(SELECT value FROM json_each('{listed}'))"

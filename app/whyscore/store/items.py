@@ -91,7 +91,7 @@ def cell_counts(connection: Connection, run_id: int) -> dict[str, int]:
 
 
 def numpy_descriptions(connection: Connection, run_ids: Sequence[int]) -> set[str]:
-    """The stored descriptions that spell a number as np.int64(0)."""
+    """Give the stored descriptions that spell a number as np.int64(0)."""
     where = items.c.run_id.in_(run_ids), items.c.description.like("%np.%(%")
     return set(connection.scalars(select(items.c.description).where(*where)))
 

@@ -22,7 +22,7 @@ def load_labels(connection: Connection, run_id: int) -> list[Label]:
 
 
 def save_labels(connection: Connection, run_id: int, given: Iterable[Label]) -> int:
-    """One label or many. Each replaces its rater's earlier one. Gives how many that changed.
+    """Store one label or many. Each replaces its rater's earlier one. Gives how many that changed.
 
     Each statement is one of the run's rules, as the run spells it.
     """

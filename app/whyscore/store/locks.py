@@ -79,7 +79,7 @@ class Locks(ABC):
 
     @abstractmethod
     def is_held(self, name: str) -> bool:
-        """Whether any process holds it. Asking does not take the lock, even for a moment."""
+        """Tell whether any process holds it. Asking does not take the lock, even for a moment."""
 
     @abstractmethod
     def _take(self, name: str) -> bool: ...
@@ -171,7 +171,9 @@ class ServerLocks(Locks):
             return bool(holders(connection, name))
 
     def held_since(self, moment: float) -> bool:
-        """Whether the locks have surely been held without a gap since that `time.monotonic`."""
+        """Tell whether the locks have surely been held without a gap since that
+        `time.monotonic`.
+        """
         return self._connected_at <= moment and time.monotonic() - self._answered_at < self._silence
 
     def _take(self, name: str) -> bool:
@@ -228,7 +230,7 @@ class ServerLocks(Locks):
 
 
 def holders(connection: Connection, name: str) -> int:
-    """How many processes hold one of PostgreSQL's locks."""
+    """Give how many processes hold one of PostgreSQL's locks."""
     query = text(
         """SELECT count(*) FROM pg_locks JOIN pg_database ON pg_database.oid = database
         WHERE datname = current_database() AND locktype = 'advisory' AND granted

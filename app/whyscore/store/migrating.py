@@ -72,7 +72,7 @@ def _readers_kept(connection: Connection) -> Iterator[None]:
 
 
 def _work_under_way(connection: Connection, is_running: Callable[[str], bool]) -> str | None:
-    """Who is scoring in an old database. They would go on writing rows in the old format."""
+    """Give who is scoring in an old database. They would go on writing rows in the old format."""
     for name in connection.scalars(select(runs.c.name)).all():
         if is_running(name):
             return f"an earlier whyscore is working on the run {name!r}"

@@ -22,6 +22,7 @@ from sqlalchemy import (
 from whyscore.errors import UsageError
 from whyscore.log import log
 from whyscore.method.items import ReadOptions
+from whyscore.phrases import say
 from whyscore.store.findings import calibration_place, drop_finding
 from whyscore.store.items import sources_of
 from whyscore.store.runs import SCORE, RunRecord, all_runs, controls_of, save_spec, update_run
@@ -32,17 +33,21 @@ LEFT_OUT = ("structures", "embeddings", "reference_items")
 
 
 def ids_with(connection: Connection, run: RunRecord) -> list[int]:
-    """The run, its controls, and the accounts of their calibrations."""
+    """Give the run, its controls, and the accounts of their calibrations."""
     if first := run.spec.control_of:
         raise UsageError(f"{run.name!r} is a control of {first!r}, and is exported with that run.")
     if run.task != SCORE:
-        raise UsageError(f"{run.name!r} is a {run.task} task. Name a run with --run.")
+        raise UsageError(
+            say("{name!r} is a {task} task. Name a run with {--run}.", name=run.name, task=run.task)
+        )
     ids = [each.id for each in (run, *controls_of(connection, run))]
     return ids + [each.id for each in all_runs(connection, runs.c.parent_id.in_(ids))]
 
 
 def queries(ids: Collection[int], main: int) -> dict[Table, Select[Any]]:
-    """For each table, its rows of these runs. A table that no run owns raises `LookupError`."""
+    """Give, for each table, its rows of these runs. A table that no run owns raises
+    `LookupError`.
+    """
     kept: dict[Table, ColumnElement[bool]] = {runs: runs.c.id.in_(ids)}
     for table in metadata.sorted_tables:
         if table in (runs, calls, token_logprobs) or table.name in LEFT_OUT:
@@ -86,7 +91,7 @@ def drop_other_runs(source: Connection, copy: Connection, run: RunRecord) -> Non
             drop_finding(copy, row.run_id, row.kind)
             lacks = ["comparisons with other runs"]
     if (place := calibration_place(source, run)) and place[0] not in ids:
-        lacks.append("a check of its judge that was not made with `calibrate --run` for this run")
+        lacks.append("a check of its judge that was not made for this run")
     if lacks:
         log.info("left_out", message=f"The file and its report lack {', and '.join(lacks)}.")
 

@@ -24,7 +24,7 @@ def share_work(connection: Connection, one: RunRecord, other: RunRecord) -> bool
 
 
 def _inputs_asked_alike(task: str, one: Design, other: Design) -> Iterator[Select[Any]]:
-    """Queries for the inputs from which both designs would make some call alike."""
+    """Give queries for the inputs from which both designs would make some call alike."""
     alike = {
         role
         for role in MODELS

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from whyscore.errors import UsageError, no_room
+from whyscore.phrases import say
 from whyscore.store.copying import copy_to_file
 from whyscore.store.database import Database
 
@@ -18,8 +19,11 @@ def previewed(database: Database) -> Iterator[Database]:
         return
     if not database.is_sqlite:
         raise UsageError(
-            f"{database.label} is in an earlier format, and a dry run does not upgrade it. "
-            "Any other command does, such as `whyscore status`."
+            say(
+                "{label} is in an earlier format, and a dry run does not upgrade it. Any other "
+                "command does, such as {$`whyscore status`}.",
+                label=database.label,
+            )
         )
     with tempfile.TemporaryDirectory(prefix="whyscore-") as folder:
         try:

@@ -6,10 +6,9 @@ from typing import Any, Literal, NamedTuple
 from sqlalchemy import Connection, inspect, text
 
 from whyscore.errors import NotFoundError, UsageError
-from whyscore.method.evidence.wording import evidence_caveat, verdict_words
 from whyscore.method.steps import optional_checks
-from whyscore.store.evidence import EVIDENCE
-from whyscore.store.findings import load_finding
+from whyscore.method.verdicts import evidence_caveat, verdict_words
+from whyscore.store.findings import EVIDENCE, load_finding
 from whyscore.store.id_lists import Only
 from whyscore.store.runs import get_run
 from whyscore.store.schema import CLAIMS_PER_ITEM
@@ -43,7 +42,9 @@ def run_rows(
     with_evidence: bool = False,
     only: Only | None = None,
 ) -> Table:
-    """A view's rows in the order of the input. `with_extra` adds the item's `extra` at the end."""
+    """Give a view's rows in the order of the input. `with_extra` adds the item's `extra` at the
+    end.
+    """
     if level not in VIEWS:
         raise UsageError(f"The level is claims or explanations, not {level!r}.")
     evidence = "".join(f", tested.{name}" for name in EVIDENCE_COLUMNS)
@@ -63,7 +64,7 @@ def run_rows(
 
 
 def view_rows(connection: Connection, view: str, run: str) -> Table:
-    """One run's rows of any view. A level stands for its view."""
+    """Give one run's rows of any view. A level stands for its view."""
     if (level := {name: level for level, name in VIEWS.items()}.get(view, view)) in VIEWS:
         return run_rows(connection, level, run)
     if view not in (views := inspect(connection).get_view_names()):
@@ -75,7 +76,7 @@ def view_rows(connection: Connection, view: str, run: str) -> Table:
 
 
 def _more_checks(connection: Connection) -> Iterator[str]:
-    """A column for each optional check that the view does not have."""
+    """Give a column for each optional check that the view does not have."""
     known = connection.execute(text("SELECT * FROM claim_scores LIMIT 0")).keys()
     for subject in optional_checks():
         if f"p_{subject}" not in known:
@@ -88,7 +89,9 @@ def dicts(connection: Connection, query: str, **values: Any) -> list[dict[str, A
 
 
 def find_explanations(connection: Connection, name: str, run: str | None) -> list[dict[str, Any]]:
-    """By id, else by formula. Each has `left_out`, and `claims` with `tokens` and `checks`."""
+    """Find explanations by id, or else by formula. Each has `left_out`, and `claims` with `tokens`
+    and `checks`.
+    """
     for column in ("item_id", "formula"):
         where = f"{column} = :name" + (" AND run = :run" if run else "")
         query = f"SELECT * FROM explanation_scores WHERE {where} ORDER BY run, item_id"
@@ -139,8 +142,8 @@ def _with_claims(connection: Connection, explanation: dict[str, Any]) -> dict[st
 def _worded(
     connection: Connection, run_id: int, rows: list[dict[str, Any]]
 ) -> dict[int, dict[str, Any]]:
-    """Rows of claim_evidence by position, each with its principle and verdict in words."""
-    stored = load_finding(connection, run_id, EVIDENCE) if rows else None
+    """Give rows of claim_evidence by position, each with its principle and verdict in words."""
+    stored = load_finding(connection, run_id, EVIDENCE, dict) if rows else None
     titles = {row["condition"]: row["title"] for row in stored["conditions"]} if stored else {}
     for row in rows:
         side = "with" if row["holds"] else "without"

@@ -28,13 +28,13 @@ class OpenFiles:
         self._is_overwritten = False
 
     def are_gone(self) -> bool:
-        """Whether their names lead to other files by now, or to none."""
+        """Tell whether their names lead to other files by now, or to none."""
         if _identity(self._path) != self._identity:
             return True
         return bool(self._wal_identity) and _identity(self._wal) != self._wal_identity
 
     def are_sound(self, connection: Connection) -> bool:
-        """Whether it is safe to write.
+        """Tell whether it is safe to write.
 
         It is asked inside each write transaction, so that nothing is written to a file that another
         process has just rescued.
@@ -49,7 +49,7 @@ class OpenFiles:
         return not self._is_overwritten
 
     def rescue(self, connection: Connection) -> tuple[Path | None, str]:
-        """Gives the file that now holds every commit, and what happened, in words."""
+        """Give the file that now holds every commit, and what happened, in words."""
         cursor = connection.connection.cursor()
         if self._is_overwritten:
             event = "was overwritten"

@@ -124,7 +124,7 @@ def _item_rows(rows: Rows, run_id: int, design: Design, unit: Unit, result: Item
 
 
 def _counts(result: ItemResult) -> tuple[int, ...]:
-    """The cells of `explanation_counts` after its two ids."""
+    """Give the cells of `explanation_counts` after its two ids."""
     beliefs = (c.beliefs.get(of) for c in result.claims for of in ("rule", "negation"))
     bounds = [belief.one_sided for belief in beliefs if belief]
     valid = [claim.has_valid_negation() for claim in result.claims if claim.pair()]

@@ -15,7 +15,7 @@ _PRIME = 2_147_483_579
 def sampled_rules(
     connection: Connection, run_id: int, size: int, seed: int
 ) -> list[tuple[int, str]]:
-    """Distinct scored rules, with their claims' ids. A larger sample starts with a smaller."""
+    """Give distinct scored rules, with their claims' ids. A larger sample starts with a smaller."""
     chance = random.Random(seed)
     factor, shift = (chance.randrange(1, _PRIME) for _ in range(2))
     x = (cast(claims.c.id, BigInteger) + shift) % _PRIME

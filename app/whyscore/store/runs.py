@@ -7,6 +7,7 @@ from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, 
 
 from whyscore.errors import NotFoundError, StoppedError, UsageError
 from whyscore.method.design import Design
+from whyscore.phrases import restored, say, stored
 from whyscore.store import bulk
 from whyscore.store.schema import calls, claims, explanations, failures, items, runs, units
 from whyscore.store.spec import RunSpec
@@ -64,7 +65,8 @@ def all_runs(
             json.decode(row.spec, type=RunSpec),
             json.decode(row.options, type=RunOptions),
             row.state,
-            row.stop_message,
+            row.stop_message
+            and (restored(row.stop_phrase) if row.stop_phrase else row.stop_message),
             row.task,
             row.parent_id,
             row.version,
@@ -78,7 +80,9 @@ def find_run(connection: Connection, name: str) -> RunRecord | None:
 
 
 def children_of(connection: Connection, parent_id: int | None) -> list[RunRecord]:
-    """The accounts that are shown in a run's status. For None, the rows that are listed alone."""
+    """Give the accounts that are shown in a run's status. For None, the rows that are
+    listed alone.
+    """
     return all_runs(connection, runs.c.parent_id == parent_id)
 
 
@@ -112,7 +116,7 @@ def unfinished_runs(connection: Connection) -> list[RunRecord]:
 
 
 def get_run(connection: Connection, name: str | None) -> RunRecord:
-    """The named run. Without a name, the only one that is no control."""
+    """Give the named run. Without a name, the only one that is no control."""
     if name is not None and (run := find_run(connection, name)):
         return run
     known = children_of(connection, None)
@@ -121,7 +125,7 @@ def get_run(connection: Connection, name: str | None) -> RunRecord:
         return studies[0]
     listing = f"The runs are: {', '.join(run.name for run in known) or 'none yet'}."
     if name is None:
-        raise UsageError(f"Name a run with --run. {listing}")
+        raise UsageError(say("Name a run with {--run}. {listing}", listing=listing))
     raise NotFoundError(f"There is no run named {name!r}. {listing}")
 
 
@@ -139,6 +143,8 @@ def save_run(connection: Connection, name: str, spec: RunSpec, options: RunOptio
 
 
 def update_run(connection: Connection, /, run_id: int, **values: Any) -> None:
+    if said := values.get("stop_message"):  # Another face may show it than the one that stopped.
+        values["stop_phrase"] = stored(said)
     connection.execute(update(runs).filter_by(id=run_id).values(values))
 
 

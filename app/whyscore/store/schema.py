@@ -39,7 +39,7 @@ def _id() -> Column[int]:
 
 
 def _part_of(name: str, target: str, **options: Any) -> Column[int]:
-    """A row that goes when its parent does."""
+    """Declare a column whose row goes when its parent does."""
     parent = ForeignKey(target, ondelete="CASCADE")
     return Column(name, Id, parent, autoincrement=False, nullable=False, **options)
 
@@ -70,7 +70,7 @@ runs = Table(
     # Set aside for calls in flight, and for calls that may have been billed without a reply.
     Column("held_usd", Double, nullable=False, server_default="0"),
     # The state is "served" or "queued" while a server or workers should be working on it.
-    *_maybe(Text, "state", "stop_message"),
+    *_maybe(Text, "state", "stop_message", "stop_phrase"),
     Column("judge", Text, nullable=False, server_default="logprobs"),
     # "score" for a run. Any other task here has the row to itself, for its own lock and costs.
     Column("task", Text, nullable=False, server_default="score"),

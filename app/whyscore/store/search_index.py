@@ -46,7 +46,7 @@ class SearchIndex:
             self.path = None
 
     def find(self, run: str, text: str) -> list[int]:
-        """The ids of the items' rows. An item's own id or formula comes ahead of words."""
+        """Give the ids of the items' rows. An item's own id or formula comes ahead of words."""
         try:
             with self._turn:
                 return self._find(run, text.strip())
@@ -188,7 +188,7 @@ class _Tables:
 
 
 def _state_of(connection: Connection, run: RunRecord) -> str:
-    """Quick to read, and changed by every import, retry or finished item."""
+    """Give a state that is quick to read, and that every import, retry or score changes."""
     by_status = select(items.c.status, func.count(), func.sum(items.c.id))
     by_status = by_status.where(items.c.status.in_(["pending", "failed"])).group_by(items.c.status)
     inputs = select(sources.c.id, sources.c.digest)
@@ -198,7 +198,7 @@ def _state_of(connection: Connection, run: RunRecord) -> str:
 
 
 def _stamps(connection: Connection, run_id: int) -> dict[int, str]:
-    """For each item, a text that changes when its words do."""
+    """Give each item a text that changes when its words do."""
     scores = explanations.c.n_scored, explanations.c.mean_p
     query = select(items.c.id, items.c.item_id, items.c.fingerprint, items.c.status, *scores)
     query = query.outerjoin_from(items, explanations).where(items.c.run_id == run_id)
@@ -206,7 +206,7 @@ def _stamps(connection: Connection, run_id: int) -> dict[int, str]:
 
 
 def _texts(connection: Connection, pks: list[int]) -> list[Any]:
-    """For each item: its row's id, its own id, its formula, its explanation, and then its rules."""
+    """Give each item's row id, own id, formula and explanation, and then its rules."""
     texts = defaultdict(list)
     of_items = select(claims.c.explanation_id, rules.c.text).join_from(claims, rules)
     for pk, rule in id_lists.rows(connection, of_items.where(claims.c.explanation_id.in_(pks))):

@@ -25,7 +25,7 @@ class Asked(NamedTuple):
 
 
 def plain(text: str) -> str:
-    """Without subscripts, accents, or any dash or sign that ASCII lacks."""
+    """Take out subscripts, accents, and any dash or sign that ASCII lacks."""
     if "_" in text or "<" in text:
         text = _SUBSCRIPT.sub(lambda found: found[1] or found[2] or "", text)
     return text if text.isascii() else _NOT_ASCII.sub(lambda found: _letter(found[0]), text)
@@ -44,7 +44,7 @@ def _letter(character: str) -> str:
 
 
 def document(item_id: str, formula: str | None, texts: list[str]) -> str:
-    """What is indexed for one item."""
+    """Give what is indexed for one item."""
     read, _ = read_formula(formula)
     marked = [_composition(read), *map(_element, read.counts)] if read else []
     names = [item_id, formula or "", _LONE_ONE.sub("", formula or "")]

@@ -23,7 +23,7 @@ class Clash(NamedTuple):
 
 
 def names(connection: Connection, run_id: int, *, accepted: bool) -> set[tuple[str, str]]:
-    """Each as the model that was asked for, and the name that it was served under."""
+    """Give each model that was asked for, with a name that it was served under."""
     query = select(served_models).filter_by(run_id=run_id, accepted=int(accepted))
     return {(row.model, row.served_model) for row in connection.execute(query)}
 
@@ -51,7 +51,7 @@ def accept(connection: Connection, run_id: int) -> None:
 
 
 def some_answers(connection: Connection, run_id: int) -> list[tuple[str, str]]:
-    """The model and text of a few replies behind the run's scores."""
+    """Give the model and text of a few replies behind the run's scores."""
     joined = items.join(claims, claims.c.explanation_id == items.c.id).join(rules).join(checks)
     scored = items.c.run_id == run_id, items.c.status == "scored"
     query = select(rules.c.call_id, checks.c.call_id).select_from(joined).where(*scored)

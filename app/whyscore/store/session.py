@@ -77,7 +77,7 @@ class Transactions:
                 await connection.close()
 
     def _check(self, connection: Connection) -> None:
-        """Runs first in each transaction, for a subclass to refuse it."""
+        """Run first in each transaction, for a subclass to refuse it."""
 
     async def _run(self, transact: Callable[[Connection], T]) -> T:
         if not self._connection:
@@ -86,7 +86,7 @@ class Transactions:
         return await self._connection.run_sync(transact)
 
     def _may_come_back(self, error: Exception, waited: float) -> bool:
-        """Whether to reconnect and try again, since PostgreSQL may be restarting."""
+        """Tell whether to reconnect and try again, since PostgreSQL may be restarting."""
         is_cut = isinstance(error, DBAPIError) and error.connection_invalidated
         if self._database.is_sqlite or self._database.waiting.is_abandoned:
             return False

@@ -56,7 +56,9 @@ def models_paid(connection: Connection, run_id: int) -> set[str]:
 
 
 def overrun(connection: Connection, run_id: int) -> float:
-    """The cost of the run's dearest recent call that was billed for more than its output cap."""
+    """Give the cost of the run's dearest recent call that was billed for more than its
+    output cap.
+    """
     first = select(func.max(calls.c.id) - _RECENT_CALLS).correlate(None).scalar_subquery()
     dearest = select(func.max(calls.c.cost_usd)).filter_by(run_id=run_id)
     beyond = calls.c.output_tokens > calls.c.max_tokens
@@ -91,7 +93,7 @@ def spent(connection: Connection, run_id: int) -> float:
 
 
 def has_replies(connection: Connection, run_id: int) -> bool:
-    """Whether the run has a reply, or a batch that may bring one."""
+    """Tell whether the run has a reply, or a batch that may bring one."""
     return bool(
         connection.scalar(select(costs.c.model).filter_by(run_id=run_id))
         or connection.scalar(select(batches.c.id).filter_by(run_id=run_id, closed=0))
@@ -99,7 +101,7 @@ def has_replies(connection: Connection, run_id: int) -> bool:
 
 
 def set_aside(connection: Connection, run_id: int) -> float:
-    """Dollars that count against the ceiling beside those spent, since they may be billed."""
+    """Give dollars that count against the ceiling beside those spent, since they may be billed."""
     for_calls = connection.scalar(select(runs.c.held_usd).filter_by(id=run_id))
     in_batches = select(func.sum(batches.c.held_usd)).filter_by(run_id=run_id, closed=0)
     # Rounded, since a sum of floats may not come back to exactly zero.
@@ -107,7 +109,7 @@ def set_aside(connection: Connection, run_id: int) -> float:
 
 
 def free(connection: Connection, run_id: int) -> float:
-    """Dollars under the ceiling that nobody has spent or set aside. Locks the run's row."""
+    """Give dollars under the ceiling that nobody has spent or set aside. Locks the run's row."""
     if (ceiling := lock_row(connection, run_id).spec.max_cost) is None:
         return float("inf")
     return ceiling - spent(connection, run_id) - set_aside(connection, run_id)

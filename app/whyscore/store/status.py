@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields
 from itertools import groupby
 from operator import itemgetter
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
 from sqlalchemy import Connection, func, select
 
@@ -70,6 +70,16 @@ class TaskStatus:
 
 
 @dataclass(kw_only=True)
+class TermNames:
+    """What a recipe calls an item and the two classes."""
+
+    classes: list[str]
+    noun: str
+    plural: str | None
+    labels: str
+
+
+@dataclass(kw_only=True)
 class RunStatus:
     """What `status --json`, `Run.status` and the HTTP API give. Its fields are public."""
 
@@ -104,12 +114,11 @@ class RunStatus:
     tasks: list[TaskStatus]
     # For a run made with --opposite: the run whose predictions it reverses.
     control_of: str | None
-    # What the recipe calls an item and the two classes.
-    terms: dict[str, Any]
+    terms: TermNames
 
 
 def statuses(database: Database, name: str | None = None) -> list[RunStatus]:
-    """Of the named run, or of all."""
+    """Give the status of the named run, or of all."""
     # Asked before the snapshot too, or a run that ends just after it would seem paused.
     was_running = name is not None and database.is_running(storable(name))
 
@@ -122,7 +131,7 @@ def statuses(database: Database, name: str | None = None) -> list[RunStatus]:
 
 
 def status_page(database: Database, offset: int, limit: int) -> tuple[int, list[RunStatus]]:
-    """How many runs have items, and some of them, newest first."""
+    """Give how many runs have items, and some of them, newest first."""
     with database.read() as connection:
         runs = runs_with_items(connection)[::-1]
         page = runs[offset : offset + limit]
@@ -130,7 +139,7 @@ def status_page(database: Database, offset: int, limit: int) -> tuple[int, list[
 
 
 def cost_of(connection: Connection, run_id: int) -> float | None:
-    """None if a model's price is unknown."""
+    """Give a run's cost, or None if a model's price is unknown."""
     paid = connection.execute(select(costs).filter_by(run_id=run_id)).all()
     return None if any(row.unpriced_calls for row in paid) else sum(row.cost_usd for row in paid)
 
@@ -191,7 +200,7 @@ def run_status(
             *_warnings(found),
         ],
         task=run.task,
-        terms=run.design.method.recipe.terms.as_dict(),
+        terms=TermNames(**run.design.method.recipe.terms.as_dict()),
         control_of=run.spec.control_of,
         tasks=others + [line(child, child.task) for child in children_of(connection, run.id)],
     )
@@ -218,7 +227,7 @@ def _warnings(counts: ScoreCounts) -> Iterator[str]:
     if counts.much_left_out:
         yield (
             f"In {count(counts.much_left_out, 'explanation')}, {LARGE_LEFT_OUT:.0%} or more of the "
-            "words were left out as remarks, and not scored. The view left_out lists them."
+            "words were left out as remarks, and not scored. Each explanation lists them."
         )
 
 

@@ -13,7 +13,7 @@ def structure_key(cif: str) -> str:
 
 
 def known_structure(connection: Connection, key: str) -> tuple[str, str] | None:
-    """Formula and description."""
+    """Give a structure's formula and description."""
     row = connection.execute(select(structures).filter_by(key=key)).first()
     return (row.formula, row.description) if row else None
 

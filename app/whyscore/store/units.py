@@ -64,7 +64,7 @@ def results(
     input_type: type[Input],
     result_type: type[Result],
 ) -> dict[str, UnitResult[Input, Result]]:
-    """Every unit of a task in a run, by its key."""
+    """Give every unit of a task in a run, by its key."""
     return {
         row.key: UnitResult(
             json.decode(row.input, type=input_type),
@@ -77,12 +77,12 @@ def results(
 
 
 def tasks_of(connection: Connection, run_id: int) -> list[str]:
-    """Those that have rows in `units`."""
+    """Give the tasks that have rows in `units`."""
     return sorted(connection.scalars(select(units.c.task).filter_by(run_id=run_id).distinct()))
 
 
 def counts(connection: Connection, run_id: int, *tasks: str) -> dict[str, int]:
-    """How many units of these tasks are scored, failed and pending."""
+    """Give how many units of these tasks are scored, failed and pending."""
 
     def count(task: str, status: str) -> int:
         where = _of(run_id, task), _table(task).c.status == status
@@ -92,7 +92,7 @@ def counts(connection: Connection, run_id: int, *tasks: str) -> dict[str, int]:
 
 
 def failure_counts(connection: Connection, run_id: int, task: str) -> dict[str, int]:
-    """How many units failed for each reason, commonest first."""
+    """Give how many units failed for each reason, commonest first."""
     column = _table(task).c
     query = select(func.count(), column.reason).where(_of(run_id, task), column.status == "failed")
     found = connection.execute(query.group_by(column.reason))
@@ -127,7 +127,7 @@ def to_do(
     wanted: Mapping[str, str] | None,
     statuses: Sequence[str],
 ) -> Iterator[str]:
-    """The inputs, as JSON, that will have one of these statuses once `wanted` is stored."""
+    """Give the inputs, as JSON, that will have one of these statuses once `wanted` is stored."""
     stored = _stored(connection, run_id, task) if connection and run_id else {}
     inputs = {key: row.input for key, row in stored.items()} if wanted is None else wanted
     for key, text in inputs.items():
@@ -170,7 +170,7 @@ def count_reuses(connection: Connection, run_id: int, finished: Sequence[Finishe
 
 
 def crash_counts(connection: Connection, task: str, pks: Sequence[int]) -> dict[int, int]:
-    """For each pending unit, how often a queue worker took it and never reported back."""
+    """Count how often a queue worker took each pending unit and never reported back."""
     column = _table(task).c
     query = select(column.id, column.crashes).where(column.id.in_(pks), column.status == "pending")
     return {row.id: row.crashes for row in connection.execute(query)}

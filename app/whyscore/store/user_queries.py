@@ -16,7 +16,7 @@ from whyscore.store.queries import Table
 
 
 def reader_url(database: Database) -> str:
-    """The URL of a PostgreSQL login that can only read. Raises if it cannot be made.
+    """Give the URL of a PostgreSQL login that can only read. Raises if it cannot be made.
 
     SET ROLE would not do, since a query can undo it.
     """
@@ -68,7 +68,9 @@ _CHECKING = ("integrity_check", "quick_check", "foreign_key_check")
 
 @contextmanager
 def user_query(database: Database, query: str, most: int | None = None) -> Iterator[Table]:
-    """One statement, and at most `most` of its rows. The database refuses anything but reading."""
+    """Run one statement, and give at most `most` of its rows. The database refuses anything but
+    reading.
+    """
     with database.read() as connection:
         views = ", ".join(_view_names(connection))
         driver: Any = connection.connection.driver_connection
@@ -100,7 +102,7 @@ def user_query(database: Database, query: str, most: int | None = None) -> Itera
 
 
 def views_of(connection: Connection) -> dict[str, list[str]]:
-    """Each view's columns."""
+    """Give each view's columns."""
     quote = connection.dialect.identifier_preparer.quote
     return {
         view: list(connection.exec_driver_sql(f"SELECT * FROM {quote(view)} LIMIT 0").keys())
@@ -109,7 +111,7 @@ def views_of(connection: Connection) -> dict[str, list[str]]:
 
 
 def _view_names(connection: Connection) -> list[str]:
-    """The scores first."""
+    """List the views, with the scores first."""
     return sorted(inspect(connection).get_view_names(), key=lambda v: ("_scores" not in v, v))
 
 

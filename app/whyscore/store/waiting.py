@@ -48,7 +48,7 @@ class LockWait:
         self.is_abandoned = False
 
     def goes_on(self, started: float) -> bool:
-        """Whether to keep waiting. Warns once the wait is long."""
+        """Tell whether to keep waiting. Warns once the wait is long."""
         if monotonic() - started >= _WARN_AFTER_SECONDS:
             self._warn()
         return not self.is_abandoned

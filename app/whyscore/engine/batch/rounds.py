@@ -16,6 +16,7 @@ from whyscore.errors import StoppedError
 from whyscore.log import log
 from whyscore.method.calls import Deferred, Failed, Reply, Request
 from whyscore.method.steps import STEPS
+from whyscore.phrases import say
 from whyscore.providers.base import BilledFailure, Transient
 from whyscore.providers.openai.batch import ENDED, BatchError, Remote, Rows, Unavailable
 from whyscore.store import batches, calls
@@ -67,7 +68,7 @@ class Collector:
         await self._close(remote, missing)
 
     async def _download(self, remote: Remote) -> bool:
-        """True if a file has a line that cannot be read as a result."""
+        """Download a batch, and tell whether it has a line that is no result."""
         damaged = False
         for file_id in remote.file_ids:
             rows = await self._api.patiently(self._api.client.download, file_id)
@@ -162,21 +163,31 @@ class Rounds:
         return worked
 
     async def _submit(self) -> bool:
-        """True if the ceiling holds some requests back. Each part of a round may take a day."""
+        """Submit a round, and tell whether the ceiling holds some requests back. Each part of a
+        round may take a day.
+        """
         if short := await self._submitter.shortfall():
             ceiling = self._run.spec.max_cost or 0.0
             enough = decimal.Context(prec=2, rounding=decimal.ROUND_UP).create_decimal(
                 ceiling + short
             )
-            why = (
-                "A batch sets aside the most that its requests could cost, which is several times "
-                f"what they will, and this round needs {dollars(short)} more than --max-cost "
-                f"{ceiling:g} leaves. To send it whole, resume with --max-cost {enough:f}"
+            why = say(
+                "A batch sets aside the most that its requests could cost, which is "
+                "several times what they will, and this round needs {short} more than "
+                "{--max-cost:{ceiling:g}} leaves. To send it whole, resume with "
+                "{--max-cost:{enough:f}}",
+                short=dollars(short),
+                ceiling=ceiling,
+                enough=enough,
             )
             self._splits += 1
             if self._splits > _MOST_SPLITS:
-                raise StoppedError(f"{why}, or without --batch.", code="ceiling", max_cost=ceiling)
-            log.info("round_split", message=f"{why}. Sending the part that fits.")
+                raise StoppedError(
+                    say("{why}, or without {--batch:True}.", why=why),
+                    code="ceiling",
+                    max_cost=ceiling,
+                )
+            log.info("round_split", message=why + ". Sending the part that fits.")
         await self._submitter.submit()
         return bool(short)
 
@@ -228,6 +239,10 @@ class Rounds:
         self._empty_batches = 0 if answered else self._empty_batches + 1
         if self._empty_batches >= _MOST_EMPTY_BATCHES:
             raise StoppedError(
-                f"{_MOST_EMPTY_BATCHES} batches in a row came back with no answer"
-                f"{f' ({trouble})' if trouble else ''}. Resume later, or without --batch."
+                say(
+                    "{n} batches in a row came back with no answer{more}. "
+                    "Resume later, or without {--batch:True}.",
+                    n=_MOST_EMPTY_BATCHES,
+                    more=f" ({trouble})" if trouble else "",
+                )
             )

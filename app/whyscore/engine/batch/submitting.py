@@ -91,7 +91,7 @@ class Submitter:
                     raise with_way_out(self._context, error, [batch]) from None
 
     async def shortfall(self) -> float:
-        """By how many dollars the ceiling is too low to send every noted request at once."""
+        """Give the dollars that the ceiling lacks to send every noted request at once."""
         if (money := await self._session.write(spending.free, self._run.id)) == math.inf:
             return 0.0
         self._overrun = await self._session.read(spending.overrun, self._run.id)
@@ -103,7 +103,7 @@ class Submitter:
         return max(self._billing.at_most(miss.request), OVERRUN_MARGIN * self._overrun)
 
     async def create(self, batch: Batch) -> None:
-        """Safe to repeat at any point: a batch that may exist is looked for before it is made."""
+        """Create a batch. One that may exist is looked for first, so this is safe to repeat."""
         api, write = BatchApi(self._context, batch.role), self._session.write
         may_exist = batch.file_id is not None
 

@@ -17,6 +17,7 @@ from whyscore.method.calls import Deferred, Failed, Read, Reply, Request
 from whyscore.method.design import Design, Endpoint
 from whyscore.method.replies.beliefs import NO_LOGPROBS, Belief
 from whyscore.method.steps import STEPS, logged_as
+from whyscore.phrases import say
 from whyscore.providers.base import shows_thinking
 from whyscore.providers.openai.faults import no_logprobs
 from whyscore.store import calls
@@ -75,7 +76,7 @@ class FailureGuard:
         return self._answers["check"] > 0
 
     def answered(self, request: Request, reply: Reply, read: Read) -> None:
-        """Warns if nearly all of the first scores are bounds: the judge listed only one label."""
+        """Warn if nearly all of the first scores are bounds: the judge listed only one label."""
         self._answers[name := request.step] += 1
         self._recent[name].append(None)
         is_score = STEPS[name].subject in ("rule", "negation")
@@ -86,7 +87,7 @@ class FailureGuard:
                 log.warning("bounds", message=mostly_bounds(bounds, _FIRST_SCORES))
 
     def failed(self, request: Request, item: int, failure: Failed) -> None:
-        """Raises when the run should stop."""
+        """Raise when the run should stop."""
         name = request.step
         self._recent[name].append((failure.reason, item))
         answers = self._answers[name]
@@ -104,8 +105,15 @@ class FailureGuard:
             seen = min(span, len(self._recent[name]))
             cause = f"{failure.reason} ({failure.detail})" if failure.detail else failure.reason
             raise StoppedError(
-                f"{len(failures)} of the last {seen} {name} calls failed alike: {cause}. "
-                "Mend the cause and resume, or add --keep-going if those rows really are bad.",
+                say(
+                    "{failures} of the last {seen} {name} calls failed alike: {cause}. Mend "
+                    "the cause and resume, or <<add|press>> {--keep-going:True} if those rows "
+                    "really are bad.",
+                    failures=len(failures),
+                    seen=seen,
+                    name=name,
+                    cause=cause,
+                ),
                 change=f"{flag_name(STEPS[name].role)} MODEL",
                 reason=failure.reason,
             )
@@ -147,7 +155,7 @@ class Asker:
     async def _watched(
         self, unit: UnitCalls, endpoint: Endpoint, request: Request, read: Read
     ) -> Reply:
-        """The reply, once the failure guard has been told how the call went."""
+        """Give the reply, once the failure guard has been told how the call went."""
         guard = self._guard
         try:
             reply, failure = await self._vetted(unit, endpoint, request, read)
@@ -165,7 +173,9 @@ class Asker:
     async def _vetted(
         self, unit: UnitCalls, endpoint: Endpoint, request: Request, read: Read
     ) -> tuple[Reply, Failed | None]:
-        """An answer from the run's own model, to the whole prompt, with no avoidable thinking."""
+        """Give an answer from the run's own model, to the whole prompt, with no avoidable
+        thinking.
+        """
         state, model = self._retry_state, served_key(endpoint, request)
         while True:
             reply, failure = await self._answer(unit, endpoint, request, read)
@@ -191,7 +201,7 @@ class Asker:
     async def _answer(
         self, unit: UnitCalls, endpoint: Endpoint, request: Request, read: Read
     ) -> tuple[Reply, Failed | None]:
-        """The reply, and why the step cannot use it, if it cannot."""
+        """Give the reply, and why the step cannot use it, if it cannot."""
         key, model = calls.cache_key(endpoint, request), served_key(endpoint, request)
         while (followers := self._flights.get(key)) is not None:
             followers.append(shared := asyncio.get_running_loop().create_future())
@@ -248,7 +258,7 @@ class Asker:
     async def _may_think(
         self, unit: UnitCalls, endpoint: Endpoint, request: Request, reply: Reply
     ) -> bool:
-        """Whether an answer with thinking is like those that the model gives now.
+        """Tell whether an answer with thinking is like those that the model gives now.
 
         A live call finds that out, except for another run's answer, which must stay free.
         """

@@ -16,7 +16,7 @@ _MOST_CHARACTERS = 6  # for a token, in ordinary text
 
 
 def may_be_cut(endpoint: Endpoint, request: Request, tokens: int) -> bool:
-    """Whether the count is low for the text, or is a usual size of a context."""
+    """Tell whether the count is low for the text, or is a usual size of a context."""
     size = len(request.prompt) + len(request.system or "")
     # The embedded model and OpenAI refuse a prompt that is too long.
     if not _SMALLEST_CONTEXT <= tokens < size or endpoint.base_url in (None, OPENAI_URL):

@@ -2,6 +2,7 @@
 
 from whyscore.engine.context import Context
 from whyscore.errors import StoppedError
+from whyscore.phrases import say
 from whyscore.store import served
 
 THINKING_OFF = "{} with its thinking off"
@@ -16,7 +17,7 @@ class ServedNames:
         self.revoked = False
 
     async def admit(self, model: str, name: str) -> None:
-        """Raises unless the run may use a reply that was served under this name."""
+        """Raise unless the run may use a reply that was served under this name."""
         if (model, name) in self._state.accepted:
             return
         models = {endpoint.model for endpoint in self._run.design.endpoints.values()}
@@ -32,8 +33,12 @@ class ServedNames:
         else:
             what = f"{clash.model} and {model} were both served as {name}"
         raise StoppedError(
-            f"{what}. That reply is kept, and is in no result. Put the server right and resume, "
-            "or resume with --accept-served-model to use it all the same.",
+            say(
+                "{what}. That reply is kept, and is in no result. Put the server right and "
+                "resume, or <<resume with {--accept-served-model:True}|press “Also use”>> to use "
+                "it all the same.",
+                what=what,
+            ),
             code="served_model",
             model=model,
             served_model=name,

@@ -14,6 +14,7 @@ from whyscore.engine.limits.meter import BURST_SECONDS, Acquire
 from whyscore.errors import UsageError
 from whyscore.log import Reminder, log
 from whyscore.method.design import Endpoint
+from whyscore.phrases import say
 from whyscore.secrets import public_url
 
 T = TypeVar("T")
@@ -32,7 +33,9 @@ class SharedLimit:
             self._shown = public_url(url)
             self._redis = Redis.from_url(url, socket_timeout=2, socket_connect_timeout=2)
         except ValueError as error:
-            raise UsageError("--redis-url must be a URL such as redis://HOST:6379.") from error
+            raise UsageError(
+                say("{--redis-url} must be a URL such as redis://HOST:6379.")
+            ) from error
         self._algorithm = GCRA()
         self._offset = self._synced_at = -math.inf
         self._warning = Reminder(30)

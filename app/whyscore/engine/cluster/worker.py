@@ -65,7 +65,7 @@ class Worker:
         self._dispatcher.halt_providers()
 
     async def work(self, job: QueueJob) -> bool:
-        """False if the job should be taken again.
+        """Work on a job, and give False if it should be taken again.
 
         After a missed heartbeat the queue gives a job to a second worker, while the first may be
         only slow. Both would make every call of it, so a job also has a lock, which its worker

@@ -12,6 +12,7 @@ from whyscore.engine.context import Context
 from whyscore.errors import StoppedError
 from whyscore.log import log
 from whyscore.method.calls import Reply, Request
+from whyscore.phrases import say
 from whyscore.providers.prices import Charge, Price, charge_for, dearest, price_needed, price_of
 from whyscore.store import spending
 from whyscore.wording import dollars
@@ -31,7 +32,7 @@ class Billing:
         self._warned = False
 
     def at_most(self, request: Request) -> float:
-        """What to set aside for a call."""
+        """Give what to set aside for a call."""
         if price := self._dearest.get(request.step) or self._first_price(request):
             return price.at_most(request)
         if self._run.spec.max_cost is not None:
@@ -39,7 +40,7 @@ class Billing:
         return 0.0
 
     def spare(self, request: Request) -> float:
-        """What thinking beyond the output cap could add."""
+        """Give what thinking beyond the output cap could add."""
         price = self._price(request)
         return price.output * _MOST_THINKING if price else 0.0
 
@@ -64,7 +65,7 @@ class Billing:
     def _price(
         self, request: Request, tier: str | None = None, at: float | None = None
     ) -> Price | None:
-        """That of a reply at the time `at`, or without it the dearest of the day."""
+        """Give the price of a reply at the time `at`, or without it the dearest of the day."""
         if (kind := (request.step, request.decision, tier, at)) not in self._prices:
             self._prices[kind] = price = price_of(
                 self._run.design.endpoint(request.step),
@@ -92,15 +93,22 @@ OVERRUN_MARGIN = 2  # times the dearest call that passed its bound
 
 
 async def ceiling_reached(context: Context, lease: float = 0.0) -> StoppedError:
-    """The error for a full ceiling. `lease` is what this process set aside and has not used."""
+    """Give the error for a full ceiling. `lease` is what this process set aside and has not
+    used.
+    """
     run = context.run
     aside = await context.session.read(spending.set_aside, run.id) - lease
     why = ""
     if aside > (run.spec.max_cost or 0.0) / 100 + 1e-9:
         why = f"It has set aside {dollars(aside)} for calls that may have been billed. "
     return StoppedError(
-        f"The next call could take the run past --max-cost {run.spec.max_cost:g}. {why}"
-        "To go on, resume with a higher --max-cost.",
+        say(
+            "The next call could take the run past <<{--max-cost:{max_cost:g}}|its ceiling of "
+            "${max_cost:g}>>. {why}To go on, <<resume with a higher {--max-cost}|raise "
+            "{--max-cost}, and press “Resume”>>.",
+            max_cost=run.spec.max_cost,
+            why=why,
+        ),
         code="ceiling",
         max_cost=run.spec.max_cost,
         set_aside_usd=aside,
@@ -142,7 +150,7 @@ class Budget:
         return max(self._left // each, 1) if each else math.inf
 
     async def reserve(self, step: str, most: float, spare: float) -> tuple[float, float]:
-        """Gives what it has set aside for the call, and how much more for its thinking."""
+        """Give what it has set aside for the call, and how much more for its thinking."""
         async with self._turn:
             while True:
                 most = max(most, OVERRUN_MARGIN * self._overrun)
@@ -159,7 +167,9 @@ class Budget:
             return most, more
 
     async def _extend(self, need: float, most: float) -> bool:
-        """Whether the lease grew by `need`. Raises if it cannot, and no call can free money."""
+        """Tell whether the lease grew by `need`. Raises if it cannot, and no call can free
+        money.
+        """
         alone = not self._calls.total()
         want = need + self._reserved + 8 * most  # more than needed, to save queries
         granted = await self._session.write(

@@ -55,7 +55,7 @@ class Dispatcher:
         self._embedded: dict[Endpoint, EmbeddedProvider] = {}
 
     def model_queue(self, design: Design, endpoint: Endpoint) -> ModelQueue:
-        """Made at the first cache miss, so that a cached run loads neither SDK nor model."""
+        """Give a queue, made at the first cache miss so that a cached run loads no SDK or model."""
         if not (model_queue := self._model_queues.get(endpoint)):
             model_queue = self._model_queues[endpoint] = self._open(design, endpoint)
             self.slots.model_queues.append(model_queue)
@@ -71,12 +71,14 @@ class Dispatcher:
         )
 
     def embedded_tokens(self, design: Design) -> int:
-        """How many tokens a run's embedded models have read or written, for any run."""
+        """Give how many tokens a run's embedded models have read or written, for any run."""
         used = design.endpoints.values()
         return sum(model.tokens for endpoint, model in self._embedded.items() if endpoint in used)
 
     def thinks(self, endpoint: Endpoint) -> bool | None:
-        """Whether a model's answers come with thinking that stays on. None until that is known."""
+        """Tell whether a model's answers come with thinking that stays on. None until that is
+        known.
+        """
         model_queue = self._model_queues.get(endpoint)
         return getattr(model_queue.provider, "thinks", True) if model_queue else None
 

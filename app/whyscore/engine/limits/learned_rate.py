@@ -26,7 +26,7 @@ class LearnedRate:
         self._worked_since = False  # a call sent after the last lowering was accepted
 
     def rate(self, now: float) -> float:
-        """Calls a second.
+        """Give the calls a second.
 
         It starts at 90% of the last accepted rate, or half after a `slow_down`, and grows, to
         detect a lifted limit. It grows more slowly if the limit is confirmed.

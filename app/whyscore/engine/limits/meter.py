@@ -112,7 +112,7 @@ class RateMeter:
             await self._acquire(chunk)
 
     def delay(self, amount: float, now: float) -> float:
-        """Seconds until the provider would take this amount."""
+        """Give seconds until the provider would take this amount."""
         if self.calls_are_small and amount <= self._allowance:
             return self.wait_for_window(amount, now)
         if self.packing:
@@ -124,12 +124,12 @@ class RateMeter:
         return max(self._drained_at - ahead - now, self._due_at - now, in_window)
 
     def room(self, now: float) -> float:
-        """What a strict window would take now."""
+        """Give what a strict window would take now."""
         self._expire(now)
         return self._allowance - self._in_window
 
     def wait_for_window(self, amount: float, now: float) -> float:
-        """Seconds until a strict window has room. An empty one takes a call of any size."""
+        """Give seconds until a strict window has room. An empty one takes a call of any size."""
         excess, until = amount - self.room(now), now
         for expiry, held in self._window:
             if excess <= 0:
@@ -138,7 +138,7 @@ class RateMeter:
         return until - now
 
     def fits_before(self, amount: float, following: float, now: float) -> bool:
-        """Whether `amount` can be sent now without delaying the call of size `following`."""
+        """Tell whether `amount` can be sent now without delaying the call of size `following`."""
         both = amount + following
         return (
             both <= self._allowance

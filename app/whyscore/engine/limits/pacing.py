@@ -100,7 +100,8 @@ _WORTH = 1.1
 
 
 def best_fit(sizes: Sequence[float], room: float, may_go: Callable[[int], bool]) -> int:
-    """The index of the call to send next so that this second's tokens are best used, or else 0.
+    """Give the index of the call to send next so that this second's tokens are best used, or else
+    0.
 
     `sizes` are in the queue's order. Room is always kept for the first, so that none is starved.
     """
@@ -163,7 +164,7 @@ class Pacer:
         return self.requests.undebited + self.tokens.undebited + self._learned_meter.undebited > 0
 
     async def debit_chunks(self) -> None:
-        """One chunk from each meter in turn, so that their waits overlap."""
+        """Debit one chunk from each meter in turn, so that their waits overlap."""
         for meter in (self.requests, self.tokens, self._learned_meter):
             await meter.debit_chunk()
 
@@ -173,7 +174,7 @@ class Pacer:
         return self.tokens.packing
 
     def choose(self, calls: Sequence[SentCall]) -> int:
-        """The index of the call that should leave next, among the first of the queue."""
+        """Give the index of the call that should leave next, among the first of the queue."""
         now, tokens = monotonic(), self.tokens
         sizes = [self._counting.of(call.prompt, call.cap) for call in calls]
         return best_fit(
@@ -181,7 +182,7 @@ class Pacer:
         )
 
     def delay(self, call: SentCall) -> float:
-        """Seconds until this call may be sent."""
+        """Give seconds until this call may be sent."""
         now = monotonic()
         if now < self._resume_at:
             return self._resume_at - now
@@ -269,7 +270,7 @@ class Pacer:
 
 
 def _number(headers: Mapping[str, str], name: str) -> float:
-    """Infinite for a header that is absent or makes no sense, such as Azure's -1."""
+    """Read a header's number, which is infinite if absent or senseless, as Azure's -1 is."""
     if name in headers:
         with suppress(ValueError):
             if (value := float(headers[name])) >= 1:

@@ -46,7 +46,7 @@ class Belief(Struct, gc=False):
 
 @lru_cache(maxsize=4096)
 def normalize(token: str) -> str:
-    """One spelling for `False`, ` false`, `"FALSE` and `ĠFalse.`."""
+    """Give one spelling for `False`, ` false`, `"FALSE` and `ĠFalse.`."""
     return token.translate(_MARKERS).lstrip(_WRAPPING).rstrip(_TRAILING).casefold()
 
 
@@ -104,7 +104,7 @@ def read_decision(reply: Reply) -> Belief:
 
 
 def answer_index(tokens: Sequence[Token]) -> int:
-    """The first token that is not white space or markup, after any thinking."""
+    """Give the first token that is not white space or markup, after any thinking."""
     text = "".join([token.text for token in tokens])
     # The tag can be spread over several tokens, so it is found in their joined text.
     if (skip := separate_thinking(text).start) is None:
@@ -137,7 +137,7 @@ _Z = 1.959964
 
 
 def read_verdict(reply: Reply, labels: tuple[str, str]) -> bool:
-    """Whether the reply's first word, standing by itself, is the first label."""
+    """Tell whether the reply's first word, standing by itself, is the first label."""
     word = _WORD.match(visible_text(reply))
     spellings = [normalize(label) for label in labels]
     if word is None or word[1].casefold() not in spellings:
@@ -146,7 +146,7 @@ def read_verdict(reply: Reply, labels: tuple[str, str]) -> bool:
 
 
 def sampled_belief(verdicts: Sequence[bool], call_id: int) -> Belief:
-    """The share of true verdicts, with its 95% Wilson interval."""
+    """Give the share of true verdicts, with its 95% Wilson interval."""
     n = len(verdicts)
     p = sum(verdicts) / n
     centre = (p + _Z**2 / (2 * n)) / (1 + _Z**2 / n)

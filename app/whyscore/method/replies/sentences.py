@@ -141,7 +141,7 @@ def is_talk(text: str, source: str) -> bool:
 
 
 def is_whole_rule(text: str) -> bool:
-    """Tell by its form whether a text is one if-then sentence, with no label or quotes around it."""
+    """Tell by its form whether a text is one if-then sentence, with no label or quotes."""
     if (
         not (clauses := clauses_of(text))
         or not text[0].isalnum()
@@ -155,7 +155,7 @@ def is_whole_rule(text: str) -> bool:
 
 
 def cut_label(sentence: str, source: str) -> tuple[str, str] | None:
-    """The label and the statement. None where words ahead of it could be part of either."""
+    """Give the label and the statement. None where words ahead of it could be part of either."""
     if is_whole_rule(sentence):
         return "", _bare(sentence)
     label, text = _cut_at_quote(sentence, source) or _cut_at_mark(sentence, source)
@@ -171,7 +171,7 @@ def cut_label(sentence: str, source: str) -> tuple[str, str] | None:
 
 
 def _cut_at_quote(sentence: str, source: str) -> tuple[str, str] | None:
-    """A whole statement in quotation marks, and not a term inside one."""
+    """Give a whole statement in quotation marks, and not a term inside one."""
     if CONDITION_WORD.match(sentence):
         return None
     quotes = [

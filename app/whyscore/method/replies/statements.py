@@ -85,7 +85,7 @@ def read_negation(reply: Reply, rule: str) -> str:
 
 
 def read_outcome(reply: Reply, rule: Clauses) -> str:
-    """The rule, with the reply in place of its outcome."""
+    """Give the rule, with the reply in place of its outcome."""
     subject = rule.outcome.split()[0]
 
     def fits(statement: str) -> bool:
@@ -106,7 +106,7 @@ def read_outcome(reply: Reply, rule: Clauses) -> str:
 
 
 def statement_end(text: str, prompt: str) -> int | None:
-    """Where a reply that is still being written holds a new statement, so that it may stop."""
+    """Give where a reply that is still being written holds a new statement, so that it may stop."""
     before = text.rpartition("\n\n")[0].rstrip()
     for sentence in sentences_of(before):
         found = _statement(sentence, prompt) or ""
@@ -116,7 +116,7 @@ def statement_end(text: str, prompt: str) -> int | None:
 
 
 def _read(reply: Reply, source: str, fits: Callable[[str], bool]) -> str:
-    """The one statement that `fits`. `source` is the text that the model was given."""
+    """Give the one statement that `fits`. `source` is the text that the model was given."""
     text = visible_text(reply)
     sentences = sentences_of(text) if len(text) <= _MOST_CHARACTERS else []
     found = {
@@ -147,7 +147,7 @@ def _read(reply: Reply, source: str, fits: Callable[[str], bool]) -> str:
 
 @lru_cache(maxsize=512)
 def _statement(sentence: Sentence, source: str) -> str | None:
-    """None for talk, a fragment, or a sentence that is labelled as something else."""
+    """Give its statement, or None for talk, a fragment or something labelled otherwise."""
     if not (cut := cut_label(sentence.text, source)):
         return None
     label, text = cut
@@ -170,7 +170,7 @@ def _resembles(text: str, source: str, share: float) -> bool:
 
 
 def _likeliest(found: dict[int, str], source: str) -> dict[int, str]:
-    """Without a repeat of what was given, or a bare pattern such as "If X, then Y"."""
+    """Pass over a repeat of what was given, and a bare pattern such as "If X, then Y"."""
     new = {index: text for index, text in found.items() if negation_form(source, text) != "copy"}
     if any(map(clauses_of, found.values())):  # beside an if-then, a plain sentence is a remark
         new = {i: text for i, text in new.items() if clauses_of(text) or text.endswith("?")}
@@ -179,7 +179,7 @@ def _likeliest(found: dict[int, str], source: str) -> dict[int, str]:
 
 
 def _introduces(text: str, source: str) -> bool:
-    """A greeting, a heading, a lead-in, or a repeat of what was given."""
+    """Tell whether a text is a greeting, a heading, a lead-in or a repeat."""
     if _DRAFTING.search(text):
         return False
     is_lead_in = text.endswith(":") or text.startswith(("Here ", "Here'", "Here’"))

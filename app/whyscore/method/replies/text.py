@@ -92,7 +92,7 @@ def reject_refusal(reply: Reply) -> None:
 
 
 def visible_text(reply: Reply) -> str:
-    """The reply without the model's thinking."""
+    """Give the reply without the model's thinking."""
     reject_refusal(reply)
     parts = separate_thinking(reply.text)
     if parts.start is None:

@@ -39,7 +39,7 @@ _HEADING = re.compile(r"\n(#{1,6}) ")
 
 
 def split_explanation(explanation: str) -> Split:
-    """Raises `Failed` past a stated limit, or where the structure cannot be told."""
+    """Split an explanation. Raise `Failed` past a limit, or if its structure is unclear."""
     if len(explanation) > MOST_CHARACTERS:
         raise Failed("too long", f"An explanation may have {MOST_CHARACTERS:,} characters.")
     answer, thinking, start = separate_thinking(explanation)
@@ -124,7 +124,7 @@ def _reason(marker: re.Match[str], text: str) -> Reason:
 
 
 def _section_end(body: str, level: int) -> int:
-    """Where a higher heading than the reason's own ends it, such as "## Against"."""
+    """Give where a higher heading than the reason's own ends it, such as "## Against"."""
     start = len(body) - len(body.lstrip())
     headings = () if "```" in body else _HEADING.finditer(body, start)
     return next((found.start() for found in headings if len(found[1]) < level), len(body))

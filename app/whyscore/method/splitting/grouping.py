@@ -21,6 +21,7 @@ from whyscore.method.splitting.structured import add_record, add_table, fields_i
 _PARAGRAPH_BREAK = re.compile(r"\n[ \t]*+\n|\n(?=#|---)")
 _WHOLE_LINE = re.compile(r"[^a-z\s](?:.*[.!?:。][*_\"”)]*|.{,30}) *")
 _MOST_PARAGRAPHS = 20  # of the last reason, after which its end is no longer looked for
+_KEY = re.compile(r"[A-Za-z_]{1,30}:")  # such as "reasons:" in YAML
 _NUMBERED = re.compile(r"[*_]*+\d{1,3}[.)] ")
 
 
@@ -119,7 +120,8 @@ def _add_paragraph(split: Split, outline: list[Block], start: int, *, among_pros
     )
     # The judge is shown a title such as "Conclusion" with its paragraph.
     is_pair = is_pair or (not is_last and shapes.may_frame(block.text) and _is_plain(outline[end]))
-    if is_title and not (is_pair or is_last):
+    is_key = not is_last and outline[end].marker and _KEY.fullmatch(block.text)
+    if is_key or (is_title and not (is_pair or is_last)):
         split.leave_out("heading", block.text)
         return end
     titled = bool(is_title) or (not is_last and shapes.is_label(block.text))

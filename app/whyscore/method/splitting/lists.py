@@ -13,7 +13,7 @@ _EXPLAINS_DISPLAY = re.compile(r"(?:Here|Where|This|That|These|So|Thus|Hence)\b"
 
 
 def list_at(outline: list[Block], start: int) -> tuple[list[list[Block]], int]:
-    """The items of the list that starts here, and its end.
+    """Give the items of the list that starts here, and its end.
 
     Bullets after a numbered item belong to it, however they are indented.
     """
@@ -51,7 +51,7 @@ def list_at(outline: list[Block], start: int) -> tuple[list[list[Block]], int]:
 
 
 def continues(previous: Block, block: Block) -> bool:
-    """Whether a block cannot stand without the one before it."""
+    """Tell whether a block cannot stand without the one before it."""
     if 0 < block.level < BOLD_LEVEL:
         return False
     if block.display or _is_equation(block.text):
@@ -67,7 +67,7 @@ def continues(previous: Block, block: Block) -> bool:
 
 
 def reason_of(group: list[Block], *, titled: bool) -> Reason:
-    """The blocks as one reason. With `titled`, the first is its heading."""
+    """Give the blocks as one reason. With `titled`, the first is its heading."""
     first = group[0]
     head, _, body = first.text.partition("\n")
     if titled and (number := _NUMBER.match(head)):
@@ -83,14 +83,14 @@ def has_keyword(item: Block) -> bool:
 
 
 def is_bare_title(block: Block) -> bool:
-    """A heading with no text of its own after the title."""
+    """Tell whether a heading has no text of its own after the title."""
     if bold := BOLD.match(block.text):
         return not block.text[bold.end() :].strip(": ")
     return 0 < block.level < BOLD_LEVEL
 
 
 def _is_equation(text: str) -> bool:
-    """An equation or a reaction with no markup around it."""
+    """Tell whether a text is an equation or a reaction with no markup around it."""
     return bool(re.search("[=→⇌≈]|->", text)) and not re.search(
         r"(?:^|\s)[a-z]{2}|[A-Z][a-z]{2}", text
     )
@@ -101,7 +101,7 @@ def _is_title(block: Block) -> bool:
 
 
 def _interrupts(between: list[Block], item: Block) -> bool:
-    """Whether `item` starts another list."""
+    """Tell whether `item` starts another list."""
     followed = zip(between, [*between[1:], item], strict=False)
     if any(_starts_anew(block, after, item.marker) for block, after in followed):
         return True
@@ -109,7 +109,7 @@ def _interrupts(between: list[Block], item: Block) -> bool:
 
 
 def _starts_anew(block: Block, after: Block | None, style: str | None) -> bool:
-    """A heading, or the lead-in of another list."""
+    """Tell whether a block is a heading, or the lead-in of another list."""
     if block.marker or block.display:
         return False
     if 0 < block.level < BOLD_LEVEL or (block.level and shapes.may_frame(block.text)):

@@ -30,7 +30,9 @@ _ESCAPE = re.compile(r"""\\(u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|[ntr\\'"/])""")
 
 
 def find_literal(text: str) -> tuple[str, Value, str] | None:
-    """The text before a literal, its value, and the text after. A broken one raises `Failed`."""
+    """Give the text before a literal, its value, and the text after. A broken one raises
+    `Failed`.
+    """
     whole = text.strip()
     if re.fullmatch(_STRING, whole, re.DOTALL) and re.search(r'\\[n"]|\n', whole):
         return "", _unquoted(whole), ""

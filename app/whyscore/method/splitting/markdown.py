@@ -58,7 +58,7 @@ def tidy(explanation: str, *, keep_code: bool = False) -> str:
 
 
 def fences(lines: list[str]) -> Iterator[tuple[int, int]]:
-    """The first and last line of each code fence. One that is never closed is no fence."""
+    """Give the first and last line of each code fence. One that is never closed is no fence."""
     start, mark = 0, ""
     for number, line in enumerate(lines):
         if not (fence := _FENCE.match(line)):
@@ -96,7 +96,7 @@ def _unwrapped(text: str) -> str:
 
 
 def _unfolded(line: str) -> str:
-    """A whole list on one line."""
+    """Unfold a whole list that is on one line."""
     if line.startswith("#"):
         return line
     cuts: list[int] = []

@@ -126,7 +126,7 @@ class Lines:
 
 
 def _equations(lines: list[str]) -> Iterator[tuple[int, int]]:
-    """The first and last line of each. A `$$` in the middle of another line ends none."""
+    """Give the first and last line of each. A `$$` in the middle of another line ends none."""
     start, closer = 0, ""
     for number, line in enumerate(lines):
         bare = line.strip(" .,")
@@ -170,7 +170,7 @@ class Block(NamedTuple):
 
 
 def blocks(text: str) -> list[Block]:
-    """The text's blocks, in order. Those with no word in them are dropped."""
+    """Give the text's blocks, in order. Those with no word in them are dropped."""
     written = text.split("\n")
     lines = Lines(written)
     # A fence that names no language is markup. One that does is kept with its code.
@@ -196,7 +196,7 @@ def blocks(text: str) -> list[Block]:
 
 
 def _starts(lines: Lines) -> dict[int, tuple[Marker | None, int]]:
-    """The line on which each block starts, with its marker and its level."""
+    """Give the line on which each block starts, with its marker and its level."""
     starts: dict[int, tuple[Marker | None, int]] = {0: (None, 0)}
     for token in _parser().parse("\n".join(lines.plain)):
         if not token.map or token.type.endswith("list_open"):

@@ -38,7 +38,7 @@ def _is_prose(text: str) -> bool:
 
 
 def add_record(split: Split, fields: list[tuple[str, str]], keyword: str | None = None) -> None:
-    """One claim. A short value goes into it with its name, as in "Radius: 1.02"."""
+    """Add one claim. A short value goes into it with its name, as in "Radius: 1.02"."""
     fields = [(name, value.strip()) for name, value in fields if has_words(value)]
     kept = []
     for name, value in fields:
@@ -62,7 +62,9 @@ def add_record(split: Split, fields: list[tuple[str, str]], keyword: str | None 
 
 
 def fields_in_lines(text: str) -> list[tuple[str, str]]:
-    """An item's fields as YAML writes them: `keyword: Size`, then `text: ...` on a new line."""
+    """Give an item's fields as YAML writes them: `keyword: Size`, then `text: ...` on a new
+    line.
+    """
     lines = [re.fullmatch(r"([a-z_]{1,30}): (.*)", line.strip()) for line in text.split("\n")]
     fields = [(line[1], line[2].strip("\"'")) for line in lines if line]
     named = any(_KEYWORD_NAME.fullmatch(name) for name, _ in fields)
@@ -70,7 +72,7 @@ def fields_in_lines(text: str) -> list[tuple[str, str]]:
 
 
 def has_reasons(table: str) -> bool:
-    """Whether its rows are reasons. A table of figures is part of the claim that cites it."""
+    """Tell whether its rows are reasons. A table of figures is part of the claim that cites it."""
     rows = _rows(table)[1:]
     return 2 * sum(any(map(_is_prose, row)) for row in rows) > len(rows)
 
@@ -192,7 +194,7 @@ class Structured:
 
 
 def _is_record(fields: Fields, *, nested: bool) -> bool:
-    """Whether an object is one reason, as `{"keyword": ..., "text": ...}` is."""
+    """Tell whether an object is one reason, as `{"keyword": ..., "text": ...}` is."""
     names = [_plain_name(name) for name, _ in fields.pairs]
     if "role" in names or ("type", "text") in fields.pairs or len(set(names)) < len(names):
         return False

@@ -61,7 +61,9 @@ class Batcher:
         self._waiting.append(_Pending(row, result))
 
     def step(self) -> int:
-        """One pass through the model, and the replies that it completes. Gives its tokens."""
+        """Make one pass through the model, and give the replies that it completes. Gives its
+        tokens.
+        """
         self._running = [
             (pending, cache) for pending, cache in self._running if not pending.result.done()
         ]
@@ -77,7 +79,7 @@ class Batcher:
         return sum(len(piece.tokens) for _, piece in plan)
 
     def _plan(self) -> Iterator[tuple[_Pending, Piece]]:
-        """The next token of every row that is writing, then as much of the prompts as fits."""
+        """Give the next token of every row that is writing, then as much of the prompts as fits."""
         room = _PASS_TOKENS[self.network.device.type]
         reading = [
             pair for pair in self._running if len(pair[1].tokens) < pair[0].row.prompt_length

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from whyscore.errors import StoppedError, UsageError, WhyscoreError, require
+from whyscore.phrases import say
 
 DEFAULT = "HuggingFaceTB/SmolLM3-3B"
 
@@ -31,7 +32,7 @@ def is_embedded(model: str) -> bool:
 
 
 def full_name(model: str) -> str:
-    """A name that means the same weights tomorrow, and in any working directory."""
+    """Give a name that means the same weights tomorrow, and in any working directory."""
     if not is_embedded(model):
         return model
     source = locate(model)
@@ -39,7 +40,7 @@ def full_name(model: str) -> str:
 
 
 def provider_name(model: str) -> str:
-    """The weights' revision and the dtype that they run in here. Downloads no weights."""
+    """Give the weights' revision and the dtype that they run in here. Downloads no weights."""
     require("local")
     revision = locate(model).revision()
     from whyscore.providers.embedded.hardware import best_device, best_dtype
@@ -82,7 +83,7 @@ class Folder:
         return self.path.name
 
     def revision(self) -> str:
-        """A hash of the small files, and of samples spread through the weights."""
+        """Give a hash of the small files, and of samples spread through the weights."""
         digest = hashlib.sha256()
         try:
             for name in _SMALL_FILES:
@@ -119,7 +120,7 @@ class HubFiles:
     label: str
 
     def revision(self) -> str:
-        """The downloaded commit if there is one, else the newest.
+        """Give the downloaded commit if there is one, else the newest.
 
         The revision is part of the cache key, so a new upload must not change it.
         """
@@ -194,8 +195,12 @@ class HubFiles:
         except (OSError, errors.HTTPError) as error:  # type: ignore[attr-defined]
             cause = str(error.__cause__ or error).strip().partition("\n")[0]
             raise kind(
-                f"Could not download {self.label} from Hugging Face: {cause}\n"
-                "Check the name and the network, or pass a copy with --model local:FOLDER."
+                say(
+                    "Could not download {label} from Hugging Face: {cause}\nCheck the name and "
+                    "the network, or pass a copy with {--model:local:FOLDER}.",
+                    label=self.label,
+                    cause=cause,
+                )
             ) from error
 
 
@@ -206,7 +211,7 @@ def _weight_names(folder: Path) -> list[str]:
 
 
 def _silent_bar(progress: Callable[[int], None] | None = None) -> Any:
-    """A progress bar for the hub's client that draws nothing, and reports bytes received."""
+    """Give a progress bar for the hub's client that draws nothing, and reports bytes received."""
     from tqdm import tqdm
 
     class SilentBar(tqdm):  # type: ignore[misc]

@@ -15,7 +15,7 @@ def best_device() -> torch.device:
 
 
 def best_dtype(device: torch.device) -> str:
-    """bfloat16 where the hardware multiplies it. Emulated, it is slower than float32."""
+    """Choose bfloat16 where the hardware multiplies it. Emulated, it is slower than float32."""
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     elif device.type == "mps":
@@ -46,7 +46,9 @@ def usable_threads() -> int:
 
 
 def _cgroup_memory() -> Iterator[int]:
-    """Bytes left under each limit of a container or a cluster job. Cached files count as free."""
+    """Give bytes left under each limit of a container or a cluster job. Cached files count
+    as free.
+    """
     for folder in _memory_cgroups():
         for name, used in (("memory.max", "anon"), ("memory.limit_in_bytes", "total_rss")):
             if (limit := _words(folder / name)) and limit[0].isdigit():
@@ -55,7 +57,7 @@ def _cgroup_memory() -> Iterator[int]:
 
 
 def _memory_cgroups() -> Iterator[Path]:
-    """This process's control group and those above it, in either version's layout."""
+    """Give this process's control group and those above it, in either version's layout."""
     for line in _words(Path("/proc/self/cgroup")):
         controllers, _, path = line.partition(":")[2].partition(":")
         if path and (not controllers or "memory" in controllers.split(",")):

@@ -9,6 +9,7 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 from transformers.utils import logging
 
 from whyscore.errors import StoppedError
+from whyscore.phrases import say
 from whyscore.providers.embedded import hardware
 from whyscore.providers.embedded.batching import Batcher
 from whyscore.providers.embedded.checkpoint import Files, HubFiles, locate
@@ -27,7 +28,7 @@ _SMALLER = (
 _LOCAL: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
 
 
-def load(model: str, name: str, say: Callable[[str], None], check: Callable[[], None]) -> Batcher:
+def load(model: str, name: str, tell: Callable[[str], None], check: Callable[[], None]) -> Batcher:
     """`check` raises when the work should be given up."""
     logging.set_verbosity_error()  # type: ignore[no-untyped-call]
     logging.disable_progress_bar()  # type: ignore[no-untyped-call]
@@ -37,8 +38,12 @@ def load(model: str, name: str, say: Callable[[str], None], check: Callable[[], 
     tokenizer: Any = AutoTokenizer.from_pretrained(files.folder, **_LOCAL)
     if problem := _unsupported(config, tokenizer):
         raise StoppedError(
-            f"{source.label} cannot be the embedded model: {problem}. "
-            "Choose another, or serve it and pass --base-url.",
+            say(
+                "{label} cannot be the embedded model: {problem}. Choose another, or serve it "
+                "and pass {--base-url}.",
+                label=source.label,
+                problem=problem,
+            ),
             change="--model local",
         )
 
@@ -48,10 +53,10 @@ def load(model: str, name: str, say: Callable[[str], None], check: Callable[[], 
     stored = dtype if dtype == torch.bfloat16 else config.dtype or torch.float32
     row_memory = _row_memory(source.label, _weight_bytes(config, stored), device)
     if isinstance(source, HubFiles) and files.missing:
-        _download(source, revision, files, say, check)
+        _download(source, revision, files, tell, check)
     check()
 
-    say(f"Loading {source.label} on the {'CPU' if device.type == 'cpu' else 'GPU'}.")
+    tell(f"Loading {source.label} on the {'CPU' if device.type == 'cpu' else 'GPU'}.")
     torch.set_num_threads(hardware.usable_threads())
     loaded: Any = AutoModelForCausalLM.from_pretrained(
         files.folder, dtype=stored, use_safetensors=True, output_loading_info=True, **_LOCAL
@@ -102,7 +107,7 @@ def _weight_bytes(config: Any, stored: torch.dtype) -> int:
 
 
 def _row_memory(label: str, weights: int, device: torch.device) -> float:
-    """Bytes left for the rows' keys and values."""
+    """Give bytes left for the rows' keys and values."""
     free = hardware.free_memory(device)
     needed = weights + _WORKING_MEMORY + _LEAST_ROW_MEMORY
     if free >= needed:
@@ -123,7 +128,7 @@ def _download(
     source: HubFiles,
     revision: str,
     files: Files,
-    say: Callable[[str], None],
+    tell: Callable[[str], None],
     check: Callable[[], None],
 ) -> None:
     total, received = sum(files.missing.values()), 0
@@ -139,8 +144,8 @@ def _download(
         check()
         before, received = received, received + count
         if 10 * before // total < 10 * received // total < 10:
-            say(f"Downloaded {received / GB:.1f} of {total / GB:.1f} GB.")
+            tell(f"Downloaded {received / GB:.1f} of {total / GB:.1f} GB.")
 
-    say(f"Downloading {source.label}, {total / GB:.1f} GB, into {cache}. This happens once.")
+    tell(f"Downloading {source.label}, {total / GB:.1f} GB, into {cache}. This happens once.")
     for name in files.missing:
         source.download(name, revision, progress)

@@ -55,7 +55,7 @@ class Network:
         return KVCache(torch.empty(shape, dtype=self._dtype, device=self.device))
 
     def forward(self, pieces: list[Piece]) -> Tensor:
-        """A row of float32 logits for each piece that predicts."""
+        """Give a row of float32 logits for each piece that predicts."""
         tokens: list[int] = []
         positions: list[int] = []
         wanted: list[int] = []
@@ -88,7 +88,7 @@ def _attend(
     sliding_window: int | None = None,
     **_: Any,
 ) -> tuple[Tensor, None]:
-    """One layer's attention, in which each piece sees only its own row."""
+    """Compute one layer's attention, in which each piece sees only its own row."""
     check()
     lengths = [len(piece.tokens) for piece in pieces]
     queries = query.split(lengths, dim=2)  # type: ignore[no-untyped-call]

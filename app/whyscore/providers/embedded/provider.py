@@ -101,5 +101,5 @@ class EmbeddedProvider:
 
 
 def _seed(request: Request, attempt: int) -> bytes:
-    """The same in every run, whatever else is in the batch, but new for each attempt."""
+    """Give a seed that is the same in every run and batch, but new for each attempt."""
     return hashlib.sha256(ascii((*msgspec.structs.astuple(request), attempt)).encode()).digest()

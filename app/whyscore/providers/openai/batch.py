@@ -69,18 +69,18 @@ class Remote(Struct):
         return [name for name in (self.output_file_id, self.error_file_id) if name]
 
     def counts(self, requests: int) -> tuple[int, int]:
-        """How many of the batch's `requests` are reported as completed, and as failed."""
+        """Give how many of the batch's `requests` are reported as completed, and as failed."""
         counts = self.request_counts or RequestCounts()
         completed = min(max(counts.completed or 0, 0), requests)
         return completed, min(max(counts.failed or 0, 0), requests - completed)
 
     def rows_expected(self, requests: int) -> int:
-        """The rows that its output and error files should hold together."""
+        """Give the rows that its output and error files should hold together."""
         has_run = self.status == "completed" or self.file_ids
         return sum(self.counts(requests)) or (requests if has_run else 0)
 
     def problem(self) -> tuple[str, str]:
-        """Code and message of why it failed."""
+        """Give the code and message of why it failed."""
         match self.errors:
             case {"data": [dict(first), *_]}:
                 return str(first.get("code")), redact(str(first.get("message", "no reason given")))
@@ -127,7 +127,7 @@ class BatchClient:
         return await self._json(call, Remote)
 
     async def find(self, file_id: str, since: str) -> Remote | None:
-        """The batch that was made from a file, if any. The listing is newest first."""
+        """Give the batch that was made from a file, if any. The listing is newest first."""
         oldest = datetime.fromisoformat(since).timestamp() - _CLOCK_SKEW
         query: dict[str, Any] = {"limit": 100}
         while True:
@@ -145,12 +145,14 @@ class BatchClient:
         return await self._json(self._raw.batches.retrieve(remote_id), Remote, remote_id)
 
     async def download(self, file_id: str) -> Iterator[tuple[bytes, Row] | None]:
-        """Each row with the key that was given to `line`, and None for a line that is no row."""
+        """Give each row with the key that was given to `line`, and None for a line that is
+        no row.
+        """
         content = await self._content(self._raw.files.content(file_id), f"the output {file_id}")
         return (_keyed(wire.loose_json(line)) for line in io.BytesIO(content) if line.strip())
 
     def reader(self) -> Callable[[Row, str], Reply | Exception | None]:
-        """Reads the rows of one batch. None stands for a row that was never run."""
+        """Read the rows of one batch. None stands for a row that was never run."""
         provider, sent = self.provider, self.provider.dialect
 
         def read(row: Row, step: str) -> Reply | Exception | None:

@@ -17,6 +17,7 @@ from msgspec.structs import replace
 from whyscore.errors import StoppedError
 from whyscore.method.calls import Failed, Reply, Request
 from whyscore.method.design import Endpoint
+from whyscore.phrases import say
 from whyscore.providers.base import Transient
 from whyscore.providers.openai import decisions, faults, profiles, wire
 from whyscore.providers.openai.shared_context import SharedContext
@@ -117,7 +118,9 @@ class OpenAIProvider:
         """Await an SDK call, and turn each failure into one that `Provider.send` may raise."""
         if self._lacks_key:
             call.close()  # type: ignore[attr-defined]
-            raise StoppedError(f"{self.endpoint.model} needs a key. Set OPENAI_API_KEY.")
+            raise StoppedError(
+                say("{model} needs a key. Set {$OPENAI_API_KEY}.", model=self.endpoint.model)
+            )
         try:
             async with asyncio.timeout(None) as timeout:
                 with closing(Deadline(timeout, limit)):
@@ -140,7 +143,7 @@ class OpenAIProvider:
             raise Transient("server error", cause + self._route, maybe_billed=billed) from None
 
     def outcome(self, status: int, body: object, step: str, sent: wire.Dialect) -> Exception:
-        """What to raise for an error in a batch's output."""
+        """Give what to raise for an error in a batch's output."""
         return self._judged(faults.read_fault(status, body), {}, step, sent)
 
     def _outcome_of(self, response: httpx2.Response, step: str, sent: wire.Dialect) -> Exception:
@@ -157,7 +160,7 @@ class OpenAIProvider:
     def _judged(
         self, fault: faults.Fault, headers: Mapping[str, str], step: str, sent: wire.Dialect
     ) -> Exception:
-        """What to raise for a fault. If it names a field, later requests are spelled anew."""
+        """Give what to raise for a fault. If it names a field, later requests are spelled anew."""
         result = faults.outcome(fault, headers, self.endpoint, step, sent)
         if isinstance(result, faults.Adapted):
             if self.dialect == replace(sent, switch={}):
@@ -173,7 +176,7 @@ class OpenAIProvider:
         return Transient("unreachable", said)
 
     def halt(self) -> None:
-        """Does nothing: a request that has been sent will be billed, so its reply is awaited."""
+        """Do nothing: a request that has been sent will be billed, so its reply is awaited."""
 
     async def aclose(self) -> None:
         await self.client.close()
@@ -206,13 +209,13 @@ def _is_about_a_field(fault: faults.Fault, result: Exception) -> bool:
 
 
 def cleaned(reply: Reply) -> Reply:
-    """A batch's reply, ready to be stored."""
+    """Give a batch's reply, ready to be stored."""
     mark_thinking(reply)
     return _redacted(reply)
 
 
 def _redacted(reply: Reply) -> Reply:
-    """Without a key that the provider echoed. A short dummy key could be part of a real answer."""
+    """Take out a key that the provider echoed. A short dummy key could be part of a real answer."""
     reply.text = redact(reply.text, short_too=False)
     reply.refusal = reply.refusal and redact(reply.refusal)
     reply.served_model = reply.served_model and redact(reply.served_model, short_too=False)

@@ -5,6 +5,7 @@ from typing import Any
 from whyscore.errors import StoppedError
 from whyscore.method.calls import Reply, Request
 from whyscore.method.design import Endpoint
+from whyscore.phrases import say
 from whyscore.providers.openai.faults import Fault
 from whyscore.providers.openai.wire import loose_json, token_count
 
@@ -13,13 +14,15 @@ _MODEL = "gpt-6-luna"  # the only one that OpenAI serves there
 
 
 def request_body(model: str, request: Request) -> dict[str, Any]:
-    """One predicate a call, so that no statement's score depends on another's."""
+    """Ask one predicate a call, so that no statement's score depends on another's."""
     question = {"type": "predicate", "name": "holds", "instructions": request.system or ""}
     return {"model": model, "input": request.prompt, "questions": [question]}
 
 
 def read_reply(content: bytes) -> Reply | None:
-    """None for anything but a decision. The method decides whether its text is a probability."""
+    """Read a decision, or give None for anything else. The method decides whether its text is a
+    probability.
+    """
     body = loose_json(content)
     if not isinstance(body, dict) or not isinstance(answers := body.get("answers"), list):
         return None
@@ -37,7 +40,7 @@ def read_reply(content: bytes) -> Reply | None:
 
 
 def unavailable(fault: Fault, endpoint: Endpoint) -> StoppedError | None:
-    """The error that stops the run, if the server or the model has no Decisions API."""
+    """Give the error that stops the run, if the server or the model has no Decisions API."""
     about_model = fault.says(r"\bmodel") and fault.says("support|not.found|not exist|invalid value")
     if fault.status in (400, 404) and about_model and endpoint.model != _MODEL:
         return StoppedError(
@@ -47,8 +50,13 @@ def unavailable(fault: Fault, endpoint: Endpoint) -> StoppedError | None:
         )
     if fault.status in (404, 405, 410, 501):
         return StoppedError(
-            f"{endpoint.base_url} has no Decisions API for {endpoint.model}, and --judge decisions "
-            f"needs one. Use OpenAI's server as the judge, or another --judge. {fault.quoted}",
+            say(
+                "{base_url} has no Decisions API for {model}, and {--judge:decisions} needs "
+                "one. Use OpenAI's server as the judge, or another {--judge}. {quoted}",
+                base_url=endpoint.base_url,
+                model=endpoint.model,
+                quoted=fault.quoted,
+            ),
             change="--judge logprobs",
         )
     return None

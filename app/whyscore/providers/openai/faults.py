@@ -14,6 +14,7 @@ from whyscore.method.calls import Failed
 from whyscore.method.design import Endpoint
 from whyscore.method.replies.beliefs import NO_LOGPROBS
 from whyscore.method.steps import STEPS
+from whyscore.phrases import say, sentences
 from whyscore.providers.base import BilledFailure, Kind, Transient
 from whyscore.providers.openai.wire import Dialect, loose_json
 from whyscore.secrets import redact
@@ -123,10 +124,11 @@ def _outcome(
     if status < 500 and fault.says(_SPENT):
         return StoppedError(f"The key's budget at {where} is spent. Raise it there. {quoted}")
     if status == 401 or fault.says("invalid_api_key"):
-        advice = "Set OPENAI_API_KEY."
+        advice = say("Set {$OPENAI_API_KEY}.")
         if STEPS[step].role == "judge_model":
-            advice += " A judge's own server needs WHYSCORE_JUDGE_API_KEY or --share-key."
-        return StoppedError(f"{where} refused the API key. {advice} {quoted}")
+            own = "A judge's own server needs {$WHYSCORE_JUDGE_API_KEY} or {--share-key:True}."
+            advice = sentences([advice, say(own)])
+        return StoppedError(sentences([f"{where} refused the API key.", advice, quoted]))
     if fault.says(_CONTEXT_FULL):
         return Transient("overloaded", fault.message)
     if status == 413 or fault.says(_TOO_LONG):
@@ -139,8 +141,13 @@ def _outcome(
         return _no_host(fault, endpoint, step, sent)
     if status in (404, 410) or (status < 500 and fault.says(_NO_MODEL)):
         return StoppedError(
-            f"{endpoint.base_url} does not serve the model {endpoint.model}. "
-            f"Check the name, and that --base-url ends in /v1. {quoted}",
+            say(
+                "{base_url} does not serve the model {model}. Check the name, and that "
+                "{--base-url} ends in /v1. {quoted}",
+                base_url=endpoint.base_url,
+                model=endpoint.model,
+                quoted=quoted,
+            ),
             change=f"{flag_name(STEPS[step].role)} MODEL",
         )
     may_pass = status < 300 or status in (408, 409, 499) or status >= 500
@@ -236,7 +243,7 @@ def _adapt(fault: Fault, sent: Dialect) -> Adapted | None:
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:
-    """Seconds to wait, from the first form that makes sense."""
+    """Give seconds to wait, from the first form that makes sense."""
     for name, read in (
         ("retry-after-ms", lambda text: float(text) / 1000),
         ("retry-after", float),

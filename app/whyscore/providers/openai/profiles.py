@@ -44,7 +44,7 @@ def profile(model: str) -> Profile:
 
 
 def shutdown_warning(model: str) -> str | None:
-    """Only a warning, since other hosts keep a model longer."""
+    """Warn of a model that is to be shut down. Other hosts may keep it longer."""
     if not (day := profile(model).shutdown):
         return None
     stops = "stops" if day > date.today() else "stopped"

@@ -17,6 +17,7 @@ from whyscore.method.calls import Reply
 from whyscore.method.design import Endpoint
 from whyscore.method.replies.text import separate_thinking
 from whyscore.method.steps import STEPS
+from whyscore.phrases import say
 from whyscore.providers.base import TAG_OR_SPACE, CutThought, shows_thinking
 from whyscore.providers.openai.profiles import Profile, profile
 from whyscore.providers.openai.wire import Dialect, Reasoned
@@ -92,7 +93,7 @@ class ThinkingSwitch:
         self._answered: set[str] = set()
 
     def read(self, step: str, reply: Reply, sent: Switch) -> Reply:
-        """The reply, or a `CutThought` if it has thinking that may yet be turned off."""
+        """Give the reply, or a `CutThought` if it has thinking that may yet be turned off."""
         # A model can also stop by itself in the middle of a thought.
         unended = reply.text.startswith("<think>") and separate_thinking(reply.text).start is None
         is_whole, tagged = reply.finish_reason != "length" and not unended, _thinks(reply)
@@ -121,7 +122,7 @@ class ThinkingSwitch:
         return reply
 
     def refused(self, sent: Switch) -> bool:
-        """Whether the switch may be what the server refused. If so, another is sent next."""
+        """Tell whether the switch may be what the server refused. If so, another is sent next."""
         if not sent or sent in self._proven:
             return False
         if sent == self.current:
@@ -129,7 +130,7 @@ class ThinkingSwitch:
         return True
 
     def _only_ran_on(self, step: str, reply: Reply, sent: Switch) -> bool:
-        """Whether a text with no tag is a long answer. If in doubt, the switches are tried."""
+        """Tell whether a text with no tag is a long answer. If in doubt, the switches are tried."""
         may_be_untagged = self._may_hide and not self._tags_seen and sent not in self._proven
         return not may_be_untagged or bool(_BEGINNINGS[STEPS[step].kind].match(reply.text))
 
@@ -157,13 +158,19 @@ class ThinkingSwitch:
         cause = (
             "None of the known switches turns its thinking off."
             if self._switches
-            else "Its thinking is as --reasoning-effort or --extra-body sets it."
+            else say("Its thinking is as {--reasoning-effort} or {--extra-body} sets it.")
         )
         return StoppedError(
-            f"{self._endpoint.model} at {self._endpoint.provider} thinks until its output cap, and "
-            f"gives no answer to a {step} call. {cause} Turn it off at the server and resume, give "
-            "the server's own switch with --extra-body, raise max_tokens in a recipe, or choose "
-            "a model that does not think.",
+            say(
+                "{model} at {provider} thinks until its output cap, and gives no answer to a "
+                "{step} call. {cause} Turn it off at the server and resume, give the server's "
+                "own switch with {--extra-body}, raise max_tokens in a recipe, or choose a "
+                "model that does not think.",
+                model=self._endpoint.model,
+                provider=self._endpoint.provider,
+                step=step,
+                cause=cause,
+            ),
             change=f"{flag_name(STEPS[step].role)} MODEL",
         )
 

@@ -45,7 +45,7 @@ class Client(httpx2.AsyncClient):
         return httpx2.Request(method, url, headers=headers, params=params, stream=body)
 
     async def send(self, request: httpx2.Request, **_: Any) -> httpx2.Response:
-        """Raises aiohttp's errors. The caller sets the time limit."""
+        """Raise aiohttp's errors. The caller sets the time limit."""
         if self._session is None:
             self._session = aiohttp.ClientSession(
                 connector=aiohttp.TCPConnector(limit=0, ssl=self._tls),
@@ -95,7 +95,7 @@ def _tls_context() -> ssl.SSLContext:
 
 
 def _trusted() -> str:
-    """Where the certificates that are trusted come from, in httpx2's order."""
+    """Give where the certificates that are trusted come from, in httpx2's order."""
     for name in ("SSL_CERT_FILE", "SSL_CERT_DIR"):
         if path := os.environ.get(name):
             return f"{name}={path}{'' if Path(path).exists() else ' (which does not exist)'}"

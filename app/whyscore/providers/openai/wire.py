@@ -88,7 +88,7 @@ def request_body(model: str, request: Request, attempt: int, dialect: Dialect) -
 
 
 def merged(body: dict[str, Any], more: dict[str, Any]) -> dict[str, Any]:
-    """`body` with the fields of `more`. Nested objects are merged too."""
+    """Give `body` with the fields of `more`. Nested objects are merged too."""
     for name, value in more.items():
         both = isinstance(value, dict) and isinstance(body.get(name), dict)
         body = body | {name: merged(body[name], value) if both else value}
@@ -148,7 +148,7 @@ _decode = msgspec.json.Decoder(_Completion).decode
 
 
 def read_reply(content: bytes) -> Reply | None:
-    """None for anything but a completion."""
+    """Read a completion, or give None for anything else."""
     if b"\\u0000" not in content:
         try:
             return _reply(_decode(content))
@@ -166,7 +166,7 @@ def reply_from(body: object) -> Reply | None:
 
 
 def loose_json(content: bytes) -> Any:
-    """None if it is not JSON at all."""
+    """Parse a text, or give None if it is not JSON at all."""
     try:
         return _cleaned(json.loads(content.decode(errors="replace"), parse_int=_integer))
     except (ValueError, RecursionError):
@@ -179,7 +179,7 @@ def _integer(digits: str) -> int | float:
 
 
 def token_count(usage: Any, *path: str) -> int:
-    """0 where the server gave none, and -1 where what it gave is no number."""
+    """Give a count: 0 where the server gave none, and -1 where it gave no number."""
     for name in path:
         usage = usage.get(name) if isinstance(usage, dict) else None
     if usage is None or type(usage) is int:

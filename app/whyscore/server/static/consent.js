@@ -3,6 +3,8 @@
 import { count } from "./numbers.js";
 import { fill, h } from "./parts.js";
 
+/** @import { Preview } from "api" */
+
 /** @param {() => void} changed Called when a tick changes what would be scored. */
 export function consentBoxes(changed) {
   const element = h("div", { class: "stack" });
@@ -10,8 +12,9 @@ export function consentBoxes(changed) {
   let boxes = new Map();
   const mayWrite = () => Boolean(boxes.get("write_explanations")?.box.checked);
 
-  /** @param {any} seen A dry run's answer. */
+  /** @param {Preview} seen A dry run's answer. */
   function draw({ questions, blanks }) {
+    /** @type {[string, string, boolean][]} */
     const asked = questions.map((each) => [each.setting, each.summary, true]);
     if (blanks) {
       const text = `Let a model write the ${count(blanks, "blank explanation")}.`;

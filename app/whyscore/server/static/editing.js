@@ -10,13 +10,13 @@ import { link } from "./router.js";
  */
 export function editing(run, error) {
   const name = h("input", { value: run.name, required: true });
+  const agreed = h("input", { type: "checkbox" });
   async function rename() {
     const renamed = await api(`${run.path}/rename`, { json: { name: name.value.trim() } });
     location.hash = link(runPath(renamed.run), {});
   }
   async function remove() {
-    if (!confirm(`Delete “${run.name}”, with its labels and findings? Paid replies are kept.`))
-      return;
+    if (!agreed.checked) throw new Error("To delete the run, tick the box first.");
     await request(run.path, { method: "DELETE" });
     location.hash = link("/", {});
   }
@@ -29,7 +29,12 @@ export function editing(run, error) {
       { class: "row fields", onsubmit: action(error, rename) },
       field("New name", name),
       h("button", {}, "Rename"),
-      h("button", { type: "button", onclick: action(error, remove) }, "Delete the run"),
+    ),
+    h(
+      "div",
+      { class: "row" },
+      h("label", { class: "agree" }, agreed, "Its labels and findings may go. Paid replies stay."),
+      h("button", { onclick: action(error, remove) }, "Delete the run"),
     ),
   );
 }

@@ -3,7 +3,6 @@ import { classWords, define, glossary } from "./glossary.js";
 import { probability } from "./numbers.js";
 import { badge, belief, figures, h, table } from "./parts.js";
 import { api } from "./requests.js";
-import { inPageWords } from "./wording.js";
 
 // By the negation's form. One with the rule's condition is invalid only if the judge found so.
 const WHY_INVALID = {
@@ -26,7 +25,7 @@ const quiet = (...text) => h("p", { class: "quiet" }, text);
 
 function problem({ reason, detail }) {
   const said = [reason, detail].filter(Boolean).join(": ");
-  return reason && h("p", { class: "error" }, inPageWords(said));
+  return reason && h("p", { class: "error" }, said);
 }
 
 /**

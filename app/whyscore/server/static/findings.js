@@ -6,10 +6,12 @@ import { api } from "./requests.js";
 import { link, linkWith } from "./router.js";
 import { finishWork, workForm } from "./work.js";
 
+/** @import { Overview, Section, Table } from "api" */
+
 /** @typedef {import("./run.js").Run} Run */
 
 // Kept while the run's screen is open, so that coming Back to the findings is instant.
-/** @type {WeakMap<Run, {found: any, progress: string, open: Set<string>}>} */
+/** @type {WeakMap<Run, {found: Overview, progress: string, open: Set<string>}>} */
 const kept = new WeakMap();
 
 /**
@@ -53,7 +55,7 @@ function figure(run, { name, caption, image, areas }) {
 
 /**
  * @param {Run} run
- * @param {string | {title: string, columns: string[], rows: any[][]}} part
+ * @param {string | Table} part
  */
 function paragraphOrTable(run, part) {
   if (typeof part === "string") return h("p", {}, part);
@@ -64,7 +66,7 @@ function paragraphOrTable(run, part) {
 
 /**
  * @param {Run} run
- * @param {any} section
+ * @param {Section} section
  * @param {Set<string>} open The kinds whose tables are unfolded.
  * @param {HTMLElement | undefined} controls
  */

@@ -2,6 +2,8 @@
 import { h } from "./parts.js";
 import { api } from "./requests.js";
 
+/** @import { ServedStatus } from "api" */
+
 const PATIENCE_MS = 15_000;
 
 /**
@@ -30,12 +32,12 @@ export function follow(path, everyMs, signal, draw, lost) {
   return read;
 }
 
-/** @param {any} status */
+/** @param {{state: string}} status */
 export const isLive = (status) => ["running", "queued"].includes(status.state);
 
 /**
  * A run's state in a word or two, and the class that colours it.
- * @param {any} status
+ * @param {ServedStatus} status
  * @returns {[string, string]}
  */
 export function stateOf(status) {
@@ -53,5 +55,5 @@ export const stateBadge = ([word, colour]) => h("span", { class: `badge ${colour
 /** @type {[string, string]} */
 export const UNKNOWN = ["unknown", ""];
 
-/** @param {any} status */
+/** @param {ServedStatus} status */
 export const titleOf = (status) => (status.singles ? "Pasted explanations" : status.run);

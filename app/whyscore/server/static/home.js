@@ -6,12 +6,14 @@ import { api, runPath } from "./requests.js";
 import { go, link, params, watch } from "./router.js";
 import { starter } from "./start.js";
 
+/** @import { ServedStatus } from "api" */
+
 const PAGE = 20;
 const EVERY_MS = 2000;
 const COLUMNS = ["Run", "State", "Scored", "Failed", "Cost", "Judge", "Started"];
 
 /**
- * @param {any} run
+ * @param {ServedStatus} run
  * @param {boolean} isKnown Whether the server is answering.
  */
 function rowOf(run, isKnown) {

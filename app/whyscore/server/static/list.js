@@ -17,6 +17,8 @@ import {
 import { api } from "./requests.js";
 import { go, linkWith, params, watch } from "./router.js";
 
+/** @import { ListedItem } from "api" */
+
 /** @typedef {import("./run.js").Run} Run */
 
 const PAGE = 25;
@@ -134,7 +136,7 @@ function sortable(title, sort) {
   );
 }
 
-/** @param {any} item */
+/** @param {ListedItem} item */
 function nameCell(item) {
   const name = (item.formula ?? item.first_words ?? item.item_id).slice(0, 60);
   const opening = (claim) => linkWith({ item: item.item_id, claim });

@@ -2,7 +2,8 @@
 
 import { between, count, dollars, duration, whole } from "./numbers.js";
 import { figures, h, table } from "./parts.js";
-import { inPageWords } from "./wording.js";
+
+/** @import { FirstExplanation, Preview } from "api" */
 
 const ROLES = [
   "explanation",
@@ -38,7 +39,7 @@ export function firstRows(first, roles, choose) {
   ];
 }
 
-/** @param {any} first The first explanation, as it will be split. */
+/** @param {FirstExplanation | null} first The first explanation, as it will be split. */
 export function firstExplanation(first) {
   if (!first) {
     return h(
@@ -80,14 +81,14 @@ export function firstExplanation(first) {
   ];
 }
 
-/** @param {any} seen A dry run's answer. */
+/** @param {Preview} seen A dry run's answer. */
 export function estimateOf(seen) {
   const { items, calls, cached_calls, cost_usd, hours, warnings } = seen.estimate;
-  const isPastCeiling = seen.max_cost != null && cost_usd?.high > seen.max_cost;
+  const isPastCeiling = seen.max_cost != null && (cost_usd?.high ?? 0) > seen.max_cost;
   const { added, edited, removed } = seen.changes;
   const changes = `gains ${count(added, "row")}, has ${whole(edited)} replaced and scored again, and loses ${whole(removed)}`;
   return [
-    [...warnings, ...seen.notes].map((note) => h("p", { class: "note" }, inPageWords(note))),
+    [...warnings, ...seen.page_notes].map((note) => h("p", { class: "note" }, note)),
     seen.exists && h("p", { class: "note" }, `The run “${seen.run}” exists. It ${changes}.`),
     isPastCeiling &&
       h(
@@ -112,8 +113,8 @@ export function estimateOf(seen) {
 
 /**
  * Whether `now` spends, replaces or removes no more than `before`, which the user saw.
- * @param {any} now
- * @param {any} before
+ * @param {Preview} now
+ * @param {Preview} before
  */
 export const isWithin = (now, before) =>
   now.estimate.items <= before.estimate.items &&

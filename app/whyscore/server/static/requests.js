@@ -1,5 +1,4 @@
 // Requests to the server's API. A refusal becomes an error in the page's words.
-import { inPageWords } from "./wording.js";
 
 /**
  * Throws an error that has the refusal's `status`, `code` and `facts`.
@@ -22,7 +21,7 @@ export async function request(path, options = {}) {
   const { detail, message, code, facts } = await response
     .json()
     .catch(() => ({ detail: `The server failed (${response.status}).` }));
-  throw Object.assign(new Error(inPageWords(message ?? detail)), {
+  throw Object.assign(new Error(message ?? detail), {
     status: response.status,
     code,
     facts,

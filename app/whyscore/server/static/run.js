@@ -9,6 +9,8 @@ import { api, runPath } from "./requests.js";
 import { go, link, params, watch } from "./router.js";
 import { runState } from "./state.js";
 
+/** @import { ServedStatus } from "api" */
+
 const TABS = new Map([
   ["findings", { title: "Findings", build: findings }],
   ["explanations", { title: "Explanations", build: list }],
@@ -22,7 +24,7 @@ export class Run {
   #toldAt = 0;
   #told;
 
-  /** @param {any} status What `GET /api/runs/{name}` gives. */
+  /** @param {ServedStatus} status What `GET /api/runs/{name}` gives. */
   constructor(status) {
     /** @type {string} */
     this.name = status.run;
@@ -42,7 +44,7 @@ export class Run {
     return [state, items, scored, failed, calls].join();
   }
 
-  /** @param {any} status The latest that the server gave. */
+  /** @param {ServedStatus} status The latest that the server gave. */
   update(status) {
     this.status = status;
     const isSoon = Date.now() - this.#toldAt < PROGRESS_EVERY_MS;

@@ -5,6 +5,8 @@ import { action, errorBox, fill, h, table } from "./parts.js";
 import { api } from "./requests.js";
 import { go, params, watch } from "./router.js";
 
+/** @import { SqlResult } from "api" */
+
 const SHOWN = 500;
 const EXAMPLES = {
   "Weakest rules":
@@ -29,7 +31,7 @@ function cell(value) {
 
 /**
  * @param {string} query
- * @param {{columns: string[], rows: any[][], truncated: boolean}} answer
+ * @param {SqlResult} answer
  */
 function result(query, { columns, rows, truncated }) {
   const error = errorBox();

@@ -6,14 +6,15 @@ import { amountOf, dollars, duration, whole } from "./numbers.js";
 import { action, errorBox, field, figures, fill, h } from "./parts.js";
 import { api } from "./requests.js";
 import { link } from "./router.js";
-import { inPageWords } from "./wording.js";
+
+/** @import { ServedStatus, TaskStatus } from "api" */
 
 const EVERY_MS = 1000;
 const TASKS = { map: "Testing the reasons", controls: "Controls", calibrate: "Checking the judge" };
 
 /**
  * A task with a name of its own has its own costs too. The others' costs are in the run's.
- * @param {any} task
+ * @param {TaskStatus} task
  * @param {string} run
  */
 function taskLine(task, run) {
@@ -26,7 +27,7 @@ function taskLine(task, run) {
   return `${title}: ${parts.join(", ")}.`;
 }
 
-/** @param {any} status */
+/** @param {ServedStatus} status */
 function delayLine({ pausing, delay }) {
   if (pausing) return "No more calls are sent. Those already paid for are being saved.";
   if (!delay) return null;
@@ -37,7 +38,7 @@ function delayLine({ pausing, delay }) {
     : `${delay.provider} is failing or out of reach, with no reply for ${silence}. The run keeps trying.`;
 }
 
-/** @param {any} status */
+/** @param {ServedStatus} status */
 function pilotNotice({ run, items, pilot }, isAtRest) {
   if (!pilot) return [];
   const said = `This is a pilot: ${whole(items)} of ${whole(pilot.rows)} rows.`;
@@ -48,7 +49,7 @@ function pilotNotice({ run, items, pilot }, isAtRest) {
 }
 
 /**
- * @param {any} status
+ * @param {ServedStatus} status
  * @param {string | false} timeLeft
  */
 function progressView(status, timeLeft) {
@@ -76,9 +77,9 @@ function progressView(status, timeLeft) {
       ...(timeLeft && { "Time left": timeLeft }),
     }),
     delay && h("p", { class: "note" }, delay),
-    [...notes, ...status.warnings].map((note) => h("p", { class: "note" }, inPageWords(note))),
+    [...notes, ...status.page_warnings].map((note) => h("p", { class: "note" }, note)),
     status.tasks.map((task) => h("p", { class: "quiet" }, taskLine(task, status.run))),
-    status.stop_message && h("p", { class: "error" }, inPageWords(status.stop_message)),
+    status.stop_message && h("p", { class: "error" }, status.page_stop_message),
     h(
       "p",
       { class: "quiet" },

@@ -4,7 +4,8 @@ import { between, dollars, whole } from "./numbers.js";
 import { action, errorBox, field, fill, h } from "./parts.js";
 import { api } from "./requests.js";
 import { link } from "./router.js";
-import { inPageWords } from "./wording.js";
+
+/** @import { Section } from "api" */
 
 /** @typedef {import("./run.js").Run} Run */
 
@@ -87,18 +88,17 @@ function labellingLink(run) {
 
 /**
  * @param {Run} run
- * @param {any} section
+ * @param {Section} section
  * @param {AbortSignal} signal
  * @param {() => void} reload Called when there is a new result to show.
  */
 export function workForm(run, { kind, estimate, obstacle }, signal, reload) {
   if (!(kind in WORK)) return;
   const { button, about } = WORK[kind];
-  if (obstacle) return h("p", { class: "quiet" }, `${about} ${inPageWords(obstacle)}`);
+  if (obstacle) return h("p", { class: "quiet" }, `${about} ${obstacle}`);
 
   const error = errorBox();
   const status = h("p", { class: "quiet", role: "status" });
-  const isPaid = estimate?.calls.high > 0;
   const start = h("button", { class: "primary" }, button);
 
   /** @param {FormData} body */
@@ -128,7 +128,7 @@ export function workForm(run, { kind, estimate, obstacle }, signal, reload) {
     const reference = body.get("reference");
     if (reference instanceof File && !reference.name) body.delete("reference");
     body.set("kind", kind === "comparisons" ? "compare" : kind);
-    if (isPaid) body.set("most_calls", String(Math.ceil(estimate.calls.high)));
+    if (estimate?.calls.high) body.set("most_calls", String(Math.ceil(estimate.calls.high)));
     return body;
   }
 

@@ -1,1 +1,0 @@
-"""Answers to the method's open questions: one module for each, listed in `registry`."""

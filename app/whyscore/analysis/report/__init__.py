@@ -1,1 +1,0 @@
-"""The report: one HTML file with every analysis of a run."""

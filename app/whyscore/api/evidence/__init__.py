@@ -1,1 +1,0 @@
-"""`whyscore evidence`: mapping rules to conditions, computing those, and storing the result."""

@@ -1,0 +1,396 @@
+"""Runs in the background of one long-lived process. They share its rate limits."""
+
+import hashlib
+import re
+from collections.abc import AsyncIterator, Sequence
+from contextlib import ExitStack, asynccontextmanager, suppress
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import anyio
+import msgspec
+from anyio.abc import TaskGroup
+from anyio.to_thread import run_sync
+
+from whyscore.consent import ask
+from whyscore.engine.limits.dispatcher import Dispatcher, SharedBuckets, open_dispatcher
+from whyscore.engine.progress import RunProgress
+from whyscore.engine.runner import Mode, open_runner
+from whyscore.engine.stop_signal import StopSignal
+from whyscore.errors import BusyError, StoppedError, UsageError, WhyscoreError
+from whyscore.inputs.first_rows import first_rows
+from whyscore.log import log
+from whyscore.phrases import say, worded
+from whyscore.runs.keys import about_servers, access_for, remember_servers
+from whyscore.runs.moved_provider import new_address
+from whyscore.runs.plan import Plan, find_run, name_from, plan
+from whyscore.runs.questions import about_cost
+from whyscore.runs.results import Results
+from whyscore.runs.running import limits_of
+from whyscore.secrets import redact
+from whyscore.server.served_status import Pilot, ServedStatus, pilot_of
+from whyscore.server.uploads import Preview, preview_of
+from whyscore.settings.designs import (
+    design_for,
+    introduce,
+    refuse_conflicts,
+    server_design,
+    spec_for,
+)
+from whyscore.settings.fields import Settings, load_settings
+from whyscore.store import items, runs
+from whyscore.store.database import Database
+from whyscore.store.runs import RunRecord
+from whyscore.store.session import Session, open_session
+from whyscore.store.status import RunStatus
+from whyscore.studies.registry import all_tasks
+from whyscore.wording import dollars, storable
+
+# The names of the runs that collect the explanations which are scored one at a time.
+_SINGLES = re.compile("single-[0-9a-f]{6}")
+
+
+@dataclass(eq=False)
+class ActiveRun:
+    """A run that the server is working on: how to stop it, and when it has ended."""
+
+    stop_signal: StopSignal = field(default_factory=StopSignal)
+    ended: anyio.Event = field(default_factory=anyio.Event)
+    progress: RunProgress = field(default_factory=RunProgress)
+
+
+class Service:
+    """Starts, pauses and resumes runs for the HTTP API."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        database: Database,
+        session: Session,
+        dispatcher: Dispatcher,
+        tasks: TaskGroup,
+    ) -> None:
+        self.settings, self.database, self.dispatcher = settings.as_defaults(), database, dispatcher
+        self.results = Results(database)
+        self.active: dict[str, ActiveRun] = {}
+        self._session, self._tasks = session, tasks
+        self._importing, self._importing_one = anyio.CapacityLimiter(2), anyio.CapacityLimiter(1)
+        self._flags, self._design = settings, server_design(settings)
+        self._scoring_singles: list[ActiveRun] = []
+
+    @cached_property
+    def _singles(self) -> str:
+        """Named after its design, so that a server with other flags starts another."""
+        design = msgspec.json.encode(design_for(self._flags, None))
+        return f"single-{hashlib.sha256(design).hexdigest()[:6]}"
+
+    async def status(self, name: str) -> ServedStatus:
+        return (await self._served(await run_sync(self.results.statuses, name)))[0]
+
+    async def status_page(self, offset: int, limit: int) -> tuple[int, list[ServedStatus]]:
+        total, found = await run_sync(self.results.status_page, offset, limit)
+        return total, await self._served(found)
+
+    async def _served(self, statuses: list[RunStatus]) -> list[ServedStatus]:
+        def pilots() -> list[Pilot | None]:
+            with self.database.read() as connection:
+                return [pilot_of(connection, status) for status in statuses]
+
+        found = []
+        for status, pilot in zip(statuses, await run_sync(pilots), strict=True):
+            active = self.active.get(status.run) if status.state == "running" else None
+            if self._scoring_singles and status.pending and status.run == self._singles:
+                # They hold no lock on their run, so the database alone calls it paused.
+                status.state, status.stop_message = "running", None
+                active = active or self._scoring_singles[0]
+            served = ServedStatus(
+                **vars(status),
+                pausing=bool(active and active.stop_signal.is_set),
+                delay=active.progress.delay if active else None,
+                embedded_tokens=active.progress.embedded_tokens() if active else 0,
+                pilot=pilot,
+                singles=bool(_SINGLES.fullmatch(status.run)),
+                server_max_cost=self.settings.max_cost,
+                page_warnings=[worded(each, "page") for each in status.warnings],
+                page_stop_message=status.stop_message and worded(status.stop_message, "page"),
+            )
+            found.append(served)
+        return found
+
+    async def preview(
+        self, uploads: Sequence[Path], *, free_name: bool = False, **choices: Any
+    ) -> Preview:
+        def look() -> Preview:
+            rows = first_rows(uploads, choices.get("column") or {}, choices.get("encoding"))
+            try:
+                settings = self._for_upload(uploads, choices, free_name).but(dry_run=True)
+                with plan(uploads, None, settings, all_tasks(), uploaded=True) as planned:
+                    if self._is_too_high(planned.spec.max_cost):
+                        planned.spec.max_cost = self.settings.max_cost
+                    return preview_of(planned, rows)
+            except UsageError as error:
+                error.facts["first_rows"] = rows and asdict(rows)
+                raise
+
+        return await run_sync(look, limiter=self._importing)
+
+    async def start(
+        self,
+        uploads: Sequence[Path],
+        *,
+        free_name: bool = False,
+        most_removed: int | None = None,
+        **choices: Any,
+    ) -> ServedStatus:
+        """Import an upload, or with none resume the run that `choices` names."""
+        if not uploads and choices["run"] in self.active:
+            return await self.status(choices["run"])
+
+        def begin() -> tuple[str, RunRecord | None, Mode]:
+            settings = self._for_upload(uploads, choices, free_name)
+            with plan(uploads, None, settings, all_tasks(), uploaded=True) as planned:
+                if most_removed is not None:
+                    _limit_removal(planned, most_removed)
+                self._lower_ceiling(planned)
+                _agree(planned, again=not uploads and not choices.get("retry_failed"))
+                mode, run = planned.mode, None
+                if self.settings.queue:
+                    planned.hand_over()
+                else:
+                    run = planned.apply("served")
+                return planned.name, run, mode
+
+        name, run, mode = await run_sync(begin, limiter=self._importing)
+        if run:
+            await self.launch(run, mode)
+        return await self.status(name)
+
+    async def pause(self, name: str) -> ServedStatus:
+        """Return once the calls in flight are committed."""
+        run = await self._session.read(runs.get_run, name)
+        active = self.active.get(name)
+        if not active and await run_sync(self.database.is_running, name):
+            raise BusyError(f"Another process is working on the run {name!r}. Stop it there.")
+        await self._session.write(runs.update_run, run.id, state=None)
+        if active:
+            active.stop_signal.set()
+            await active.ended.wait()
+        return await self.status(name)
+
+    async def set_ceiling(self, name: str, max_cost: float | None) -> ServedStatus:
+        """Change what a run at rest may cost. None is the server's ceiling, if it has one."""
+        if (await self.status(name)).state in ("running", "queued"):
+            raise BusyError("Pause the run before you change its ceiling.")
+
+        def change() -> None:
+            with plan(
+                (), None, self.settings_for(run=name, max_cost=max_cost), all_tasks()
+            ) as planned:
+                _refuse_below_spent(self.results.statuses(name)[0], max_cost)
+                planned.spec.max_cost = max_cost
+                self._lower_ceiling(planned)
+                planned.apply()
+
+        await run_sync(change, limiter=self._importing)
+        return await self.status(name)
+
+    async def score_one(self, row: dict[str, Any]) -> dict[str, Any]:
+        """Score one row ahead of the runs in progress. The result is stored like any other."""
+
+        def begin() -> tuple[RunRecord, str, list[int]]:
+            with plan(
+                (), [row], self.settings.but(run=self._singles, queue=False, yes=True), all_tasks()
+            ) as planned:
+                planned.imports.changes.doubtful = 0  # Each is an explanation of its own.
+                self._lower_ceiling(planned)
+                _agree(planned, again=False)
+                run, item = planned.apply(), next(planned.imports.stage.items())
+            with self.database.read() as connection:
+                (pair,) = items.pair_up(connection, run.id, [item])
+            return run, item.id, [pair.old.pk] if pair.old else []
+
+        run, item_id, pks = await run_sync(begin, limiter=self._importing_one)
+        self._scoring_singles.append(single := ActiveRun())
+        stop_signal = single.stop_signal
+        try:
+            async with open_runner(
+                run,
+                all_tasks(),
+                self._session,
+                self.dispatcher,
+                Mode(),
+                stop_signal,
+                single.progress,
+            ) as runner:
+                await runner.pools[runs.SCORE].work(pks, urgent=True)
+        finally:
+            self._scoring_singles.remove(single)
+        if stop_signal.error:
+            raise stop_signal.error
+        return (await run_sync(self.results.explanations, item_id, run.name))[0]
+
+    async def take_up(self, run: RunRecord) -> None:
+        """Go on with a run that an earlier server left at work."""
+        try:
+            if self._is_too_high(run.spec.max_cost) or self._new_address(run):
+                await self.start([], run=run.name)
+            elif run.state == "served":
+                await self.launch(run, Mode(keep_going=self.settings.keep_going))
+        except WhyscoreError as error:
+            log.warning("not_resumed", message=str(error))
+            if not isinstance(error, BusyError):
+                await self._record_stop(run, error)
+
+    async def launch(self, run: RunRecord, mode: Mode) -> None:
+        held = ExitStack()
+        await run_sync(held.enter_context, self.database.lock(run.name))
+        self.active[run.name] = active = ActiveRun()
+        self._tasks.start_soon(self._work, run, mode, active, held)
+
+    async def _work(self, run: RunRecord, mode: Mode, active: ActiveRun, held: ExitStack) -> None:
+        try:
+            async with open_runner(
+                run,
+                all_tasks(),
+                self._session,
+                self.dispatcher,
+                mode,
+                active.stop_signal,
+                active.progress,
+            ) as runner:
+                await runner.finish()
+            if not active.stop_signal.is_set:
+                await self._session.write(runs.update_run, run.id, state=None)
+        except Exception as error:  # One run's trouble must not end the others.
+            crash = _crash(error)
+            active.stop_signal.set(crash)
+            await self._record_stop(run, crash)
+        finally:
+            held.close()
+            del self.active[run.name]
+            active.ended.set()
+        if active.stop_signal.error:
+            log.error("stopped", message=f"{run.name} has stopped. {active.stop_signal.error}")
+
+    async def _record_stop(self, run: RunRecord, error: WhyscoreError) -> None:
+        with suppress(StoppedError):  # The database may be what failed.
+            await self._session.write(runs.update_run, run.id, state=None, stop_message=str(error))
+
+    def _is_too_high(self, max_cost: float | None) -> bool:
+        ceiling = self.settings.max_cost
+        return ceiling is not None and (max_cost is None or max_cost > ceiling)
+
+    def _lower_ceiling(self, planned: Plan) -> None:
+        """Apply the server's ceiling to the stored options, which is where workers read it."""
+        if self._is_too_high(planned.spec.max_cost):
+            planned.spec.max_cost = ceiling = self.settings.max_cost
+            message = say(
+                "The {--max-cost} of {name} is lowered to this server's, {ceiling:g}.",
+                name=planned.name,
+                ceiling=ceiling,
+            )
+            log.warning("ceiling_lowered", message=message)
+
+    def _for_upload(
+        self, uploads: Sequence[Path], choices: dict[str, Any], free_name: bool
+    ) -> Settings:
+        if not uploads or choices.get("run"):
+            return self.settings_for(**choices)
+        name = name_from(uploads[0])
+        if not (stored := find_run(self.database, name, must=False)):
+            return self.settings_for(**choices)
+        if free_name:
+            return self.settings_for(**choices | {"run": self.results.free_name(name)})
+        return self.settings_for(**choices).but(**self._new_address(stored))
+
+    def settings_for(self, **choices: Any) -> Settings:
+        """Give the server's settings with a request's choices. It reads the database."""
+        ceiling = self.settings.max_cost
+        if ceiling is not None and (choices.get("max_cost") or 0) > ceiling:
+            raise UsageError(f"This server allows a run to cost at most ${ceiling:g}.")
+        given = {
+            name: value
+            for name, value in choices.items()
+            if value is not None and value is not False
+        }
+        if isinstance(given.get("sample"), str):
+            given["sample"] = load_settings(sample=given["sample"]).sample
+        if "run" in given and (stored := find_run(self.database, given["run"], must=False)):
+            given |= self._new_address(stored)
+        return self.settings.but(**given)
+
+    def _new_address(self, run: RunRecord) -> dict[str, str]:
+        return new_address(self.settings, self._design, run.design)
+
+
+def _refuse_below_spent(status: RunStatus, max_cost: float | None) -> None:
+    spent = (status.cost_usd or 0.0) + status.set_aside_usd
+    if max_cost is not None and max_cost < spent:
+        aside = ", with what is set aside" if status.set_aside_usd else ""
+        raise UsageError(
+            f"The run has already spent {dollars(spent)}{aside}. Its ceiling cannot be lower.",
+            code="below_spent",
+            spent_usd=spent,
+        )
+
+
+def _crash(error: BaseException) -> StoppedError:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    if isinstance(error, WhyscoreError):
+        return StoppedError(str(error))
+    cause = storable(redact(f"{type(error).__name__}: {error}"))[:400]
+    return StoppedError(f"It met an unexpected error ({cause}). What was paid for is kept.")
+
+
+def _agree(planned: Plan, *, again: bool) -> None:
+    """Refuse what nobody has agreed to. With `again`, an earlier agreement to the cost counts."""
+    if planned.questions:
+        raise planned.questions[0]
+    if not (planned.is_approved or (again and planned.options.agreed)) and planned.is_large:
+        raise about_cost(planned.estimate)
+    planned.options.agreed = True
+
+
+def _limit_removal(planned: Plan, most: int) -> None:
+    """Take a number of rows that may go, in place of `prune`."""
+    changes = planned.imports.changes
+    changes.shrinks = len(changes.gone) > most
+
+
+def check_settings(settings: Settings) -> Database:
+    """What would make every run fail is refused before the server starts."""
+    design = server_design(settings)
+    spec_for(settings, design, None, None)
+    for refusal in () if settings.queue else about_servers(settings, design):
+        ask(refusal)
+        remember_servers(settings, refusal.facts["url"])
+    remember_servers(settings)
+    introduce(settings, design, is_new=True)
+    refuse_conflicts(settings, database := Database(settings.db))
+    return database.open(create=True, journal=settings.journal)
+
+
+@asynccontextmanager
+async def open_service(
+    settings: Settings, database: Database, buckets: SharedBuckets | None
+) -> AsyncIterator[Service]:
+    """Runs that were in progress when the last server ended, however it did, go on."""
+    async with (
+        open_session(database, settings.patience) as session,
+        open_dispatcher(limits_of(settings), access_for(settings), buckets) as dispatcher,
+        anyio.create_task_group() as tasks,
+    ):
+        service = Service(settings, database, session, dispatcher, tasks)
+        left = await session.read(runs.runs_in_state, "served")
+        if settings.queue:  # Of the queued runs, only those that a server started are its own.
+            queued = await session.read(runs.runs_in_state, "queued")
+            left += [run for run in queued if run.options.agreed]
+        for run in left:
+            await service.take_up(run)
+        yield service
+        for active in service.active.values():
+            active.stop_signal.set()
+        dispatcher.halt_providers()

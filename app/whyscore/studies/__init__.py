@@ -1,0 +1,1 @@
+"""One package for each question about a run. No study imports another."""

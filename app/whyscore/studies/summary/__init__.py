@@ -1,0 +1,31 @@
+"""Is a case study enough? Figures for a whole run, and how many more items each cell needs."""
+
+from typing import TYPE_CHECKING
+
+from whyscore.defaults import PRECISION
+from whyscore.studies.base.study import CALIBRATED_PARAMETER, Study, parameter
+
+if TYPE_CHECKING:
+    from whyscore.studies.base.frames import Frames
+    from whyscore.studies.base.result import Result
+
+
+class Summary(Study):
+    """Mean belief and consistency, with intervals, and how many more items would narrow them."""
+
+    name = "summary"
+    section = "Belief and precision"
+    questions = ("How far are the reasons believed?",)
+
+    precision: float = parameter(
+        PRECISION, "X", "The half-width of the interval to plan for.", gt=0, lt=1
+    )
+    calibrated: bool = CALIBRATED_PARAMETER
+
+    def analyze(self, frames: "Frames") -> "Result":
+        from whyscore.studies.summary.result import summarize
+
+        return summarize(frames, self.precision, self.calibrated)
+
+
+STUDIES = [Summary]
