@@ -38,6 +38,8 @@ def script(call):
         options = prompt.splitlines()[1:-3]
         chosen = (line for line in options if re.search("high molecular|does not cross", line))
         return Answer((letter := next(chosen, options[-1])[0]), tokens={letter: 0.95})
+    if call.step == "screen":
+        return None
     if call.step == "check":
         p = 0.9 if prompt.startswith("First: ") else rng.random()
         return Answer(tokens={"True": p, "False": 1 - p})

@@ -34,7 +34,9 @@ def test_calibrate_agrees_with_scikit_learn(study, server):
     assert (result["n"], result["unscored"]) == (200, {"answer is neither label": 1})
     assert "<svg" in Path("facts-reliability.svg").read_text()
     assert "AUROC" in study.cli("calibrate", "facts.jsonl", *study.flags).out
-    assert len(server.requests) == 201
+    Path("facts-reliability.svg").write_text("my own drawing")
+    refused = study.cli("calibrate", "facts.jsonl", *study.flags, "--judge-model", "other")
+    assert (refused.code, len(server.requests)) == (2, 201)
 
 
 def test_a_map_is_fitted_on_labelled_rules_only_and_stands_beside_the_raw_score(

@@ -77,7 +77,8 @@ def test_eight_principles_are_found_named_exported_and_corrected(study, plant):
     assert {"Noble gas", "Oxidation states", "Radioactive element"} <= set(names)
 
     assert study.cli("themes", "--export", "book.xlsx").code == 0
-    assert "exists" in study.cli("themes", "--export", "book.xlsx").err
+    Path("mine.csv").write_text("my own notes")
+    assert "would be replaced" in study.cli("themes", "--export", "mine.csv").err
     run.themes(codebook="book.xlsx")
     assert found.items() <= assigned(run).items()
 

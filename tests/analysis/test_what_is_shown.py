@@ -17,6 +17,7 @@ from whyscore.studies.base import plots
 from whyscore.studies.calibration.metrics import assess
 from whyscore.studies.calibration.result import Calibration
 from whyscore.studies.evidence.result import Evidence
+from whyscore.studies.registry import STUDIES
 
 RULE = "If 它 has oxygen, then it will form."
 
@@ -106,8 +107,7 @@ def test_no_name_is_public_by_accident(study):
     assert public(run.summary()) == {"to_dict", "tables", "figures", "save_figures"}
     assert public(run) == {
         *("name", "status", "rows", "to_dataframe", "export", "report", "rename", "delete"),
-        *("evidence", "summary", "controls", "errors", "aggregates", "themes"),
-        *("compare", "comparisons", "calibrate"),
+        *STUDIES,
     }
 
 

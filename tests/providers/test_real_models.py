@@ -212,8 +212,8 @@ def test_the_documented_command_on_llama_server_with_a_template_that_thinks(stud
     monkeypatch.setenv("WHYSCORE_TIMEOUT", "3600")
     with Llama() as llama:
         rows = [
-            {"id": "a", "explanation": RULE},
-            {"id": "b", "explanation": "It is very long. " * 500},
+            {"id": "a", "explanation": f"- {RULE}"},
+            {"id": "b", "explanation": "- " + "It is very long. " * 500},
         ]
         result = study.cli(*documented("llama.cpp", f"http://127.0.0.1:{llama.port}/v1", rows))
     Path("model.gguf").unlink()

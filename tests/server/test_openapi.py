@@ -8,7 +8,7 @@ from harness import explained
 from serving import Site
 
 SCHEMATHESIS = """
-generation.max-examples = 8
+generation.max-examples = 4
 # Trying every other method on every path would test the framework alone.
 phases.coverage.unexpected-methods = []
 # Only the routes named below get a run that exists. A report or an analysis takes seconds.

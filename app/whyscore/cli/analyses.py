@@ -9,6 +9,7 @@ import click
 from whyscore.cli import options, output
 from whyscore.cli.reading import open_run
 from whyscore.errors import UsageError
+from whyscore.exports.replacing import check_free
 from whyscore.log import log
 from whyscore.settings.fields import Settings, load_settings
 from whyscore.studies.base.figure_files import FigureFiles
@@ -47,15 +48,19 @@ def _command(entry: type[Study]) -> click.Command:
             raise UsageError("--plot names an .svg, .pdf or .png file.")
         files = _figure_files(flags, saves_anyway=bool(entry.plot))
         given = {name: flags.pop(name) for name in entry.model_fields}
-        result = run_study(entry.of(given), settings := load_settings(**flags))
+        study = entry.of(given)
+        if entry.plot and not (plot or files.plots):
+            plot = Path(f"{Path(given['file']).stem}-{entry.plot}.{files.format}")
+        if plot and not (flags["dry_run"] or given.get("export")):
+            check_free(plot, files.overwrite)  # before anything is stored or paid for
+        result = run_study(study, settings := load_settings(**flags))
         _print(result, as_json, settings)
-        if isinstance(result, Result) and (files.plots or entry.plot):
+        if isinstance(result, Result) and (files.plots or plot):
             from whyscore.studies.base.plots import draw_all
 
             files.save(figures := draw_all(result.plots()))
-            if (plot or not files.plots) and entry.plot in figures:
-                usual = Path(f"{Path(given['file']).stem}-{entry.plot}.{files.format}")
-                files.write_figure(plot or usual, figures[entry.plot])
+            if plot and entry.plot in figures:
+                files.write_figure(plot, figures[entry.plot])
 
     plot_help = f"An .svg, .pdf or .png file. Default: FILE's stem and -{entry.plot}.svg."
     decorators: list[Any] = [
