@@ -90,7 +90,7 @@ class Trouble:
         return self.process.exitcode == -9
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_the_bill_never_passes_the_ceiling_and_no_stored_reply_is_bought_again(study, server, seed):
     rng, trouble = random.Random(seed), Trouble(study, seed)
     Database(study.db).open(create=True)

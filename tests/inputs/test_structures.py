@@ -114,8 +114,7 @@ def test_no_molecule_is_sent_to_pubchem(in_process, load, monkeypatch):
     assert (asked, "zero-dimensional" in row["description"]) == ([], True)
 
 
-def test_structures(load):
-    needs("robocrys")
+def test_structures(in_process, load, monkeypatch):
     Path("cifs").mkdir()
     shutil.copy(shared("cif/SrTiO3_symmetrized.cif"), "cifs/good.cif")
     Path("cifs/broken.cif").write_text("data_nothing\n")
@@ -124,6 +123,8 @@ def test_structures(load):
     assert good["formula"] == "SrTiO3"
     assert "Perovskite" in good["description"]
 
+    # A timeout needs a real worker, which is slow to start.
+    monkeypatch.setattr("whyscore.runs.structures.describe_all", structures.describe_all)
     in_column = [
         {"cif": shared(f"cif/{name}.cif").read_text()}
         for name in ("SrTiO3_symmetrized", "InCuS2_p1")

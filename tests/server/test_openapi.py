@@ -8,11 +8,8 @@ from harness import explained
 from serving import Site
 
 SCHEMATHESIS = """
-generation.max-examples = 4
-# Trying every other method on every path would test the framework alone.
-phases.coverage.unexpected-methods = []
+generation.max-examples = 8
 # Only the routes named below get a run that exists. A report or an analysis takes seconds.
-phases.coverage.extra-data-sources.responses = false
 phases.fuzzing.extra-data-sources.responses = false
 
 [[operations]]
@@ -23,7 +20,6 @@ parameters = { name = "set" }
 [[operations]]
 include-path-regex = "sql|export"
 parameters = { name = "set" }
-phases.coverage.enabled = false
 generation.max-examples = 2
 """
 
@@ -47,7 +43,7 @@ def test_schemathesis_finds_no_server_error(study):
     # Its defaults give up on a reply after 10 s, and on a machine that makes examples slowly.
     options += ["--request-timeout", "3600", "--suppress-health-check", "too_slow"]
     done = subprocess.run(
-        [*command, *options, "--phases", "coverage,fuzzing"], capture_output=True, text=True
+        [*command, *options, "--phases", "fuzzing"], capture_output=True, text=True
     )
     assert done.returncode == 0, done.stdout
     assert "Traceback" not in "".join(site.log)

@@ -2,8 +2,13 @@
 
 from pathlib import Path
 
+import pytest
+
 from harness import explained, until
 from serving import Site
+from whyscore.errors import UsageError
+from whyscore.store.database import Database
+from whyscore.store.user_queries import reader_url, user_query
 
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT {} FROM n"
 
@@ -34,8 +39,14 @@ def test_sql_is_confined_by_the_database(study, server, db):
             "SELECT load_extension('x')",
             "SELECT length(randomblob(900000000) || randomblob(900000000))",
         ]
-    for query in ["DELETE FROM items", "COMMIT; DELETE FROM items", *forbidden]:
+    # Each request starts a process, so most go straight to the login that such a process has.
+    *direct, last = ["COMMIT; DELETE FROM items", *forbidden]
+    for query in ("DELETE FROM items", direct[1], last):
         assert site.sql(query).status_code == 400, query
+    reader = Database(db) if Database(db).is_sqlite else Database(reader_url(Database(db)))
+    for query in direct:
+        with pytest.raises(UsageError), user_query(reader, query) as table:
+            list(table.rows)
     assert (study.value("SELECT count(*) FROM items"), Path("x.db").exists()) == (2, False)
 
     result = site.sql(ENDLESS.format("i")).json()

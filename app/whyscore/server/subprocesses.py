@@ -26,7 +26,9 @@ from whyscore.studies.registry import STUDIES
 from whyscore.studies.running import read_study
 
 # -P keeps the files in the server's folder from being imported.
-_WORKER = [sys.executable, "-P", "-c", f"import {__name__} as module; module.work()"]
+# It is short-lived, so collecting garbage during its imports would only cost time.
+_START = f"import gc; gc.set_threshold(200_000); import {__name__} as module; module.work()"
+_WORKER = [sys.executable, "-P", "-c", _START]
 # A download writes every row, so it may take this many times as long as a query.
 _DOWNLOAD_FACTOR = 10
 
