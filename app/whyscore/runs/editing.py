@@ -12,6 +12,7 @@ from whyscore.runs.tasks import refuse_if_queued
 from whyscore.settings.fields import load_settings
 from whyscore.store import batches, runs
 from whyscore.store.database import Database
+from whyscore.store.opposites import opposite_model
 from whyscore.store.runs import DELETED, RunOptions, RunRecord
 from whyscore.store.schema import costs, items, metadata
 from whyscore.store.schema import runs as runs_table
@@ -65,7 +66,7 @@ def _rename(connection: Connection, run: RunRecord, name: str) -> None:
         control.spec.control_of = name
         runs.save_spec(connection, control.id, control.spec)
         reversed_items = update(items).filter_by(run_id=control.id)
-        connection.execute(reversed_items.values(prediction_model=f"the opposite of {name}"))
+        connection.execute(reversed_items.values(prediction_model=opposite_model(name)))
     for other in runs.all_runs(connection):
         if (words := other.spec.sampling.arguments)[:2] == ["--like", run.name]:
             words[1] = name

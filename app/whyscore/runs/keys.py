@@ -10,6 +10,7 @@ from whyscore.method.design import Design, Endpoint
 from whyscore.providers.openai.profiles import OPENAI_URL
 from whyscore.secrets import public_url
 from whyscore.settings.fields import Settings
+from whyscore.wording import flag_name
 
 _NAMED = Ledger("servers")
 _URLS = ("base_url", "judge_base_url")
@@ -51,7 +52,7 @@ def _question(settings: Settings, design: Design, endpoint: Endpoint) -> Approva
         "unknown_server",
         setting,
         f"Your key would be sent to {url}, a server that you have never named.",
-        f"If you trust it, name it once with --{setting.replace('_', '-')} URL.",
+        f"If you trust it, name it once with {flag_name(setting)} URL.",
         url=url,
     )
 

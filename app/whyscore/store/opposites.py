@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from sqlalchemy import Connection, func, select
 
 from whyscore.method.items import Item
-from whyscore.store.items import walk
+from whyscore.store.items import stored_from
 from whyscore.store.schema import items, predictions
 
 _OPPOSITE = {"P": "U", "U": "P"}
@@ -15,6 +15,11 @@ PREDICTION = func.coalesce(items.c.prediction, predictions.c.prediction)
 ABOUT = func.coalesce(items.c.description, items.c.formula, "").concat(
     func.coalesce(items.c.prompt_cells, "")
 )
+
+
+def opposite_model(run: str) -> str:
+    """Give the `prediction_model` of a run's reversed items."""
+    return f"the opposite of {run}"
 
 
 def can_be_opposed(connection: Connection, run_id: int) -> bool:
@@ -31,7 +36,7 @@ def opposite_items(connection: Connection, source_id: int, run: str) -> Iterator
     query = select(predictions.c.item_id, predictions.c.prediction).join(items)
     found = connection.execute(query.where(items.c.source_id == source_id))
     made = {row.item_id: row.prediction for row in found}
-    for stored in walk(connection, items.c.source_id == source_id):
+    for stored in stored_from(connection, source_id):
         item = stored.item
         prediction = item.prediction or made.get(stored.pk)
         problem = item.problem
@@ -43,7 +48,7 @@ def opposite_items(connection: Connection, source_id: int, run: str) -> Iterator
             item,
             prediction=prediction and _OPPOSITE[prediction],
             prediction_score=None,
-            prediction_model=f"the opposite of {run}",
+            prediction_model=opposite_model(run),
             explanation=None,
             explanation_model=None,
             problem=problem,

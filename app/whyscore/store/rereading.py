@@ -44,9 +44,7 @@ def _keep_claims(connection: Connection) -> None:
     """Pin the claims of each explanation that would now be split otherwise, or need a call."""
     query = select(explanations.c.item_id, explanations.c.text).order_by("item_id").limit(_PAGE)
     after = 0
-    while texts := dict(
-        connection.execute(query.where(explanations.c.item_id > after)).tuples().all()
-    ):
+    while texts := dict(connection.execute(query.where(explanations.c.item_id > after)).all()):
         after, claims, left_out = max(texts), defaultdict(list), defaultdict(list)
         parts = (
             "SELECT explanation_id, {}, text FROM {} WHERE explanation_id IN {{}} ORDER BY position"

@@ -45,7 +45,7 @@ class FalsePremises(Struct):
 def compare_premises(frames: Frames) -> FalsePremises | None:
     """Compare explanations of one prediction, each counted once. It takes current evidence."""
     premises: dict[int, str] = dict(
-        frames.connection.execute(text(_PREMISES), {"run": frames.run.id}).tuples().all()
+        frames.connection.execute(text(_PREMISES), {"run": frames.run.id}).all()
     )
     finding = finding_of(frames.connection, frames.run.id, EVIDENCE, Raw)
     if not (premises and finding and finding.is_current):
