@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from whyscore.errors import StoppedError, UsageError, WhyscoreError
 
 if TYPE_CHECKING:
-    from whyscore.api import Run, ascore, estimate, load, score, sql
+    from whyscore.api import Run, ascore, estimate, evidence, load, score, sql, write_properties
 
 __all__ = [
     "Run",
@@ -14,9 +14,11 @@ __all__ = [
     "WhyscoreError",
     "ascore",
     "estimate",
+    "evidence",
     "load",
     "score",
     "sql",
+    "write_properties",
 ]
 
 

@@ -13,7 +13,7 @@ import anyio.to_thread
 
 from whyscore.defaults import COLUMN_MM
 from whyscore.engine.estimate import Estimate
-from whyscore.errors import UsageError, WhyscoreError
+from whyscore.errors import UsageError, WhyscoreError, require
 from whyscore.exports import files
 from whyscore.inputs.records import MOST_COLUMNS, TOO_WIDE, bad, with_index
 from whyscore.log import style
@@ -152,6 +152,16 @@ class Run:
         return other.name
 
 
+@_in_python()
+def _study(entry: type[Study], given: dict[str, Any], flags: dict[str, Any]) -> Any:
+    result = run_study(entry.of(given), load_settings(**flags))
+    if isinstance(result, Result):
+        from whyscore.studies.base.shown import AnalysisResult
+
+        return AnalysisResult(result)
+    return asdict(result) if isinstance(result, Estimate) else worded(result, "python") or None
+
+
 def _method(entry: type[Study]) -> Callable[..., Any]:
     """Give an analysis as a method of `Run`, with a signature and a docstring for `help`."""
     kind, made = entry.name, inspect.Parameter
@@ -171,14 +181,7 @@ def _method(entry: type[Study]) -> Callable[..., Any]:
         if own := {"db", "run"} & (flags := given.get("settings", {})).keys():
             raise UsageError(f"A method of a run takes no {min(own)}=. Use whyscore.load.")
         given = {n: self._as_names(given.get(n)) for n in entry.model_fields}
-        with _in_python():
-            settings = load_settings(**flags, db=self._database.address, run=self.name)
-            result = run_study(entry.of(given), settings)
-        if isinstance(result, Result):
-            from whyscore.studies.base.shown import AnalysisResult
-
-            return AnalysisResult(result)
-        return asdict(result) if isinstance(result, Estimate) else worded(result, "python") or None
+        return _study(entry, given, flags | {"db": self._database.address, "run": self.name})
 
     lines = [f"{name}: {field.description}" for name, field in entry.model_fields.items()]
     lines += [f"settings: the other flags of `whyscore {kind}`, with underscores."] * len(more)
@@ -189,8 +192,32 @@ def _method(entry: type[Study]) -> Callable[..., Any]:
     return method
 
 
-for _name, _study in STUDIES.items():
-    setattr(Run, _name, _method(_study))
+for _name, _entry in STUDIES.items():
+    setattr(Run, _name, _method(_entry))
+
+
+def evidence(
+    rules: PathLike, reference: PathLike | Iterable[PathLike] = (), **settings: Any
+) -> Any:
+    """Test a file of rules against labelled data, in a run that is named after the file.
+
+    Settings are the other flags of `whyscore evidence`, with underscores. The result is as that
+    of `Run.evidence`.
+    """
+    entry, given = STUDIES["evidence"], {"rules": rules, "reference": reference}
+    given |= {name: settings.pop(name) for name in entry.model_fields.keys() & settings.keys()}
+    return _study(entry, given, settings)
+
+
+@_in_python()
+def write_properties(
+    source: PathLike | Iterable[PathLike], output: PathLike, format: str = "csv", **settings: Any
+) -> None:
+    """Write the tables that conditions read into a folder, as `whyscore properties` does."""
+    require("analysis")
+    from whyscore.properties import files as tables
+
+    tables.write_properties(_split(source)[0], Path(output), format, load_settings(**settings))
 
 
 @_in_python()

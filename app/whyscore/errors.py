@@ -12,8 +12,8 @@ from whyscore.phrases import say
 _EXTRAS = {
     "local": ("The embedded model", ("loky", "torch", "transformers")),
     "cif": ("Reading CIF structures", ("loky", "pymatgen", "robocrys")),
-    "chemistry": ("Testing rules about compounds", ("pymatgen", "smact")),
-    "analysis": ("Analysis", ("jinja2", "matplotlib", "onnxruntime", "sklearn", "statsmodels")),
+    "chemistry": ("Testing rules about compounds", ("ase", "pymatgen", "spglib")),
+    "analysis": ("Analysis", ("duckdb", "loky", "matplotlib", "onnxruntime", "statsmodels")),
     "server": ("The server", ("fastapi", "prometheus_client", "python_multipart", "uvicorn")),
     "cluster": ("PostgreSQL", ("pgqueuer", "psycopg", "pyrate_limiter", "redis")),
 }

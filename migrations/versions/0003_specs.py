@@ -30,11 +30,12 @@ def upgrade() -> None:
     op.add_column("runs", sa.Column("stop_phrase", sa.Text))
     op.add_column("sources", sa.Column("options", sa.Text, nullable=False, server_default="{}"))
     op.add_column("items", sa.Column("kept_split", sa.Text))
+    op.add_column("items", sa.Column("structure", sa.Text))
     op.add_column("rules", sa.Column("names_compound", sa.Integer))
     op.add_column("findings", sa.Column("version", ID))
     op.add_column("findings", sa.Column("others", sa.Text))
     _record_served_models()
-    _create_reference_items()
+    _create_evidence_tables()
     runs = _rows("SELECT * FROM runs ORDER BY id")
     for run in runs:
         stored = _rows("SELECT kind, result FROM findings WHERE run_id = :run", run=run.id)
@@ -42,6 +43,7 @@ def upgrade() -> None:
         _write_spec(run, found.get("sample"), found.get("upload") or {})
         if "evidence" in found:
             _date_evidence(run.id, found["evidence"])
+            _spread_evidence(run.id, found["evidence"])
         if "comparisons" in found:
             _split_comparisons(run, found["comparisons"], {each.name: each.id for each in runs})
         _complete_calibrations(run.id, found)
@@ -52,6 +54,11 @@ def upgrade() -> None:
         WHERE task = 'calibrate' AND stop_message IS NOT NULL
             AND id NOT IN (SELECT run_id FROM units) AND id NOT IN (SELECT run_id FROM findings)
     """)
+    # No model is asked these questions now. `evidence` asks its own when it is next run.
+    op.execute("DELETE FROM units WHERE task = 'map' AND status <> 'scored'")
+    # The next import of such a file then keeps its structures.
+    op.execute("""UPDATE sources SET digest = 'before 0003: ' || digest
+        WHERE id IN (SELECT source_id FROM items WHERE description IS NOT NULL)""")
     _replace_views()
 
 
@@ -120,6 +127,50 @@ def _date_evidence(run: int, evidence: Json) -> None:
     _save(run, "reference", {"files": evidence["reference"]})
 
 
+def _spread_evidence(run: int, evidence: Json) -> None:
+    """Give its conditions and rules the rows that a finding is now read from."""
+    claims = """SELECT claims.id FROM claims JOIN items ON items.id = explanation_id
+        WHERE run_id = :run"""
+    within = "ratio" if evidence["adjusted_for_ratio"] else "none"
+    for n, row in enumerate(evidence["conditions"]):
+        moved = row["predictor"] or {}
+        values = row | {"run": run, "n": n, "within": within}
+        _rows(
+            """UPDATE condition_effects SET words = :title, within = :within, detail = :reason,
+            predictor_low = :low, predictor_high = :high
+            WHERE run_id = :run AND condition = :condition""",
+            **values | {"low": moved.get("low"), "high": moved.get("high")},
+        )
+        _rows(
+            """INSERT INTO comparisons
+                (run_id, condition, within, difference, low, high, placebo_band, finding)
+            VALUES (:run, :condition, :within, :adjusted, :low, :high, :placebo_high, :finding)""",
+            **values,
+        )
+        _rows(
+            f"""UPDATE premises SET words = :title, principle = 2 * :n
+                + CASE WHEN (holds = 1) = (direction = 'easier') THEN 1 ELSE 2 END
+            WHERE condition = :condition AND claim_id IN ({claims})""",
+            **values,
+        )
+    mapping = "p.condition, p.words, direction, mapped_by, holds, principle, verdict, p.reason"
+    counts = [
+        f"max(CASE holds WHEN 1 THEN {n}_{side} ELSE {n}_{other} END)"
+        for side, other in (("with", "without"), ("without", "with"))
+        for n in ("n", "n_p")
+    ]
+    _rows(
+        f"""INSERT INTO tested_rules (run_id, position, rule, claims, {mapping.replace("p.", "")},
+            n_with, n_p_with, n_without, n_p_without, detail)
+        SELECT {run}, row_number() OVER (ORDER BY count(*) DESC, min(p.claim_id)), text, count(*),
+            {mapping}, {", ".join(counts)}, max(detail)
+        FROM premises AS p JOIN rules ON rules.claim_id = p.claim_id
+        LEFT JOIN condition_effects AS e ON e.run_id = :run AND e.condition = p.condition
+        WHERE p.claim_id IN ({claims}) GROUP BY text, {mapping}""",
+        run=run,
+    )
+
+
 def _split_comparisons(run: Any, kept: Json, ids: dict[str, int]) -> None:
     """Make a finding of each. One with a run that is not in the database gets a negative id."""
     scores = """SELECT items.item_id, COALESCE(items.prediction, predictions.prediction), label,
@@ -183,37 +234,101 @@ def _replace_views() -> None:
     """Each keeps its columns, so on PostgreSQL a user's own views on them survive."""
     for view in Path(__file__).with_name("0003_views.sql").read_text("utf-8").split(";")[:-1]:
         if op.get_bind().dialect.name == "sqlite":
-            op.execute(f"DROP VIEW {view.split()[2]}")
+            op.execute(f"DROP VIEW IF EXISTS {view.split()[2]}")
             op.execute(view.strip())
         else:
             op.execute(view.replace("CREATE VIEW", "CREATE OR REPLACE VIEW"))
 
 
-def _create_reference_items() -> None:
+def _columns(kind: Any, names: str, **options: Any) -> list[Any]:
+    return [sa.Column(name, kind, **options) for name in names.split()]
+
+
+def _create_part(table: str, key: str, *columns: Any, owner: str = "runs.id") -> None:
+    """Create a table whose rows go with their owner's. The first column of `key` names that."""
+    first = key.split()[0]
     op.create_table(
-        "reference_items",
-        sa.Column("run_id", ID, autoincrement=False, nullable=False),
-        sa.Column("position", sa.Integer, nullable=False),
-        sa.Column("item_id", sa.Text, nullable=False),
-        *(sa.Column(name, sa.Text) for name in ("formula", "description", "label", "extra")),
-        sa.Column("score", sa.Double),
-        sa.ForeignKeyConstraint(
-            ["run_id"], ["runs.id"], name="fk_reference_items_run_id", ondelete="CASCADE"
-        ),
-        sa.PrimaryKeyConstraint("run_id", "position", name="pk_reference_items"),
+        table,
+        sa.Column(first, ID, autoincrement=False, nullable=False),
+        *columns,
+        sa.ForeignKeyConstraint([first], [owner], name=f"fk_{table}_{first}", ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint(*key.split(), name=f"pk_{table}"),
     )
 
 
-def _record_served_models() -> None:
+def _create_evidence_tables() -> None:
     op.create_table(
+        "properties",
+        *_columns(sa.Text, "key value", nullable=False),
+        sa.PrimaryKeyConstraint("key", name="pk_properties"),
+    )
+    _create_part(
+        "reference_items",
+        "run_id position",
+        sa.Column("position", sa.Integer, nullable=False),
+        sa.Column("item_id", sa.Text, nullable=False),
+        *_columns(sa.Text, "formula description label extra structure prediction"),
+        sa.Column("score", sa.Double),
+    )
+    _create_part(
+        "tested_rules",
+        "run_id position",
+        sa.Column("position", sa.Integer, nullable=False),
+        sa.Column("rule", sa.Text, nullable=False),
+        sa.Column("claims", sa.Integer, nullable=False),
+        *_columns(sa.Text, "condition second_condition words direction mapped_by"),
+        *_columns(sa.Integer, "holds principle n_with n_p_with n_without n_p_without"),
+        *_columns(sa.Text, "verdict reason detail"),
+    )
+    _create_part(
+        "comparisons",
+        "run_id condition within",
+        *_columns(sa.Text, "condition within", nullable=False),
+        *_columns(sa.Integer, "n_groups n"),
+        *_columns(sa.Double, "difference low high risk_ratio ratio_low ratio_high q"),
+        *_columns(sa.Double, "placebo_rank placebo_band"),
+        *_columns(sa.Text, "placebos finding"),
+    )
+    for column in (
+        *_columns(sa.Text, "words within detail"),
+        *_columns(sa.Double, "predictor_low predictor_high"),
+    ):
+        op.add_column("condition_effects", column)
+    _reshape_premises()
+
+
+def _reshape_premises() -> None:
+    """`premise` was about the rule's condition, which is now `applies`."""
+    added = [
+        *_columns(sa.Text, "applies words claim_condition"),
+        sa.Column("principle", sa.Integer),
+    ]
+    if op.get_bind().dialect.name != "sqlite":
+        op.drop_column("premises", "fingerprint")
+        for column in added:
+            op.add_column("premises", column)
+    else:  # Before 3.35, SQLite cannot drop a column.
+        texts = "direction mapped_by premise verdict working reason"
+        names = ", ".join(f"claim_id condition holds {texts}".split())
+        op.execute(f"CREATE TEMPORARY TABLE old_premises AS SELECT {names} FROM premises")
+        op.drop_table("premises")
+        kept = sa.Column("condition", sa.Text), sa.Column("holds", sa.Integer)
+        columns = *kept, *_columns(sa.Text, texts), *added
+        _create_part("premises", "claim_id", *columns, owner="rules.claim_id")
+        op.execute(f"INSERT INTO premises ({names}) SELECT * FROM old_premises")
+        op.execute("DROP TABLE old_premises")
+        indexed = ["condition", "holds", "direction"]
+        op.create_index("ix_premises_condition_holds_direction", "premises", indexed)
+    op.create_index("ix_premises_principle", "premises", ["principle"])
+    op.execute("UPDATE premises SET applies = premise, premise = NULL")
+
+
+def _record_served_models() -> None:
+    _create_part(
         "served_models",
-        sa.Column("run_id", ID, autoincrement=False, nullable=False),
-        *(sa.Column(name, sa.Text, nullable=False) for name in ("model", "served_model")),
+        "run_id model served_model",
+        *_columns(sa.Text, "model served_model", nullable=False),
         sa.Column("accepted", sa.Integer, nullable=False),
-        sa.ForeignKeyConstraint(
-            ["run_id"], ["runs.id"], name="fk_served_models_run_id", ondelete="CASCADE"
-        ),
-        sa.PrimaryKeyConstraint("run_id", "model", "served_model", name="pk_served_models"),
     )
     op.execute("""
         INSERT INTO served_models (run_id, model, served_model, accepted)
@@ -230,16 +345,12 @@ def _record_served_models() -> None:
     kept = ", ".join(("run_id", "model", *totals, "cost_usd"))
     op.execute(f"CREATE TEMPORARY TABLE old_costs AS SELECT {kept} FROM costs")
     op.drop_table("costs")
-    op.create_table(
+    _create_part(
         "costs",
-        sa.Column("run_id", ID, autoincrement=False, nullable=False),
+        "run_id model",
         sa.Column("model", sa.Text, nullable=False),
         *(sa.Column(name, sa.BigInteger, nullable=False) for name in totals),
         sa.Column("cost_usd", sa.Double, nullable=False),
-        sa.ForeignKeyConstraint(
-            ["run_id"], ["runs.id"], name="fk_costs_run_id", ondelete="CASCADE"
-        ),
-        sa.PrimaryKeyConstraint("run_id", "model", name="pk_costs"),
     )
     op.execute("INSERT INTO costs SELECT * FROM old_costs")
     op.execute("DROP TABLE old_costs")

@@ -104,7 +104,11 @@ SELECT
     premises.verdict AS verdict,
     premises.working AS working,
     CASE WHEN findings.version <> runs.version THEN 'out of date: the run has changed since'
-         ELSE premises.reason END AS reason
+         ELSE premises.reason END AS reason,
+    premises.applies AS applies,
+    premises.words AS words,
+    premises.claim_condition AS claim_condition,
+    premises.principle AS principle
 FROM items
 JOIN runs ON runs.id = items.run_id
 JOIN claims ON claims.explanation_id = items.id
@@ -127,8 +131,61 @@ SELECT
     effects.placebo_high AS placebo_high,
     effects.predictor_difference AS predictor_difference,
     effects.finding AS finding,
-    effects.predictor_finding AS predictor_finding
+    effects.predictor_finding AS predictor_finding,
+    effects.words AS words,
+    effects.within AS within,
+    effects.detail AS detail,
+    effects.predictor_low AS predictor_low,
+    effects.predictor_high AS predictor_high
 FROM condition_effects AS effects
 JOIN runs ON runs.id = effects.run_id
+JOIN findings ON findings.run_id = runs.id AND findings.kind = 'evidence'
+    AND findings.version = runs.version;
+
+CREATE VIEW rule_evidence AS
+SELECT
+    runs.name AS run,
+    tested.position AS position,
+    tested.rule AS rule,
+    tested.claims AS claims,
+    tested.condition AS condition,
+    tested.holds AS holds,
+    tested.direction AS direction,
+    tested.words AS words,
+    tested.second_condition AS second_condition,
+    tested.mapped_by AS mapped_by,
+    tested.principle AS principle,
+    tested.n_with AS n_with,
+    tested.n_p_with AS n_p_with,
+    tested.n_without AS n_without,
+    tested.n_p_without AS n_p_without,
+    tested.verdict AS verdict,
+    tested.reason AS reason,
+    tested.detail AS detail
+FROM tested_rules AS tested
+JOIN runs ON runs.id = tested.run_id
+JOIN findings ON findings.run_id = runs.id AND findings.kind = 'evidence'
+    AND findings.version = runs.version;
+
+CREATE VIEW condition_comparisons AS
+SELECT
+    runs.name AS run,
+    compared.condition AS condition,
+    compared.within AS within,
+    compared.n_groups AS n_groups,
+    compared.n AS n,
+    compared.difference AS difference,
+    compared.low AS low,
+    compared.high AS high,
+    compared.risk_ratio AS risk_ratio,
+    compared.ratio_low AS ratio_low,
+    compared.ratio_high AS ratio_high,
+    compared.q AS q,
+    compared.placebo_rank AS placebo_rank,
+    compared.placebo_band AS placebo_band,
+    compared.placebos AS placebos,
+    compared.finding AS finding
+FROM comparisons AS compared
+JOIN runs ON runs.id = compared.run_id
 JOIN findings ON findings.run_id = runs.id AND findings.kind = 'evidence'
     AND findings.version = runs.version;

@@ -1,4 +1,4 @@
-"""A command for each study, and `report`."""
+"""A command for each study, `properties` and `report`."""
 
 import shlex
 from pathlib import Path
@@ -8,7 +8,7 @@ import click
 
 from whyscore.cli import options, output
 from whyscore.cli.reading import open_run
-from whyscore.errors import UsageError
+from whyscore.errors import UsageError, require
 from whyscore.exports.replacing import check_free
 from whyscore.log import log
 from whyscore.settings.fields import Settings, load_settings
@@ -123,4 +123,19 @@ def report(run: str | None, path: Path, **flags: Any) -> None:
     write_report(results.database, run, path, files)
 
 
-COMMANDS = [*map(_command, STUDIES.values()), report]
+@click.command()
+@click.argument("inputs", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option("--output", "-o", "folder", type=Path, required=True, metavar="FOLDER")
+@click.option(
+    "--format", type=click.Choice(["csv", "parquet"]), default="csv", help="Default: csv."
+)
+@options.settings("column", "encoding", "join", "cif_timeout", "overwrite", "dry_run")
+def properties(inputs: tuple[Path, ...], folder: Path, format: str, **flags: Any) -> int:
+    """Write the tables that conditions read, for some formulas or structures."""
+    require("analysis")
+    from whyscore.properties.files import write_properties
+
+    return 3 * bool(write_properties(inputs, folder, format, load_settings(**flags)))
+
+
+COMMANDS = [*map(_command, STUDIES.values()), properties, report]

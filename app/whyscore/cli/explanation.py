@@ -67,9 +67,16 @@ def _print_claim(claim: Row, *, weakest: bool) -> None:
         if text:
             paragraph(text, f"   {name:<9}{'~' * bool(one_sided) + probability(p):>8}  ")
     if found := claim["evidence"]:
-        colour = "red" if found["premise"] == "false" else None
-        paragraph(found["working"], f"   {'premise':<9}{found['premise']:>8}  ", fg=colour)
-        paragraph(f"{found['principle']}: {found['verdict_words']}", f"   {'in the data':<19}")
+        if found["premise"]:
+            colour = "red" if found["premise"] == "false" else None
+            said = found["working"] or "It states nothing that can be computed"
+            paragraph(said, f"   {'premise':<9}{found['premise']:>8}  ", fg=colour)
+        if found["condition"]:
+            facts = f" ({found['working']})" if found["working"] and not found["premise"] else ""
+            condition = found["condition"] if found["holds"] else f"NOT ({found['condition']})"
+            paragraph(condition + facts, f"   {'applies':<9}{found['applies']:>8}  ")
+        said = ": ".join(filter(None, (found["principle"], found["verdict_words"])))
+        paragraph(said, f"   {'in the data':<19}")
     _print_outcome(claim, "   ")
 
 

@@ -5,15 +5,17 @@ import io
 import json
 import math
 import re
+from contextlib import suppress
 from typing import Any
 
-from whyscore.method.formulas import read_formula
+from whyscore.method.formulas import SYMBOLS, read_formula
 
 _CIF = re.compile(r"^[ \t]*(?:data_|loop_|_cell)", re.MULTILINE | re.IGNORECASE)
 _XYZ = re.compile(r"\d+ *\n.*\n[ \t]*[A-Z]")
 _CIF_FORMULA = r"^[ \t]*_chemical_formula[._]{}\s+(?:;([^;]*);|['\"]?([^'\"#\n]+))"
 # pymatgen reads such a site as oxygen alone, or drops it.
 _WATER_SITE = re.compile(r"^[ \t]*(?:OH|O-H|[Ww]at)\S*\s+\S+\s+-?[\d.]", re.MULTILINE)
+_CELL = ("length_a", "length_b", "length_c", "angle_alpha", "angle_beta", "angle_gamma")
 _ROUNDING = 0.02  # of an element's share, since a formula's amounts are rounded
 
 
@@ -21,17 +23,35 @@ class StructureError(ValueError):
     """Its message says why a structure cannot be used."""
 
 
-def structure_from(text: str) -> Any:
-    """Read a CIF, a POSCAR, one frame of extended XYZ, or pymatgen's or OPTIMADE's JSON."""
+def structure_from(text: str, *, any_order: bool = False) -> Any:
+    """Read a CIF, a POSCAR, one frame of extended XYZ, or pymatgen's or OPTIMADE's JSON.
+
+    It is quicker with the atoms in `any_order`, which a description's wording would follow.
+    """
     if text.startswith("{"):
         structure = _from_json(text)
     elif _CIF.search(text):
-        structure = _from_cif(text)
+        structure = (any_order and _as_listed(text)) or _from_cif(text)
     else:
         structure = _from_xyz(text) if _XYZ.match(text) else _from_poscar(text)
     if cause := disagreement(text, structure.composition.reduced_formula):
         raise StructureError(cause)
     return structure
+
+
+def ordered(structure: Any) -> Any:
+    if site := next((site for site in structure if not site.is_ordered), None):
+        raise StructureError(
+            f"A site is partly occupied ({site.species_string}), and only an ordered "
+            "structure can be described. Give an ordered one, or the formula alone."
+        )
+    return structure
+
+
+def why_unusable(error: Exception) -> str:
+    if isinstance(error, StructureError):
+        return str(error)[:300]
+    return f"It is damaged or unusual. {type(error).__name__}: {error}"[:300]
 
 
 def disagreement(text: str, sites: str, named: str | None = None) -> str | None:
@@ -57,6 +77,28 @@ def disagreement(text: str, sites: str, named: str | None = None) -> str | None:
         ratios = [wanted.counts.get(symbol, 0) / n for symbol, n in found.counts.items()]
         if not math.isclose(min(ratios), max(ratios), rel_tol=_ROUNDING):
             return f"{said} make {sites}."
+    return None
+
+
+def _as_listed(text: str) -> Any:
+    """Read a CIF that lists every atom, as databases write them. pymatgen takes five times as long
+    over the symmetry operations that it does not have.
+    """
+    from pymatgen.core import Lattice, Structure
+    from pymatgen.io.cif import CifFile
+
+    with suppress(KeyError, ValueError):
+        (cells,) = (block.data for block in CifFile.from_str(text).data.values())
+        is_whole = {*map(float, cells["_atom_site_occupancy"])} == {1}
+        is_listed = cells["_symmetry_equiv_pos_as_xyz"] == ["x, y, z"]
+        if (
+            is_whole
+            and is_listed
+            and SYMBOLS.issuperset(symbols := cells["_atom_site_type_symbol"])
+        ):
+            lattice = Lattice.from_parameters(*(float(cells[f"_cell_{name}"]) for name in _CELL))
+            places = zip(*(map(float, cells[f"_atom_site_fract_{x}"]) for x in "xyz"), strict=True)
+            return Structure(lattice, symbols, list(places))
     return None
 
 

@@ -40,6 +40,8 @@ class Reading:
     is_stored: Callable[[str], bool] = lambda _: False
     # False for files to join that the run remembers, which a new file need not be meant for.
     must_join: bool = True
+    # False for rows that no model is asked about, which need no text.
+    is_scored: bool = True
     # For each way that columns were matched to roles, the files where they were.
     roles: dict[tuple[tuple[str, str], ...], list[str]] = field(
         default_factory=lambda: defaultdict(list)
@@ -136,7 +138,8 @@ class Reading:
                 if row.is_indexed and self.is_stored(row.default_id()):
                     row.roles.pop("id", None)
                 named = "id" in row.roles and not row.is_indexed
-                cif = None if "description" in row.roles else row.roles.get("cif")
+                is_described = "description" in row.roles or not self.is_scored
+                cif = None if is_described else row.roles.get("cif")
                 self.stage.add(row.item(line, self.threshold), cif, named=named)
                 count += 1
         if not count:
@@ -151,7 +154,7 @@ class Reading:
         by_name = tuple(name for name in prompted if name not in offered & {*DESCRIBING})
         if cause := unknown_column(by_name, headers):
             raise bad(path, None, cause)
-        if not (offered & TEXT_ROLES or self._has_answers or prompted):
+        if self.is_scored and not (offered & TEXT_ROLES or self._has_answers or prompted):
             unused = self.columns.unused
             wanted = [repr(unused[role]) for role in unused if role in TEXT_ROLES]
             lack = "explanation column, and no description, formula or cif to explain"

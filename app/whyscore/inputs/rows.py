@@ -90,6 +90,7 @@ class Row(msgspec.Struct, gc=False):
             line=line,
             problem=get(PROBLEM),
             problem_detail=get(DETAIL),
+            structure=get("cif"),
         )
         unused = get("model") and not (item.explanation_model or item.prediction_model)
         item.extra = values.extra_of(self.extra | ({"model": get("model")} if unused else {}))

@@ -68,7 +68,8 @@ class StagingTable:
 
     def add(self, item: Item, cif: str | None = None, *, named: bool = True) -> None:
         """Add an item to the latest source. `named` says that the id came from the input."""
-        structure = cif and hashlib.sha256(cif.encode()).hexdigest()[:16]
+        text = cif or (not item.description and item.structure)
+        structure = hashlib.sha256(text.encode()).hexdigest()[:16] if text else None
         new = Held(len(self.sources) - 1, item.line, item.fingerprint(), structure, named, item.id)
         while not self._change(_HOLD, (item.id, *new)):
             first = self.held(new.base)

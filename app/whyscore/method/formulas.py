@@ -37,6 +37,20 @@ _WATER = re.compile(
     r"(?<=[A-Za-z)\]])([1-9]\d*)?[.\s]+(?=(?:\d+(?:[./]\d+)?)?\s*(?:[HD]2O|\([HD]2O\))$)"
 )
 _DOUBTFUL_STOP = re.compile(r"(?<!\d)[1-9]\d*\.\d+(?=NH3$)|O[1-9]\d*\.\d+(?=[A-Z].*O(?![a-z]))")
+# These elements' symbols also name organic groups, which stand beside the atom that they bond to.
+_GROUPS = {
+    "Ac": "acetyl",
+    "Am": "amyl",
+    "Ar": "aryl",
+    "Np": "neopentyl",
+    "Pr": "propyl",
+    "Ts": "tosyl",
+}
+_GROUP = re.compile(
+    r"(?<=[CNOPS])(?P<after>{0})|[(\[](?P<alone>{0})[)\]]|(?P<before>{0})\d?(?:COO|[NOS](?:H|Li|Na|K)(?![a-z]))".format(
+        "|".join(_GROUPS)
+    )
+)
 _NUMBER = r"\d+/\d+|\d+\.\d+|\d+"
 _TOKEN = re.compile(rf"(?:([A-Z][a-z]*)|([)\]}}]))({_NUMBER})?|([(\[{{])|(.)", re.ASCII | re.DOTALL)
 _COEFFICIENT = re.compile(_NUMBER, re.ASCII)
@@ -86,6 +100,7 @@ def _read(text: str) -> Formula:
         text, ion = _plain(text)
     if not text:
         raise _Unreadable("it is empty")
+    _refuse_group(text)
     amounts: dict[str, _Amount] = {}
     for part in text.split("·"):
         leading = _COEFFICIENT.match(part)
@@ -104,6 +119,16 @@ def _read(text: str) -> Formula:
     divisor = math.gcd(*whole)
     counts = {symbol: n // divisor for symbol, n in zip(amounts, whole, strict=True)}
     return Formula(counts, float(sum(amounts.values())) if scale > 1 else None, ion)
+
+
+def _refuse_group(text: str) -> None:
+    if not (group := _GROUP.search(text)):
+        return
+    # In alphabetical order an element may follow O, but NaOPr is also a salt.
+    symbols = re.findall(r"[A-Z][a-z]?|[(\[]", text)
+    if symbols != sorted(symbols) or re.fullmatch(rf"(?:H|Li|Na|K|Cs|Ag)O{group[0]}", text):
+        symbol = next(filter(None, group.groups()))
+        raise _Unreadable(f"{symbol} may be an element or {_GROUPS[symbol]}: write the group out")
 
 
 def _plain(text: str) -> tuple[str, bool]:

@@ -35,6 +35,8 @@ class Item(Struct, kw_only=True, gc=False):
     problem_detail: str | None = None
     # The claims that it must keep, from `splitting.kept`.
     kept_split: str | None = None
+    # The text of its CIF, or of another format. Only its description reaches a prompt.
+    structure: str | None = None
 
     def fingerprint(self) -> str:
         """Give what the scores depend on. A changed label or unused column leaves it as it is."""

@@ -87,7 +87,8 @@ STEPS = {
         predicate="The two statements contradict each other.",
         title="the negation contradicts the rule",
     ),
-    "map": Step("judge_model", "label", lambda asked, _: asked.about),
+    "map": Step("model", "label", lambda asked, _: asked.about),
+    "translate": Step("model", "statement", lambda asked, mark: asked.about.replace("…", mark)),
     "paraphrase": Step(
         "model", "statement", lambda asked, mark: f"{asked.about[:-1]} {mark}{asked.about[-1:]}"
     ),

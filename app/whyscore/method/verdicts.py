@@ -2,8 +2,10 @@
 
 _VERDICTS = {
     "borne_out": "borne out",
-    "no_evidence": "not borne out",
     "opposite": "contradicted",
+    "depends": "depends on the comparison",
+    "no_evidence": "makes no difference",
+    "inconclusive": "inconclusive",
     "too_few": "too few to test",
 }
 

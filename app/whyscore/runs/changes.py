@@ -94,7 +94,7 @@ def _roles(item: Item) -> set[str]:
 
 
 def _cells(item: Item) -> tuple[object, ...]:
-    return item.label, item.extra, item.prediction_score
+    return item.label, item.extra, item.prediction_score, item.structure
 
 
 def _old_selves(

@@ -29,7 +29,7 @@ class Account(NamedTuple):
     name: str
     design: Design
     # The file that its units come from.
-    file: Path
+    file: Path | None
     # The run in whose status it is shown.
     parent_id: int | None
     # An earlier account whose ceiling and prices a new one starts with.
@@ -80,7 +80,7 @@ def run_task(
         )
         planned.wanted = {key: json.encode(given).decode() for key, given in inputs.items()}
         if account:
-            spec.file = name_from(account.file) + account.file.suffix
+            spec.file = account.file and name_from(account.file) + account.file.suffix
             planned.columns = {"task": task.name, "parent_id": account.parent_id}
         if settings.dry_run:
             return planned.preview

@@ -74,6 +74,11 @@ def design_for(settings: Settings, base: Design | None, *known: Endpoint) -> Des
     return Design(method, recipe_name, endpoints, given)
 
 
+def with_recipe(design: Design, other: Design) -> Design:
+    method = replace(design.method, recipe=other.method.recipe)
+    return replace(design, method=method, recipe_name=other.recipe_name)
+
+
 def _chosen(settings: Settings, base: Design | None, *names: str) -> dict[str, Any]:
     values = {n: getattr(settings, n) for n in names if not base or settings.is_flag(n)}
     return {name: value for name, value in values.items() if value is not None}

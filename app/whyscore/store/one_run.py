@@ -25,18 +25,18 @@ from whyscore.method.items import ReadOptions
 from whyscore.phrases import say
 from whyscore.store.findings import calibration_place, drop_finding
 from whyscore.store.items import sources_of
-from whyscore.store.runs import SCORE, RunRecord, all_runs, controls_of, save_spec, update_run
+from whyscore.store.runs import MAP, SCORE, RunRecord, all_runs, controls_of, save_spec, update_run
 from whyscore.store.schema import calls, findings, metadata, runs, sources, token_logprobs
 
 # Caches that all runs share, and a data set that is not the run's. No stored result needs them.
-LEFT_OUT = ("structures", "embeddings", "reference_items")
+LEFT_OUT = ("structures", "properties", "embeddings", "reference_items")
 
 
 def ids_with(connection: Connection, run: RunRecord) -> list[int]:
     """Give the run, its controls, and the accounts of their calibrations."""
     if first := run.spec.control_of:
         raise UsageError(f"{run.name!r} is a control of {first!r}, and is exported with that run.")
-    if run.task != SCORE:
+    if run.task not in (SCORE, MAP):
         raise UsageError(
             say("{name!r} is a {task} task. Name a run with {--run}.", name=run.name, task=run.task)
         )

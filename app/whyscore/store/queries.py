@@ -8,7 +8,7 @@ from sqlalchemy import Connection, inspect, text
 from whyscore.errors import NotFoundError, UsageError
 from whyscore.method.steps import optional_checks
 from whyscore.method.verdicts import evidence_caveat, verdict_words
-from whyscore.store.findings import EVIDENCE, load_finding
+from whyscore.store.findings import EVIDENCE
 from whyscore.store.id_lists import Only
 from whyscore.store.runs import get_run
 from whyscore.store.schema import CLAIMS_PER_ITEM
@@ -18,7 +18,7 @@ VIEWS: dict[str, str] = {"claims": "claim_scores", "explanations": "explanation_
 
 # What an export of claims adds, by the column of `premises`.
 EVIDENCE_COLUMNS: dict[str, type] = {"condition": str, "holds": int} | dict.fromkeys(
-    ("direction", "mapped_by", "premise", "verdict", "working"), str
+    ("direction", "mapped_by", "premise", "verdict", "working", "applies"), str
 )
 
 _MOST_SHOWN = 20
@@ -121,7 +121,7 @@ def _with_claims(connection: Connection, explanation: dict[str, Any]) -> dict[st
     terms = run.design.method.recipe.terms
     titles = {subject: terms.reword(title) for subject, title in optional_checks().items()}
     tested = dicts(connection, f"SELECT * FROM claim_evidence {where}", **same)
-    evidence = _worded(connection, run.id, [row for row in tested if row["condition"]])
+    evidence = {row["position"]: _worded(row) for row in tested if row["mapped_by"]}
     for claim in claims:
         claim["evidence"] = evidence.get(claim["position"])
         claim["checks"] = [
@@ -139,15 +139,12 @@ def _with_claims(connection: Connection, explanation: dict[str, Any]) -> dict[st
     }
 
 
-def _worded(
-    connection: Connection, run_id: int, rows: list[dict[str, Any]]
-) -> dict[int, dict[str, Any]]:
-    """Give rows of claim_evidence by position, each with its principle and verdict in words."""
-    stored = load_finding(connection, run_id, EVIDENCE, dict) if rows else None
-    titles = {row["condition"]: row["title"] for row in stored["conditions"]} if stored else {}
-    for row in rows:
+def _worded(row: dict[str, Any]) -> dict[str, Any]:
+    """Give a row of claim_evidence, with what its rule says and its verdict in words."""
+    said = None
+    if row["condition"]:
         side = "with" if row["holds"] else "without"
-        title = titles.get(row["condition"], row["condition"])
-        row["principle"] = f"{row['direction'].capitalize()} {side} {title}"
-        row["verdict_words"] = verdict_words(row["verdict"])
-    return {row["position"]: row for row in rows}
+        said = f"{(row['direction'] or 'tested').capitalize()} {side} {row['words'] or row['condition']}"
+        said = said.replace(" with having ", " with ").replace(" without having ", " without ")
+    verdict = f"not tested: {row['reason']}" if row["reason"] else verdict_words(row["verdict"])
+    return row | {"principle": said, "verdict_words": verdict}

@@ -15,6 +15,9 @@ from whyscore.wording import storable
 
 ANY_REASON = "*"
 SCORE = "score"  # the name of the scoring task
+MAP = (
+    "map"  # the task that gives rules their conditions, and that of a run which is a list of rules
+)
 DELETED = "deleted"  # the task of a deleted run, whose row stays as the payer of its calls
 
 
@@ -103,8 +106,10 @@ def queued_run(connection: Connection, run_id: int, ticket: str) -> RunRecord | 
     return next((run for run in found if run.options.ticket == ticket), None)
 
 
-def runs_with_items(connection: Connection) -> list[RunRecord]:
-    return all_runs(connection, select(items.c.id).where(items.c.run_id == runs.c.id).exists())
+def runs_with_content(connection: Connection) -> list[RunRecord]:
+    """Give the runs that have items, and the lists of rules."""
+    has_items = select(items.c.id).where(items.c.run_id == runs.c.id).exists()
+    return all_runs(connection, has_items | (runs.c.task == MAP))
 
 
 def unfinished_runs(connection: Connection) -> list[RunRecord]:
@@ -116,11 +121,15 @@ def unfinished_runs(connection: Connection) -> list[RunRecord]:
 
 
 def get_run(connection: Connection, name: str | None) -> RunRecord:
-    """Give the named run. Without a name, the only one that is no control."""
+    """Give the named run. Without a name, the only one that is no control.
+
+    A list of rules is meant only if there is no other run.
+    """
     if name is not None and (run := find_run(connection, name)):
         return run
     known = children_of(connection, None)
-    studies = [run for run in runs_with_items(connection) if not run.spec.control_of]
+    studies = [run for run in runs_with_content(connection) if not run.spec.control_of]
+    studies = [run for run in studies if run.task == SCORE] or studies
     if name is None and len(studies) == 1:
         return studies[0]
     listing = f"The runs are: {', '.join(run.name for run in known) or 'none yet'}."

@@ -120,7 +120,7 @@ items = Table(
     *_maybe(Double, "prediction_score"),
     _need("threshold", Double),
     *_maybe(Text, "prediction_model", "explanation_model", "problem", "problem_detail"),
-    *_maybe(Text, "extra", "description", "explanation", "prompt_cells", "kept_split"),
+    *_maybe(Text, "extra", "description", "explanation", "prompt_cells", "kept_split", "structure"),
     UniqueConstraint("item_id", "run_id"),
     Index(None, "run_id", "status", "id"),
     # For pages in the order of the input, and for their filters.
@@ -339,6 +339,9 @@ structures = Table(
     _need("description"),
 )
 
+# What was measured of a structure, as JSON, by a hash of the measurement's name and its text.
+properties = Table("properties", metadata, Column("key", Text, primary_key=True), _need("value"))
+
 embeddings = Table(
     "embeddings",
     metadata,
@@ -382,16 +385,43 @@ labels = Table(
     *_maybe(Integer, "label"),  # NULL for unsure
 )
 
-# What a rule assumes and whether its item is so. A rule that is not mapped has a `reason`.
+# Each claim against its own item, beside a copy of what `tested_rules` has for its rule.
 premises = Table(
     "premises",
     metadata,
     _part_of("claim_id", "rules.claim_id", primary_key=True),
-    _need("fingerprint"),  # of the item, when its premise was computed
     *_maybe(Text, "condition"),
     *_maybe(Integer, "holds"),
     *_maybe(Text, "direction", "mapped_by", "premise", "verdict", "working", "reason"),
-    Index(None, "condition", "holds", "direction"),  # for listing a principle's claims
+    *_maybe(Text, "applies", "words", "claim_condition"),
+    *_maybe(Integer, "principle"),
+    Index(None, "condition", "holds", "direction"),  # for listing a condition's claims
+    Index(None, "principle"),
+)
+
+# Each distinct rule against the data, commonest first. One that was not tested has a `reason`.
+tested_rules = Table(
+    "tested_rules",
+    metadata,
+    _part_of("run_id", "runs.id", primary_key=True),
+    Column("position", Integer, primary_key=True),
+    _need("rule"),
+    _need("claims", Integer),
+    *_maybe(Text, "condition", "second_condition", "words", "direction", "mapped_by"),
+    *_maybe(Integer, "holds", "principle", "n_with", "n_p_with", "n_without", "n_p_without"),
+    *_maybe(Text, "verdict", "reason", "detail"),
+)
+
+comparisons = Table(
+    "comparisons",
+    metadata,
+    _part_of("run_id", "runs.id", primary_key=True),
+    Column("condition", Text, primary_key=True),
+    Column("within", Text, primary_key=True),
+    *_maybe(Integer, "n_groups", "n"),
+    *_maybe(Double, "difference", "low", "high", "risk_ratio", "ratio_low", "ratio_high", "q"),
+    *_maybe(Double, "placebo_rank", "placebo_band"),
+    *_maybe(Text, "placebos", "finding"),
 )
 
 condition_effects = Table(
@@ -402,7 +432,8 @@ condition_effects = Table(
     *(_need(name, Integer) for name in ("n_with", "n_p_with", "n_without", "n_p_without")),
     *_maybe(Double, "difference", "adjusted", "low", "high", "placebo_low", "placebo_high"),
     *_maybe(Double, "predictor_difference"),
-    *_maybe(Text, "finding", "predictor_finding"),
+    *_maybe(Text, "finding", "predictor_finding", "words", "within", "detail"),
+    *_maybe(Double, "predictor_low", "predictor_high"),
 )
 
 # The latest result of an analysis that cost calls or minutes, for the report to show.
@@ -424,6 +455,6 @@ reference_items = Table(
     _part_of("run_id", "runs.id", primary_key=True),
     Column("position", Integer, primary_key=True),
     _need("item_id"),
-    *_maybe(Text, "formula", "description", "label", "extra"),
+    *_maybe(Text, "formula", "description", "label", "extra", "structure", "prediction"),
     *_maybe(Double, "score"),
 )

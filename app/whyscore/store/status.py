@@ -16,7 +16,7 @@ from whyscore.store.runs import (
     RunRecord,
     children_of,
     get_run,
-    runs_with_items,
+    runs_with_content,
 )
 from whyscore.store.schema import costs, explanation_counts
 from whyscore.store.spending import set_aside
@@ -133,7 +133,7 @@ def statuses(database: Database, name: str | None = None) -> list[RunStatus]:
 def status_page(database: Database, offset: int, limit: int) -> tuple[int, list[RunStatus]]:
     """Give how many runs have items, and some of them, newest first."""
     with database.read() as connection:
-        runs = runs_with_items(connection)[::-1]
+        runs = runs_with_content(connection)[::-1]
         page = runs[offset : offset + limit]
         return len(runs), [run_status(connection, run, database.is_running) for run in page]
 

@@ -1,9 +1,10 @@
 """What a study declares. This loads no pandas or database driver, so that --help is quick."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+from os import PathLike
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, get_origin
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 
 from whyscore.defaults import ALPHA
 from whyscore.errors import UsageError
@@ -36,6 +37,13 @@ class Parameters(BaseModel):
     """Values from a user, each of which is a flag, an argument or a field of a query."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _as_list(cls, value: Any, about: ValidationInfo) -> Any:
+        """One file or name may stand for a list of one."""
+        is_list = get_origin(cls.model_fields[about.field_name or ""].annotation) is list
+        return [value] if is_list and isinstance(value, str | PathLike) else value
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Self:

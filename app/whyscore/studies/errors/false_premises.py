@@ -69,7 +69,7 @@ def compare_premises(frames: Frames) -> FalsePremises | None:
         found.reason = f"it takes {_FEWEST} wrong and {_FEWEST} right ones with a settled premise"
     elif np.count_nonzero(share[compared]) < _FEWEST or not strata.centred[compared].any():
         found.reason = f"fewer than {_FEWEST} have a false premise, or all have"
-    else:
-        found.value = strata.difference(wrong)
-        found.low, found.high = strata.interval(wrong, np.arange(len(share)))
+    elif contrast := strata.contrast(wrong, [np.arange(len(share))]):
+        found.value = value = contrast.difference
+        found.low, found.high = value - contrast.margin, value + contrast.margin
     return found

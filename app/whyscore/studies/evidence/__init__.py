@@ -14,22 +14,25 @@ if TYPE_CHECKING:
 
 
 class Evidence(Study):
-    """Test the reasons: are they true of their item, of the data, and of the predictor?"""
+    """Test the reasons: are they true of their item, and of the labelled data?"""
 
     name = "evidence"
     section = "Evidence"
-    questions = ("Are the reasons true?", "Does the predictor act on them?")
+    questions = (
+        "Are the reasons true?",
+        "How much do the rules explain?",
+        "Do they go with the prediction score?",
+    )
     texts = ("rule",)
     not_run = "The reasons are not tested against the data yet. Run `whyscore evidence`."
     works = "paid"
-    settings = (*SPENDING, "column", "encoding")
+    settings = (*SPENDING, "models", "recipe", "column", "encoding", "join", "cif_timeout")
+    run_help = "Needed if the database has several runs. With --rules: the name of their run."
 
     reference: list[Path] = parameter(
-        [], "FILE", "A labelled set to test against. The run keeps it."
+        [], "FILE", "Labelled formulas or structures to test against. The run keeps them."
     )
-    conditions: Path | None = parameter(
-        None, "FILE", "A TOML file of conditions on your own columns."
-    )
+    conditions: Path | None = parameter(None, "FILE", "A TOML file of your own named conditions.")
     map: Path | None = parameter(
         None, "FILE", "Your map of rules to conditions. It wins, and is kept."
     )
@@ -39,6 +42,17 @@ class Evidence(Study):
     no_reference: bool = parameter(
         False, "", "Set the run's reference aside, and test on its own items."
     )
+    rules: Path | None = parameter(
+        None, "FILE", "Test this list of rules, in a run of its own that is named after the file."
+    )
+    within: list[str] = parameter(
+        [], "COLUMN", "Also compare within this column of the reference. May be repeated."
+    )
+    cluster_by: str | None = parameter(None, "COLUMN", "Items that share it are not independent.")
+    sample: int | None = parameter(None, "N", "Ask the model about only N of the rules.", ge=1)
+    seed: int = parameter(0, "N", "Another seed gives another sample.", ge=0, lt=2**32)
+    rank: list[Path] = parameter([], "FILE", "Score these candidates by the rules. Needs --output.")
+    output: Path | None = parameter(None, "FILE", "The .csv or .xlsx file for that ranking.")
 
     def analyze(self, frames: "Frames") -> "Result | None":
         from whyscore.studies.evidence.result import read_evidence
@@ -48,8 +62,7 @@ class Evidence(Study):
     def work(self, settings: "Settings") -> "Outcome":
         from whyscore.studies.evidence.work import gather
 
-        files = self.conditions, self.map, self.export_map
-        return gather(settings, self.reference, *files, self.no_reference)
+        return gather(self, settings)
 
     @classmethod
     def task(cls) -> "Task":

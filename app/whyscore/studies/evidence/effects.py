@@ -1,189 +1,234 @@
-"""What the data and the predictor say of each condition. None of it is causal."""
+"""What the labels say of each condition, over all of its comparisons. None of it is causal."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import Literal
+from collections.abc import Collection, Mapping
 
 import numpy as np
+from msgspec import Struct
+from scipy.stats import false_discovery_control
 
-from whyscore.stats.differences import Floats, Integers, Mask, Strata
-from whyscore.studies.evidence import placebos
-from whyscore.studies.evidence.conditions import Mapped
-from whyscore.studies.evidence.readings import UNKNOWN, Column
+from whyscore.log import Reminder, log
+from whyscore.properties.conditions import Catalog
+from whyscore.properties.evaluation import Selection
+from whyscore.stats.differences import Strata
+from whyscore.studies.evidence.comparisons import FEWEST_ITEMS, Comparer, Comparison, Finding
 from whyscore.studies.evidence.sample import Sample
 
-Finding = Literal["higher", "lower", "no_evidence", "too_few"]
-Verdict = Literal["borne_out", "opposite", "no_evidence", "too_few"]
+WITHIN = {
+    "none": "over all",
+    "ratio": "within a ratio",
+    "system": "within a chemical system",
+    "formula": "among polymorphs",
+}
+_CLOSEST_FIRST = ("formula", "system", "ratio")
+# Over 95%, with room for the luck of the draw.
+_BEYOND = 0.96
+# A difference and a risk ratio that are too small to care about.
+_SMALL, _SMALL_RATIO = 0.05, 1.25
+_VAGUE = 0.075  # a margin at which a looser comparison may speak for a closer one
+_UNEVEN = 0.15  # the difference between the labels in how often a value is missing
+_SMALL_SCORE, _MOST_TOGETHER = 0.02, 100
 
-# With fewer on either side, a clustered interval is too narrow to trust.
-FEWEST_ITEMS = 20
-FEWEST_CLUSTERS = 10
 
+class Effect(Struct, kw_only=True):
+    """One condition against the labels, and against the prediction score. Shares are fractions."""
 
-@dataclass
-class Variant:
-    """The differences under one definition."""
-
-    definition: str
+    condition: str
+    words: str | None = None
     n_with: int
-    within_element_count: float | None
-    adjusted: float | None
-    enough: bool  # whether it has enough comparable items to count towards the finding
-
-
-@dataclass
-class Effect:
-    """The outcome with a condition minus without it, as a fraction, under the main definition.
-
-    The outcome is the share made, or the prediction score. For the score, every difference is at
-    equal label. Without formulas, the three differences are the same.
-    """
-
-    n_with: int
+    n_p_with: int
     n_without: int
-    mean_with: float | None
-    mean_without: float | None
-    difference: float | None
-    within_element_count: float | None
-    adjusted: float | None  # within ratio
+    n_p_without: int
+    difference: float | None = None  # with nothing held equal
+    # The comparison that decides, and its figures.
+    within: str | None = None
+    adjusted: float | None = None
     low: float | None = None
     high: float | None = None
     placebo_low: float | None = None
     placebo_high: float | None = None
-    variants: list[Variant] = field(default_factory=list)
-    finding: Finding = "too_few"
-    reason: str = ""
+    finding: Finding | None = None  # None if it was not tested
+    detail: str | None = None
+    predictor_difference: float | None = None
+    predictor_low: float | None = None
+    predictor_high: float | None = None
+    predictor_finding: Finding | None = None
+    comparisons: list[Comparison] = []
 
-    def verdict(self, rule: Mapped) -> Verdict:
-        if self.finding == "too_few" or self.finding == "no_evidence":
-            return self.finding
-        return "borne_out" if (self.finding == "higher") == (rule.sign > 0) else "opposite"
+    @property
+    def deciding(self) -> Comparison | None:
+        return next((each for each in self.comparisons if each.within == self.within), None)
 
 
-@dataclass
-class Evidence:
-    """One condition against the labels, in `data`, and against the prediction score."""
-
-    n_p_with: int
-    n_p_without: int
-    data: Effect
-    predictor: Effect | None  # None without prediction scores
+def within_words(within: str | None) -> str:
+    return WITHIN.get(within or "none", f"within {within}")
 
 
 def weigh(
-    sample: Sample,
-    columns: Mapping[str, Column],
-    seed: int = 0,
-    progress: Callable[[float], None] = lambda share: None,
-) -> dict[str, Evidence]:
-    """The evidence on each condition. One's result does not depend on which others are given."""
-    nothing = np.zeros(sample.size, dtype=np.int64)
-    made = {name: _Test(sample, column, sample.made, nothing) for name, column in columns.items()}
-    scored = {
-        name: _Test(sample, column, sample.scores, sample.label_codes)
-        for name, column in columns.items()
-        if np.isfinite(sample.scores).any()
+    sample: Sample, catalog: Catalog, conditions: Collection[str], values: Mapping[str, Selection]
+) -> dict[str, Effect]:
+    """`values` holds the conditions, and the other definitions of the named ones."""
+    comparer, effects, progress = Comparer(sample), dict[str, Effect](), Reminder(10)
+    # Those that select the same compounds are one discovery.
+    tests: dict[tuple[Selection, bool], list[Comparison]] = {}
+    progress.due()
+    for sql in sorted(conditions, key=lambda sql: _turn(values[sql])):
+        selection, structural = values[sql], "symmetry" in catalog.needs(sql)
+        sides = (
+            sample.made[sample.labelled & s.mask(s.true)] for s in (selection, selection.negated())
+        )
+        (n, p), (m, q) = ((len(side), int(side.sum())) for side in sides)
+        effects[sql] = effect = Effect(
+            condition=sql, n_with=n, n_p_with=p, n_without=m, n_p_without=q
+        )
+        effect.detail = _why_untested(sample, catalog, sql, n + m)
+        if not effect.detail:
+            if (selection, structural) not in tests:
+                compared = [comparer.compare(selection, each, structural) for each in sample.groups]
+                tests[selection, structural] = compared
+            effect.comparisons = tests[selection, structural]
+        if progress.due():
+            log.info(
+                "testing", message=f"Tested {len(effects):,} of {len(conditions):,} conditions."
+            )
+    for alike in zip(*tests.values(), strict=True):
+        found = [each for each in alike if each.q is not None]
+        for each, q in zip(found, false_discovery_control([c.q for c in found]), strict=True):
+            each.q = float(q)
+            each.finding = _finding(each)
+    for sql, effect in effects.items():
+        if effect.comparisons:
+            _conclude(effect, sample)
+        for other in catalog.definitions(sql)[1:] if effect.finding in ("higher", "lower") else ():
+            again = comparer.compare(values[other], effect.within or "none", None)
+            if again.low is not None and (again.difference or 0) * (effect.adjusted or 0) <= 0:
+                effect.finding, effect.detail = "inconclusive", f"its sign changes under {other}"
+    return {sql: effects[sql] for sql in conditions}
+
+
+def _turn(selection: Selection) -> tuple[int, int]:
+    """Order conditions so that those which share placebos come together."""
+    true, known = selection.true.bit_count(), selection.known.bit_count()
+    return hash(selection.known), min(true, known - true)
+
+
+def _why_untested(sample: Sample, catalog: Catalog, sql: str, known: int) -> str | None:
+    """A missing input can give the label away. What cannot be computed from it cannot."""
+    inputs = {
+        name: sample.column(name).notna().to_numpy()
+        for table, name in sorted(catalog.columns(sql))
+        if table == "compounds" and name in catalog.own
     }
-    tests = [*made.values(), *scored.values()]
-    if waiting := [test for test in tests if test.effect.low is not None]:
-        for done, order in enumerate(placebos.orders(sample, seed)):
-            progress(done / placebos.PLACEBOS)
-            for test in waiting:
-                test.add_placebo(order)
-    for test in tests:
-        test.conclude()
-    progress(1.0)
-    return {
-        name: Evidence(*test.totals, test.effect, scored[name].effect if scored else None)
-        for name, test in made.items()
-    }
+    if "symmetry" in catalog.needs(sql):
+        inputs["a structure"] = sample.has_structure
+    if not sample.labelled.any():
+        return "no item has a label"
+    for name, given in inputs.items():
+        if not given[sample.labelled].any():
+            return f"no labelled item has {name}"
+        shares = [given[sample.labelled & (sample.made == label)] for label in (1, 0)]
+        if (
+            min(map(len, shares)) >= FEWEST_ITEMS
+            and abs(shares[0].mean() - shares[1].mean()) > _UNEVEN
+        ):
+            return (
+                f"coverage differs by label: {name} is given for {shares[0].mean():.0%} of "
+                f"label P and {shares[1].mean():.0%} of label U, so a missing value gives the label away"
+            )
+    return None if known else "it cannot be computed for any labelled item"
 
 
-def cells(values: bytes) -> Integers:
-    return np.frombuffer(values, dtype=np.uint8)
+def _finding(found: Comparison) -> Finding:
+    assert found.low is not None and found.high is not None and found.q is not None
+    if found.q <= 0.05 and (found.placebo_rank or 0) >= _BEYOND:
+        return "higher" if found.low + found.high > 0 else "lower"
+    ratios = 1 / (found.ratio_low or 1e-9), found.ratio_high or 1e9
+    is_small = max(-found.low, found.high) < _SMALL and max(ratios) < _SMALL_RATIO
+    return "no_evidence" if is_small else "inconclusive"
 
 
-class _Test:
-    """One condition against one outcome, among items that are equal in `fixed`."""
+def _margin(found: Comparison) -> float:
+    return ((found.high or 0) - (found.low or 0)) / 2
 
-    def __init__(self, sample: Sample, column: Column, outcome: Floats, fixed: Integers) -> None:
-        if len(column) != sample.size:
-            raise ValueError("A column needs a value for each item of the sample.")
-        values = cells(column.values())
-        self._kept: Mask = sample.usable & np.isfinite(outcome) & (values != UNKNOWN)
-        self._places = np.cumsum(self._kept, dtype=np.int32) - 1
-        self._placebos: list[float] = []
-        self._left_out = int((~self._kept).sum())
 
-        outcome, fixed, clusters = (each[self._kept] for each in (outcome, fixed, sample.clusters))
-        chosen: Mask = values[self._kept] == 1
-        # A label's code is under 3.
-        self._strata = Strata(outcome, sample.ratios[self._kept] * 3 + fixed)
-        by_count = Strata(outcome, sample.element_counts[self._kept] * 3 + fixed)
-        variants = []
-        for n, definition in enumerate(column.definitions):
-            other = cells(column.values(n))[self._kept]
-            # Where this definition has no value, the main one's stands.
-            has: Mask = np.where(other == UNKNOWN, chosen, other == 1)
-            differences = by_count.difference(has), self._strata.difference(has)
-            enough = self._enough(has, clusters)
-            variants.append(Variant(definition, int(has.sum()), *differences, enough))
-
-        sides = outcome[chosen], outcome[~chosen]
-        self.totals = round(sides[0].sum()), round(sides[1].sum())
-        self.effect = Effect(
-            n_with=len(sides[0]),
-            n_without=len(sides[1]),
-            mean_with=float(sides[0].mean()) if len(sides[0]) else None,
-            mean_without=float(sides[1].mean()) if len(sides[1]) else None,
-            difference=Strata(outcome, fixed).difference(chosen),
-            within_element_count=variants[0].within_element_count,
-            adjusted=variants[0].adjusted,
-            variants=variants,
+def _conclude(effect: Effect, sample: Sample) -> None:
+    by_name = {each.within: each for each in effect.comparisons}
+    effect.difference, own = by_name["none"].difference, [by_name[n] for n in sample.own_groups]
+    own.sort(key=lambda each: -(each.n_groups or 0))
+    closest = (
+        [by_name[n] for n in _CLOSEST_FIRST] if sample.has_formulas else own or [by_name["none"]]
+    )
+    # These must be held equal, whichever comparison decides.
+    needed = [by_name["ratio"], *own] if sample.has_formulas else own
+    if by_name["none"].low is None:
+        effect.finding = "too_few"
+        effect.detail = "too few independent items have it, or lack it, or all have one label"
+        return
+    if tied := next((each.within for each in needed if each.difference is None), None):
+        effect.finding = "inconclusive"
+        effect.detail = f"it never varies {within_words(tied)}, so the two cannot be told apart"
+        return
+    if not (enough := [each for each in closest if each.low is not None]):
+        effect.finding, effect.detail = "too_few", "too few items can be compared with their like"
+        return
+    chosen = enough[0]
+    for looser in enough[1:]:
+        agrees = (chosen.low or 0) <= (looser.difference or 0) <= (chosen.high or 0)
+        is_vague = chosen.finding == "inconclusive" and _margin(chosen) > max(
+            _VAGUE, _margin(looser)
         )
-        self._rarer = min(map(len, sides))
-        self._varies = bool(len(outcome) and np.ptp(outcome) > 0)
-        if variants[0].enough and self._varies:
-            self.effect.low, self.effect.high = self._strata.interval(chosen, clusters)
+        if not (is_vague and agrees):
+            break
+        chosen = looser
+    effect.within, effect.adjusted = chosen.within, chosen.difference
+    effect.low, effect.high = chosen.low, chosen.high
+    effect.placebo_low, effect.placebo_high = -(chosen.placebo_band or 0), chosen.placebo_band
+    effect.finding, effect.detail = _verdict(chosen, effect.comparisons, own)
 
-    def _enough(self, chosen: Mask, clusters: Integers) -> bool:
-        comparable = self._strata.comparable(chosen)
-        return all(
-            side.sum() >= FEWEST_ITEMS
-            and np.count_nonzero(np.bincount(clusters[side])) >= FEWEST_CLUSTERS
-            for side in (comparable & chosen, comparable & ~chosen)
+
+def _verdict(
+    chosen: Comparison, every: list[Comparison], own: list[Comparison]
+) -> tuple[Finding, str]:
+    up, down = ([c.within for c in every if c.finding == side] for side in ("higher", "lower"))
+    if up and down:
+        return "depends", f"it is higher {within_words(up[-1])}, and lower {within_words(down[-1])}"
+    where = within_words(chosen.within)
+    if chosen.finding == "inconclusive":
+        seen = max(1.4 * _margin(chosen), chosen.placebo_band or 0)
+        return "inconclusive", f"{where}, it would take about {100 * seen:.0f} points to be seen"
+    if other := next((each for each in own if each.finding != chosen.finding), None):
+        return "inconclusive", f"what is found {where} is not found {within_words(other.within)}"
+    if chosen.finding == "no_evidence":
+        return "no_evidence", f"{where}, a difference of {100 * _SMALL:.0f} points is ruled out"
+    return chosen.finding, f"it is {chosen.finding} {where}, by more than placebos are"
+
+
+def weigh_predictor(sample: Sample, effects: list[Effect], values: Mapping[str, Selection]) -> None:
+    """Fit the prediction score on the first conditions together, at equal label and ratio."""
+    kept, effects = sample.usable & np.isfinite(sample.scores), effects[:_MOST_TOGETHER]
+    if kept.sum() < 2 * FEWEST_ITEMS or not effects or not np.ptp(sample.scores[kept]):
+        return
+    selections = [values[effect.condition] for effect in effects]
+    bits = [each.true for each in selections] + sorted({each.known for each in selections})
+    columns = np.column_stack([selections[0].mask(each)[kept] for each in bits])
+    groups = sample.groups.get("ratio", sample.groups["none"]) * 3 + np.nan_to_num(
+        sample.made, nan=2
+    )
+    strata = Strata(sample.scores[kept], groups[kept].astype(int))
+    contrasts = strata.together(columns, [clusters[kept] for clusters in sample.clusterings])
+    found = [
+        (e, c)
+        for e, c in zip(effects, contrasts, strict=False)
+        if c and c.weight >= FEWEST_ITEMS / 2
+    ]
+    for effect in effects:
+        effect.predictor_finding = "too_few"
+    for (effect, each), q in zip(
+        found, false_discovery_control([c.p for _, c in found]), strict=True
+    ):
+        effect.predictor_difference = size = each.difference
+        effect.predictor_low, effect.predictor_high = size - each.margin, size + each.margin
+        effect.predictor_finding = (
+            "no_evidence" if abs(size) + each.margin < _SMALL_SCORE else "inconclusive"
         )
-
-    def add_placebo(self, order: Integers) -> None:
-        if self._left_out:
-            order = order[: self._rarer + self._left_out]  # enough, whichever are left out
-            order = self._places[order[self._kept[order]]]
-        if (difference := self._strata.difference(order[: self._rarer])) is not None:
-            self._placebos.append(difference)
-
-    def conclude(self) -> None:
-        if band := placebos.band(self._placebos):
-            self.effect.placebo_low, self.effect.placebo_high = band
-        self.effect.finding, self.effect.reason = self._finding()
-
-    def _finding(self) -> tuple[Finding, str]:
-        effect = self.effect
-        if self._rarer < FEWEST_ITEMS:
-            return "too_few", f"fewer than {FEWEST_ITEMS} items have it, or lack it"
-        if not self._varies:
-            return "too_few", "every item has the same outcome"
-        if effect.adjusted is None:
-            return "no_evidence", "it cannot be told apart from the ratio"
-        if effect.low is None or effect.high is None or effect.placebo_high is None:
-            return "too_few", "too few items or chemical systems can be compared within a ratio"
-        if max(effect.low, -effect.high) <= effect.placebo_high + 1e-12:
-            return "no_evidence", "its interval is not clear of the placebo band"
-        for variant in effect.variants:
-            differences = variant.within_element_count, variant.adjusted
-            if variant.enough and any((each or 0) * effect.adjusted <= 0 for each in differences):
-                cause = "adjustment" if variant is effect.variants[0] else "definition"
-                return "no_evidence", f"its sign changes with the {cause} ({variant.definition})"
-        return (
-            "higher" if effect.adjusted > 0 else "lower",
-            "its interval is clear of the placebo band, with one sign under every definition",
-        )
+        if q <= 0.05 and abs(size) >= _SMALL_SCORE:
+            effect.predictor_finding = "higher" if size > 0 else "lower"

@@ -1,121 +1,171 @@
-"""From a rule to the condition that it assumes and the outcome that it predicts, or to nothing.
+"""Each rule's condition: by the user where they gave one, and otherwise by the run's model."""
 
-A wrong mapping is worse than none, so the rule's words and each of the model's answers can veto.
-"""
+import hashlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
 
-import re
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from string import ascii_uppercase
+from msgspec import json
+from msgspec.structs import replace
 
-from more_itertools import batched
+from whyscore.engine.estimate import Estimate
+from whyscore.errors import StoppedError
+from whyscore.exports.sheets import save_sheet
+from whyscore.log import log
+from whyscore.method.design import Design
+from whyscore.phrases import say
+from whyscore.properties import schema
+from whyscore.properties.conditions import tidy
+from whyscore.properties.named import Outcome, ready
+from whyscore.runs.tasks import Account, run_task
+from whyscore.settings.fields import Settings
+from whyscore.store import runs, units
+from whyscore.store.database import Database
+from whyscore.studies.evidence.case import Case
+from whyscore.studies.evidence.entries import Entry, Statement
+from whyscore.studies.evidence.queries import Claim
+from whyscore.studies.evidence.rule_files import COLUMNS, rule_key
+from whyscore.studies.evidence.task import MAPPING, choices_of
+from whyscore.studies.evidence.translating import PROMPTS
+from whyscore.wording import count
 
-from whyscore.studies.evidence import rule_parts
-from whyscore.studies.evidence.conditions import Condition, Field, Mapped, Unmapped
-
-# choose(system, prompt, labels) asks for one token, and gives each label's probability.
-# A label that is left out has probability 0.
-Choose = Callable[[str, str, Sequence[str]], Awaitable[Mapping[str, float]]]
-
-NO_CONDITION = Unmapped("no condition fits")
-SEVERAL = Unmapped("several conditions")
-PARTICULAR = Unmapped("names a particular case")
-THRESHOLD = Unmapped("has a threshold of its own")
-UNSURE = Unmapped("unsure what it assumes")
-NO_OUTCOME = Unmapped("unsure what it predicts")
-
-# The least probability of an answer. From one half up, a list of one token is enough to tell.
-_SURE = 0.5
-# Asked once, and a small model seldom says "another topic": it spreads its probability instead.
-_SURE_OF_TOPIC = 0.8
-_LONGEST_RULE = 2000  # characters
-_LISTED = 8  # conditions in one question. Small models lose their way in a longer list.
-_SYSTEM = "Reply with one letter only."
-_MEANING = "Which option is closest in meaning to the statement?"
-_OTHER = "It is about a different property."
+NOT_SAMPLED = "not in the sample"
 
 
-async def map_rule(
-    rule: str, conditions: Sequence[Condition], field: Field, choose: Choose
-) -> Mapped | Unmapped:
-    """Takes up to four calls, and about one more for every eight conditions that have no cue."""
-    if not rule.strip() or len(rule) > _LONGEST_RULE:
-        return NO_CONDITION
-    parts = rule_parts.split_rule(rule)
-    assumed = rule_parts.without_examples(parts.condition)
-    cued = [each for each in conditions if each.cue and re.search(each.cue, assumed, re.I)]
-    candidates = cued + [each for each in conditions if not each.cue]
-    if not candidates:
-        return NO_CONDITION
-    if len(cued) > 1 or rule_parts.has_proviso(rule) or rule_parts.has_second_clause(assumed):
-        return SEVERAL
-    if field.cue and not re.search(field.cue, parts.outcome, re.I):
-        return NO_OUTCOME
+class Mapped(NamedTuple):
+    """The entry of every rule, and that of each claim that a model was asked about."""
 
-    condition = cued[0] if candidates == cued else await _topic(parts.condition, candidates, choose)
-    if condition is None:
-        return NO_CONDITION
-    if veto := _veto(assumed, condition, field):
-        return veto
-    if parts.separate and condition.vocabulary:
-        words = rule_parts.words(assumed)
-        if not all(re.fullmatch(condition.vocabulary, word, re.I) for word in words):
-            return PARTICULAR
-    near_misses = condition.near_misses or [_OTHER]
-    holds = await _which(choose, condition.holds, condition.fails, near_misses, parts.condition)
-    if holds is None:
-        return UNSURE
-    easier = await _which(choose, field.easier, field.harder, [_OTHER], parts.outcome)
-    if easier is None:
-        return NO_OUTCOME
-    return Mapped(condition.name, holds, "easier" if easier else "harder")
+    rules: dict[str, Entry]
+    claims: dict[Claim, Entry]
 
 
-def _veto(assumed: str, condition: Condition, field: Field) -> Unmapped | None:
-    """What in the rule's words goes beyond the condition."""
-    own = f"{condition.holds} {condition.fails}"
-    if rule_parts.numbers(assumed) - rule_parts.numbers(own) - set(condition.numbers):
-        return THRESHOLD
-    names = re.findall(field.particulars, assumed) if field.particulars else []
-    if any(not re.search(rf"\b{re.escape(name)}\b", own, re.I) for name in names):
-        return PARTICULAR
-    for part in rule_parts.joined_parts(assumed, condition.cue):
-        if not (condition.related and re.search(condition.related, part, re.I)):
-            return SEVERAL
-    return None
+def _hash(value: object) -> str:
+    return hashlib.sha256(json.encode(value)).hexdigest()[:32]
 
 
-async def _pick(
-    choose: Choose, question: str, options: Sequence[str], text: str, sure: float = _SURE
-) -> str | None:
-    """The option that the model is sure of. The text comes last, so prompts share their start."""
-    lettered = dict(zip(ascii_uppercase, options, strict=False))
-    listed = "\n".join(f"{letter}. {option}" for letter, option in lettered.items())
-    prompt = f'{question}\n{listed}\n\nStatement: "{text}"\nLetter:'
-    answers = await choose(_SYSTEM, prompt, list(lettered))
-    return next((lettered[each] for each in lettered if answers.get(each, 0) > sure), None)
+def open_rules(case: Case) -> list[str]:
+    """Give the rules that the user has not mapped."""
+    own = (case.users.get(rule_key(rule), Entry()) for rule in case.rules)
+    return [rule for rule, to in zip(case.rules, own, strict=True) if to and not to.condition]
 
 
-async def _which(
-    choose: Choose, yes: str, no: str, others: Sequence[str], text: str
-) -> bool | None:
-    """Asked in both orders, since a model that is guessing favours a place in the list."""
-    first = await _pick(choose, _MEANING, [yes, no, *others], text)
-    if first not in (yes, no) or first != await _pick(choose, _MEANING, [no, yes, *others], text):
-        return None
-    return first == yes
+def _statements(case: Case, design: Design) -> dict[str | Claim, Statement]:
+    catalog, terms = case.catalog, case.terms
+    said = [f"The {terms.noun} is {name}." for name in terms.classes]
+    if terms.classes == ("P", "U"):
+        said = [
+            f"It is {how} likely to have the outcome that the rule predicts."
+            for how in ("more", "less")
+        ]
+    outcome = catalog.outcome or Outcome(*said)
+    if design.endpoint("translate").base_url:
+        version = _hash([PROMPTS, schema.described()])[:8]
+        usual = Statement("", outcome, catalog.chemistry, version, columns=catalog.describe())
+    else:
+        usual = Statement(
+            "", outcome, catalog.chemistry, _hash(ready())[:8], choices=choices_of(catalog.users)
+        )
+    found: dict[str | Claim, Statement] = {}
+    for rule in case.rules:
+        told = case.users.get(rule_key(rule))
+        side = told and not told.condition and told.direction
+        found[rule] = replace(
+            usual, text=f"{rule} (Then: {getattr(outcome, side)})" if side else rule
+        )
+    names = {item.id: item.formula or f"a {terms.noun}" for item in case.items}
+    return found | {
+        c: replace(usual, text=c.text, rule=c.rule, item=names[c.item]) for c in case.claims
+    }
 
 
-async def _topic(text: str, conditions: Sequence[Condition], choose: Choose) -> Condition | None:
-    """The winners of several lists meet in another."""
-    while True:
-        winners = []
-        for group in batched(conditions, _LISTED):
-            topics = {f"Whether or not: {each.holds}": each for each in group}
-            question = "Which topic is the statement about?"
-            picked = await _pick(
-                choose, question, [*topics, "Another topic."], text, _SURE_OF_TOPIC
+def map_rules(
+    case: Case,
+    database: Database,
+    settings: Settings,
+    design: Design,
+    account: Account | None,
+    sample: tuple[int | None, int],
+) -> Mapped | Estimate | None:
+    """Give the estimate for --dry-run, and None while queue workers have the rules.
+
+    `sample` is a number of rules and a seed. What the model answered before is kept.
+    """
+    size, seed = sample
+    # In the order of a hash, so that a larger sample contains a smaller one.
+    chosen = set(sorted(open_rules(case), key=lambda rule: _hash([seed, rule]))[:size])
+    statements = _statements(case, design)
+    keys = {subject: _hash(statement) for subject, statement in statements.items()}
+    answers = _answers(database, settings.run)
+    unasked = {*open_rules(case)} - chosen
+    wanted = {
+        keys[subject]: statement
+        for subject, statement in statements.items()
+        if (rule := statement.rule or subject) in chosen
+        or (rule not in unasked and (old := answers.get(keys[subject])) and old.result)
+    }
+    if chosen or settings.dry_run:
+        if isinstance(status := run_task(MAPPING, wanted, settings, account, database), Estimate):
+            return status
+    else:  # No server or key is needed then.
+        with database.write() as connection:
+            texts = {key: json.encode(statement).decode() for key, statement in wanted.items()}
+            units.replace(
+                connection, runs.get_run(connection, settings.run).id, MAPPING.name, texts
             )
-            winners += [topics[picked]] if picked in topics else []
-        if len(conditions) <= _LISTED or len(winners) <= 1:
-            return winners[0] if winners else None
-        conditions = winners
+    answers = _answers(database, settings.run)
+    if any(row.status == "pending" for row in answers.values()):
+        return None
+    if len(chosen) == len(case.rules) and all(row.status == "failed" for row in answers.values()):
+        said = "No rule could be mapped: {cause}.<< To ask again, add {--retry-failed:True}.|>>"
+        raise StoppedError(say(said, cause=next(iter(answers.values())).reason))
+    found = {subject: _entry(answers[key]) for subject, key in keys.items() if key in answers}
+    return Mapped(
+        {rule: _with_users(case, rule, found.get(rule)) for rule in case.rules},
+        {claim: found[claim] for claim in case.claims if claim in found},
+    )
+
+
+def _answers(database: Database, name: str | None) -> dict[str, units.UnitResult[object, Entry]]:
+    with database.read_if_present() as connection:
+        run = connection and runs.find_run(connection, name or "")
+        return (
+            units.results(connection, run.id, MAPPING.name, object, Entry)
+            if connection and run
+            else {}
+        )
+
+
+def _entry(row: units.UnitResult[object, Entry]) -> Entry:
+    if not (entry := row.result):
+        return Entry(reason=f"failed: {row.reason}")
+    first, second = (sql and tidy(sql) for sql in (entry.condition, entry.second))
+    return replace(entry, condition=first, second=second, mapped_by="model")
+
+
+def _with_users(case: Case, rule: str, models: Entry | None) -> Entry:
+    if not (own := case.users.get(rule_key(rule), Entry())):
+        return Entry(mapped_by="user", reason="none in the user's map")
+    if not own.condition:
+        return models or Entry(reason=NOT_SAMPLED)
+    # An exported row that comes back as it was keeps its second translation, and its words.
+    if (
+        models
+        and not models.reason
+        and (models.condition, models.helps) == (own.condition, own.helps)
+    ):
+        return replace(own, mapped_by="user", second=models.second, words=models.words)
+    return replace(own, mapped_by="user")
+
+
+def export_map(path: Path, case: Case, entries: Mapping[str, Entry], overwrite: bool) -> None:
+    """The commonest rules come first. Rules that a spreadsheet could confuse share a row."""
+    rows: dict[str, list[object]] = {}
+    for rule, claims in case.rules.most_common():
+        if (to := entries[rule]).reason != NOT_SAMPLED:
+            cells = [None] * 3 if to.reason else (to.condition, int(to.holds), to.direction)
+            more = to.words, claims, to.mapped_by, to.reason, to.detail
+            rows.setdefault(rule_key(rule), [rule, *cells, *more])
+    columns = [*COLUMNS, "words", "claims", "mapped_by", "reason", "detail"]
+    save_sheet(path, columns, rows.values(), overwrite)
+    said = "Wrote {rules} to {path}. Correct it, and give it to {--map}."
+    log.info("wrote", message=say(said, rules=count(len(rows), "rule"), path=path))

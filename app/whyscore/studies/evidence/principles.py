@@ -1,139 +1,177 @@
-"""A run's claims, gathered by what they say of a condition, and set beside the stored evidence.
+"""The stored evidence as typed values: its principles, and how many claims it reaches."""
 
-"Balanced charges help" and "unbalanced charges hinder" are one principle.
-"""
+from collections import defaultdict
+from typing import TypeVar
 
 import pandas as pd
-from sqlalchemy import text
+from msgspec import Struct, convert
+from sqlalchemy import Table, select, text
 
 from whyscore.stats import intervals
 from whyscore.stats.figures import Figure
-from whyscore.store.findings import EVIDENCE, finding_of
-from whyscore.studies.base.frames import Frames
-from whyscore.studies.evidence.findings import Json
-from whyscore.studies.evidence.rule_parts import split_rule
+from whyscore.store import schema
+from whyscore.studies.base.frames import Frames, records
+from whyscore.studies.evidence.comparisons import Comparison
+from whyscore.studies.evidence.effects import Effect
+from whyscore.studies.evidence.entries import Direction
+from whyscore.studies.evidence.mapping import NOT_SAMPLED
+from whyscore.studies.evidence.testing import Counterexamples, Kept
+from whyscore.studies.evidence.translating import CIRCULAR, VAGUE
+from whyscore.studies.evidence.verdicts import TestedRule, Verdict
 
+_Row = TypeVar("_Row")
 _LISTED = 10
 _PREMISES = """
-SELECT claim_id, keyword, condition, holds, direction, mapped_by, premise, verdict, working,
-    premises.reason
+SELECT claim_id, claims.text AS claim, principle, premise, working
 FROM items JOIN claims ON claims.explanation_id = items.id JOIN premises ON claim_id = claims.id
 WHERE items.run_id = :run"""
 
 
+class Principle(Struct, kw_only=True):
+    """Rules that favour nearly the same items. The commonest gives it a condition and a verdict."""
+
+    number: int
+    condition: str
+    title: str
+    direction: Direction | None  # with the condition
+    rules: int
+    claims: int
+    belief: Figure
+    one_sided: int
+    false_premises: int
+    verdict: Verdict | None
+    reason: str | None
+    within: str | None
+    adjusted: float | None
+    low: float | None
+    high: float | None
+    risk_ratio: float | None
+    placebo_high: float | None
+    counterexamples: Counterexamples | None
+    typical_rule: str
+
+
+class Coverage(Struct):
+    """Counts of claims, or of the rules of a list. Those outside a sample are in none of them."""
+
+    claims: int
+    mapped: int
+    tested: int
+    share: Figure
+    untestable: Figure  # too vague, or circular
+    reasons: dict[str, int]
+    not_sampled: int
+
+
+class FalsePremise(Struct):
+    item_id: str
+    name: str
+    position: int
+    claim: str
+    rule: str
+    working: str | None
+
+
+class Premises(Struct):
+    """How many claims are true of their item. The share is of those that could be settled."""
+
+    true: int
+    false: int
+    unclear: int
+    unchecked: int
+    false_share: Figure
+    examples: list[FalsePremise]
+
+
+def rows_of(frames: Frames, table: Table, kind: type[_Row]) -> list[tuple[str, _Row]]:
+    """Give each row after its condition."""
+    query = select(table).filter_by(run_id=frames.run.id).order_by(*table.primary_key)
+    rows = frames.connection.execute(query).mappings()
+    return [(row["condition"], convert({str(n): row[n] for n in row}, kind)) for row in rows]
+
+
+def effects_of(frames: Frames) -> dict[str, Effect]:
+    effects = dict(rows_of(frames, schema.condition_effects, Effect))
+    order = ["none", "ratio", "system", "formula"]
+    compared = rows_of(frames, schema.comparisons, Comparison)
+    for condition, each in sorted(
+        compared, key=lambda row: [*order, row[1].within].index(row[1].within)
+    ):
+        effects[condition].comparisons.append(each)
+    return effects
+
+
 def claims_with_evidence(frames: Frames) -> pd.DataFrame:
     found = pd.read_sql(text(_PREMISES), frames.connection, params={"run": frames.run.id})
-    return frames.claims.merge(
-        found.astype({"claim_id": frames.claims.claim_id.dtype}), on="claim_id"
+    found = found.astype({"claim_id": frames.claims.claim_id.dtype})
+    return frames.claims.drop(columns="claim", errors="ignore").merge(found, on="claim_id")
+
+
+def principles_of(
+    rules: list[TestedRule], effects: dict[str, Effect], claims: pd.DataFrame, kept: Kept
+) -> list[Principle]:
+    members, found = defaultdict(list), []
+    for rule in rules:
+        members[rule.principle].append(rule)
+    cited = dict(list(claims.groupby("principle")))
+    for number, (first, *others) in members.items():
+        if not (number and first.condition):
+            continue
+        effect, own = effects[first.condition], cited.get(number, claims[:0])
+        beliefs = own.p_true.groupby(own.pk)
+        principle = Principle(
+            number=number,
+            condition=first.condition,
+            title=first.words or first.condition,
+            direction=first.direction and ("easier" if first.helps else "harder"),
+            rules=1 + len(others),
+            claims=len(own),
+            belief=intervals.mean(beliefs.sum(), beliefs.count(), wary=True),
+            one_sided=int(own.one_sided.sum()),
+            false_premises=int((own.premise == "false").sum()),
+            verdict=first.verdict,
+            reason=first.reason or first.detail,
+            within=effect.within,
+            adjusted=effect.adjusted,
+            low=effect.low,
+            high=effect.high,
+            risk_ratio=effect.deciding.risk_ratio if effect.deciding else None,
+            placebo_high=effect.placebo_high,
+            counterexamples=kept.counterexamples.get(number)
+            if first.verdict == "borne_out"
+            else None,
+            typical_rule=first.rule,
+        )
+        found.append(principle)
+    return sorted(found, key=lambda each: (-each.claims, -each.rules))
+
+
+def coverage_of(rules: list[TestedRule]) -> Coverage:
+    """A rule is drawn with all of its claims, so it is the unit of the intervals."""
+    asked = [rule for rule in rules if rule.reason != NOT_SAMPLED]
+    sizes = pd.Series([rule.claims or 1 for rule in asked], dtype=int)
+    reasons = pd.Series([rule.reason for rule in asked], dtype=object)
+    tested, untestable = sizes * reasons.isna(), sizes * reasons.isin([VAGUE, CIRCULAR])
+    return Coverage(
+        claims=int(sizes.sum()),
+        mapped=sum(rule.claims or 1 for rule in asked if rule.condition),
+        tested=int(tested.sum()),
+        share=intervals.mean(tested, sizes, is_share=True),
+        untestable=intervals.mean(untestable, sizes, is_share=True),
+        reasons={
+            r: int(n) for r, n in sizes.groupby(reasons).sum().sort_values(ascending=False).items()
+        },
+        not_sampled=sum(rule.claims or 1 for rule in rules) - int(sizes.sum()),
     )
 
 
-def analyze(frames: Frames) -> Json | None:
-    if not (finding := finding_of(frames.connection, frames.run.id, EVIDENCE, Json)):
-        return None
-    stored, claims = finding.result, claims_with_evidence(frames)
-    mapped, unmapped = claims[claims.condition.notna()], claims[claims.condition.isna()]
-    mapped = mapped.assign(helps=(mapped.holds == 1) == (mapped.direction == "easier"))
-    conditions = {row["condition"]: row for row in stored["conditions"]}
-    for name, row in conditions.items():
-        row["cited"] = _share(claims, claims.condition == name)
-        row["claims"] = int((claims.condition == name).sum())
-    principles = [
-        _principle(conditions[name], bool(helps), part)
-        for (name, helps), part in mapped.groupby(["condition", "helps"])
-    ]
-    false = mapped[mapped.premise == "false"]
-    false = false.assign(name=false.formula.fillna(false.item_id))
-    moves = {name: row["predictor"] or {} for name, row in conditions.items()}
-    return stored | {
-        "terms": frames.terms,
-        "stale": not finding.is_current,
-        "coverage": {
-            "claims": len(frames.claims),
-            "mapped": len(mapped),
-            "share": len(mapped) / max(len(frames.claims), 1),
-            "by_user": int((mapped.mapped_by == "user").sum()),
-            "untested": len(frames.claims) - len(claims),
-            "reasons": {reason: int(n) for reason, n in unmapped.reason.value_counts().items()},
-            "unmapped_themes": _themes(unmapped),
-        },
-        "premises": {
-            kind: int((mapped.premise == kind).sum()) for kind in ("true", "false", "unclear")
-        }
-        | {
-            "false_share": _share(mapped, mapped.premise == "false"),
-            "examples": _records(
-                false.head(_LISTED), "item_id", "name", "position", "rule", "working"
-            ),
-        },
-        "principles": sorted(principles, key=lambda each: -each["claims"]),
-        # Idle needs an interval: a condition that could not be tested is not known to be idle.
-        "cited_and_idle": [
-            name
-            for name, row in conditions.items()
-            if row["claims"]
-            and moves[name].get("finding") == "no_evidence"
-            and moves[name]["low"] is not None
-        ],
-        "moving_and_uncited": [
-            name
-            for name, row in conditions.items()
-            if not row["claims"] and moves[name].get("finding") in ("higher", "lower")
-        ],
-    }
-
-
-def _share(claims: pd.DataFrame, chosen: pd.Series) -> Figure:
-    by_item = chosen.groupby(claims.pk)
-    return intervals.mean(by_item.sum(), by_item.size(), is_share=True)
-
-
-def _records(frame: pd.DataFrame, *columns: str) -> list[Json]:
-    return list(frame[list(columns)].to_dict("records"))
-
-
-def _principle(condition: Json, helps: bool, claims: pd.DataFrame) -> Json:
-    beliefs = claims.p_true.groupby(claims.pk)
-    # The compounds that the principle says are hard to make, and that were made.
-    examples = condition["examples"]["p_without" if helps else "p_with"]
-    return {
-        "condition": condition["condition"],
-        "title": condition["title"],
-        "direction": "easier" if helps else "harder",
-        "claims": len(claims),
-        "belief": intervals.mean(beliefs.sum(), beliefs.count(), wary=True),
-        "one_sided": int(claims.one_sided.sum()),
-        "verdict": claims.verdict.iloc[0],
-        "false_premises": int((claims.premise == "false").sum()),
-        # A rule that only says "easier" is silent on the rest, so nothing can break it.
-        "counterexamples": examples if (claims.direction == "harder").any() else None,
-        "typical_rule": claims.rule.mode().iloc[0],
-    } | {key: condition[key] for key in ("adjusted", "low", "high", "placebo_high", "reason")}
-
-
-def _themes(claims: pd.DataFrame) -> list[Json]:
-    """By the run's themes if it has any, else by the claims' keywords or the rules' conditions."""
-    names = claims.theme_name.astype(object).where(claims.theme_name.notna(), claims.keyword)
-    unnamed = claims.rule[names.isna()].map(lambda rule: split_rule(rule).condition)
-    names = names.where(names.notna(), unnamed).astype(str)
-    groups = claims.assign(name=names).groupby(names.str.casefold())
-    found = groups.agg(theme=("name", "first"), claims=("name", "size"), rule=("rule", "first"))
-    largest = found.sort_values("claims", ascending=False, kind="stable").head(_LISTED)
-    return _records(largest, "theme", "claims", "rule")
-
-
-def tables(result: Json) -> dict[str, list[Json]]:
-    nested = ("variants", "examples", "predictor", "counterexamples")
-    flat = {
-        name: [{key: row[key] for key in row if key not in nested} for row in result[name]]
-        for name in ("principles", "conditions")
-    }
-    return flat | {
-        "definitions": [
-            {"condition": row["condition"]} | variant
-            for row in result["conditions"]
-            for variant in row["variants"]
-        ],
-        "false_premises": result["premises"]["examples"],
-        "unmapped_themes": result["coverage"]["unmapped_themes"],
-    }
+def premises_of(claims: pd.DataFrame) -> Premises:
+    settled, counts = claims[claims.premise.isin(["true", "false"])], claims.premise.value_counts()
+    by_item = (is_false := settled.premise == "false").groupby(settled.pk)
+    false = settled[is_false].head(_LISTED)
+    return Premises(
+        *(int(counts.get(kind, 0)) for kind in ("true", "false", "unclear")),
+        unchecked=int(claims.premise.isna().sum()),
+        false_share=intervals.mean(by_item.sum(), by_item.size(), is_share=True),
+        examples=records(false.assign(name=false.formula.fillna(false.item_id)), FalsePremise),
+    )

@@ -1,55 +1,98 @@
-"""The evidence as a result. Its parts are plain JSON, which only this package reads."""
+"""The evidence as a result: read from its rows, and put in words, tables and a figure."""
 
+from msgspec.structs import asdict
+
+from whyscore.store import schema
+from whyscore.store.findings import EVIDENCE, finding_of
 from whyscore.studies.base.frames import Frames
 from whyscore.studies.base.layout import Layout
 from whyscore.studies.base.plots import Plot, Spot
 from whyscore.studies.base.result import Heading, Result, Tables, View, listed
 from whyscore.studies.evidence import figure, principles, text
-from whyscore.studies.evidence.findings import Json
+from whyscore.studies.evidence.effects import Effect
+from whyscore.studies.evidence.principles import Coverage, Premises, Principle
+from whyscore.studies.evidence.testing import Kept
+from whyscore.studies.evidence.verdicts import TestedRule
 
 
 class Evidence(Result, kw_only=True):
-    flat = ("heading", "found")
+    flat = ("heading", "kept")
 
     heading: Heading
-    found: Json
+    kept: Kept
+    stale: bool
+    coverage: Coverage
+    premises: Premises
+    principles: list[Principle]
+    rules: list[TestedRule]
+    conditions: list[Effect]
 
-    def answers(self) -> list[str]:
-        return [text.headline(self.found), text.predictor_headline(self.found)]
+    @property
+    def is_list(self) -> bool:
+        """Whether its rules are a user's list, and so have no claims."""
+        return not any(rule.claims for rule in self.rules)
+
+    def answers(self) -> list[str | None]:
+        return [text.headline(self), text.fit_sentence(self), text.predictor_sentence(self)]
 
     def lay_out(self) -> Layout:
-        return [*self.heading.notices(), *text.lay_out(self.found)]
+        return [*self.heading.notices(), *text.lay_out(self)]
 
     def tables(self) -> Tables:
-        return {**principles.tables(self.found)}
+        fit = self.kept.fit.auroc if self.kept.fit else {}
+        return {
+            "principles": self.principles,
+            "rules": self.rules,
+            "conditions": [
+                {k: v for k, v in asdict(e).items() if k != "comparisons"} for e in self.conditions
+            ],
+            "comparisons": [
+                ({"condition": e.condition}, c) for e in self.conditions for c in e.comparisons
+            ],
+            "false_premises": self.premises.examples,
+            "fit": [({"given": name}, auroc) for name, auroc in fit.items()],
+        }
 
     def links(self) -> dict[tuple[str, str], View]:
-        found = {("principle", self._words(p)): _view(p) for p in self.found["principles"]}
-        for row in (row for row in self.found["conditions"] if row["claims"]):
-            found["condition", row["title"]] = listed(condition=row["condition"])
-        return found
+        cited = (each for each in self.principles if each.claims)
+        return {("principle", text.name_of(each, self)): _view(each) for each in cited}
 
     def plots(self) -> dict[str, Plot]:
-        points = figure.points_of(self.found)
+        named = [(text.name_of(each, self), each) for each in self.principles]
+        points = figure.points_of(named)
+        caption = (
+            "Support is the difference that the condition makes, counted upward where it is as the "
+            "principle says, with its 95% interval. A grey bar is the range of placebos. These are "
+            "associations, not causes."
+        )
+        if self.is_list:
+            missing = "No plot of the rules' support: none could be tested."
+            return {"evidence": Plot(lambda: figure.draw_list(named), caption, missing)}
         plot = Plot(
-            lambda: figure.draw(self.found),
-            "Belief against evidence, for the most cited principles. Support is the difference "
-            "that the condition makes, counted upward where it is as the principle says, with its "
-            "95% interval. A grey bar is the range of placebos, so a point at the right and on its "
-            "bar is believed and not borne out. These are associations, not causes.",
+            lambda: figure.draw(points),
+            f"Belief against evidence, for the most cited principles. {caption}",
             "No plot of belief against evidence: no principle could be tested.",
-            spots=lambda: [Spot(self._words(p), _view(p), x, y) for x, y, p in points],
+            spots=lambda: [Spot(name, _view(each), x, y) for x, y, name, each in points],
         )
         return {"evidence": plot}
 
-    def _words(self, principle: Json) -> str:
-        return text.principle_words(principle, self.found)
 
-
-def _view(principle: Json) -> View:
-    return listed(condition=principle["condition"], direction=principle["direction"])
+def _view(principle: Principle) -> View:
+    return listed(principle=principle.number)
 
 
 def read_evidence(frames: Frames) -> Evidence | None:
-    found = principles.analyze(frames)
-    return Evidence(heading=frames.heading(), found=found) if found else None
+    if not (finding := finding_of(frames.connection, frames.run.id, EVIDENCE, Kept)):
+        return None
+    rules = [rule for _, rule in principles.rows_of(frames, schema.tested_rules, TestedRule)]
+    effects, claims = principles.effects_of(frames), principles.claims_with_evidence(frames)
+    return Evidence(
+        heading=frames.heading(),
+        kept=finding.result,
+        stale=not finding.is_current,
+        coverage=principles.coverage_of(rules),
+        premises=principles.premises_of(claims),
+        principles=principles.principles_of(rules, effects, claims, finding.result),
+        rules=rules,
+        conditions=list(effects.values()),
+    )

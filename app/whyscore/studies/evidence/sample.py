@@ -1,57 +1,103 @@
-"""The labelled items against which conditions are tested."""
+"""The labelled compounds that conditions are tested against, and the groups that they fall in."""
 
 from collections.abc import Sequence
-from copy import copy
+from functools import cached_property
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
+from whyscore.properties.conditions import Catalog
+from whyscore.properties.own_columns import Compound
 from whyscore.stats.differences import Floats, Integers, Mask
+
+# The comparisons that a formula allows, closest last, and the column of each.
+_BY_FORMULA = {"ratio": "ratio", "system": "system", "formula": "composition"}
 
 
 class Sample:
-    """Every sequence is in the items' order, and holds None where an item has no value.
+    """Every array is in the order of the compounds. A code of -1 is for one that is in no group.
 
-    Where at least half of the items have a formula, the rest are left out, since nothing could be
-    adjusted for them. Otherwise formulas are ignored, and nothing is adjusted for any item.
+    Where at least half have a formula, the rest are left out, since nothing could be held equal
+    for them. Otherwise formulas are ignored.
     """
 
     def __init__(
         self,
-        labels: Sequence[str | None],
-        scores: Sequence[float | None] | None = None,
-        ratios: Sequence[str | None] | None = None,
-        systems: Sequence[str | None] | None = None,
+        compounds: Sequence[Compound],
+        folder: Path,
+        catalog: Catalog,
+        within: Sequence[str] = (),
+        cluster_by: str | None = None,
     ) -> None:
-        self.size = size = len(labels)
-        if any(len(each) != size for each in (scores, ratios, systems) if each is not None):
-            raise ValueError("Labels, scores, ratios and systems must be equally many.")
-        nothing = [None] * size
-        self.made: Floats = np.array([{"P": 1, "U": 0}.get(x or "") for x in labels], dtype=float)
-        self.scores: Floats = np.array(nothing if scores is None else scores, dtype=float)
-        self.label_codes: Integers = np.nan_to_num(self.made, nan=2).astype(np.int64)
-
-        ratio, self.ratio_names = _codes(nothing if ratios is None else ratios)
-        system, self.system_names = _codes(nothing if systems is None else systems)
-        known: Mask = (ratio >= 0) & (system >= 0)
-        self.has_formulas = bool(size and known.mean() >= 0.5)
-        self.usable: Mask = known if self.has_formulas else np.ones(size, dtype=bool)
-        # Items of one cluster are not independent.
-        self.clusters: Integers = system if self.has_formulas else np.arange(size)
-        self.ratios: Integers = ratio if self.has_formulas else np.zeros(size, dtype=np.int64)
-        self.element_counts = self.ratios
+        self.size, self._folder, self._catalog = len(compounds), folder, catalog
+        self.made: Floats = np.array(
+            [{"P": 1, "U": 0}.get(c.label or "") for c in compounds], float
+        )
+        self.scores: Floats = np.array([c.score for c in compounds], float)
+        self.has_formulas = bool(catalog.chemistry and self.present("ratio").mean() >= 0.5)
+        self.usable: Mask = self.present("ratio") if self.has_formulas else np.ones(self.size, bool)
+        self.labelled: Mask = self.usable & np.isfinite(self.made)
+        self.groups = {"none": np.zeros(self.size, np.int64)}
         if self.has_formulas:
-            counts = np.array([name.count(":") + 1 for name in self.ratio_names])
-            self.element_counts = counts[ratio]
+            self.groups |= {name: _codes(self.computed(c)) for name, c in _BY_FORMULA.items()}
+        self.own_groups = [f"{name} (column)" if name in self.groups else name for name in within]
+        self.groups |= dict(
+            zip(self.own_groups, map(_codes, map(self.column, within)), strict=True)
+        )
+        # Items of one cluster are not independent. An empty cell makes a cluster of one.
+        clusters = [self.groups["system"]] if self.has_formulas else []
+        clusters += [_codes(self.column(cluster_by))] if cluster_by else []
+        alone = np.arange(self.size)
+        self.clusterings = [np.where(c < 0, self.size + alone, c) for c in clusters] or [alone]
 
-    def unadjusted(self) -> "Sample":
-        """The same items and clusters, all in one stratum."""
-        other = copy(self)
-        other.ratios = other.element_counts = np.zeros(self.size, dtype=np.int64)
-        return other
+    def column(self, name: str) -> pd.Series:
+        return pd.read_parquet(self._folder / "compounds.parquet", columns=[name])[name]
+
+    def computed(self, name: str) -> pd.Series:
+        return self.column(self._catalog.computed(name))
+
+    def present(self, name: str) -> Mask:
+        found: Mask = self.computed(name).notna().to_numpy()
+        return found
+
+    @cached_property
+    def has_structure(self) -> Mask:
+        return self.present("crystal_system")
+
+    @cached_property
+    def common_ratios(self) -> Integers:
+        """Give the 200 commonest ratios a code each, and the rest one for their element count."""
+        ratios = self.computed("ratio")
+        common = ratios.value_counts().sort_index().nlargest(200).index
+        return _codes(ratios.where(ratios.isin(common), ratios.str.count(":").astype(str)))
+
+    @cached_property
+    def traits(self) -> dict[str, Any]:
+        """Give what placebos are made of, by kind: a sparse matrix of which compound has which."""
+        if not self.has_formulas:
+            return {}
+        rows = pd.read_parquet(
+            self._folder / "elements.parquet", columns=["id", "element", "amount"]
+        )
+        places = pd.Index(self.column("id")).get_indexer(rows.id)
+        groups = self.computed("space_group").dropna()
+        kinds = {
+            "elements": (places, rows.element),
+            "amounts": (places, rows.element + rows.amount.astype(str)),
+            "space groups": (groups.index, groups),
+        }
+        return {
+            kind: sparse.csr_array(
+                (np.ones(len(at)), (at, _codes(names))), shape=(self.size, max(names.nunique(), 1))
+            )
+            for kind, (at, names) in kinds.items()
+        }
 
 
-def _codes(values: Sequence[str | None]) -> tuple[Integers, list[str]]:
-    """Numbered in sorted order, so that the order of the items changes no result. None is -1."""
-    codes, names = pd.factorize(np.array(values, dtype=object), sort=True)
-    return codes, list(names)
+def _codes(values: pd.Series) -> Integers:
+    """Number them in sorted order, so that the order of the compounds changes no result."""
+    codes: Integers = pd.factorize(values, sort=True)[0]
+    return codes

@@ -1,41 +1,25 @@
-"""Mapping each distinct rule to a condition, or to none."""
+"""Asking a model for the condition of each rule, and for what each claim states."""
 
-from functools import partial
-
-from msgspec import Struct
+from collections.abc import Mapping
 
 from whyscore.method.steps import Steps
+from whyscore.properties.named import Named, ready
 from whyscore.runs.unit_task import UnitTask
-from whyscore.studies.evidence.choices import choose
-from whyscore.studies.evidence.conditions import Condition, Field, Mapped
-from whyscore.studies.evidence.mapping import map_rule
+from whyscore.store.runs import MAP
+from whyscore.studies.evidence.choosing import choose
+from whyscore.studies.evidence.entries import Choice, Entry, Statement
+from whyscore.studies.evidence.translating import translate
 
 
-class Rule(Struct, omit_defaults=True):
-    """A unit's input: a rule, and the conditions that it may be mapped to."""
-
-    text: str
-    # Of the catalogue's wording, so that rules are mapped again when it changes.
-    version: str = ""
-    own: tuple[Condition, ...] = ()
-    field: Field | None = None  # None for synthesis, which has the catalogue
+def choices_of(named: Mapping[str, Named]) -> list[Choice]:
+    return [Choice(name, c.holds, c.fails, c.sql, tuple(c.unlike)) for name, c in named.items()]
 
 
-class Answer(Struct, omit_defaults=True):
-    """A unit's result: the mapping, or the reason why there is none."""
-
-    mapped: Mapped | None = None
-    reason: str | None = None
-
-
-async def _map(rule: Rule, steps: Steps) -> Answer:
-    conditions, field = rule.own, rule.field
-    if field is None:
-        from whyscore.studies.evidence.chemistry.sentences import CONDITIONS, SYNTHESIS
-
-        conditions, field = (*CONDITIONS, *rule.own), SYNTHESIS
-    found = await map_rule(rule.text, conditions, field, partial(choose, steps))
-    return Answer(found) if isinstance(found, Mapped) else Answer(reason=found.reason)
+async def _map(given: Statement, steps: Steps) -> Entry:
+    if given.choices is None:
+        return await translate(given, steps)
+    offered = choices_of(ready()[0]) * given.chemistry + given.choices
+    return await choose(given, list({each.name: each for each in offered}.values()), steps)
 
 
-MAPPING = UnitTask("map", Rule, _map)
+MAPPING = UnitTask(MAP, Statement, _map, nouns="rules and claims")

@@ -1,265 +1,301 @@
 """The evidence in words and tables."""
 
 from collections.abc import Iterator
+from textwrap import shorten
+from typing import TYPE_CHECKING
 
 from whyscore.method.verdicts import evidence_caveat, verdict_words
 from whyscore.phrases import say, sentences
 from whyscore.studies.base.layout import Grid, Layout, fixed, interval, marked
 from whyscore.studies.base.result import run_again
-from whyscore.studies.evidence.findings import Json
+from whyscore.studies.evidence.effects import within_words
+from whyscore.studies.evidence.principles import Principle
 from whyscore.wording import count
 
-_NAMED = 4  # principles in a sentence
+if TYPE_CHECKING:
+    from whyscore.studies.evidence.result import Evidence
+
+_NAMED, _LISTED = 3, 40  # principles in a sentence, and in a table
 _WITH_REFERENCE = say("<<with {--reference}|under “Run it again”>>")
-_MOVES = {"higher": "raises it", "lower": "lowers it", "no_evidence": "no evidence"}
+_GOES_WITH = {"higher": "higher", "lower": "lower", "no_evidence": "no difference"}
 
 
-def principle_words(principle: Json, result: Json) -> str:
-    helps = principle["direction"] == "easier"
-    if result["chemistry"]:
-        return f"{principle['title']} {'helps' if helps else 'hinders'}"
-    return f"{principle['title']} favours {result['terms'].name('P' if helps else 'U')}"
+def name_of(principle: Principle, result: "Evidence") -> str:
+    if not principle.direction:
+        return principle.title
+    if result.kept.chemistry:
+        return f"{principle.title} {'helps' if principle.direction == 'easier' else 'hinders'}"
+    favoured = result.heading.terms.name("P" if principle.direction == "easier" else "U")
+    return f"{principle.title} favours {favoured}"
 
 
-def _points(value: float | None) -> str:
-    return fixed(None if value is None else 100 * value, "+.1f")
+def _points(value: float | None, low: float | None = None, high: float | None = None) -> str:
+    shown = [fixed(None if each is None else 100 * each, "+.1f") for each in (value, low, high)]
+    return shown[0] if low is None else "{} ({} to {})".format(*shown)
 
 
-def _span(effect: Json) -> str:
-    if effect["low"] is None:
-        return "-"
-    return f"{_points(effect['adjusted'])} ({_points(effect['low'])} to {_points(effect['high'])})"
-
-
-def _band(effect: Json) -> str:
-    return "-" if effect["placebo_high"] is None else f"±{100 * effect['placebo_high']:.1f}"
-
-
-def _belief(principle: Json) -> str:
-    value = principle["belief"].value
+def _belief(principle: Principle) -> str:
+    value = principle.belief.value
     shown = "over 0.99" if value is not None and value > 0.99 else fixed(value, ".2f")
-    return marked(shown, principle["one_sided"])
+    shown = interval(principle.belief, ".2f") if principle.belief.span else shown
+    return marked(shown, principle.one_sided)
 
 
-def _outcome(result: Json) -> str:
-    return "made" if result["chemistry"] else f"labelled {result['terms'].name('P')}"
+def _outcome(result: "Evidence") -> str:
+    return "made" if result.kept.chemistry else f"labelled {result.heading.terms.name('P')}"
 
 
-def _caveat(result: Json) -> str:
-    return evidence_caveat(ordinary=result["terms"].ordinary)
+def _noun(result: "Evidence", *, plural: bool = False) -> str:
+    terms = result.heading.terms
+    if terms.is_default and not result.kept.chemistry:
+        return "items" if plural else "item"
+    return terms.nouns if plural else terms.noun
 
 
-def _listed(names: list[str]) -> str:
-    more = f"; and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
-    return "; ".join(names[:_NAMED]) + more
-
-
-def _warnings(result: Json) -> list[str]:
-    notes = ["Out of date: the run has changed since.", run_again("evidence")] * result["stale"]
-    if reason := result["not_representative"]:
+def _warnings(result: "Evidence") -> list[str]:
+    notes = ["Out of date: the run has changed since.", run_again("evidence")] * result.stale
+    if result.kept.method == 1 and not notes:
+        notes = [
+            "An earlier whyscore found this, with sixteen fixed conditions.",
+            run_again("evidence"),
+        ]
+    if reason := result.kept.not_representative:
         said = (
-            "The run's items cannot stand for its input, since {reason}. "
-            "Give <<{--reference:FILE}|a labelled set under “Run it again”>>."
+            "The run's items cannot stand for its input, since {reason}. Give a labelled set {how}."
         )
-        notes.append(say(said, reason=reason))
+        notes.append(say(said, reason=reason, how=_WITH_REFERENCE))
     return notes
 
 
-def headline(result: Json) -> str:
-    coverage, premises, noun = result["coverage"], result["premises"], result["terms"].noun
-    said = _warnings(result)
+def headline(result: "Evidence") -> str:
+    coverage, said = result.coverage, _warnings(result)
+    asked = count(coverage.claims, "rule" if result.is_list else "reason")
+    share = f" ({interval(coverage.share, '.0%').replace(' (', ', ')}" * bool(coverage.share.span)
     said.append(
-        f"{coverage['mapped']:,} of {count(coverage['claims'], 'reason')} "
-        f"({coverage['share']:.0%}) rest on a condition that can be computed."
+        f"{coverage.tested:,} of {asked}{' in the sample' * bool(coverage.not_sampled)}{share} could be tested."
     )
-    if not coverage["mapped"]:
-        return sentences(
-            [*said, say("So nothing was tested.<< Map some yourself with {--export-map}.|>>")]
-        )
-    against = f"{result['labelled']:,} labelled {result['terms'].nouns}"
-    for verdict, opening in (
-        ("borne_out", f"Borne out by {against}"),
-        ("opposite", f"Contradicted by {against}"),
-        ("no_evidence", "Not borne out"),
-        ("too_few", "Too few to test"),
-    ):
-        names = [
-            f'"{principle_words(each, result)}"{_figures(each, result)}'
-            for each in result["principles"]
-            if each["verdict"] == verdict
-        ]
-        if names:
-            said.append(f"{opening}: {_listed(names)}.")
-        elif verdict == "borne_out" and not result["labelled"]:
-            said.append(say("No item has a label. Give a labelled set {how}.", how=_WITH_REFERENCE))
-        elif verdict == "borne_out":
-            said.append(f"No principle is borne out by {against}.")
-    share = premises["false_share"]
-    span = "" if share.low is None else f" ({interval(share, '.0%').replace(' (', ', ')}"
-    these = "this one" if coverage["mapped"] == 1 else f"these {coverage['mapped']:,} reasons"
-    said.append(
-        f"Of {these}, {premises['false']:,}{span} "
-        f"{'is' if premises['false'] == 1 else 'are'} false of their own {noun}, and "
-        f"{premises['unclear']:,} cannot be settled."
-    )
-    return sentences([*said, _caveat(result)])
-
-
-def _figures(principle: Json, result: Json) -> str:
-    if principle["verdict"] == "too_few":
-        return ""
-    said = f"belief {_belief(principle)} in {count(principle['claims'], 'claim')}"
-    if principle["verdict"] != "no_evidence":
-        low, high = _points(principle["low"]), _points(principle["high"])
-        said += (
-            f"; share {_outcome(result)} {_points(principle['adjusted'])} points, {low} to {high}"
-        )
-    return f" ({said})"
-
-
-def predictor_headline(result: Json) -> str:
-    if not any(row["predictor_finding"] not in (None, "too_few") for row in result["conditions"]):
-        return "That cannot be told: it takes a larger, unsampled set with prediction scores."
-    titles = {row["condition"]: row["title"] for row in result["conditions"]}
-    uncited = [titles[name] for name in result["moving_and_uncited"]]
-    used = [
-        row["title"]
-        for row in result["conditions"]
-        if row["claims"] and row["predictor_finding"] in ("higher", "lower")
-    ]
-    said = _warnings(result) + [
-        f"{opening}: {', '.join(names) or 'none'}."
-        for opening, names in (
-            ("Cited, and moves the prediction score", used),
-            (
-                "Cited and idle, no more than a placebo",
-                [titles[n] for n in result["cited_and_idle"]],
-            ),
-            ("Moves it, and no mapped reason cites it", uncited),
-        )
-    ]
-    ratio = result["ratio"]
-    if ratio and ratio["predictor_finding"] in ("higher", "lower"):
+    if coverage.untestable.value:
         said.append(
-            f"The ratio itself moves it too: {' or '.join(ratio['commonest'][:_NAMED])}"
-            f"{' and other common ratios' * (len(ratio['commonest']) > _NAMED)} "
-            f"by {_span(ratio['predictor'])} points."
+            f"The share that is too vague to test, or circular, is {interval(coverage.untestable, '.0%')}."
         )
-    return sentences([*said, "This is observed at equal label, and is no experiment."])
+    if not result.kept.labelled:
+        said.append(say("No item has a label. Give a labelled set {how}.", how=_WITH_REFERENCE))
+    elif not coverage.mapped:
+        said.append(say("<<Give some a condition yourself: see {--export-map}.|>>"))
+    elif coverage.tested:
+        said += _verdicts(result)
+    premises, noun = result.premises, _noun(result)
+    if settled := premises.true + premises.false:
+        span = f", which is {interval(premises.false_share, '.0%')}" * bool(
+            premises.false_share.span
+        )
+        said.append(
+            f"Of {count(settled, 'claim')} that could be settled, {premises.false:,} "
+            f"{'is' if premises.false == 1 else 'are'} false of their own {noun}{span}."
+        )
+    if rest := premises.unclear + premises.unchecked:
+        said.append(f"{count(rest, 'claim')} could not be checked against their own {noun}.")
+    caveat = [evidence_caveat(ordinary=result.heading.terms.ordinary)] * bool(coverage.tested)
+    return sentences([*filter(None, said), *caveat])
 
 
-def lay_out(result: Json) -> Layout:
+def _verdicts(result: "Evidence") -> Iterator[str]:
+    against = f"{result.kept.labelled:,} labelled {_noun(result, plural=True)}"
+    for verdict, opening in (("borne_out", "Borne out by"), ("opposite", "Contradicted by")):
+        found = [each for each in result.principles if each.verdict == verdict]
+        names = [
+            f'"{shorten(name_of(each, result), 200)}" (share {_outcome(result)} '
+            f"{_points(each.adjusted, each.low, each.high).replace(' (', ' points, ')}"
+            for each in found[:_NAMED]
+        ]
+        if found:
+            more = f"; and {len(found) - _NAMED} more" * (len(found) > _NAMED)
+            yield f"{opening} {against}: {'; '.join(names)}{more}."
+        elif verdict == "borne_out":
+            yield f"No principle is borne out by {against}."
+    tally = [
+        f"{verdict_words(verdict)}, {n:,}"
+        for verdict in ("depends", "no_evidence", "inconclusive", "too_few")
+        if (n := sum(each.verdict == verdict for each in result.principles))
+    ]
+    if tally:
+        yield f"Other principles: {'; '.join(tally)}."
+
+
+def fit_sentence(result: "Evidence") -> str:
+    if not (fit := result.kept.fit):
+        return "That cannot be told: it takes tested rules, and an unsampled set with 50 of each label."
+    rules, others = fit.auroc["the rules"], [*fit.auroc.items()][1:]
+    unseen = "chemical systems" if result.kept.adjusted_for_ratio else _noun(result, plural=True)
+    unseen = f"values of {result.kept.cluster_by}" if result.kept.cluster_by else unseen
+    said = [
+        f"On {unseen} that the fit had not seen, {count(fit.principles, 'principle')} together tell "
+        f"the labels apart with an AUROC of {interval(rules, '.2f')}, over {rules.n:,}. Chance is 0.5.",
+        *(f"From {name} it is {interval(auroc, '.2f')}." for name, auroc in others),
+    ]
+    if fit.beats_chance:
+        said.append(
+            f"Of the {fit.share_in_top.n:,} that the rules put first, {interval(fit.share_in_top, '.0%')} "
+            f"are {_outcome(result)}, against {fit.share_overall:.0%} of all."
+        )
+    return " ".join(said)
+
+
+def predictor_sentence(result: "Evidence") -> str | None:
+    weighed = [each for each in result.conditions if each.predictor_low is not None]
+    if not weighed:
+        return (
+            None
+            if result.is_list
+            else "That cannot be told: it takes a larger, unsampled set with prediction scores."
+        )
+    cited = {rule.condition for rule in result.rules}
+    said = _warnings(result)
+    for opening, is_cited, findings in (
+        ("Cited, and goes with the score", True, ("higher", "lower")),
+        ("Cited, and makes no difference to it", True, ("no_evidence",)),
+        ("Goes with it, and is not cited", False, ("higher", "lower")),
+    ):
+        found = [
+            e
+            for e in weighed
+            if e.predictor_finding in findings and (e.condition in cited) == is_cited
+        ]
+        names = "; ".join(each.words or each.condition for each in found[:_NAMED]) or "none"
+        said.append(
+            f"{opening}: {names}{f'; and {len(found) - _NAMED} more' * (len(found) > _NAMED)}."
+        )
+    held = (
+        "the label"
+        + ", the ratio" * result.kept.adjusted_for_ratio
+        + " and the other conditions" * (result.kept.method > 1)
+    )
+    return sentences(
+        [
+            *said,
+            f"These are associations, with {held} held equal. They do not show what the predictor uses.",
+        ]
+    )
+
+
+def lay_out(result: "Evidence") -> Layout:
     parts = [*_principles(result), *_data(result), *_predictor(result), *_left_out(result)]
-    shown = [part for part in parts if isinstance(part, str) or part.rows]
-    return [headline(result), *shown]
+    return [headline(result), *(part for part in parts if isinstance(part, str) or part.rows)]
 
 
-def _principles(result: Json) -> Iterator[str | Grid]:
-    principles = [(principle_words(each, result), each) for each in result["principles"]]
+def _principles(result: "Evidence") -> Iterator[str | Grid]:
+    shown = [(name_of(each, result), each) for each in result.principles[:_LISTED]]
+    some = (
+        f"{len(shown)} of {len(result.principles):,} p" if len(result.principles) > _LISTED else "P"
+    )
     yield Grid(
-        f"Principles, and differences in the share {_outcome(result)}, in points (95% intervals)",
-        ["principle", "claims", "belief", "difference", "placebos", "verdict"],
+        f"{some}rinciples, and differences in the share {_outcome(result)}, in points (95% intervals)",
+        [
+            "principle",
+            *(["rules"] if result.is_list else ["claims", "belief"]),
+            "difference",
+            "risk ratio",
+            "verdict",
+        ],
         [
             [
-                words,
-                f"{each['claims']:,}",
-                _belief(each)
-                if each["belief"].low is None
-                else marked(interval(each["belief"], ".2f"), each["one_sided"]),
-                _span(each),
-                _band(each),
-                verdict_words(each["verdict"]),
+                name,
+                *([f"{each.rules:,}"] if result.is_list else [f"{each.claims:,}", _belief(each)]),
+                *(_points(each.adjusted, each.low, each.high), fixed(each.risk_ratio, ".2f")),
+                f"{verdict_words(each.verdict)}: {each.reason}",
             ]
-            for words, each in principles
+            for name, each in shown
         ],
     )
     yield Grid(
-        f"Counterexamples: {_outcome(result)}, though the principle is against them",
+        f"Counterexamples: {_outcome(result)}, though a principle that is borne out is against them",
         ["principle", "count", "such as"],
         [
-            [words, f"{found['count']:,}", ", ".join(found["names"])]
-            for words, each in principles
-            if (found := each["counterexamples"]) and found["count"]
+            [name, f"{c.count:,}", ", ".join(c.names)]
+            for name, p in shown
+            if (c := p.counterexamples) and c.count
         ],
     )
-    premises, noun = result["premises"], result["terms"].noun
+    premises, noun = result.premises, _noun(result)
     yield Grid(
-        f"Reasons that are false of their own {noun}: "
-        f"{len(premises['examples'])} of {premises['false']:,}",
-        [noun, "rule", "in fact"],
-        [[row["name"], row["rule"], row["working"]] for row in premises["examples"]],
+        f"Claims that are false of their own {noun}: {len(premises.examples)} of {premises.false:,}",
+        [noun, "claim", "in fact"],
+        [[row.name, shorten(row.claim, 400), row.working or "-"] for row in premises.examples],
     )
+    if result.kept.fit:
+        yield fit_sentence(result)
 
 
-def _data(result: Json) -> Iterator[str | Grid]:
-    def share(row: Json, side: str) -> str:
-        n, p = row[f"n_{side}"], row[f"n_p_{side}"]
-        return f"{p:,} of {n:,} ({p / n:.0%})" if n else "-"
-
-    source = ", ".join(result["reference"][:3]) + ", ..." * (len(result["reference"]) > 3)
+def _data(result: "Evidence") -> Iterator[str | Grid]:
+    kept, effects = result.kept, {each.condition: each for each in result.conditions}
+    source = ", ".join(kept.reference[:3]) + ", ..." * (len(kept.reference) > 3)
     yield (
         f"Conditions were tested on {source or 'the run’s own items'}. "
         + ("" if source else "A larger labelled set can be given " + _WITH_REFERENCE + ". ")
-        + (
-            "An adjusted difference compares compounds of one ratio, such as 1:1:2, and its "
-            "interval allows for compounds that share their elements. Placebos are equally common "
-            "conditions on random elements."
-            if result["adjusted_for_ratio"]
-            else "Nothing is adjusted for, since the items have no formulas: a difference may be "
-            "due to anything that goes with the condition. Placebos are random sets of items."
-        )
-        + " A verdict needs an interval clear of the range of 95% of placebos, and one sign under "
-        "every adjustment and definition."
+        + "A verdict comes from the closest comparison that has enough data. It needs a difference "
+        "that survives control of false discoveries, and that exceeds 95% of placebos: meaningless "
+        "conditions of the same kind and frequency. Their band is the difference that 95% stay within."
+        + " With no formulas, a difference may be due to anything that goes with the condition."
+        * (not kept.adjusted_for_ratio)
     )
-    rows = [row for row in result["conditions"] if row["n_with"] or row["n_without"]]
+    conditions = [*dict.fromkeys(each.condition for each in result.principles[:_LISTED])]
+    conditions += [
+        name
+        for name, each in effects.items()
+        if each.words and name.isidentifier() and name not in conditions
+    ]
+    tested = [
+        effects[name]
+        for name in conditions
+        if effects[name].n_with and effects[name].n_without and effects[name].finding
+    ]
+    withins = [*dict.fromkeys(each.within for effect in tested for each in effect.comparisons)]
+    rows = []
+    for effect in tested:
+        sides = (effect.n_p_with, effect.n_with), (effect.n_p_without, effect.n_without)
+        cells = {
+            each.within: _points(each.difference, each.low, each.high)
+            + f", band ±{100 * (each.placebo_band or 0):.1f}" * bool(each.placebo_band)
+            for each in effect.comparisons
+        }
+        shares = (f"{p:,} of {n:,} ({p / n:.0%})" for p, n in sides)
+        rows.append([effect.condition, *shares, *(cells.get(each, "-") for each in withins)])
     yield Grid(
-        f"Every condition against the data: the share {_outcome(result)}, and differences (points)",
-        ["condition", "with it", "without", "raw", "adjusted", "placebos", "finding"],
+        f"Each condition: the share {_outcome(result)}, and the difference under each comparison",
+        ["condition", "with it", "without", *map(within_words, withins)],
+        rows,
+    )
+
+
+def _predictor(result: "Evidence") -> Iterator[str | Grid]:
+    rows = [
         [
-            [
-                *(row["title"], share(row, "with"), share(row, "without")),
-                *(_points(row["difference"]), _span(row), _band(row)),
-                row["finding"]
-                if row["finding"] in ("higher", "lower")
-                else f"none: {row['reason']}",
-            ]
-            for row in rows
-        ],
+            each.words or each.condition,
+            _points(each.predictor_difference, each.predictor_low, each.predictor_high),
+            _GOES_WITH.get(each.predictor_finding or "", "inconclusive"),
+        ]
+        for each in result.conditions
+        if each.predictor_low is not None
+    ]
+    if rows:
+        yield predictor_sentence(result) or ""
+    yield Grid(
+        "The prediction score with a condition, less that without it, in points",
+        ["condition", "difference", "finding"],
+        rows[:_LISTED],
     )
 
 
-def _predictor(result: Json) -> Iterator[str | Grid]:
-    yield "The predictor. " + predictor_headline(result)
+def _left_out(result: "Evidence") -> Iterator[str | Grid]:
+    reasons, unreadable = result.coverage.reasons, result.kept.unreadable
+    examples = {rule.reason: rule for rule in reversed(result.rules)}
     yield Grid(
-        "How often a condition is cited, and how far it moves the prediction score (points)",
-        ["condition", "claims", "difference", "placebos", "finding"],
-        [
-            [
-                row["title"],
-                f"{row['claims']:,}",
-                _span(moved),
-                _band(moved),
-                _MOVES[moved["finding"]],
-            ]
-            for row in result["conditions"]
-            if (moved := row["predictor"])
-            and moved["low"] is not None
-            and moved["finding"] in _MOVES
-        ],
-    )
-
-
-def _left_out(result: Json) -> Iterator[str | Grid]:
-    coverage, unreadable = result["coverage"], result["unreadable"]
-    if reasons := coverage["reasons"]:
-        yield f"Not mapped: {'; '.join(f'{reason} ({n:,})' for reason, n in reasons.items())}."
-    yield Grid(
-        "The largest themes left unmapped",
-        ["theme", "claims", "one of its rules"],
-        [[row["theme"], f"{row['claims']:,}", row["rule"]] for row in coverage["unmapped_themes"]],
+        "Not tested",
+        ["why", "count", "such as"],
+        [[reason, f"{n:,}", shorten(examples[reason].rule, 300)] for reason, n in reasons.items()],
     )
     yield Grid(
-        f"Unreadable, so left out: {len(unreadable['examples'])} of {unreadable['count']:,}",
+        f"Unreadable, so left out: {len(unreadable.examples)} of {unreadable.count:,}",
         ["text", "why"],
-        [[row["text"], row["reason"]] for row in unreadable["examples"]],
+        [[row["text"], row["reason"]] for row in unreadable.examples],
     )

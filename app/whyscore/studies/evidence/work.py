@@ -1,206 +1,157 @@
 """The work of `whyscore evidence`, from its files to the stored result."""
 
-import re
-from collections import Counter
-from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from pathlib import Path
-from typing import Any
 
-from sqlalchemy import Connection
+from msgspec.structs import asdict
 
 from whyscore.engine.estimate import Estimate
 from whyscore.errors import BusyError, UsageError
 from whyscore.exports.sheets import check_sheet
-from whyscore.inputs.files import warn
+from whyscore.method.design import Design
 from whyscore.phrases import say
-from whyscore.runs.tasks import WHEN_QUEUED, refuse_if_queued
+from whyscore.properties.workbench import Workbench
+from whyscore.runs.plan import find_run, name_from
+from whyscore.runs.tasks import WHEN_QUEUED, Account, refuse_if_queued
+from whyscore.settings import designs
 from whyscore.settings.fields import Settings
-from whyscore.store import findings, runs
+from whyscore.store import findings, runs, schema, spending
 from whyscore.store.database import Database
+from whyscore.store.spec import RunSpec
 from whyscore.studies.base.frames import load_frames
-from whyscore.studies.evidence import findings as described
-from whyscore.studies.evidence import queries as evidence
-from whyscore.studies.evidence import rule_map
-from whyscore.studies.evidence.conditions import Mapped
-from whyscore.studies.evidence.effects import Evidence, weigh
-from whyscore.studies.evidence.map_files import read_map, read_toml, rule_key
-from whyscore.studies.evidence.measuring import Conditions, Population, progress_bar, read_reference
+from whyscore.studies.base.result import Result
+from whyscore.studies.evidence import Evidence, mapping
+from whyscore.studies.evidence.case import Case
+from whyscore.studies.evidence.queries import replace_rows
+from whyscore.studies.evidence.result import read_evidence
 from whyscore.studies.evidence.task import MAPPING
-from whyscore.wording import count, storable
-
-_ONE = re.compile(r"(?<=[A-Za-z])1(?=[A-Z]|$)")  # so that B1F3 is shown as BF3
-_SAMPLED = "they were sampled by prediction and label"
-_UsersMap = dict[str, Mapped | None]
+from whyscore.studies.evidence.testing import Kept, Trial, refuse_faults
 
 
-def gather(
-    settings: Settings,
-    reference: list[Path],
-    conditions: Path | None,
-    map: Path | None,
-    export_map: Path | None,
-    no_reference: bool,
-) -> Estimate | str | None:
+def gather(study: Evidence, settings: Settings) -> Result | Estimate | str | None:
     """Hold the run's lock throughout, so that the findings are those of the rows that were read."""
-    if reference and no_reference:
+    if study.reference and study.no_reference:
         raise UsageError(say("Choose one of {--reference} and {--no-reference:True}."))
-    with (database := Database(settings.db).open()).read() as connection:
-        name = runs.get_run(connection, settings.run).name
+    if bool(study.rank) != bool(study.output):
+        raise UsageError(say("{--rank:FILE} and {--output:FILE} go together."))
+    # The map that is read is kept in the run, and comes back in the export.
+    is_same = study.map and study.export_map and study.map.resolve() == study.export_map.resolve()
+    overwrite = settings.overwrite or bool(is_same)
+    for path, may in ((study.export_map, overwrite), (study.output, settings.overwrite)):
+        if path:
+            check_sheet(path, may)
+    database = Database(settings.db)
+    if database.exists() or not study.rules:
+        database.open()
+    if study.rules:
+        name = settings.run or name_from(study.rules)
+    else:
+        with database.read() as connection:
+            name = runs.get_run(connection, settings.run).name
     with nullcontext() if settings.dry_run else database.lock(name):
-        files = None if no_reference else reference
-        return _gather(database, settings.but(run=name), files, conditions, map, export_map)
+        return _gather(study, database, settings.but(run=name), name, overwrite)
 
 
 def _gather(
-    database: Database,
-    settings: Settings,
-    reference: list[Path] | None,
-    conditions: Path | None,
-    map: Path | None,
-    export_map: Path | None,
-) -> Estimate | str | None:
-    """Read and check every file before a call is paid for. An empty `reference` is the last one."""
-    with database.read() as connection:
-        run = runs.get_run(connection, settings.run)
-        parsed = findings.load_finding(connection, run.id, evidence.CONDITIONS, described.Json)
-        kept = findings.load_finding(connection, run.id, evidence.RULE_MAP, _UsersMap) or {}
-        names, labelled = _last_reference(connection, run) if reference == [] else ([], [])
-        claims = evidence.rules_of(connection, run.id)
-        items = list(evidence.facts_of(connection, run.id))
-        frames = None if reference or names else load_frames(connection, run.name)
-    if run.options.tasks != [MAPPING.name]:
-        refuse_if_queued(database, run)
-    if run.spec.control_of:  # Its predictions were turned around, so its scores mean nothing.
-        items = [item._replace(score=None) for item in items]
-    if not claims:
-        raise UsageError(f"The run {run.name!r} has no rule yet. Score it first.")
-    recipe, rules = run.design.method.recipe, Counter(rule for *_, rule in claims)
-    parsed = read_toml(conditions) if conditions else parsed
-    known = Conditions(parsed, str(conditions), recipe.terms)
-    users = _users_map(kept, map, settings.encoding, known, rules)
-    # The map that was just read is kept in the run, and comes back in the export.
-    overwrite = settings.overwrite or bool(
-        map and export_map and map.resolve() == export_map.resolve()
-    )
-    if export_map:
-        check_sheet(export_map, overwrite)
-    if reference:
-        names = [storable(path.name) for path in reference]
-        labelled = read_reference(reference, settings, recipe)
-    own = Population(items, known)
-    tested = Population(labelled, known) if names else own
-    if not settings.dry_run:
-        with database.write() as connection:
-            findings.save_finding(connection, run.id, evidence.RULE_MAP, users)
-            if parsed:
-                findings.save_finding(connection, run.id, evidence.CONDITIONS, parsed)
-            if reference != []:
-                findings.save_finding(connection, run.id, evidence.REFERENCE, {"files": names})
-                evidence.save_reference(connection, run.id, labelled)
-
-    entries = rule_map.map_rules(database, run.id, rules, users, known, settings)
-    if isinstance(entries, Estimate):
-        return entries
-    if entries is None:
-        return say(
-            "The rules are queued for {$`whyscore worker`}. {when_queued}", when_queued=WHEN_QUEUED
-        )
-    if export_map:
-        rule_map.export_map(export_map, rules, entries, overwrite)
-
-    with progress_bar("Computing conditions", quiet=settings.quiet) as progress:
-        sample, columns, problems = tested.measure(progress)
-    with progress_bar("Testing them", quiet=settings.quiet) as progress:
-        weighed = weigh(sample, columns, progress=progress)
-        if frames and frames.is_sampled:
-            _withhold(weighed)
-        shown = [_name(item, known) for item in tested.items]
-        titles = {name: known.title(name) for name in columns}
-        result = described.describe(sample, columns, weighed, titles, shown)
-    if frames and frames.is_sampled:
-        result["ratio"] = None
-    result |= {
-        "not_representative": frames
-        and (_SAMPLED if frames.is_sampled else frames.why_not_random()),
-        "chemistry": bool(known.catalogue),
-        "reference": names,
-        "unreadable": described.unreadable(
-            [*own.unreadable_formulas(), *problems] if names else problems
-        ),
-    }
-    rows = _premises(own, claims, entries, weighed)
-    with database.write() as connection:
-        if runs.lock_row(connection, run.id).version != run.version:
-            raise BusyError(f"The run {run.name!r} changed while it was tested. Try again.")
-        evidence.save(connection, run.id, rows, result["conditions"])
-        findings.save_finding(connection, run.id, findings.EVIDENCE, result, run)
-    return None
-
-
-def _last_reference(
-    connection: Connection, run: runs.RunRecord
-) -> tuple[list[str], list[evidence.Facts]]:
-    """Give the names of its files, and its rows. A run that was exported has only the names."""
-    names = (
-        findings.load_finding(connection, run.id, evidence.REFERENCE, described.Json) or {}
-    ).get("files", [])
-    if not (rows := evidence.load_reference(connection, run.id)) and names:
-        raise UsageError(
-            say(
-                "The run was tested on {name}{more}, which this database does not hold. Give "
-                "that with {--reference}, or test on the run's own items with "
-                "{--no-reference:True}.",
-                name=names[0],
-                more=" and more" * (len(names) > 1),
+    study: Evidence, database: Database, settings: Settings, name: str, overwrite: bool
+) -> Result | Estimate | str | None:
+    case, run = Case(), find_run(database, name, must=False)
+    if run:
+        if study.rules and run.task != MAPPING.name:
+            said = "There is a run named {name!r} already. Name the rules' run with {--run:NAME}."
+            raise UsageError(say(said, name=name))
+        if run.options.tasks != [MAPPING.name]:
+            refuse_if_queued(database, run)
+        with database.read() as connection:
+            case.load(connection, run, study)
+        if not (case.rules or study.rules):
+            raise UsageError(f"The run {name!r} has no rule yet. Score it first.")
+    case.read(study, settings, run.design.method.recipe if run else None)
+    design = _design(case, database, settings, run)
+    with Workbench(case.catalog, database, settings.cif_timeout) as bench:
+        given = [row.entry.condition for row in case.given if row.entry.condition]
+        given += [
+            sql
+            for each in case.catalog.users
+            if study.conditions
+            for sql in case.catalog.definitions(each)
+        ]
+        refuse_faults(case, bench.faults(given), study.conditions)
+        if not settings.dry_run:
+            run = _save(
+                case, study, database.open(create=True, journal=settings.journal), name, run, design
             )
+        account = None if case.items else Account(name, design, None, None, None)
+        mapped = mapping.map_rules(
+            case, database, settings, design, account, (study.sample, study.seed)
         )
-    return names, rows
+        if isinstance(mapped, Estimate):
+            return mapped
+        if mapped is None:
+            return say("The rules are queued for {$`whyscore worker`}. {when}", when=WHEN_QUEUED)
+        assert run
+        with database.read() as connection:
+            frames = None if case.labelled else load_frames(connection, name)
+            version = run.version if case.items else runs.get_run(connection, name).version
+        (trial := Trial(case, bench, mapped)).measure(study.conditions)
+        kept = trial.test(
+            bool(frames and frames.is_sampled), frames.why_not_random() if frames else None
+        )
+        _store(trial, kept, database, run.id, version)
+        if study.export_map:
+            mapping.export_map(study.export_map, case, mapped.rules, overwrite)
+        if study.output:
+            trial.rank(study.output, settings.overwrite, kept.fit)
+    with database.read() as connection:
+        return read_evidence(load_frames(connection, name, *study.texts))
 
 
-def _withhold(weighed: Mapping[str, Evidence]) -> None:
-    """Sampling by the outcome can make, hide or reverse a difference in it."""
-    for each in weighed.values():
-        for effect in filter(None, (each.data, each.predictor)):
-            effect.finding, effect.reason = "too_few", _SAMPLED
+def _design(
+    case: Case, database: Database, settings: Settings, run: runs.RunRecord | None
+) -> Design:
+    """A list of rules has no model until it needs one, and may change it until that has replied."""
+    with database.read_if_present() as connection:
+        has_replies = connection and run and spending.has_replies(connection, run.id)
+    if case.items or has_replies:
+        return designs.design_of(database, settings, run, None)
+    design = (
+        designs.design_for(settings, None)
+        if mapping.open_rules(case)
+        else designs.server_design(settings)
+    )
+    return design if settings.recipe or not run else designs.with_recipe(design, run.design)
 
 
-def _name(item: evidence.Facts, known: Conditions) -> str:
-    name = item.formula or item.item_id
-    return _ONE.sub("", name) if item.formula and known.catalogue else name
+def _save(
+    case: Case,
+    study: Evidence,
+    database: Database,
+    name: str,
+    run: runs.RunRecord | None,
+    design: Design,
+) -> runs.RunRecord:
+    with database.write() as connection:
+        if not run:
+            run = runs.save_run(
+                connection, name, RunSpec(design), runs.RunOptions(tasks=[MAPPING.name])
+            )
+            runs.update_run(connection, run.id, task=MAPPING.name)
+        case.save(connection, run.id, study)
+    return run
 
 
-def _users_map(
-    kept: _UsersMap, path: Path | None, encoding: str | None, known: Conditions, rules: Counter[str]
-) -> _UsersMap:
-    """A new file's rows replace kept ones. A kept row goes if its condition has."""
-    users = {key: to for key, to in kept.items() if not to or to.condition in known.names}
-    if not path:
-        return users
-    given = read_map(path, known.names, encoding)
-    if absent := given.keys() - {rule_key(rule) for rule in rules}:
-        warn(f"The run lacks {count(len(absent), 'rule')} of {path}, such as: {min(absent)[:200]}")
-    return users | given
-
-
-def _premises(
-    own: Population,
-    claims: Sequence[tuple[int, int, str]],
-    entries: Mapping[str, rule_map.Entry],
-    weighed: Mapping[str, Evidence],
-) -> list[tuple[Any, ...]]:
-    """Rows of the table `premises`."""
-    items, rows = {item.pk: item for item in own.items}, list[tuple[Any, ...]]()
-    for pk, claim_id, rule in claims:
-        (mapped, by, reason), item = entries[rule], items[pk]
-        cells: tuple[Any, ...] = (None, None, None, by, None, None, None)
-        if mapped:
-            reading = own.read(item, mapped.condition)
-            verdict = weighed[mapped.condition].data.verdict(mapped)
-            cells = (mapped.condition, int(mapped.holds), mapped.direction, by)
-            working = reading.working()
-            if reading.meaningful and {True, False} <= set(reading.values):
-                working += ", so it depends on the definition"
-            cells += (reading.premise(mapped.holds), verdict, working)
-        rows.append((claim_id, item.fingerprint, *cells, reason))
-    return rows
+def _store(trial: Trial, kept: Kept, database: Database, run_id: int, version: int) -> None:
+    effects = trial.weighed.values()
+    tables = {
+        schema.premises: trial.claims(),
+        schema.tested_rules: [*map(asdict, trial.rules.values())],
+        schema.condition_effects: [*map(asdict, effects)],
+        schema.comparisons: [
+            asdict(c) | {"condition": e.condition} for e in effects for c in e.comparisons
+        ],
+    }
+    with database.write() as connection:
+        if (run := runs.lock_row(connection, run_id)).version != version:
+            raise BusyError(f"The run {run.name!r} changed while it was tested. Try again.")
+        for table, rows in tables.items():
+            replace_rows(connection, run_id, table, rows)
+        findings.save_finding(connection, run_id, findings.EVIDENCE, kept, run)

@@ -1,0 +1,113 @@
+"""Each rule's verdict, and the principles that rules form by what they select."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from whyscore.properties.evaluation import Selection
+from whyscore.studies.evidence.comparisons import FEWEST_ITEMS
+from whyscore.studies.evidence.effects import Effect
+from whyscore.studies.evidence.entries import Direction, Entry
+
+Verdict = Literal["borne_out", "opposite", "depends", "no_evidence", "inconclusive", "too_few"]
+_AGREEING, _ALIKE = 0.6, 0.8  # Cohen's kappa: of two translations, and within a principle
+
+
+class TestedRule(Struct, kw_only=True):
+    """A row of `tested_rules`. The counts `with` are of items that meet the rule's condition."""
+
+    position: int
+    rule: str
+    claims: int
+    condition: str | None = None
+    holds: int | None = None
+    direction: Direction | None = None
+    second_condition: str | None = None
+    words: str | None = None
+    mapped_by: str | None = None
+    principle: int | None = None
+    n_with: int | None = None
+    n_p_with: int | None = None
+    n_without: int | None = None
+    n_p_without: int | None = None
+    verdict: Verdict | None = None
+    reason: str | None = None
+    detail: str | None = None
+
+    @property
+    def helps(self) -> bool:
+        return bool(self.holds) == (self.direction == "easier")
+
+
+def checked(entry: Entry, values: Mapping[str, Selection | str]) -> Entry:
+    """Give the entry, with a reason if it cannot run or its translations select differently."""
+    if entry.reason:
+        return replace(
+            entry,
+            detail=(entry.detail and entry.condition and f"{entry.condition}: {entry.detail}")
+            or entry.detail,
+        )
+    found = [values[sql] for sql in entry.conditions]
+    for sql, cause in zip(entry.conditions, found, strict=True):
+        if isinstance(cause, str):
+            return replace(entry, reason="its condition does not run", detail=f"{sql}: {cause}")
+    first, second = found[0], found[-1]
+    assert isinstance(first, Selection) and isinstance(second, Selection)
+    is_apart = first.known and second.known and not first.known & second.known
+    if is_apart or first.kappa(second) < _AGREEING:
+        detail = f"One is {entry.condition}. The other is {entry.second}."
+        return replace(entry, reason="its two translations select different items", detail=detail)
+    return entry
+
+
+def judge(row: TestedRule, entry: Entry, effects: Mapping[str, Effect]) -> None:
+    row.mapped_by, row.reason, row.detail = entry.mapped_by, entry.reason, entry.detail
+    if not entry.conditions:
+        return
+    effect, second = (effects[entry.conditions[n]] for n in (0, -1))
+    row.condition, row.holds, row.direction = entry.condition, int(entry.holds), entry.direction
+    row.second_condition, row.words = entry.second, entry.words or effect.words
+    if not (finding := effect.finding):
+        row.reason = effect.detail
+        return
+    sides = [(effect.n_with, effect.n_p_with), (effect.n_without, effect.n_p_without)]
+    (row.n_with, row.n_p_with), (row.n_without, row.n_p_without) = sides[
+        :: 1 if entry.holds else -1
+    ]
+    row.detail = effect.detail
+    if second.finding != finding and finding not in ("too_few", "inconclusive"):
+        row.verdict, row.detail = "inconclusive", f"{row.detail}, but not by its second translation"
+    elif finding != "higher" and finding != "lower":
+        row.verdict = finding
+    elif entry.direction:
+        row.verdict = "borne_out" if (finding == "higher") == entry.helps else "opposite"
+    else:
+        row.detail = f"{row.detail}. A verdict needs the rule's direction"
+
+
+def number_principles(rows: list[TestedRule], values: Mapping[str, Selection]) -> None:
+    """Rules that favour nearly the same items form one principle, which the commonest leads."""
+    numbers: dict[tuple[str, bool], int] = {}
+    leaders: dict[int, Selection] = {}
+    last = 0
+    for row in rows:
+        if not row.condition:
+            continue
+        if (key := (row.condition, row.helps)) not in numbers:
+            favoured = values[row.condition] if row.helps else values[row.condition].negated()
+            # Conditions that hardly vary here may agree by chance.
+            varies = min(s.true.bit_count() for s in (favoured, favoured.negated())) >= FEWEST_ITEMS
+            varies &= bool(row.direction)
+            alike = (n for n, leader in leaders.items() if varies and _is_alike(leader, favoured))
+            numbers[key] = next(alike, last + 1)
+            if numbers[key] > last:
+                last += 1
+                leaders |= {last: favoured} if varies else {}
+        row.principle = numbers[key]
+
+
+def _is_alike(one: Selection, other: Selection) -> bool:
+    shared = (one.known & other.known).bit_count() / (one.known | other.known).bit_count()
+    return shared >= _ALIKE and one.kappa(other) >= _ALIKE
