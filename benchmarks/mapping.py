@@ -11,47 +11,39 @@ import argparse
 import asyncio
 import csv
 import json
-import math
 import sys
 from collections import Counter
-from collections.abc import Sequence
 from pathlib import Path
+from types import SimpleNamespace
 
 from statsmodels.stats.proportion import proportion_confint
 
-from whyscore.method.calls import Request
-from whyscore.method.replies.beliefs import normalize
+from whyscore.method.calls import Reply, Token
+from whyscore.properties.named import ready
 from whyscore.providers.embedded.checkpoint import provider_name
 from whyscore.providers.embedded.provider import EmbeddedProvider
-from whyscore.studies.evidence.chemistry.sentences import CONDITIONS, SYNTHESIS
-from whyscore.studies.evidence.conditions import Mapped
-from whyscore.studies.evidence.mapping import map_rule
+from whyscore.studies.evidence.entries import Statement
+from whyscore.studies.evidence.task import MAPPING
 
 
 class Model:
-    """The mapping's `choose`, with each answer kept in a file so that a run can be resumed."""
+    """The task's `ask`, with each answer kept in a file so that a run can be resumed."""
 
-    def __init__(self, name: str, cache: Path | None, listed: int) -> None:
+    def __init__(self, name: str, cache: Path | None) -> None:
         self.provider = EmbeddedProvider(name, provider_name(name), _say)
-        self.name, self.cache, self.listed, self.calls = name, cache, listed, 0
+        self.name, self.cache, self.calls = name, cache, 0
         lines = cache.read_text().splitlines() if cache and cache.exists() else []
         self.answers = {tuple(key): top for *key, top in map(json.loads, lines)}
 
-    async def choose(self, system: str, prompt: str, labels: Sequence[str]) -> dict[str, float]:
+    async def ask(self, request, read):
         self.calls += 1
-        key = (self.name, system, prompt)
-        if key not in self.answers:
-            request = Request("check", prompt, system, max_tokens=1, top_logprobs=20)
+        if (key := (self.name, request.system, request.prompt)) not in self.answers:
             reply, _ = await self.provider.send(request, 0)
             self.answers[key] = reply.tokens[0].top if reply.tokens else []
             if self.cache:
                 with self.cache.open("a") as file:
                     print(json.dumps([*key, self.answers[key]]), file=file)
-        top = self.answers[key][: self.listed]
-        return {
-            label: sum(math.exp(p) for token, p in top if normalize(token) == normalize(label))
-            for label in labels
-        }
+        return Reply("", tokens=[Token("", 0, self.answers[key])])
 
 
 def _say(message: str) -> None:
@@ -67,13 +59,13 @@ def _share(count: int, total: int) -> str:
 
 async def measure(rows: list[dict[str, str]], model: Model) -> None:
     rows = sorted(rows, key=lambda row: row["condition"])  # so that prompts share their start
-    results = await asyncio.gather(
-        *(map_rule(row["rule"], CONDITIONS, SYNTHESIS, model.choose) for row in rows)
-    )
+    given = (Statement(row["rule"], ready()[1], True, "", choices=[]) for row in rows)
+    steps = SimpleNamespace(ask=model.ask)
+    results = await asyncio.gather(*(MAPPING.work(each, steps) for each in given))
     tally: Counter[str] = Counter()
     for row, result in zip(rows, results, strict=True):
-        fits, mapped = bool(row["condition"]), isinstance(result, Mapped)
-        right = isinstance(result, Mapped) and (
+        fits, mapped = bool(row["condition"]), not result.reason
+        right = mapped and (
             (result.condition, str(int(result.holds)), result.direction)
             == (row["condition"], row["holds"], row["direction"])
         )
@@ -91,13 +83,12 @@ async def main() -> None:
     parser.add_argument("--rules", type=Path, default=Path(__file__).with_name("mapping_rules.csv"))
     parser.add_argument("--model", default="local")
     parser.add_argument("--cache", type=Path)
-    parser.add_argument("--top-logprobs", type=int, default=20)
     given = parser.parse_args()
     with given.rules.open(encoding="utf-8", newline="") as file:
         rows = [row for row in csv.DictReader(file) if row["half"] == given.half]
     if not rows:
         parser.error(f"no rule is in the half {given.half}")
-    model = Model(given.model, given.cache, given.top_logprobs)
+    model = Model(given.model, given.cache)
     try:
         await measure(rows, model)
     finally:

@@ -31,6 +31,9 @@ _CONTROLS = {
     "retry_failed": "“Retry failed”",
     "keep_going": "“Retry failed”",
     "column": "the columns' menus",
+    "reference": "“Labelled data”",
+    "within": "“Also compare within”",
+    "cluster_by": "“Not independent if they share”",
 }
 _ELSEWHERE = "Ask whoever runs this server."
 _SENTENCE_GAP = re.compile(r"(?<=\.) ")

@@ -69,8 +69,8 @@ def show(item: str, run: str | None, as_json: bool, **flags: Any) -> None:
 @options.settings()
 def sql(query: str, form: str, **flags: Any) -> None:
     """Run one read-only query. The views are claim_scores, explanation_scores, token_scores,
-    left_out, claim_themes, claim_evidence, rule_evidence, condition_evidence, condition_comparisons,
-    rule_labels, call_log and run_costs.
+    left_out, claim_themes, claim_evidence, rule_evidence, condition_evidence,
+    condition_comparisons, rule_labels, call_log and run_costs.
     """
     from whyscore.exports import formats
 

@@ -182,10 +182,8 @@ def _unbalanced(formula: Formula, counts: dict[str, int]) -> Charges:
     if excess is None or all(facts()[s]["family"] in NO_METALS for s in order):
         return Charges(None, "Its bonds may be covalent, so its charges need not balance")
     is_rich = 3 * sum(n for s, n in counts.items() if not facts()[s]["is_metal"]) <= atoms
-    if _has_d_or_f(order):
-        is_salt = last in _HARD and not is_rich
-    else:
-        is_salt = last in _OF_SALTS - {"N"}  # Ca2N is a metal.
+    # Ti2O and Ca2N are metals.
+    is_salt = last in _HARD and not is_rich if _has_d_or_f(order) else last in _OF_SALTS - {"N"}
     if excess >= 0 and not is_salt:
         return Charges(None, "It may be metallic, so its charges need not balance", excess)
     if formula.fractional_atoms and abs(excess) <= _ROUNDING * atoms:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from whyscore.errors import UsageError
 from whyscore.properties.named import Named, quoted, read_named, ready
-from whyscore.properties.own_columns import Compound, own_columns
+from whyscore.properties.own_columns import Compound, cells_of, own_columns
 from whyscore.properties.schema import NEEDS, TABLES, VALUES, Column
 
 _LONGEST = 2000  # bytes, since PostgreSQL must index it
@@ -67,9 +67,11 @@ class Catalog:
         """Give a condition, and then the other definitions of a named one."""
         return [sql, *map(str, self.named[sql].also_try)] if sql in self.named else [sql]
 
-    def describe(self) -> str:
-        """Give the user's own names in words, for a model. `schema.described` has the rest."""
-        lines = [f"- {quoted(name)}: {own.column.described()}" for name, own in self.own.items()]
+    def describe(self, compounds: Sequence[Compound]) -> str:
+        """Give a model the user's own names that these have. `schema.described` has the rest."""
+        headers = {header for each in compounds for header in cells_of(each)}
+        own = {name: each for name, each in self.own.items() if each.header in headers}
+        lines = [f"- {quoted(name)}: {each.column.described()}" for name, each in own.items()]
         lines += [
             f"- computed_{name}: what is called {name} above"
             for name in TABLES["compounds"]
@@ -213,7 +215,7 @@ def _check_node(node: dict[str, Any], named: Mapping[str, Named], own: set[str])
         raise ConditionError("It must give the same answer every time.")
     sides = [node[side] for side in ("left", "right", "input") if isinstance(node.get(side), dict)]
     sides += node.get("children", ()) if kind.startswith("COMPARE") else ()
-    for name in map(_column, sides):
+    for name in filter(None, map(_column, sides)):
         if name in named and _ORDERING.match(kind):
             raise ConditionError(
                 f"{name} is true or false, and no number. It is: {named[name].sql}"

@@ -1,6 +1,7 @@
 """Running conditions, in worker processes that hold the tables and can reach nothing else."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -68,8 +69,11 @@ def _open(folder: Path) -> Any:
     duck = duckdb.connect(config={"threads": 1, "temp_directory": ""})
     for path in folder.glob("*.parquet"):
         duck.execute(f"CREATE TABLE {path.stem} AS FROM read_parquet(?)", [str(path)]).fetchall()
+    with suppress(duckdb.Error):  # Models write `x -> x`, which DuckDB is phasing out.
+        duck.execute("SET GLOBAL lambda_syntax = 'ENABLE_SINGLE_ARROW'").fetchall()
     # Without the first, 0 / 0 is greater than any number.
-    duck.execute("""SET ieee_floating_point_ops = false; SET python_enable_replacements = false;
+    duck.execute("""SET GLOBAL ieee_floating_point_ops = false;
+        SET GLOBAL python_enable_replacements = false;
         SET enable_external_access = false; SET lock_configuration = true""").fetchall()
     return duck
 
@@ -93,7 +97,5 @@ def _run(job: Job) -> Selection | str:
         return "It must be true or false for each compound. Compare it with a value."
     bits = np.zeros((2, size), bool)
     bits[:, rows] = known & (data != 0), known
-    true, known = (
-        int.from_bytes(np.packbits(each, bitorder="little").tobytes(), "little") for each in bits
-    )
-    return Selection(true, known, size)
+    packed = np.packbits(bits, axis=1, bitorder="little")
+    return Selection(int.from_bytes(packed[0], "little"), int.from_bytes(packed[1], "little"), size)

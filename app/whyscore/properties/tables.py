@@ -1,5 +1,6 @@
 """Building the tables of properties, as Parquet files with a folder for each set of compounds."""
 
+import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -45,7 +46,8 @@ def build(
 ) -> list[Problem]:
     """Write each part's tables. A column whose group is not among its needs may be NULL."""
     problems: list[Problem] = []
-    with duckdb.connect(config={"temp_directory": str(folder / "spill")}) as duck:
+    limits = {"temp_directory": str(folder / "spill"), "memory_limit": _memory(parts)}
+    with duckdb.connect(config=dict(limits)) as duck:
         duck.execute("SET enable_progress_bar = false").fetchall()
         given = [
             _given(name, part, database, seconds, problems, catalog.chemistry)
@@ -62,6 +64,12 @@ def build(
                 target = literal(str(folder / name / f"{table}.parquet"))
                 duck.execute(f"COPY ({_select(table, name, catalog)}) TO {target}").fetchall()
     return list(dict.fromkeys(problems))
+
+
+def _memory(parts: Mapping[str, Part]) -> str:
+    """Beyond this, DuckDB works on disk. Left to itself it would take most of the memory."""
+    size = sum(len(part.compounds) for part in parts.values())
+    return f"{300 + 60 * (os.cpu_count() or 1) + size // 200} MB"
 
 
 def _compute(duck: Any) -> None:
@@ -138,10 +146,13 @@ def _measure(
 
     symmetries, neighbours = stage("symmetry", for_formula=True), stage("neighbours")
     for each in part.compounds:
-        formula, row = each.formula, {}
+        formula, row = each.formula, dict[str, Any]()
         if symmetry := symmetries.get(each.structure or ""):
             found, around = json.decode(symmetry), neighbours.get(each.structure or "")
-            if not (error := found.get("error") or disagreement("", found["formula"], formula)):
+            error = found.get("error")
+            if not error and formula != found["formula"]:
+                error = disagreement("", found["formula"], formula)
+            if not error:
                 formula, row = (
                     formula or found["formula"],
                     {"symmetry": symmetry, "neighbours": around},

@@ -88,8 +88,8 @@ class Workbench(ExitStack):
                     names = [*{"charges" if n == "charge_balance" else n: 0 for n in names}]
                 if not (names or (table, "id") in columns):
                     continue
-                query = f"""SELECT id, {_KEYS.get(table, "''")}{"".join(f", {quoted(n)}" for n in names)}
-                    FROM read_parquet(?) WHERE id IN (SELECT unnest(?))"""
+                listed = ", ".join(["id", _KEYS.get(table, "''"), *map(quoted, names)])
+                query = f"SELECT {listed} FROM read_parquet(?) WHERE id IN (SELECT unnest(?))"
                 path = str(self.folder / part / f"{table}.parquet")
                 for item, key, *cells in duck.execute(query, [path, list(ids)]).fetchall():
                     said = ", ".join(_said(*pair) for pair in zip(names, cells, strict=True))

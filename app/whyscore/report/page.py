@@ -34,6 +34,8 @@ def build_report(connection: Connection, run: str | None) -> tuple[str, dict[str
         else ["No rule is scored yet."],
         "Contradictory claims": _contradictions(claims, terms),
     }
+    if frames.items.empty:
+        sections.clear()
     answers: dict[str, str] = {}
     figures: dict[str, plots.Plot] = {}
     for each in sections_of(frames):
@@ -62,6 +64,7 @@ def build_report(connection: Connection, run: str | None) -> tuple[str, dict[str
         sections=sections,
         table=_grid("", shown, terms, claim=True),
         claims=len(claims),
+        has_items=not frames.items.empty,
         methods=methods.paragraph(frames, status),
         prompts=methods.sent_prompts(connection, frames.run.id, frames.run.design.method),
         script=script,

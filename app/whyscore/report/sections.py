@@ -22,7 +22,10 @@ class Section(NamedTuple):
 
 
 def sections_of(frames: Frames) -> list[Section]:
-    return [_section(study, frames) for study in STUDIES.values() if study.section]
+    """A run that is one study's alone, such as a list of rules, has no other section."""
+    shown = [study for study in STUDIES.values() if study.section]
+    own = [study for study in shown if (task := study.task()) and task.name == frames.run.task]
+    return [_section(study, frames) for study in own or shown]
 
 
 def _section(study: type[Study], frames: Frames) -> Section:

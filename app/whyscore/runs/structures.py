@@ -13,6 +13,9 @@ from whyscore.settings.fields import Settings
 from whyscore.store.database import Database
 from whyscore.store.items import numpy_descriptions
 from whyscore.store.structures import known_structure, save_structure, structure_key
+from whyscore.wording import count
+
+_USUAL_LENGTH = 1500  # characters
 
 
 def describe_structures(
@@ -35,20 +38,32 @@ def describe_structures(
     if not waiting:
         return
     require("cif")  # before a database is made for them
+    if settings.dry_run:
+        return _stand_in(stage, waiting)
     log.info("structures", message=f"Describing {len(waiting):,} structures.")
-    if not settings.dry_run:
-        database.open(create=True, journal=settings.journal)
+    database.open(create=True, journal=settings.journal)
     cifs = (stage.structure(same[0])[0] for same in waiting.values())
     results, progress = describe_all(cifs, settings.cif_timeout), Reminder(10)
     for done, (found, (key, same)) in enumerate(zip(results, waiting.items(), strict=True), 1):
         for n in same:
             _fill(stage, n, found)
         # Kept at once, since a large folder takes hours and may be interrupted.
-        if found.formula and found.description and not settings.dry_run:
+        if found.formula and found.description:
             with database.write() as connection:
                 save_structure(connection, key, found.formula, found.description)
         if done < len(waiting) and progress.due():
             log.info("structures", message=f"Described {done:,} of {len(waiting):,}.")
+
+
+def _stand_in(stage: StagingTable, waiting: dict[str, list[int]]) -> None:
+    """A dry run could not keep a description, so it takes each to be of the usual length."""
+    for key, same in waiting.items():
+        for n in same:
+            item = stage.structure(n)[1]
+            item.description = key.ljust(_USUAL_LENGTH, ".")
+            stage.replace(n, item)
+    new = count(len(waiting), "structure")
+    warn(f"{new} will be described first. The estimate takes each to be of the usual length.")
 
 
 def _fill(stage: StagingTable, n: int, found: Described) -> None:

@@ -80,7 +80,7 @@ def run_task(
         )
         planned.wanted = {key: json.encode(given).decode() for key, given in inputs.items()}
         if account:
-            spec.file = account.file and name_from(account.file) + account.file.suffix
+            spec.file = name_from(account.file) + account.file.suffix if account.file else None
             planned.columns = {"task": task.name, "parent_id": account.parent_id}
         if settings.dry_run:
             return planned.preview

@@ -31,8 +31,9 @@ class Filter(BaseModel):
     label: bodies.Class | None = None
     theme: int | None = Field(default=None, ge=-1, le=10**9, description="As in claim_themes.")
     condition: bodies.Text | None = Field(
-        default=None, max_length=1000, description="As in claim_evidence."
+        default=None, max_length=2000, description="As in claim_evidence."
     )
+    principle: int | None = Field(default=None, ge=1, le=10**9, description="Likewise.")
     direction: Literal["easier", "harder"] | None = Field(
         default=None, description="Only the claims that say the condition makes it so."
     )

@@ -23,6 +23,7 @@ from whyscore.errors import (
 )
 from whyscore.exports.formats import as_json
 from whyscore.phrases import worded
+from whyscore.runs.plan import find_run
 from whyscore.runs.questions import estimate_line
 from whyscore.server.service import Service
 from whyscore.server.subprocesses import Subprocesses
@@ -56,20 +57,25 @@ class Findings(Subprocesses):
         return found
 
     async def start(
-        self, run: str, kind: str, given: Mapping[str, object], most_calls: int
+        self,
+        run: str,
+        kind: str,
+        given: Mapping[str, object],
+        most_calls: int,
+        column: dict[str, str] | None = None,
     ) -> bool:
         """Tell whether the result is stored. If not, its calls have begun: ask when they end."""
         if kind not in STUDIES or not STUDIES[kind].works:
             raise UsageError(f"There is no study {kind!r} that has work to do.")
-        asked = await self._for(run), STUDIES[kind].for_page(given), most_calls
+        asked = await self._for(run, column), STUDIES[kind].for_page(given), most_calls
         is_done: bool = await self._call(self._working, _start, self._address, *asked)
         self.last.pop(run, None)
         if not is_done:
             await self._service.start([], run=run, yes=True)
         return is_done
 
-    async def _for(self, run: str) -> Settings:
-        settings = await run_sync(partial(self._service.settings_for, run=run))
+    async def _for(self, run: str, column: dict[str, str] | None = None) -> Settings:
+        settings = await run_sync(partial(self._service.settings_for, run=run, column=column))
         return settings.but(queue=False, quiet=True)
 
 
@@ -91,7 +97,8 @@ def _read(database: Database, settings: Settings) -> str:
 
 def _estimate(database: Database, settings: Settings, study: Study) -> Estimate:
     # Resuming does all that is pending in a run, which would be more than this estimate covers.
-    if statuses(database, settings.run)[0].state != "finished":
+    is_new = not find_run(database, settings.run or "", must=False)
+    if not is_new and statuses(database, settings.run)[0].state != "finished":
         raise BusyError("This can start once the run has finished.")
     estimate = study.work(settings.but(dry_run=True))
     assert isinstance(estimate, Estimate)

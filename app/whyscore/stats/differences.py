@@ -92,7 +92,7 @@ class Strata:
         inverse = np.linalg.inv(centred.T @ centred + 1e-6 * np.eye(centred.shape[1]))
         errors = self.centred - centred @ (slopes := inverse @ (centred.T @ self.centred))
         free = max(len(errors) - len(self.sizes), 1)
-        errors *= np.sqrt(free / max(free - np.count_nonzero(np.diag(inverse) < 1e3), 1))
+        errors *= np.sqrt(free / max(free - int((np.diag(inverse) < 1e3).sum()), 1))
         return [
             self._with_interval(float(slope), centred @ row, errors, clusterings)
             if row[n] < 1e3
@@ -108,13 +108,13 @@ class Strata:
         A clustered one alone is far too narrow where a few items all have one outcome.
         """
         spreads = np.bincount(self.codes, errors**2) / (self.sizes - 1).clip(1)
-        found = [
+        found: list[tuple[float, float]] = [
             (float(pulls**2 @ spreads[self.codes]), max(len(errors) - len(self.sizes) - 1, 1.0))
         ]
         for clusters in clusterings:
             # Clusters of unequal weight count as fewer.
             weights = np.bincount(clusters, pulls**2)
-            count = max(float(weights.sum() ** 2 / (weights @ weights)), 2)
+            count = max(float(weights.sum() ** 2 / (weights @ weights)), 2.0)
             sums = np.bincount(clusters, pulls * errors)
             found.append((float(sums @ sums) * count / (count - 1), count - 1))
         margin, error, free = max((student(n) * v**0.5, v**0.5, n) for v, n in found)

@@ -60,6 +60,7 @@ class Filters(Struct, kw_only=True):
     condition: str | None = None
     # With `condition`: what a claim says of it. "If not X, harder" says that X makes it easier.
     direction: str | None = None
+    principle: int | None = None
     # What a search found, best first.
     found: list[int] | None = None
 
@@ -107,7 +108,7 @@ def browse(
 
 
 def picked_claims(connection: Connection, run_id: int, filters: Filters) -> list[int] | None:
-    """Give the ids of the claims with the theme and condition, or None if neither is asked for."""
+    """Give the ids of the claims with the theme, condition and principle, if any is asked for."""
     found = []
     if filters.theme is not None:
         members = select(theme_members.c.claim_id).join(themes)
@@ -118,9 +119,12 @@ def picked_claims(connection: Connection, run_id: int, filters: Filters) -> list
             says_so = (premises.c.holds == 1) == (premises.c.direction == filters.direction)
             mapped = mapped.where(says_so)
         found.append(mapped)
-    if len(found) == 2:
-        found = [found[0].where(theme_members.c.claim_id.in_(found[1]))]
-    return id_lists.values(connection, found[0]) if found else None
+    if filters.principle:
+        found.append(select(premises.c.claim_id).filter_by(principle=filters.principle))
+    if not found:
+        return None
+    first, *others = found
+    return id_lists.values(connection, first.where(*map(first.selected_columns[0].in_, others)))
 
 
 def chosen_items(

@@ -144,7 +144,7 @@ def _worded(row: dict[str, Any]) -> dict[str, Any]:
     said = None
     if row["condition"]:
         side = "with" if row["holds"] else "without"
-        said = f"{(row['direction'] or 'tested').capitalize()} {side} {row['words'] or row['condition']}"
-        said = said.replace(" with having ", " with ").replace(" without having ", " without ")
+        words = (row["words"] or row["condition"]).removeprefix("having ")
+        said = f"{(row['direction'] or 'tested').capitalize()} {side} {words}"
     verdict = f"not tested: {row['reason']}" if row["reason"] else verdict_words(row["verdict"])
     return row | {"principle": said, "verdict_words": verdict}

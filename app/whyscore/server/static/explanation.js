@@ -85,9 +85,15 @@ function weakestWords(scored) {
 
 function evidence(found, noun) {
   if (!found) return;
-  const mark = h("strong", { class: found.premise === "false" ? "note" : null }, found.premise);
+  const mark = (word) => h("strong", { class: word === "false" ? "note" : null }, word);
+  const facts = found.working ? ` Computed: ${found.working}.` : "";
+  const sql = found.holds ? found.condition : `NOT (${found.condition})`;
+  const applies = [`Does this ${noun} meet the rule's condition? `, h("code", {}, sql)];
   return [
-    statement("Premise", `Is its condition true of this ${noun}? ${found.working}.`, mark),
+    found.premise &&
+      statement("Premise", `Is the claim true of this ${noun}?${facts}`, mark(found.premise)),
+    found.condition &&
+      statement("Applies", [applies, !found.premise && facts], h("strong", {}, found.applies)),
     statement("In the data", found.principle, h("strong", {}, found.verdict_words)),
   ];
 }

@@ -4,7 +4,7 @@ import { glossary } from "./glossary.js";
 import { action, errorBox, fill, h, table } from "./parts.js";
 import { api } from "./requests.js";
 import { link, linkWith } from "./router.js";
-import { finishWork, workForm } from "./work.js";
+import { finishWork, rankForm, workForm } from "./work.js";
 
 /** @import { Overview, Section, Table } from "api" */
 
@@ -93,6 +93,7 @@ function card(run, section, open, controls) {
     !has_run && controls,
     drawn.length > 0 && h("div", { class: "plots" }, drawn),
     tables.length > 0 && folded,
+    has_run && kind === "evidence" && rankForm(run),
     has_run && controls && again(),
   );
 }
@@ -147,7 +148,7 @@ export function findings(run, signal) {
     kept.delete(run);
     error.textContent = "";
     update.hidden = true;
-    hasNoScores = !run.status.scored;
+    hasNoScores = !run.status.scored && !run.isList;
     if (hasNoScores) {
       status.textContent = "Nothing is scored, so there are no findings yet.";
       return;

@@ -15,7 +15,7 @@ const MEANINGS = {
   sampled: "the belief is the share of several replies that said true",
   bound: "marked ~. The judge listed one answer only, so it is that sure or surer",
   rank: "the place of a rule in its explanation, where 1 is the most believed",
-  premise: "a rule's condition, worked out for the item that it was said of",
+  premise: "what a claim states about its own item, checked by computing it",
   placebo: "a made-up rule or condition, which shows what a meaningless one would score",
 };
 

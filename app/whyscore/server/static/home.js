@@ -5,6 +5,7 @@ import { errorBox, fill, h, pager, redraw, table } from "./parts.js";
 import { api, runPath } from "./requests.js";
 import { go, link, params, watch } from "./router.js";
 import { starter } from "./start.js";
+import { rulesForm } from "./work.js";
 
 /** @import { ServedStatus } from "api" */
 
@@ -21,10 +22,10 @@ function rowOf(run, isKnown) {
   return [
     h("a", { href, id: `run-${run.run}` }, titleOf(run)),
     [stateBadge(isKnown ? stateOf(run) : UNKNOWN), run.pilot && [" ", stateBadge(["pilot", ""])]],
-    `${whole(run.scored)} of ${whole(run.items)}`,
+    run.task === "map" ? "a list of rules" : `${whole(run.scored)} of ${whole(run.items)}`,
     whole(run.failed),
     dollars(run.cost_usd),
-    run.judge_model,
+    run.task === "map" ? "" : run.judge_model,
     run.created_at.slice(0, 10),
   ];
 }
@@ -67,5 +68,5 @@ export async function home(signal) {
     const run = rest ? await api(runPath(rest)).catch(() => null) : null;
     fill(starting, starter(limits, run?.pilot ? run : undefined));
   });
-  return [h("h1", {}, "Should you believe the explanation?"), starting, list];
+  return [h("h1", {}, "Should you believe the explanation?"), starting, rulesForm(), list];
 }

@@ -22,7 +22,8 @@ import { go, linkWith, params, watch } from "./router.js";
 /** @typedef {import("./run.js").Run} Run */
 
 const PAGE = 25;
-const FILTERS = ["q", "prediction", "label", "status", "theme", "condition", "direction"];
+const LINKED = ["theme", "principle", "condition", "direction"];
+const FILTERS = ["q", "prediction", "label", "status", ...LINKED];
 const VIEW = [...FILTERS, "sort", "order", "offset"];
 const TYPING_MS = 200;
 const SLOW_MS = 1000;
@@ -93,9 +94,9 @@ function filters({ terms }, signal) {
  * @param {string | null} themeName
  */
 function linkedFilters(themeName) {
-  const { theme, condition, direction } = params();
+  const { theme, principle, condition, direction } = params();
   const side = direction ? `, said to make the outcome ${direction}` : "";
-  return Object.entries({ theme: theme && (themeName ?? theme), condition })
+  return Object.entries({ theme: theme && (themeName ?? theme), principle, condition })
     .filter(([, value]) => value)
     .map(([name, value]) =>
       h(

@@ -34,6 +34,11 @@ export class Run {
     this.#told = this.progress;
   }
 
+  /** Whether it is a list of rules, which has no explanations. */
+  get isList() {
+    return this.status.task === "map";
+  }
+
   get isLive() {
     return isLive(this.status);
   }
@@ -93,7 +98,7 @@ function tabs(run, signal) {
     const built = await (async () => build(run, open))().catch(failure);
     if (!open.aborted) fill(panel, built);
   });
-  return [bar, panel];
+  return [!run.isList && bar, panel];
 }
 
 /**

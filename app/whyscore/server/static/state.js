@@ -57,6 +57,11 @@ function progressView(status, timeLeft) {
   // Once the scoring is done, the bar follows the task that is at work.
   const work = (!status.pending && status.tasks.find(isLive)) || status;
   const delay = delayLine(status);
+  const isList = status.task === "map";
+  if (isList && !status.items) return [];
+  const models = isList
+    ? `Conditions by ${status.model}`
+    : `Rules by ${status.model}, judged by ${status.judge_model}`;
   const started = status.created_at.slice(0, 10);
   const notes = Object.entries(status.failures).map(([why, n]) => `${whole(n)} failed: ${why}`);
   return [
@@ -80,11 +85,7 @@ function progressView(status, timeLeft) {
     [...notes, ...status.page_warnings].map((note) => h("p", { class: "note" }, note)),
     status.tasks.map((task) => h("p", { class: "quiet" }, taskLine(task, status.run))),
     status.stop_message && h("p", { class: "error" }, status.page_stop_message),
-    h(
-      "p",
-      { class: "quiet" },
-      `Rules by ${status.model}, judged by ${status.judge_model}. Started ${started}.`,
-    ),
+    h("p", { class: "quiet" }, `${models}. Started ${started}.`),
   ];
 }
 

@@ -187,7 +187,11 @@ def _run_of(database: Database, settings: Settings, *, needed: bool) -> RunRecor
     if not (needed or settings.run) and (named or not database.exists()):
         return None
     with database.open().read() as connection:
-        if needed or settings.run or any(each.task == runs.SCORE for each in runs.runs_with_content(connection)):
+        if (
+            needed
+            or settings.run
+            or any(each.task == runs.SCORE for each in runs.runs_with_content(connection))
+        ):
             return runs.get_run(connection, settings.run)
     return None
 

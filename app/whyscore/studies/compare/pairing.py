@@ -23,6 +23,7 @@ _KEPT = [
     "one_sided",
     "sampled_cell",
     "saw",
+    "score",
 ]
 
 

@@ -33,7 +33,10 @@ class Measures(Struct):
     run: str
     recall: Figure | None = None
     positive_rate: Figure | None = None
+    # At `threshold`, where there are prediction scores. Otherwise of the predictions as they are.
     precision: Figure | None = None
+    threshold: float | None = None
+    precision_as_predicted: Figure | None = None
     uncorrected_precision: Figure | None = None
     precision_range: list[float] | None = None
     withheld: str | None = None
@@ -83,6 +86,7 @@ class Predictors(Struct, kw_only=True):
             "recall": (a.recall, b.recall),
             "label U predicted P": (a.positive_rate, b.positive_rate),
             "precision": (a.precision, b.precision),
+            "precision, as predicted": (a.precision_as_predicted, b.precision_as_predicted),
             "precision, uncorrected": (a.uncorrected_precision, b.uncorrected_precision),
         }
         rows = [
@@ -102,6 +106,11 @@ class Predictors(Struct, kw_only=True):
             layout.append(
                 f"Recall of {b.run} minus {a.run} is {interval(gain, '+.3f')}, over "
                 f"{gain.n:,} pairs{' of the sample' * (self.counted_on == 'input')}."
+            )
+        if cuts := [f"{r.threshold:.3f} for {r.run}" for r in self.runs if r.threshold is not None]:
+            layout.append(
+                "As in Kim, Schrier and Jung's work, precision is taken at the score that "
+                f"{self.alpha:.1%} of label {terms.classes[1]} reach: {', and '.join(cuts)}."
             )
         spans = [
             f"{' to '.join(map(fixed, r.precision_range))} for {r.run}"
@@ -167,12 +176,17 @@ def compare_predictors(
         if design is not None and groups["P"].any()
         else None,
         runs=[
-            _of_input(frames, alpha)
-            if is_sampled
-            else _measures(frames.run.name, _counts(pairs[column], pairs.label), alpha, a.terms)
-            for frames, column in ((a, "prediction_a"), (b, "prediction_b"))
+            _of_input(frames, alpha) if is_sampled else _of_pairs(frames, pairs, side, alpha)
+            for frames, side in ((a, "a"), (b, "b"))
         ],
     )
+
+
+def _of_pairs(frames: Frames, pairs: pd.DataFrame, side: str, alpha: float) -> Measures:
+    counts = _counts(pairs[f"prediction_{side}"], pairs.label)
+    found = _measures(frames.run.name, counts, alpha, frames.terms)
+    _at_threshold(found, pairs.assign(score=pairs[f"score_{side}"], weight=1.0), alpha)
+    return found
 
 
 def _design(a: Frames, b: Frames, pairs: pd.DataFrame) -> dict[str, Any] | None:
@@ -198,19 +212,52 @@ def _counts(predictions: pd.Series, labels: pd.Series) -> dict[str, int]:
 
 def _of_input(frames: Frames, alpha: float) -> Measures:
     """--sample counts every cell of the input, so given predictions need no estimate."""
-    population, items = frames.population, frames.items
+    population, items, reason = frames.population, frames.items, frames.why_not_random()
     if not population.keys() & {"/P", "/U"}:
-        return _measures(frames.run.name, population, alpha, frames.terms)
-    reason = frames.why_not_random()
-    if frames.is_sampled and population.keys() & {"P/P", "P/U", "U/P", "U/U"}:
-        reason = "its sample mixes predictions that were given with its own"
-    if reason:
-        return Measures(frames.run.name, withheld=reason)
-    totals = [sum(n for cell, n in population.items() if cell.endswith(t)) for t in "PU"]
-    odds = totals[0] / totals[1] if totals[1] else None
-    return _measures(
-        frames.run.name, _counts(items.prediction, items.label), alpha, frames.terms, odds
+        found = _measures(frames.run.name, population, alpha, frames.terms)
+    else:
+        if frames.is_sampled and population.keys() & {"P/P", "P/U", "U/P", "U/U"}:
+            reason = "its sample mixes predictions that were given with its own"
+        if reason:
+            return Measures(frames.run.name, withheld=reason)
+        totals = [sum(n for cell, n in population.items() if cell.endswith(t)) for t in "PU"]
+        odds = totals[0] / totals[1] if totals[1] else None
+        counts = _counts(items.prediction, items.label)
+        found = _measures(frames.run.name, counts, alpha, frames.terms, odds)
+    if not reason and population.keys() <= set(cells := items.sampled_cell):
+        weights = cells.map(population) / cells.map(cells.value_counts())
+        _at_threshold(found, items.assign(weight=weights), alpha)
+    return found
+
+
+def _at_threshold(found: Measures, items: pd.DataFrame, alpha: float) -> None:
+    """Take precision at the score that `alpha` of label U reach. It then equals the recall there.
+
+    Its interval joins that of the recall with that of the threshold.
+    """
+    made, unmade = (items[items.label == label] for label in "PU")
+    if not found.uncorrected_precision or made.score.isna().any() or unmade.score.isna().any():
+        return
+    reached = unmade.groupby("score").weight.sum()[::-1].cumsum() / unmade.weight.sum()
+
+    def recall(share: float) -> Figure:
+        above = made.score >= reached.index[min(reached.searchsorted(share), len(reached) - 1)]
+        return intervals.mean(above, weights=made.weight, is_share=True)
+
+    place = reached.searchsorted(alpha)
+    # With few scores, or many equal ones, no threshold takes that share.
+    if reached.iloc[place] > 1.25 * alpha or (middle := recall(alpha)).span is None:
+        return
+    value, scale = middle.value or 0, alpha / reached.iloc[place]
+    effective = unmade.weight.sum() ** 2 / (unmade.weight**2).sum()
+    down, up = (
+        math.hypot(own - value, (recall(share).value or 0) - value)
+        for own, share in zip(middle.span, intervals.binomial(alpha, effective), strict=True)
     )
+    span = scale * max(value - down, 0), scale * min(value + up, 1)
+    found.precision_as_predicted, found.threshold = found.precision, float(reached.index[place])
+    found.precision = intervals.figure(scale * value, span, len(made))
+    found.precision_range = [recall(alpha * factor).value or 0 for factor in _FACTORS]
 
 
 def _measures(

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from whyscore.studies.base.study import CALIBRATED_PARAMETER, Study, parameter
+from whyscore.studies.base.study import CALIBRATED_PARAMETER, Study
 
 if TYPE_CHECKING:
     from whyscore.studies.base.frames import Frames
@@ -14,15 +14,14 @@ class Errors(Study):
 
     name = "errors"
     section = "Wrong predictions"
-    questions = ("Do wrong predictions have weaker reasons?", "Are strong reasons a lead?")
+    questions = ("Do wrong predictions have weaker reasons?",)
 
-    top: int = parameter(20, "N", "Rows to list.", ge=0)
     calibrated: bool = CALIBRATED_PARAMETER
 
     def analyze(self, frames: "Frames") -> "Result":
         from whyscore.studies.errors.result import examine
 
-        return examine(frames, self.top, self.calibrated)
+        return examine(frames, self.calibrated)
 
 
 STUDIES = [Errors]

@@ -13,7 +13,6 @@ from whyscore.studies.base.layout import Grid, Layout, fixed, grids, marked, p_v
 from whyscore.studies.base.models import Models, models_of
 from whyscore.studies.base.plots import Axes, Plot
 from whyscore.studies.base.result import Heading, Result, Tables
-from whyscore.studies.errors.candidates import Candidates, rank
 from whyscore.studies.errors.contrasts import (
     Exploratory,
     Main,
@@ -45,7 +44,6 @@ class Errors(Result, kw_only=True):
     among_p: Main | UnsetType = UNSET
     exploratory: list[Exploratory]
     false_premises: FalsePremises | None
-    candidates: Candidates | None = None
     coverage: list[Coverage]
     models: Models
     sentence: str = ""
@@ -64,8 +62,7 @@ class Errors(Result, kw_only=True):
         return "wrong minus right" if terms.ordinary else terms.reword("label P minus label U")
 
     def answers(self) -> list[str | None]:
-        found = self.candidates
-        return [self.sentence, found.sentence(self.heading.terms) if found else None]
+        return [self.sentence]
 
     def lay_out(self) -> Layout:
         terms = self.heading.terms
@@ -82,7 +79,6 @@ class Errors(Result, kw_only=True):
             self.sentence,
             *self._lay_out_tests(),
             *([self.false_premises.sentence()] if self.false_premises else ()),
-            *(self.candidates.lay_out(terms) if self.candidates else ()),
             *grids("What is missing or only a bound", columns, rows),
             self.models.sentence(terms),
         ]
@@ -131,8 +127,7 @@ class Errors(Result, kw_only=True):
             )
             for name, of, aggregate, trial in self._trials()
         ]
-        ranked: Tables = {"candidates": self.candidates.ranked} if self.candidates else {}
-        return {"tests": tests, **ranked, "coverage": self.coverage}
+        return {"tests": tests, "coverage": self.coverage}
 
     def plots(self) -> dict[str, Plot]:
         plot = Plot(
@@ -157,7 +152,7 @@ class Errors(Result, kw_only=True):
         return plots.intervals(rows, label, reference=0) if rows else None
 
 
-def examine(frames: Frames, top: int, calibrated: bool) -> Errors:
+def examine(frames: Frames, calibrated: bool) -> Errors:
     """Where U only means unlabelled, the known errors are all among predicted U, and so is the
     primary test. Ordinary labels give a primary test for each prediction.
     """
@@ -195,8 +190,6 @@ def examine(frames: Frames, top: int, calibrated: bool) -> Errors:
     if terms.ordinary:
         correct(list(primary.values()))
         found.among_p = main("P")
-    else:
-        found.candidates = rank(frames, others["P", "mean_p"].result, top)
     found.sentence = " ".join(m.sentence(p, found.measure, terms) for p, m in found.mains.items())
     return found
 

@@ -1,13 +1,16 @@
 """Everything that one `whyscore evidence` works on: what the run kept, and the files given now."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from sqlalchemy import Connection
 
 from whyscore.errors import UsageError
 from whyscore.inputs.files import warn
+from whyscore.inputs.records import bad
 from whyscore.method.recipe import Recipe, load_recipe
 from whyscore.method.terms import Terms
 from whyscore.phrases import say, setting
@@ -15,6 +18,7 @@ from whyscore.properties import stored
 from whyscore.properties.conditions import Catalog
 from whyscore.properties.own_columns import Compound
 from whyscore.properties.reading import has_chemistry, read_compounds
+from whyscore.properties.tables import REFERENCE
 from whyscore.settings.fields import Settings
 from whyscore.store import findings
 from whyscore.store.runs import RunRecord
@@ -42,12 +46,34 @@ class Case:
     # The rows of this command's files, whose faults are errors.
     given: list[Row] = field(default_factory=list)
     conditions: dict[str, Any] | None = None
+    conditions_file: Path | None = None  # if it was given now
     terms: Terms = field(default_factory=Terms)
     catalog: Catalog = field(init=False)
 
     @property
     def tested(self) -> list[Compound]:
         return self.labelled or self.items
+
+    @property
+    def part(self) -> str:
+        """The name of the set of tables that holds the run's items."""
+        return "items" if self.labelled else REFERENCE
+
+    @property
+    def new_conditions(self) -> list[str]:
+        named = self.catalog.users if self.conditions_file else ()
+        found = [sql for name in named for sql in self.catalog.definitions(name)]
+        return found + [sql for row in self.given for sql in row.entry.conditions]
+
+    def refuse_faults(self, found: Mapping[str, object]) -> None:
+        """Raise for a condition of this command's files that failed. Any other fails its rule."""
+        for name in self.catalog.users if self.conditions_file else ():
+            for sql in self.catalog.definitions(name):
+                if isinstance(cause := found.get(sql), str):
+                    raise UsageError(f"{self.conditions_file}, [conditions.{name}]: {cause}")
+        for _, entry, path, line in self.given:
+            if isinstance(cause := found.get(entry.condition or ""), str):
+                raise bad(path, line, f"{entry.condition!r:.80} cannot be used. {cause}")
 
     def load(self, connection: Connection, run: RunRecord, study: Evidence) -> None:
         self.items, self.claims = stored.items_of(connection, run), claims_of(connection, run.id)
@@ -70,7 +96,8 @@ class Case:
             self.reference.files = [storable(path.resolve().name) for path in study.reference]
             self.labelled = read_compounds(study.reference, settings, recipe)
             if not any(each.label for each in self.labelled):
-                said = "{--reference} needs labelled items. Name their column with {--column:label=NAME}."
+                said = "{--reference} needs labelled items. Name their column <<with "
+                said += "{--column:label=NAME}|in “Column of labels”>>."
                 raise UsageError(say(said))
         if not self.tested:
             raise UsageError(
@@ -78,14 +105,15 @@ class Case:
             )
         if study.rank:
             self.candidates = read_compounds(study.rank, settings, recipe, labelled=False)
-        self.conditions = read_toml(study.conditions) if study.conditions else self.conditions
+        if study.conditions:
+            self.conditions, self.conditions_file = read_toml(study.conditions), study.conditions
         everything = [*self.items, *self.labelled]
         is_synthesis = self.terms.is_default and "outcome" not in (self.conditions or {})
         chemistry = is_synthesis and has_chemistry(everything)
         self.catalog = Catalog(everything, chemistry, self.conditions, str(study.conditions or ""))
         if not (chemistry or self.catalog.own):
             raise UsageError(
-                "The items have no formula or structure to compute from, and no column of their own."
+                "The items have no formula, structure or column that a condition could read."
             )
         within, cluster_by = (
             study.within or self.reference.within,

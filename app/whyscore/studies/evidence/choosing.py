@@ -51,7 +51,7 @@ async def choose(given: Statement, choices: Sequence[Choice], steps: Steps) -> E
 async def _pick(
     steps: Steps, question: str, options: Sequence[str], text: str, sure: float = 0.5
 ) -> str | None:
-    """Give the option that the model is sure of. The text comes last, so prompts share their start."""
+    """Give the option that the model is sure of. The text is last, so prompts share a start."""
     lettered = dict(zip(ascii_uppercase, options, strict=False))
     listed = "\n".join(f"{letter}. {option}" for letter, option in lettered.items())
     request = Request(

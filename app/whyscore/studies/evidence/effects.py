@@ -58,6 +58,12 @@ class Effect(Struct, kw_only=True):
     def deciding(self) -> Comparison | None:
         return next((each for each in self.comparisons if each.within == self.within), None)
 
+    def withhold(self, cause: str) -> None:
+        if self.finding:
+            self.finding, self.detail = "too_few", cause
+        for each in self.comparisons:
+            each.finding = "too_few"
+
 
 def within_words(within: str | None) -> str:
     return WITHIN.get(within or "none", f"within {within}")
@@ -80,6 +86,7 @@ def weigh(
         effects[sql] = effect = Effect(
             condition=sql, n_with=n, n_p_with=p, n_without=m, n_p_without=q
         )
+        effect.words = catalog.named[sql].title if sql in catalog.named else None
         effect.detail = _why_untested(sample, catalog, sql, n + m)
         if not effect.detail:
             if (selection, structural) not in tests:
@@ -125,24 +132,21 @@ def _why_untested(sample: Sample, catalog: Catalog, sql: str, known: int) -> str
     for name, given in inputs.items():
         if not given[sample.labelled].any():
             return f"no labelled item has {name}"
-        shares = [given[sample.labelled & (sample.made == label)] for label in (1, 0)]
-        if (
-            min(map(len, shares)) >= FEWEST_ITEMS
-            and abs(shares[0].mean() - shares[1].mean()) > _UNEVEN
-        ):
+        p, u = (given[sample.labelled & (sample.made == label)] for label in (1, 0))
+        if min(len(p), len(u)) >= FEWEST_ITEMS and abs(p.mean() - u.mean()) > _UNEVEN:
             return (
-                f"coverage differs by label: {name} is given for {shares[0].mean():.0%} of "
-                f"label P and {shares[1].mean():.0%} of label U, so a missing value gives the label away"
+                f"coverage differs by label: {name} is given for {p.mean():.0%} of label P and "
+                f"{u.mean():.0%} of label U, so a missing value gives the label away"
             )
     return None if known else "it cannot be computed for any labelled item"
 
 
 def _finding(found: Comparison) -> Finding:
-    assert found.low is not None and found.high is not None and found.q is not None
-    if found.q <= 0.05 and (found.placebo_rank or 0) >= _BEYOND:
-        return "higher" if found.low + found.high > 0 else "lower"
+    low, high = found.low or 0, found.high or 0
+    if (found.q or 0) <= 0.05 and (found.placebo_rank or 0) >= _BEYOND:
+        return "higher" if low + high > 0 else "lower"
     ratios = 1 / (found.ratio_low or 1e-9), found.ratio_high or 1e9
-    is_small = max(-found.low, found.high) < _SMALL and max(ratios) < _SMALL_RATIO
+    is_small = max(-low, high) < _SMALL and max(ratios) < _SMALL_RATIO
     return "no_evidence" if is_small else "inconclusive"
 
 
@@ -204,7 +208,13 @@ def _verdict(
 
 def weigh_predictor(sample: Sample, effects: list[Effect], values: Mapping[str, Selection]) -> None:
     """Fit the prediction score on the first conditions together, at equal label and ratio."""
-    kept, effects = sample.usable & np.isfinite(sample.scores), effects[:_MOST_TOGETHER]
+    distinct: dict[Selection, Effect] = {}
+    for effect in (each for each in effects if each.finding):
+        distinct.setdefault(values[effect.condition], effect)
+    kept, effects = (
+        sample.usable & np.isfinite(sample.scores),
+        [*distinct.values()][:_MOST_TOGETHER],
+    )
     if kept.sum() < 2 * FEWEST_ITEMS or not effects or not np.ptp(sample.scores[kept]):
         return
     selections = [values[effect.condition] for effect in effects]

@@ -1,10 +1,13 @@
 """What a model is asked about a rule or a claim, and the condition that comes of it."""
 
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
 from whyscore.properties.named import Outcome
+
+if TYPE_CHECKING:
+    from whyscore.properties.conditions import Catalog
 
 Direction = Literal["easier", "harder"]
 
@@ -57,3 +60,7 @@ class Entry(Struct, omit_defaults=True):
     @property
     def conditions(self) -> list[str]:
         return [] if self.reason else [each for each in (self.condition, self.second) if each]
+
+    def definitions(self, catalog: "Catalog") -> list[str]:
+        """Give both translations, or every definition of a named condition."""
+        return [sql for each in self.conditions for sql in catalog.definitions(each)]

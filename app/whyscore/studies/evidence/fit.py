@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from msgspec import Struct
 from scipy import sparse
 from scipy.stats import rankdata
 from sklearn.linear_model import LogisticRegression
@@ -13,24 +12,12 @@ from whyscore.properties.evaluation import Selection
 from whyscore.stats import intervals
 from whyscore.stats.differences import Floats, Integers, indicators
 from whyscore.stats.figures import Figure
+from whyscore.studies.evidence.kept import Fit
 from whyscore.studies.evidence.sample import Sample
 
 MOST_PRINCIPLES = 200
 _FOLDS, _FEWEST = 5, 50  # of each label
 _TOP = 0.1
-
-
-class Fit(Struct):
-    """The AUROC of each model, by what it is given, and how the rules' best tenth fared."""
-
-    principles: int
-    auroc: dict[str, Figure]
-    share_in_top: Figure
-    share_overall: float
-
-    @property
-    def beats_chance(self) -> bool:
-        return (self.auroc["the rules"].low or 0) > 0.5
 
 
 def features(selections: Sequence[Selection]) -> Any:
@@ -79,7 +66,7 @@ def _held_out(given: Any, made: Floats, folds: Integers) -> Floats:
 
 
 def _auroc(scores: Floats, made: Floats, clusters: Integers, folds: Integers) -> Figure:
-    """Compare within each fold, whose fit is its own. The interval is Obuchowski's, for clusters."""
+    """Compare within each fold, whose fit is its own. The interval is Obuchowski's."""
     wins, pairs = np.zeros(len(made)), np.zeros(len(made))
     for fold in np.unique(folds):
         ranks, labels = rankdata(scores[rows := np.flatnonzero(folds == fold)]), made[rows]

@@ -21,6 +21,7 @@ from whyscore.runs.tasks import Account, run_task
 from whyscore.settings.fields import Settings
 from whyscore.store import runs, units
 from whyscore.store.database import Database
+from whyscore.studies.evidence import Evidence
 from whyscore.studies.evidence.case import Case
 from whyscore.studies.evidence.entries import Entry, Statement
 from whyscore.studies.evidence.queries import Claim
@@ -54,17 +55,17 @@ def _statements(case: Case, design: Design) -> dict[str | Claim, Statement]:
     said = [f"The {terms.noun} is {name}." for name in terms.classes]
     if terms.classes == ("P", "U"):
         said = [
-            f"It is {how} likely to have the outcome that the rule predicts."
-            for how in ("more", "less")
+            "It has the property that is being predicted: its label is 1, or yes.",
+            "It lacks the property that is being predicted: its label is 0, or no.",
         ]
     outcome = catalog.outcome or Outcome(*said)
     if design.endpoint("translate").base_url:
-        version = _hash([PROMPTS, schema.described()])[:8]
-        usual = Statement("", outcome, catalog.chemistry, version, columns=catalog.describe())
+        usual = Statement("", outcome, catalog.chemistry, _hash([PROMPTS, schema.described()])[:8])
+        of_item = replace(usual, columns=catalog.describe(case.items))
+        usual.columns = catalog.describe(case.tested)
     else:
-        usual = Statement(
-            "", outcome, catalog.chemistry, _hash(ready())[:8], choices=choices_of(catalog.users)
-        )
+        usual = of_item = Statement("", outcome, catalog.chemistry, _hash(ready())[:8])
+        usual.choices = choices_of(catalog.users)
     found: dict[str | Claim, Statement] = {}
     for rule in case.rules:
         told = case.users.get(rule_key(rule))
@@ -74,25 +75,20 @@ def _statements(case: Case, design: Design) -> dict[str | Claim, Statement]:
         )
     names = {item.id: item.formula or f"a {terms.noun}" for item in case.items}
     return found | {
-        c: replace(usual, text=c.text, rule=c.rule, item=names[c.item]) for c in case.claims
+        c: replace(of_item, text=c.text, rule=c.rule, item=names[c.item]) for c in case.claims
     }
 
 
 def map_rules(
-    case: Case,
-    database: Database,
-    settings: Settings,
-    design: Design,
-    account: Account | None,
-    sample: tuple[int | None, int],
+    case: Case, database: Database, settings: Settings, design: Design, study: Evidence
 ) -> Mapped | Estimate | None:
     """Give the estimate for --dry-run, and None while queue workers have the rules.
 
-    `sample` is a number of rules and a seed. What the model answered before is kept.
+    What the model said of a rule before the user mapped it is kept, and so are its claims.
     """
-    size, seed = sample
     # In the order of a hash, so that a larger sample contains a smaller one.
-    chosen = set(sorted(open_rules(case), key=lambda rule: _hash([seed, rule]))[:size])
+    chosen = set(sorted(open_rules(case), key=lambda r: _hash([study.seed, r]))[: study.sample])
+    account = None if case.items else Account(settings.run or "", design, None, None, None)
     statements = _statements(case, design)
     keys = {subject: _hash(statement) for subject, statement in statements.items()}
     answers = _answers(database, settings.run)

@@ -14,8 +14,8 @@ from whyscore.studies.base.frames import Frames, records
 from whyscore.studies.evidence.comparisons import Comparison
 from whyscore.studies.evidence.effects import Effect
 from whyscore.studies.evidence.entries import Direction
+from whyscore.studies.evidence.kept import Counterexamples, Kept
 from whyscore.studies.evidence.mapping import NOT_SAMPLED
-from whyscore.studies.evidence.testing import Counterexamples, Kept
 from whyscore.studies.evidence.translating import CIRCULAR, VAGUE
 from whyscore.studies.evidence.verdicts import TestedRule, Verdict
 
@@ -166,11 +166,13 @@ def coverage_of(rules: list[TestedRule]) -> Coverage:
 
 
 def premises_of(claims: pd.DataFrame) -> Premises:
-    settled, counts = claims[claims.premise.isin(["true", "false"])], claims.premise.value_counts()
+    settled = claims[claims.premise.isin(["true", "false"])]
     by_item = (is_false := settled.premise == "false").groupby(settled.pk)
     false = settled[is_false].head(_LISTED)
     return Premises(
-        *(int(counts.get(kind, 0)) for kind in ("true", "false", "unclear")),
+        true=len(settled) - int(is_false.sum()),
+        false=int(is_false.sum()),
+        unclear=int((claims.premise == "unclear").sum()),
         unchecked=int(claims.premise.isna().sum()),
         false_share=intervals.mean(by_item.sum(), by_item.size(), is_share=True),
         examples=records(false.assign(name=false.formula.fillna(false.item_id)), FalsePremise),

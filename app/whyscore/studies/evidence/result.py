@@ -10,8 +10,8 @@ from whyscore.studies.base.plots import Plot, Spot
 from whyscore.studies.base.result import Heading, Result, Tables, View, listed
 from whyscore.studies.evidence import figure, principles, text
 from whyscore.studies.evidence.effects import Effect
+from whyscore.studies.evidence.kept import Kept
 from whyscore.studies.evidence.principles import Coverage, Premises, Principle
-from whyscore.studies.evidence.testing import Kept
 from whyscore.studies.evidence.verdicts import TestedRule
 
 

@@ -36,7 +36,7 @@ class Row(NamedTuple):
 
 
 def rule_key(rule: str) -> str:
-    """Give the same after a spreadsheet has changed its quotes, spaces, case or leading apostrophe."""
+    """Give the same after a spreadsheet has changed its quotes, spaces or case."""
     text = unicodedata.normalize("NFKC", rule).translate(_PUNCTUATION).casefold()
     return " ".join(text.split()).lstrip("' ")
 
@@ -100,7 +100,8 @@ def _listed(path: Path, lines: list[tuple[int, str]]) -> list[Record]:
         )
     if skipped:
         warn(
-            f"{path.name}: left out {count(len(skipped), 'line')} outside the list, from line {skipped[0]}."
+            f"{path.name}: left out {count(len(skipped), 'line')} outside the list, from line "
+            f"{skipped[0]}."
         )
     return found
 

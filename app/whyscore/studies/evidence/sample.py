@@ -11,6 +11,7 @@ from scipy import sparse
 
 from whyscore.properties.conditions import Catalog
 from whyscore.properties.own_columns import Compound
+from whyscore.properties.stored import Reference
 from whyscore.stats.differences import Floats, Integers, Mask
 
 # The comparisons that a formula allows, closest last, and the column of each.
@@ -25,13 +26,9 @@ class Sample:
     """
 
     def __init__(
-        self,
-        compounds: Sequence[Compound],
-        folder: Path,
-        catalog: Catalog,
-        within: Sequence[str] = (),
-        cluster_by: str | None = None,
+        self, compounds: Sequence[Compound], folder: Path, catalog: Catalog, reference: Reference
     ) -> None:
+        within, cluster_by = reference.within, reference.cluster_by
         self.size, self._folder, self._catalog = len(compounds), folder, catalog
         self.made: Floats = np.array(
             [{"P": 1, "U": 0}.get(c.label or "") for c in compounds], float
@@ -40,7 +37,7 @@ class Sample:
         self.has_formulas = bool(catalog.chemistry and self.present("ratio").mean() >= 0.5)
         self.usable: Mask = self.present("ratio") if self.has_formulas else np.ones(self.size, bool)
         self.labelled: Mask = self.usable & np.isfinite(self.made)
-        self.groups = {"none": np.zeros(self.size, np.int64)}
+        self.groups: dict[str, Integers] = {"none": np.zeros(self.size, np.int64)}
         if self.has_formulas:
             self.groups |= {name: _codes(self.computed(c)) for name, c in _BY_FORMULA.items()}
         self.own_groups = [f"{name} (column)" if name in self.groups else name for name in within]

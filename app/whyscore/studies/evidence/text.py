@@ -70,13 +70,13 @@ def _warnings(result: "Evidence") -> list[str]:
 def headline(result: "Evidence") -> str:
     coverage, said = result.coverage, _warnings(result)
     asked = count(coverage.claims, "rule" if result.is_list else "reason")
-    share = f" ({interval(coverage.share, '.0%').replace(' (', ', ')}" * bool(coverage.share.span)
-    said.append(
-        f"{coverage.tested:,} of {asked}{' in the sample' * bool(coverage.not_sampled)}{share} could be tested."
-    )
-    if coverage.untestable.value:
+    asked += " in the sample" * bool(coverage.not_sampled)
+    if coverage.share.span:
+        asked += f" ({interval(coverage.share, '.0%').replace(' (', ', ')}"
+    said.append(f"{coverage.tested:,} of {asked} could be tested.")
+    if (vague := coverage.untestable).value:
         said.append(
-            f"The share that is too vague to test, or circular, is {interval(coverage.untestable, '.0%')}."
+            f"The share that is too vague to test, or circular, is {interval(vague, '.0%')}."
         )
     if not result.kept.labelled:
         said.append(say("No item has a label. Give a labelled set {how}.", how=_WITH_REFERENCE))
@@ -124,19 +124,20 @@ def _verdicts(result: "Evidence") -> Iterator[str]:
 
 def fit_sentence(result: "Evidence") -> str:
     if not (fit := result.kept.fit):
-        return "That cannot be told: it takes tested rules, and an unsampled set with 50 of each label."
+        return "That cannot be told: it takes tested rules, and 50 unsampled items of each label."
     rules, others = fit.auroc["the rules"], [*fit.auroc.items()][1:]
     unseen = "chemical systems" if result.kept.adjusted_for_ratio else _noun(result, plural=True)
     unseen = f"values of {result.kept.cluster_by}" if result.kept.cluster_by else unseen
     said = [
-        f"On {unseen} that the fit had not seen, {count(fit.principles, 'principle')} together tell "
-        f"the labels apart with an AUROC of {interval(rules, '.2f')}, over {rules.n:,}. Chance is 0.5.",
+        f"On {unseen} that the fit had not seen, {count(fit.principles, 'principle')} told the "
+        f"labels apart with an AUROC of {interval(rules, '.2f')}, over {rules.n:,}. Chance is 0.5.",
         *(f"From {name} it is {interval(auroc, '.2f')}." for name, auroc in others),
     ]
     if fit.beats_chance:
+        top = fit.share_in_top
         said.append(
-            f"Of the {fit.share_in_top.n:,} that the rules put first, {interval(fit.share_in_top, '.0%')} "
-            f"are {_outcome(result)}, against {fit.share_overall:.0%} of all."
+            f"Of the {top.n:,} that the rules put first, {interval(top, '.0%')} are "
+            f"{_outcome(result)}, against {fit.share_overall:.0%} of all."
         )
     return " ".join(said)
 
@@ -170,12 +171,8 @@ def predictor_sentence(result: "Evidence") -> str | None:
         + ", the ratio" * result.kept.adjusted_for_ratio
         + " and the other conditions" * (result.kept.method > 1)
     )
-    return sentences(
-        [
-            *said,
-            f"These are associations, with {held} held equal. They do not show what the predictor uses.",
-        ]
-    )
+    said.append(f"These are associations, with {held} held equal.")
+    return sentences([*said, "They do not show what the predictor uses."])
 
 
 def lay_out(result: "Evidence") -> Layout:
@@ -189,7 +186,7 @@ def _principles(result: "Evidence") -> Iterator[str | Grid]:
         f"{len(shown)} of {len(result.principles):,} p" if len(result.principles) > _LISTED else "P"
     )
     yield Grid(
-        f"{some}rinciples, and differences in the share {_outcome(result)}, in points (95% intervals)",
+        f"{some}rinciples, and the difference in the share {_outcome(result)} (points, 95%)",
         [
             "principle",
             *(["rules"] if result.is_list else ["claims", "belief"]),
@@ -208,7 +205,7 @@ def _principles(result: "Evidence") -> Iterator[str | Grid]:
         ],
     )
     yield Grid(
-        f"Counterexamples: {_outcome(result)}, though a principle that is borne out is against them",
+        f"Counterexamples: {_outcome(result)}, though a borne-out principle is against them",
         ["principle", "count", "such as"],
         [
             [name, f"{c.count:,}", ", ".join(c.names)]
@@ -218,7 +215,7 @@ def _principles(result: "Evidence") -> Iterator[str | Grid]:
     )
     premises, noun = result.premises, _noun(result)
     yield Grid(
-        f"Claims that are false of their own {noun}: {len(premises.examples)} of {premises.false:,}",
+        f"Claims that are false of their {noun}: {len(premises.examples)} of {premises.false:,}",
         [noun, "claim", "in fact"],
         [[row.name, shorten(row.claim, 400), row.working or "-"] for row in premises.examples],
     )
@@ -234,7 +231,7 @@ def _data(result: "Evidence") -> Iterator[str | Grid]:
         + ("" if source else "A larger labelled set can be given " + _WITH_REFERENCE + ". ")
         + "A verdict comes from the closest comparison that has enough data. It needs a difference "
         "that survives control of false discoveries, and that exceeds 95% of placebos: meaningless "
-        "conditions of the same kind and frequency. Their band is the difference that 95% stay within."
+        "conditions of the same kind and frequency. 95% of them stay within their band."
         + " With no formulas, a difference may be due to anything that goes with the condition."
         * (not kept.adjusted_for_ratio)
     )

@@ -80,7 +80,8 @@ async def translate(given: Statement, steps: Steps) -> Entry:
     both = f"{subject}\nThe test selects: {entry.words}.\nIt expects of those: {outcome}"
     likeness = await _ask(steps, PROMPTS["comparing"], both, _Likeness, '{"same": true}')
     if not likeness.same:
-        entry.reason, entry.detail = "its condition says something else", likeness.difference
+        entry.reason = "its condition says something else"
+        entry.detail = f"It is {entry.condition}. {likeness.difference or ''}".strip()
     return entry
 
 

@@ -1,6 +1,6 @@
 """Each rule's verdict, and the principles that rules form by what they select."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Literal
 
 from msgspec import Struct
@@ -44,17 +44,12 @@ class TestedRule(Struct, kw_only=True):
 def checked(entry: Entry, values: Mapping[str, Selection | str]) -> Entry:
     """Give the entry, with a reason if it cannot run or its translations select differently."""
     if entry.reason:
-        return replace(
-            entry,
-            detail=(entry.detail and entry.condition and f"{entry.condition}: {entry.detail}")
-            or entry.detail,
-        )
+        return entry
     found = [values[sql] for sql in entry.conditions]
     for sql, cause in zip(entry.conditions, found, strict=True):
         if isinstance(cause, str):
             return replace(entry, reason="its condition does not run", detail=f"{sql}: {cause}")
-    first, second = found[0], found[-1]
-    assert isinstance(first, Selection) and isinstance(second, Selection)
+    first, second = ([each for each in found if isinstance(each, Selection)][n] for n in (0, -1))
     is_apart = first.known and second.known and not first.known & second.known
     if is_apart or first.kappa(second) < _AGREEING:
         detail = f"One is {entry.condition}. The other is {entry.second}."
@@ -62,21 +57,19 @@ def checked(entry: Entry, values: Mapping[str, Selection | str]) -> Entry:
     return entry
 
 
-def judge(row: TestedRule, entry: Entry, effects: Mapping[str, Effect]) -> None:
+def judged(row: TestedRule, entry: Entry, effects: Mapping[str, Effect]) -> TestedRule:
     row.mapped_by, row.reason, row.detail = entry.mapped_by, entry.reason, entry.detail
     if not entry.conditions:
-        return
+        return row
     effect, second = (effects[entry.conditions[n]] for n in (0, -1))
     row.condition, row.holds, row.direction = entry.condition, int(entry.holds), entry.direction
     row.second_condition, row.words = entry.second, entry.words or effect.words
+    effect.words = effect.words or entry.words
     if not (finding := effect.finding):
-        row.reason = effect.detail
-        return
-    sides = [(effect.n_with, effect.n_p_with), (effect.n_without, effect.n_p_without)]
-    (row.n_with, row.n_p_with), (row.n_without, row.n_p_without) = sides[
-        :: 1 if entry.holds else -1
-    ]
-    row.detail = effect.detail
+        return replace(row, reason=effect.detail)
+    counts = [effect.n_with, effect.n_p_with, effect.n_without, effect.n_p_without]
+    counts = counts if entry.holds else counts[2:] + counts[:2]
+    (row.n_with, row.n_p_with, row.n_without, row.n_p_without), row.detail = counts, effect.detail
     if second.finding != finding and finding not in ("too_few", "inconclusive"):
         row.verdict, row.detail = "inconclusive", f"{row.detail}, but not by its second translation"
     elif finding != "higher" and finding != "lower":
@@ -85,29 +78,41 @@ def judge(row: TestedRule, entry: Entry, effects: Mapping[str, Effect]) -> None:
         row.verdict = "borne_out" if (finding == "higher") == entry.helps else "opposite"
     else:
         row.detail = f"{row.detail}. A verdict needs the rule's direction"
+    return row
 
 
-def number_principles(rows: list[TestedRule], values: Mapping[str, Selection]) -> None:
-    """Rules that favour nearly the same items form one principle, which the commonest leads."""
-    numbers: dict[tuple[str, bool], int] = {}
-    leaders: dict[int, Selection] = {}
-    last = 0
+def number_principles(
+    rows: Iterable[TestedRule], values: Mapping[str, Selection], most: int
+) -> dict[str, TestedRule]:
+    """Rules that favour nearly the same items form one principle, which the first of them leads.
+
+    Gives up to `most` of the leaders that were tested, by their conditions.
+    """
+    numbers: dict[tuple[str, str | None], int] = {}
+    favoured: list[Selection | None] = []
+    leaders: dict[str, TestedRule] = {}
     for row in rows:
         if not row.condition:
             continue
-        if (key := (row.condition, row.helps)) not in numbers:
-            favoured = values[row.condition] if row.helps else values[row.condition].negated()
+        if (key := (row.condition, row.direction and str(row.helps))) not in numbers:
+            mine = values[row.condition] if row.helps else values[row.condition].negated()
             # Conditions that hardly vary here may agree by chance.
-            varies = min(s.true.bit_count() for s in (favoured, favoured.negated())) >= FEWEST_ITEMS
-            varies &= bool(row.direction)
-            alike = (n for n, leader in leaders.items() if varies and _is_alike(leader, favoured))
-            numbers[key] = next(alike, last + 1)
-            if numbers[key] > last:
-                last += 1
-                leaders |= {last: favoured} if varies else {}
+            rarer = min(side.true.bit_count() for side in (mine, mine.negated()))
+            can_join = rarer >= FEWEST_ITEMS and row.direction and not row.reason
+            alike = (n for n, each in enumerate(favoured, 1) if can_join and _alike(each, mine))
+            numbers[key] = next(alike, len(favoured) + 1)
+            if numbers[key] > len(favoured):
+                favoured.append(mine if can_join else None)
+                if not row.reason and len(leaders) < most:
+                    leaders.setdefault(row.condition, row)
         row.principle = numbers[key]
+    return leaders
 
 
-def _is_alike(one: Selection, other: Selection) -> bool:
-    shared = (one.known & other.known).bit_count() / (one.known | other.known).bit_count()
-    return shared >= _ALIKE and one.kappa(other) >= _ALIKE
+def _alike(one: Selection | None, other: Selection) -> bool:
+    if (
+        not one
+        or (one.known & other.known).bit_count() < _ALIKE * (one.known | other.known).bit_count()
+    ):
+        return False
+    return one.kappa(other) >= _ALIKE

@@ -1,8 +1,10 @@
 """The work of `whyscore evidence`, from its files to the stored result."""
 
 from contextlib import nullcontext
+from typing import Any
 
 from msgspec.structs import asdict
+from sqlalchemy import Connection
 
 from whyscore.engine.estimate import Estimate
 from whyscore.errors import BusyError, UsageError
@@ -11,7 +13,7 @@ from whyscore.method.design import Design
 from whyscore.phrases import say
 from whyscore.properties.workbench import Workbench
 from whyscore.runs.plan import find_run, name_from
-from whyscore.runs.tasks import WHEN_QUEUED, Account, refuse_if_queued
+from whyscore.runs.tasks import WHEN_QUEUED, refuse_if_queued
 from whyscore.settings import designs
 from whyscore.settings.fields import Settings
 from whyscore.store import findings, runs, schema, spending
@@ -21,10 +23,12 @@ from whyscore.studies.base.frames import load_frames
 from whyscore.studies.base.result import Result
 from whyscore.studies.evidence import Evidence, mapping
 from whyscore.studies.evidence.case import Case
+from whyscore.studies.evidence.kept import Kept
+from whyscore.studies.evidence.premises import check_claims
 from whyscore.studies.evidence.queries import replace_rows
 from whyscore.studies.evidence.result import read_evidence
 from whyscore.studies.evidence.task import MAPPING
-from whyscore.studies.evidence.testing import Kept, Trial, refuse_faults
+from whyscore.studies.evidence.testing import Trial
 
 
 def gather(study: Evidence, settings: Settings) -> Result | Estimate | str | None:
@@ -68,22 +72,12 @@ def _gather(
     case.read(study, settings, run.design.method.recipe if run else None)
     design = _design(case, database, settings, run)
     with Workbench(case.catalog, database, settings.cif_timeout) as bench:
-        given = [row.entry.condition for row in case.given if row.entry.condition]
-        given += [
-            sql
-            for each in case.catalog.users
-            if study.conditions
-            for sql in case.catalog.definitions(each)
-        ]
-        refuse_faults(case, bench.faults(given), study.conditions)
+        case.refuse_faults(bench.faults(case.new_conditions))
         if not settings.dry_run:
-            run = _save(
-                case, study, database.open(create=True, journal=settings.journal), name, run, design
-            )
-        account = None if case.items else Account(name, design, None, None, None)
-        mapped = mapping.map_rules(
-            case, database, settings, design, account, (study.sample, study.seed)
-        )
+            with database.open(create=True, journal=settings.journal).write() as connection:
+                run = run or _new_list(connection, name, design)
+                case.save(connection, run.id, study)
+        mapped = mapping.map_rules(case, database, settings, design, study)
         if isinstance(mapped, Estimate):
             return mapped
         if mapped is None:
@@ -92,11 +86,10 @@ def _gather(
         with database.read() as connection:
             frames = None if case.labelled else load_frames(connection, name)
             version = run.version if case.items else runs.get_run(connection, name).version
-        (trial := Trial(case, bench, mapped)).measure(study.conditions)
-        kept = trial.test(
-            bool(frames and frames.is_sampled), frames.why_not_random() if frames else None
-        )
-        _store(trial, kept, database, run.id, version)
+        trial, is_sampled = Trial(case, bench, mapped), bool(frames and frames.is_sampled)
+        kept = trial.test(is_sampled, frames.why_not_random() if frames else None)
+        claims = list(check_claims(case, bench, mapped, trial.rules))
+        _store(trial, claims, kept, database, run.id, version)
         if study.export_map:
             mapping.export_map(study.export_map, case, mapped.rules, overwrite)
         if study.output:
@@ -113,36 +106,25 @@ def _design(
         has_replies = connection and run and spending.has_replies(connection, run.id)
     if case.items or has_replies:
         return designs.design_of(database, settings, run, None)
-    design = (
-        designs.design_for(settings, None)
-        if mapping.open_rules(case)
-        else designs.server_design(settings)
-    )
+    if mapping.open_rules(case):
+        design = designs.design_for(settings, None)
+    else:
+        design = designs.server_design(settings)
     return design if settings.recipe or not run else designs.with_recipe(design, run.design)
 
 
-def _save(
-    case: Case,
-    study: Evidence,
-    database: Database,
-    name: str,
-    run: runs.RunRecord | None,
-    design: Design,
-) -> runs.RunRecord:
-    with database.write() as connection:
-        if not run:
-            run = runs.save_run(
-                connection, name, RunSpec(design), runs.RunOptions(tasks=[MAPPING.name])
-            )
-            runs.update_run(connection, run.id, task=MAPPING.name)
-        case.save(connection, run.id, study)
+def _new_list(connection: Connection, name: str, design: Design) -> runs.RunRecord:
+    run = runs.save_run(connection, name, RunSpec(design), runs.RunOptions(tasks=[MAPPING.name]))
+    runs.update_run(connection, run.id, task=MAPPING.name)
     return run
 
 
-def _store(trial: Trial, kept: Kept, database: Database, run_id: int, version: int) -> None:
-    effects = trial.weighed.values()
+def _store(
+    trial: Trial, claims: list[Any], kept: Kept, database: Database, run_id: int, version: int
+) -> None:
+    effects = trial.effects.values()
     tables = {
-        schema.premises: trial.claims(),
+        schema.premises: claims,
         schema.tested_rules: [*map(asdict, trial.rules.values())],
         schema.condition_effects: [*map(asdict, effects)],
         schema.comparisons: [
