@@ -1,86 +1,104 @@
-"""Time, memory and findings of the conditions and their statistics, on the prediction set.
+"""The time and memory of `whyscore evidence` on structures, beside Robocrystallographer's time.
 
-    python benchmarks/bench_evidence.py ../shared/data/predictions [--rows 400000]
+    python benchmarks/bench_evidence.py ../shared/data/structures
 
-Rows beyond the set's own are its compounds with their elements exchanged, so that they are new.
+It starts from an empty database, and takes about a quarter of an hour on two cores.
 """
 
 import argparse
+import csv
+import gzip
 import json
 import random
-import re
-import resource
+import subprocess
+import sys
+import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
-from whyscore.studies.evidence.chemistry.catalogue import measure
-from whyscore.studies.evidence.effects import Effect, weigh
-from whyscore.studies.evidence.ratios import weigh_ratio
-from whyscore.studies.evidence.sample import Sample
+import psutil
 
-_SYMBOL = re.compile("[A-Z][a-z]?")
+from whyscore.inputs import structures
+
+SITES = "EXISTS (SELECT 1 FROM sites WHERE id = c.id AND {})"
+SYMMETRY = ["cubic", "centrosymmetric", "n_sites > 10"]
+NEIGHBOURS = [SITES.format("geometry = 'octahedral' AND shares_faces")]
 
 
-def _rows(folder: Path, wanted: int | None) -> list[tuple[str, str, float]]:
-    own = [
-        (row["target"], row["answer"], row["p(P)"])
-        for path in sorted(folder.glob("batch*.json"))
-        for row in json.loads(path.read_bytes())["results"]
+def many_conditions(n):
+    """Give joined conditions with thresholds. A third are about one kind of compound."""
+    rng = random.Random(0)
+    kinds = [
+        lambda: SITES.format(
+            f"coordination >= {rng.randint(4, 12)} AND bond_spread > {rng.random() / 4:.3f}"
+        ),
+        lambda: SITES.format(
+            f"is_cation AND distortion > {rng.uniform(2, 14):.2f} AND shares_edges"
+        ),
+        lambda: f"EXISTS (FROM bonds WHERE id = c.id AND vs_usual > {rng.uniform(1, 1.15):.4f})",
+        lambda: f"space_group > {rng.randint(2, 220)} AND packing > {rng.uniform(0.3, 0.7):.3f}",
+        lambda: (
+            f"(SELECT max(melting_point) FROM elements WHERE id = c.id) > {rng.randint(900, 3300)}"
+        ),
     ]
-    symbols = sorted({symbol for row in own for symbol in _SYMBOL.findall(row[0])})
-    rows, rng = list(own), random.Random(0)
-    while len(rows) < (wanted or 0):
-        swap = dict(zip(symbols, rng.sample(symbols, len(symbols)), strict=True))
-        rows += [(_SYMBOL.sub(lambda m, to=swap: to[m[0]], row[0]), *row[1:]) for row in own]
-    return rows[:wanted]
+    found = (rng.choice(kinds)() for _ in range(n))
+    return [
+        f"CASE WHEN n_atoms > {rng.randint(2, 20)} THEN {sql} END" if k % 3 == 0 else sql
+        for k, sql in enumerate(found)
+    ]
 
 
-def _points(effect: Effect | None) -> str:
-    if effect is None:
-        return "-"
-    raw, by_count, adjusted, low, high, band = (
-        "-" if value is None else f"{100 * value:+.1f}"
-        for value in (
-            effect.difference,
-            effect.within_element_count,
-            effect.adjusted,
-            effect.low,
-            effect.high,
-            effect.placebo_high,
-        )
-    )
-    return f"raw {raw}, {by_count}, {adjusted} ({low} to {high}), band {band}: {effect.finding}"
+def run(db, reference, conditions):
+    """Give the seconds on the clock, those of all processors, and the peak memory in GB."""
+    with (rules := db.with_name("rules.csv")).open("w", newline="") as file:
+        rows = ([f"Rule {n}", sql, "easier"] for n, sql in enumerate(conditions))
+        csv.writer(file).writerows([["rule", "condition", "direction"], *rows])
+    command = ["-m", "whyscore", "evidence", "--db", db, "--rules", rules, "--reference", reference]
+    start, peak, used = time.monotonic(), 0, {}
+    process = psutil.Popen([sys.executable, *command, "--quiet"], stdout=subprocess.DEVNULL)
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            family = [process, *process.children(recursive=True)]
+            peak = max(peak, sum(each.memory_info().rss for each in family))
+            used |= {each.pid: sum(each.cpu_times()[:2]) for each in family}
+        time.sleep(0.2)
+    if process.returncode:
+        sys.exit(process.returncode)
+    return time.monotonic() - start, sum(used.values()), peak / 1e9
 
 
-def main() -> None:
+def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--rows", type=int)
+    parser.add_argument("--described", type=int, default=60, help="structures, for the peer")
     given = parser.parse_args()
-    formulas, labels, scores = zip(*_rows(given.folder, given.rows), strict=True)
+    lines = [line for path in sorted(given.folder.glob("*.gz")) for line in gzip.open(path)]  # noqa: SIM115
+    random.Random(0).shuffle(lines)
 
-    wall, start = time.perf_counter(), time.process_time()
-    found = measure((formula, None) for formula in formulas)
-    measured = time.process_time()
-    sample = Sample(labels, scores, found.ratios, found.systems)
-    evidence, ratio = weigh(sample, found.columns), weigh_ratio(sample)
-    end = time.process_time()
+    def timed(title, db, reference, conditions):
+        clock, used, memory = run(db, reference, conditions)
+        print(f"{title}: {clock:.0f} s, {used:.0f} s of processors, {memory:.2f} GB", flush=True)
+        return used
 
-    if ratio:
-        evidence[f"ratio {' or '.join(ratio.commonest)}"] = ratio.evidence
-        print(f"The ratio explains {ratio.variance_explained:.3f} of the score at equal label.")
-    for name, each in evidence.items():
-        data = each.data
-        print(
-            f"{name}: {data.n_with:,} of {data.n_with + data.n_without:,}, {each.n_p_with:,} made"
-        )
-        print(f"  data: {_points(data)}, as {data.reason}\n  predictor: {_points(each.predictor)}")
+    with tempfile.TemporaryDirectory() as folder:
+        whole, part = Path(folder, "whole.db"), Path(folder, "part.db")
+        (tenth := Path(folder, "tenth.jsonl")).write_bytes(b"".join(lines[::10]))
+        used = timed("Symmetry, from cold", whole, given.folder, SYMMETRY)
+        used += timed("Then neighbours", whole, given.folder, NEIGHBOURS)
+        timed("The same again", whole, given.folder, NEIGHBOURS)
+        timed("1,000 conditions", whole, given.folder, many_conditions(1000))
+        few = timed("A tenth: symmetry", part, tenth, SYMMETRY)
+        few += timed("A tenth: neighbours", part, tenth, NEIGHBOURS)
+    structures._tools()
+    start = time.process_time()
+    for line in lines[: given.described]:
+        structures._describe(json.loads(line)["cif"])
+    theirs, ours = (time.process_time() - start) / given.described, used / len(lines)
     print(
-        f"{len(formulas):,} formulas, {len(found.unreadable)} unreadable. Processor time: "
-        f"conditions {measured - start:.1f} s, statistics {end - measured:.1f} s. "
-        f"Wall {time.perf_counter() - wall:.1f} s. "
-        f"Peak {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB."
+        f"A structure: {1000 * ours:.0f} ms against {1000 * theirs:.0f}, or 1/{theirs / ours:.0f}"
     )
+    print(f"Ten times the structures take {used / few:.1f} times as long")
 
 
 if __name__ == "__main__":

@@ -30,7 +30,7 @@ TARGETS = {
     "negations": "claim_id, call_id, copies_rule, text",
     "checks": "claim_id, subject, call_id, p, one_sided",
     "theme_members": "claim_id, theme_id, similarity",
-    "premises": "claim_id, fingerprint, condition, holds, direction, working",
+    "premises": "claim_id, condition, holds, direction, working",
 }
 
 
@@ -46,7 +46,7 @@ def add_item(rows: dict[str, list], pk: int, text: str, rng: random.Random) -> N
         rows["negations"].append((n, 1, 0, negation_for(MODEL, rule)))
         rows["checks"] += [(n, "rule", 1, p, 0), (n, "negation", 1, 1 - p, 0)]
         rows["theme_members"].append((n, rng.randint(1, THEMES), 0.5))
-        rows["premises"].append((n, "f" * 24, rng.choice(CONDITIONS), 1, "easier", claim[:60]))
+        rows["premises"].append((n, rng.choice(CONDITIONS), 1, "easier", claim[:60]))
 
 
 def make(folder: Path, db: Path) -> None:

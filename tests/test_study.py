@@ -10,7 +10,7 @@ from shared_data import ROOT, needs, shared
 
 
 def test_from_a_prediction_set_to_a_reviewers_file(server, monkeypatch):
-    needs("smact")
+    needs("spglib")
     shutil.copy(shared("predictions/batch01.json"), "predictions.json")
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
     monkeypatch.setenv("WHYSCORE_MODEL", MODEL)

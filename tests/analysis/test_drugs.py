@@ -34,11 +34,7 @@ def script(call):
         outcome = "stays out of" if "does not cross" in prompt else "enters"
         traits = rng.sample(TRAITS, rng.randint(1, 2))
         return Answer("\n\n".join(f"If it has {t}, then it {outcome} the brain." for t in traits))
-    if prompt.endswith("Letter:"):
-        options = prompt.splitlines()[1:-3]
-        chosen = (line for line in options if re.search("high molecular|does not cross", line))
-        return Answer((letter := next(chosen, options[-1])[0]), tokens={letter: 0.95})
-    if call.step == "screen":
+    if call.step in ("screen", "translate"):
         return None
     if call.step == "check":
         p = 0.9 if prompt.startswith("First: ") else rng.random()

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from crystals import cif
 from fake_openai import Answer
 from harness import run_cli
 from salts import labelled_salts
@@ -17,39 +18,23 @@ SIZES = "If its atomic sizes differ greatly, then it will not form."
 ENERGY = "If its energy is “high”, then it will not form."
 HEAVY = "If it has a high molecular weight, then it is kept out."
 RELABELLED = ("item_id", "formula", "prediction", "explanation")
-CHOICES = ("imbalance", "mismatched", "hindered", "high molecular weight", "does not cross")
-
-
-def letter(call):
-    options = call.prompt.splitlines()[1:-3]
-    return next((o for o in options if any(word in o for word in CHOICES)), options[-1])[0]
 
 
 @pytest.fixture
-def scored(plant, server):
-    """Score items with these rules. The judge believes them, and maps them rightly."""
+def scored(plant):
+    """Score items with these rules, which the judge believes."""
+    return lambda rows, **settings: plant(
+        [row | {"beliefs": [0.9] * len(row["rules"])} for row in rows], **settings
+    )
 
-    def scored(rows, **settings):
-        run = plant([row | {"beliefs": [0.9] * len(row["rules"])} for row in rows], **settings)
-        score, scored.asked = server.script, []
 
-        def script(call):
-            if not call.prompt.endswith("Letter:"):
-                return score(call)
-            scored.asked.append(call.prompt)
-            if questions := call.body.get("questions"):
-                return Answer(str(0.9 * questions[0]["instructions"].endswith(f" {letter(call)}.")))
-            return Answer(letter(call), tokens={letter(call): 0.95, "The": 0.05})
-
-        server.script = script
-        return run
-
-    return scored
+def asked(server):
+    return [call for call in server.requests if call.step == "translate"]
 
 
 @pytest.fixture
 def salts(scored):
-    needs("smact")
+    needs("spglib")
     rows = [
         {"formula": formula, "prediction": "U", "label": "U", "rules": [BALANCE, SIZES, ENERGY]}
         for formula in ("NaCl", "NaCl2", "FeNi", "Na(Cl")
@@ -97,51 +82,147 @@ def test_evidence_by_a_map_waits_for_the_run_s_lock(salts, study):
     assert (result.code, "Another process" in result.err) == (2, True)
 
 
-def test_from_rules_to_verdicts_and_everywhere_that_they_are_shown(salts, study, scored):
-    run = salts()
-    estimate = study.cli("evidence", "--dry-run")
-    assert (estimate.code, scored.asked) == (0, [])
-    found = study.cli("evidence", "--reference", labelled_salts(), "--json").json
-    assert len(scored.asked) == 6  # four for each of two rules, which share their outcome
-    assert (found["coverage"]["mapped"], found["coverage"]["claims"]) == (8, 12)
-    assert found["coverage"]["unmapped_themes"][0]["rule"] == ENERGY
+def test_from_rules_to_verdicts_and_everywhere_that_they_are_shown(salts, study, server):
+    run, reference = salts(), labelled_salts()
+    estimate = run.evidence(reference=reference, dry_run=True)
+    found = study.cli("evidence", "--reference", reference, "--json").json
+    # Four for each of two rules, two for the vague one, and two for each claim.
+    assert len(asked(server)) == 4 + 4 + 2 + 2 * 12 <= estimate["calls"]["high"] == 36
+    sent = json.dumps([call.body for call in asked(server)])
+    assert ("prediction_score" in sent, "Li1F1" in sent) == (False, False)
+    assert found["coverage"]["reasons"] == {
+        "too vague to test": 4,
+        "it cannot be computed for any labelled item": 4,
+    }
+    assert found["coverage"]["untestable"]["value"] == pytest.approx(1 / 3)
     assert found["unreadable"]["examples"][0]["text"] == "Na(Cl"
-    balance = next(each for each in found["principles"] if each["condition"] == "charge_balanced")
-    assert (balance["verdict"], balance["direction"]) == ("borne_out", "easier")
+    balance = found["principles"][0]
+    assert (balance["verdict"], balance["direction"]) == ("borne_out", "harder")
     assert balance["belief"]["value"] == pytest.approx(0.9)
     assert balance["counterexamples"]["names"]
 
     rows = study.sql("SELECT * FROM claim_evidence WHERE position = 1 ORDER BY item_id")
-    assert [row["premise"] for row in rows] == ["false", "true", "unclear", "unclear"]
+    assert [row["applies"] for row in rows] == ["false", "true", "unclear", "unclear"]
+    assert (found["premises"]["false"], found["premises"]["false_share"]["n"]) == (2, 3)
     [effect] = study.sql("SELECT * FROM condition_evidence WHERE condition = 'charge_balanced'")
-    assert effect["n_with"] + effect["n_without"] == 252
-    assert effect["placebo_high"] < effect["low"] < effect["adjusted"] < effect["high"]
-    assert effect["predictor_difference"] == pytest.approx(0.8, abs=0.03)
+    assert 0.5 < effect["low"] < effect["adjusted"] < effect["high"]
+    assert (effect["within"], effect["finding"]) == ("system", "higher")
 
     shown = " ".join(study.cli("show", "NaCl").out.split())
-    assert "premise false Na +1, Cl −1 balance" in shown
-    assert "Harder without charge balance: borne out" in shown
-    assert "positive-unlabelled" in shown
+    assert "premise false Na +1, Cl −1 balance applies false charge_balance = 'none'" in shown
+    assert "Harder with charges that cannot balance: borne out" in shown
+    assert "not tested: too vague to test" in shown
     assert study.cli("export", "claims.parquet").code == 0
     first = needs("pyarrow.parquet").read_table("claims.parquet").to_pylist()[0]
-    assert (first["holds"], first["premise"], first["verdict"]) == (0, "false", "borne_out")
+    assert (first["applies"], first["premise"], first["verdict"]) == ("false", "false", "borne_out")
     assert study.cli("report", "--output", "report.html").code == 0
-    assert (
-        "Borne out by 252 labelled compounds: &#34;charge balance helps"
-        in Path("report.html").read_text()
-    )
+    said = "Borne out by 252 labelled compounds: &#34;having charges that cannot balance hinders"
+    assert said in Path("report.html").read_text()
 
     again = run.evidence(no_reference=True)
-    assert len(scored.asked) == 6
+    assert len(asked(server)) == 34
     assert set(again.tables["principles"].verdict) == {"too_few"}  # on its own four items
 
 
-def test_a_users_map_survives_a_spreadsheet_wins_and_is_kept(salts, study, scored):
+def reply(condition, direction="harder"):
+    return json.dumps({"condition": condition, "direction": direction})
+
+
+# A rule's word, why it is not tested, and its translations if there are two.
+TRANSLATIONS = {
+    "fenced": (
+        None,
+        f"Sure:\n```json\n{reply('NOT charge_balanced')}\n```",
+        reply("charge_balanced", "easier"),
+    ),
+    "opposed": ("its two translations select", reply("oxygen"), reply("oxygen", "easier")),
+    "apart": ("its two translations select", reply("oxygen"), reply("n_atoms = 2")),
+    "halved": ("only one of two", reply("oxygen"), '{"untestable": "missing"}'),
+    "circular": ("circular", '{"untestable": "circular"}'),
+    "partial": ("its condition says something else", reply("n_atoms = 3")),
+    "misspelt": ("its condition does not run", reply("n_elemnts = 2")),
+    "hostile": ("its condition does not run", reply("EXISTS (FROM read_text('whyscore.db'))")),
+    "chatty": ("failed: not the JSON", "I would say it is oxygen.", reply("oxygen")),
+    "structural": ("no labelled item has a structure", reply("cubic")),
+}
+
+
+def test_a_bad_translation_fails_its_own_rule(study, server):
+    def script(call):
+        if call.prompt.startswith("Condition: "):
+            return Answer('{"words": "having it"}')
+        if "The test selects" in call.prompt:
+            return Answer(json.dumps({"same": "partial" not in call.prompt}))
+        is_second = "A researcher wants" in call.body["messages"][0]["content"]
+        return Answer(TRANSLATIONS[call.prompt.split()[-1]][-1 if is_second else 1])
+
+    needs("spglib")
+    server.script = script
+    Path("rules.txt").write_text("\n".join(f"It is {word}" for word in TRANSLATIONS))
+    flags = "--rules", "rules.txt", "--reference", labelled_salts(), *study.flags
+    for size in (3, 6):
+        assert study.cli("evidence", *flags, "--sample", size).code == 0
+        assert (
+            len(
+                {
+                    c.prompt
+                    for c in asked(server)
+                    if c.prompt.count("\n") == 0 and "Rule" in c.prompt
+                }
+            )
+            == size
+        )
+    assert study.cli("evidence", *flags).code == 0
+    rows = study.sql("SELECT * FROM rule_evidence ORDER BY position")
+    for row, (reason, *_) in zip(rows[1:], [*TRANSLATIONS.values()][1:], strict=True):
+        assert row["reason"].startswith(reason)
+    assert [(row["verdict"], bool(row["n_with"])) for row in rows[:2]] == [
+        ("borne_out", True),
+        (None, False),
+    ]
+
+
+def test_a_claim_is_judged_by_what_it_states_and_as_its_description_counts(study, server):
+    """The description takes a finer view of the symmetry."""
+    needs("spglib")
+    claims = {
+        "Its charges balance.": ("charge_balanced", "true"),
+        "Its charges fail.": ("NOT charge_balanced", "false"),
+        "It is tetragonal.": ("crystal_system = 'tetragonal'", "unclear"),
+        "It is hexagonal.": ("crystal_system = 'hexagonal'", "false"),
+        "Na is tetrahedral.": ("EXISTS (FROM sites WHERE id = c.id AND coordination = 4)", "false"),
+    }
+    rule = "If its oxidation states sum to zero, then it will form."
+    description = (
+        "NaCl crystallizes in the tetragonal I4/mmm space group. Na(1) is bonded to six equivalent "
+        "Cl(1) atoms to form NaCl6 octahedra."
+    )
+
+    def script(call):
+        if call.step == "extract":
+            return Answer(rule)
+        stated = claims.get(call.prompt.partition("Claim: ")[2])
+        return stated and Answer(reply(stated[0]))
+
+    server.script = script
+    explanation = "\n".join(f"- {claim}" for claim in claims)
+    row = {"formula": "NaCl", "cif": cif("NaCl"), "description": description}
+    study.score([row | {"explanation": explanation}]).evidence()
+    rows = study.sql("SELECT * FROM claim_evidence ORDER BY position")
+    assert [row["premise"] for row in rows] == [premise for _, premise in claims.values()]
+    assert {row["applies"] for row in rows} == {"true"}
+    assert rows[4]["working"] == "Cl: coordination 6; Na: coordination 6"
+
+
+def test_a_users_map_survives_a_spreadsheet_wins_and_is_kept(salts, study, server):
     salts()
     assert study.cli("evidence", "--export-map", "map.csv").code == 0
     with Path("map.csv").open(encoding="utf-8-sig") as file:
         rows = {row["rule"]: row for row in csv.DictReader(file)}
-    assert [rows[BALANCE][key] for key in ("condition", "holds")] == ["charge_balanced", "0"]
+    assert [rows[BALANCE][key] for key in ("condition", "holds")] == [
+        "charge_balance = 'none'",
+        "1",
+    ]
 
     lines = [
         "Rule;Condition;Holds;Direction",
@@ -150,43 +231,37 @@ def test_a_users_map_survives_a_spreadsheet_wins_and_is_kept(salts, study, score
         ";;;",
     ]
     Path("mine.csv").write_bytes("\r\n".join(lines).encode("cp1252"))
-    asked = len(scored.asked)
+    before = len(asked(server))
     for flags in (["--map", "mine.csv"], []):
         assert study.cli("evidence", *flags).code == 0
         rows = study.sql("SELECT * FROM claim_evidence WHERE item_id = 'i0' ORDER BY position")
         assert [(row["condition"], row["mapped_by"]) for row in rows] == [
-            ("charge_balanced", "model"),
+            ("charge_balance = 'none'", "model"),
             (None, "user"),
             ("oxygen", "user"),
         ]
-    assert len(scored.asked) == asked
+    assert len(asked(server)) == before
+    # The whole map, given back as it was, loses no check of a claim and no second translation.
+    assert study.cli("evidence", "--map", "map.csv").code == 0
+    assert study.value("SELECT count(premise) FROM claim_evidence") == 12
+    assert study.value("SELECT count(second_condition) FROM rule_evidence") == 2
 
 
 @pytest.mark.parametrize(
     ("row", "cause"),
     [
-        ("A rule.,oxigen,1,harder", "not a condition"),
-        ("A rule.,oxygen,,harder", "holds is 1 or 0"),
+        ("A rule.,oxigen,1,harder", "line 2: 'oxigen' cannot be used"),
+        ("A rule.,oxygen,2,harder", "holds is 1 or 0"),
         ("A rule.,oxygen,1,up", "easier or harder"),
         ("A rule.,oxygen,1,harder\nA rule.,,,", "differently"),
     ],
 )
-def test_a_faulty_map_costs_nothing(salts, study, scored, row, cause):
+def test_a_faulty_map_costs_nothing(salts, study, server, row, cause):
     salts()
     Path("map.csv").write_text(f"rule,condition,holds,direction\n{row}\n")
     result = study.cli("evidence", "--map", "map.csv")
-    assert (result.code, scored.asked) == (2, [])
+    assert (result.code, asked(server)) == (2, [])
     assert cause in result.err
-
-
-@pytest.mark.parametrize(
-    "judge", [{"judge": "sample", "samples": 3}, {"top_logprobs": 1}, {"judge": "decisions"}]
-)
-def test_other_judges_map_alike_and_the_estimate_counts_their_calls(salts, study, scored, judge):
-    run = salts(**judge)
-    estimated = run.evidence(dry_run=True)["calls"]["high"]
-    assert run.evidence().to_dict()["coverage"]["mapped"] == 8
-    assert len(scored.asked) <= estimated <= 2 * len(scored.asked)
 
 
 def test_evidence_is_free_after_a_retry_and_goes_stale_when_the_run_changes(salts, study, scored):
@@ -219,20 +294,19 @@ def test_a_users_conditions_in_another_field(scored, study):
         '\n[extract]\nprompt = "The rule for a new compound: {}"'
     )
     scored(drugs, recipe="drugs.toml")
-    assert "--conditions" in study.cli("evidence").err
     result = study.cli("evidence", "--conditions", ROOT / "examples/drugs_conditions.toml")
-    assert "high molecular weight favours impermeable" in " ".join(result.out.split())
+    assert "weight over 400 favours impermeable" in " ".join(result.out.split())
     assert "compound" not in result.out
     assert "positive-unlabelled" not in result.out
     found = study.cli("evidence", "--json").json  # The conditions are kept.
-    assert not found["adjusted_for_ratio"]
+    assert (found["adjusted_for_ratio"], len(found["conditions"])) == (False, 4)
     assert found["principles"][0]["adjusted"] < -0.5
     [caffeine] = study.sql("SELECT * FROM claim_evidence WHERE item_id = 'caffeine'")
-    assert (caffeine["premise"], caffeine["working"]) == ("false", "Its molecular_weight is 194")
+    assert (caffeine["premise"], caffeine["working"]) == ("false", "molecular weight 194")
 
 
 def test_wrong_predictions_with_more_false_premises(scored, study):
-    needs("smact")
+    needs("spglib")
     rows = [
         {"prediction": "U", "label": "PU"[n % 2], "rules": [BALANCE]}
         | {"formula": "NaCl" if n % 2 == 0 or n % 10 == 1 else "NaCl2"}
@@ -245,11 +319,11 @@ def test_wrong_predictions_with_more_false_premises(scored, study):
 
 
 def test_a_run_sampled_by_label_gives_no_verdict_on_its_own_items(scored, study):
-    needs("smact")
+    needs("spglib")
     rows = [json.loads(line) for line in Path(labelled_salts()).read_text().splitlines()]
     run = scored([row | {"prediction": "U", "rules": [BALANCE]} for row in rows], sample=90)
     [principle] = run.evidence().to_dict()["principles"]
-    assert principle["low"] > 0.3
+    assert principle["high"] < -0.3
     assert (principle["verdict"], "sampled" in principle["reason"]) == ("too_few", True)
     [principle] = run.evidence(reference=["reference.jsonl"]).to_dict()["principles"]
     assert principle["verdict"] == "borne_out"

@@ -38,7 +38,7 @@ def test_a_judge_that_is_asked_in_another_way_is_another_judge(study, change, sa
 
 
 def test_a_map_is_read_in_the_encoding_that_is_named(study, plant):
-    needs("smact")
+    needs("spglib")
     run = plant([{"beliefs": [0.9], "rules": [RULE]}])
     sheet = f"rule;condition;holds;direction\n{RULE};oxygen;1;easier\n"
     Path("map.csv").write_bytes(sheet.encode("big5"))

@@ -15,6 +15,7 @@ EXTRACT = 'In one sentence, describe an "if-then" rule'
 NEGATE = "Rewrite the following sentence so that it would become false: "
 CHECK = "You are provided with a statement of unknown veracity."
 SCREEN = "You sort passages from an answer"
+TRANSLATE = ("Conditions are DuckDB", "A rule was turned")
 
 
 class Call:
@@ -51,6 +52,8 @@ def _text(content: str | list[Json]) -> str:
 def _step(prompt: str, system: str, logprobs: bool) -> str:
     if system.startswith(CHECK):
         return "check"
+    if system.startswith(TRANSLATE):
+        return "translate"
     if system.startswith(SCREEN):
         return "screen"
     if prompt.startswith(PREDICT):

@@ -14,6 +14,7 @@ WRITERS = {
     "explain": replies.explanation_for,
     "extract": replies.rule_for,
     "negate": replies.negation_for,
+    "translate": replies.translation_for,
 }
 JUDGES = {
     "check": (replies.belief_for, "True", "False"),

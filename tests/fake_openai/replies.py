@@ -1,5 +1,6 @@
 """What the fake model says. Each reply is a pure function of the model's name and the prompt."""
 
+import json
 import re
 from hashlib import blake2b
 
@@ -61,6 +62,29 @@ def negation_for(model: str, prompt: str) -> str:
     if ", then " in rule:
         return rule.replace(", then ", ", then it is false that ", 1)
     return f"It is false that: {rule}"
+
+
+# Words of a rule or a claim, their condition, and how that is read back.
+CONDITIONS = [
+    ("do not balance", "charge_balance = 'none'", "having charges that cannot balance"),
+    ("oxidation states", "charge_balance = 'common'", "having common states that balance"),
+    ("high-symmetry", "crystal_system = 'cubic'", "being cubic"),
+    ("atomic sizes differ", "metallic_radius_spread > 0.15", "having radii over 15% apart"),
+    ("high molecular weight", "molecular_weight > 400", "having a molecular weight over 400"),
+]
+
+
+def translation_for(model: str, prompt: str) -> str:
+    """The reply to any question of `evidence`. It finds most rules too vague."""
+    if "\nThe test selects: " in prompt:
+        return '{"same": true}'
+    for words, sql, reading in CONDITIONS:
+        if prompt == f"Condition: {sql}":
+            return json.dumps({"words": reading})
+        if words in prompt:
+            is_harder = re.search("then it (will not|is kept out|stays out)", prompt)
+            return json.dumps({"condition": sql, "direction": "harder" if is_harder else "easier"})
+    return '{"untestable": "vague"}'
 
 
 def belief_for(model: str, statement: str) -> float:

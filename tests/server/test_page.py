@@ -27,13 +27,7 @@ FOR_A_TERMINAL = re.compile(r"(?<![\w-])--[a-z]|`whyscore|whyscore score|/tmp/")
 
 
 def judge(call):
-    """A rule is its claim, word for word, and BALANCE is mapped to the balance of charges."""
-    if call.prompt.endswith("Letter:"):
-        options = call.prompt.splitlines()[1:-3]
-        fitting = [o for o in options if "imbalance" in o or "hindered" in o] or options[-1:]
-        is_balance = re.search("not balance|not form", call.prompt.splitlines()[-2])
-        letter = (fitting[0] if is_balance else options[-1])[0]
-        return Answer(letter, tokens={letter: 0.95, "The": 0.05})
+    """A rule is its claim, word for word."""
     if call.step == "extract":
         return Answer(call.prompt.partition("new compound: ")[2])
     rule = re.sub("^It is false that: |it is false that ", "", call.prompt)
@@ -61,7 +55,7 @@ def salts(shared):
 
 @pytest.mark.model
 def test_from_findings_to_their_claims_and_the_report(page, shared, salts):
-    needs("smact")
+    needs("spglib")
     shared.server.script, requests = judge, []
     page.on("request", lambda request: requests.append(request.url))
     sent = len(shared.server.requests)
@@ -74,7 +68,7 @@ def test_from_findings_to_their_claims_and_the_report(page, shared, salts):
     page.locator("#claim-2:focus").wait_for()
     page.keyboard.press("Escape")
 
-    evidence.get_by_label("larger labelled set").set_input_files(labelled_salts())
+    evidence.get_by_label("Labelled data").set_input_files(labelled_salts())
     evidence.get_by_role("button", name="Test the reasons").click()
     evidence.get_by_text("Borne out by 252 labelled compounds").wait_for()
     page.get_by_text("Bringing these findings").wait_for(state="detached")
@@ -94,9 +88,9 @@ def test_from_findings_to_their_claims_and_the_report(page, shared, salts):
     assert f"mean belief in salts again minus that in {RUN}" in comparisons.inner_text()
     assert len(shared.server.requests) == sent
 
-    principle = evidence.get_by_role("link", name="helps").first
+    principle = evidence.get_by_role("link", name="hinders").first
     view = principle.get_attribute("href")
-    assert view.endswith("?tab=explanations&condition=charge_balanced&direction=easier")
+    assert view.endswith("?tab=explanations&principle=1")
     evidence.locator(".spot").click()
     page.get_by_role("link", name="NaCl2").wait_for()
     assert page.url.endswith(view)

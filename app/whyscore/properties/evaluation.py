@@ -27,6 +27,10 @@ class Selection(NamedTuple):
         packed = np.frombuffer(bits.to_bytes(self.size // 8 + 1, "little"), np.uint8)
         return np.unpackbits(packed, count=self.size, bitorder="little").view(bool)
 
+    def as_numbers(self) -> NDArray[np.float32]:
+        """Give 1, 0, or NaN where it is unknown."""
+        return np.where(self.mask(self.known), self.mask(self.true), np.nan).astype(np.float32)
+
     def at(self, n: int) -> bool | None:
         return bool(self.true >> n & 1) if self.known >> n & 1 else None
 
@@ -71,10 +75,12 @@ def _open(folder: Path) -> Any:
         duck.execute(f"CREATE TABLE {path.stem} AS FROM read_parquet(?)", [str(path)]).fetchall()
     with suppress(duckdb.Error):  # Models write `x -> x`, which DuckDB is phasing out.
         duck.execute("SET GLOBAL lambda_syntax = 'ENABLE_SINGLE_ARROW'").fetchall()
-    # Without the first, 0 / 0 is greater than any number.
-    duck.execute("""SET GLOBAL ieee_floating_point_ops = false;
+    duck.execute("""
+        SET GLOBAL ieee_floating_point_ops = false;  -- or 0 / 0 is greater than any number
+        SET GLOBAL error_on_division_by_zero = false;
         SET GLOBAL python_enable_replacements = false;
-        SET enable_external_access = false; SET lock_configuration = true""").fetchall()
+        SET enable_external_access = false;
+        SET lock_configuration = true""").fetchall()
     return duck
 
 

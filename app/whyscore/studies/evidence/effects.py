@@ -2,14 +2,12 @@
 
 from collections.abc import Collection, Mapping
 
-import numpy as np
 from msgspec import Struct
 from scipy.stats import false_discovery_control
 
 from whyscore.log import Reminder, log
 from whyscore.properties.conditions import Catalog
 from whyscore.properties.evaluation import Selection
-from whyscore.stats.differences import Strata
 from whyscore.studies.evidence.comparisons import FEWEST_ITEMS, Comparer, Comparison, Finding
 from whyscore.studies.evidence.sample import Sample
 
@@ -26,7 +24,6 @@ _BEYOND = 0.96
 _SMALL, _SMALL_RATIO = 0.05, 1.25
 _VAGUE = 0.075  # a margin at which a looser comparison may speak for a closer one
 _UNEVEN = 0.15  # the difference between the labels in how often a value is missing
-_SMALL_SCORE, _MOST_TOGETHER = 0.02, 100
 
 
 class Effect(Struct, kw_only=True):
@@ -204,41 +201,3 @@ def _verdict(
     if chosen.finding == "no_evidence":
         return "no_evidence", f"{where}, a difference of {100 * _SMALL:.0f} points is ruled out"
     return chosen.finding, f"it is {chosen.finding} {where}, by more than placebos are"
-
-
-def weigh_predictor(sample: Sample, effects: list[Effect], values: Mapping[str, Selection]) -> None:
-    """Fit the prediction score on the first conditions together, at equal label and ratio."""
-    distinct: dict[Selection, Effect] = {}
-    for effect in (each for each in effects if each.finding):
-        distinct.setdefault(values[effect.condition], effect)
-    kept, effects = (
-        sample.usable & np.isfinite(sample.scores),
-        [*distinct.values()][:_MOST_TOGETHER],
-    )
-    if kept.sum() < 2 * FEWEST_ITEMS or not effects or not np.ptp(sample.scores[kept]):
-        return
-    selections = [values[effect.condition] for effect in effects]
-    bits = [each.true for each in selections] + sorted({each.known for each in selections})
-    columns = np.column_stack([selections[0].mask(each)[kept] for each in bits])
-    groups = sample.groups.get("ratio", sample.groups["none"]) * 3 + np.nan_to_num(
-        sample.made, nan=2
-    )
-    strata = Strata(sample.scores[kept], groups[kept].astype(int))
-    contrasts = strata.together(columns, [clusters[kept] for clusters in sample.clusterings])
-    found = [
-        (e, c)
-        for e, c in zip(effects, contrasts, strict=False)
-        if c and c.weight >= FEWEST_ITEMS / 2
-    ]
-    for effect in effects:
-        effect.predictor_finding = "too_few"
-    for (effect, each), q in zip(
-        found, false_discovery_control([c.p for _, c in found]), strict=True
-    ):
-        effect.predictor_difference = size = each.difference
-        effect.predictor_low, effect.predictor_high = size - each.margin, size + each.margin
-        effect.predictor_finding = (
-            "no_evidence" if abs(size) + each.margin < _SMALL_SCORE else "inconclusive"
-        )
-        if q <= 0.05 and abs(size) >= _SMALL_SCORE:
-            effect.predictor_finding = "higher" if size > 0 else "lower"

@@ -12,6 +12,7 @@ from whyscore.properties.schema import NEEDS
 from whyscore.properties.tables import REFERENCE, Part
 from whyscore.properties.workbench import Workbench
 from whyscore.studies.evidence import effects, premises, ranking, verdicts
+from whyscore.studies.evidence.associations import weigh_predictor
 from whyscore.studies.evidence.case import Case
 from whyscore.studies.evidence.entries import Entry
 from whyscore.studies.evidence.fit import MOST_PRINCIPLES, back_test
@@ -80,7 +81,7 @@ class Trial:
             together = [
                 self.effects[sql] for sql in (*self._leaders, *self._named) if sql in values
             ]
-            effects.weigh_predictor(sample, together, values)
+            weigh_predictor(sample, together, values)
             fit = back_test(sample, [values[sql] for sql in self._leaders])
         return Kept(
             method=2,

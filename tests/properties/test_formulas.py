@@ -9,7 +9,7 @@ from shared_data import needs
 
 @pytest.fixture(scope="module")
 def read():
-    needs("smact")
+    needs("spglib")
     return needs("whyscore.method.formulas").read_formula
 
 
