@@ -39,11 +39,14 @@ class Model:
         self.calls += 1
         if (key := (self.name, request.system, request.prompt)) not in self.answers:
             reply, _ = await self.provider.send(request, 0)
-            self.answers[key] = reply.tokens[0].top if reply.tokens else []
+            self.answers[key] = reply.tokens[0].top if reply.tokens else reply.text
             if self.cache:
                 with self.cache.open("a") as file:
                     print(json.dumps([*key, self.answers[key]]), file=file)
-        return Reply("", tokens=[Token("", 0, self.answers[key])])
+        answer = self.answers[key]
+        return (
+            Reply(answer) if isinstance(answer, str) else Reply("", tokens=[Token("", 0, answer)])
+        )
 
 
 def _say(message: str) -> None:

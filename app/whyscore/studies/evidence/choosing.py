@@ -4,40 +4,36 @@ A wrong choice is worse than none, so each of its answers can veto.
 """
 
 import math
+import random
 import re
 from collections.abc import Sequence
 from string import ascii_uppercase
 
-from more_itertools import batched
-
 from whyscore.method.calls import Reply, Request
-from whyscore.method.clauses import CONDITION_WORD, clauses_of
+from whyscore.method.clauses import clauses_of
 from whyscore.method.replies.beliefs import normalize
 from whyscore.method.steps import Steps
 from whyscore.studies.evidence.entries import Choice, Entry, Statement
+from whyscore.studies.evidence.translating import PROMPTS
 
-_LISTED = 8  # conditions in one question. Small models lose their way in a longer list.
-_SYSTEM = "Reply with one letter only."
-_MEANING = "Which option is closest in meaning to the statement?"
-_OTHER = "It is about a different property."
+_WORDS = PROMPTS["choosing"]
+_SURE = 0.9  # that a rule's condition means the same as a named one
 _NUMBER = re.compile(r"(?<![\w.-])\d*\.?\d+")
+_IF = re.compile(r"^(?:if|when(?:ever)?) ", re.IGNORECASE)
 
 
 async def choose(given: Statement, choices: Sequence[Choice], steps: Steps) -> Entry:
     """Give the condition of a rule, or what a claim says of its rule's condition."""
-    rule = " ".join((given.rule or given.text).replace("*", "").split())
-    assumed = outcome = rule
-    if clauses := clauses_of(rule):
-        assumed = (clauses.opening + CONDITION_WORD.sub("", clauses.condition, count=1)).strip(
-            " ,."
-        )
+    assumed = outcome = " ".join((given.rule or given.text).replace("*", "").split())
+    if clauses := clauses_of(assumed):
+        assumed = (clauses.opening + _IF.sub("", clauses.condition)).strip(" ,.")
         outcome = clauses.outcome.strip(" ,.")
     if not (choice := await _topic(assumed, choices, steps)):
         return Entry(reason="no ready condition fits")
     if {*_NUMBER.findall(assumed)} - {*_NUMBER.findall(f"{choice.holds} {choice.sql}")}:
         return Entry(reason="has a threshold of its own")
     holds = await _which(steps, choice.holds, choice.fails, choice.unlike, assumed)
-    if holds is None or await _is_narrower(steps, choice.holds if holds else choice.fails, assumed):
+    if holds is None or not await _is_same(steps, choice.holds if holds else choice.fails, assumed):
         return Entry(reason="no ready condition fits all of it")
     if given.rule:
         holds = await _which(steps, choice.holds, choice.fails, choice.unlike, given.text)
@@ -48,26 +44,46 @@ async def choose(given: Statement, choices: Sequence[Choice], steps: Steps) -> E
     return Entry(choice.name, holds, "easier" if easier else "harder")
 
 
-async def _pick(
-    steps: Steps, question: str, options: Sequence[str], text: str, sure: float = 0.5
-) -> str | None:
-    """Give the option that the model is sure of. The text is last, so prompts share a start."""
-    lettered = dict(zip(ascii_uppercase, options, strict=False))
-    listed = "\n".join(f"{letter}. {option}" for letter, option in lettered.items())
-    request = Request(
-        "map",
-        f'{question}\n{listed}\n\nStatement: "{text}"\nLetter:',
-        _SYSTEM,
-        max_tokens=1,
-        top_logprobs=5,
-        labels=tuple(lettered),
-        # For estimates: the same option in either order, so that every later call is counted.
-        about=max("AB", key=lambda letter: lettered.get(letter, "")),
-    )
+async def _topic(text: str, choices: Sequence[Choice], steps: Steps) -> Choice | None:
+    """A small model follows examples better than a list, so each sentence serves as one."""
+    named = {each.name: each for each in choices}
+    examples = [(s, each.name) for each in choices for s in (each.holds, each.fails)]
+    examples += [(s, "none") for each in choices for s in each.unlike]
+    examples += [(s, "none") for s in _WORDS["none"]]
+    random.Random(0).shuffle(examples)
+    shown = (f"Condition: {s[0].lower()}{s[1:].rstrip('.')}\nProperty: {n}" for s, n in examples)
+    system = "\n\n".join([f"{_WORDS['topic']}\nThe properties: {', '.join(named)}.", *shown])
+    prompt = f"Condition: {text}\nProperty:"
+    request = Request("map", prompt, system, 0, 12, first_paragraph=True, about=choices[0].name)
+    reply = await steps.ask(request, lambda _: None)
+    return named.get(reply.text.strip().removeprefix("Property:").strip().partition("\n")[0])
+
+
+async def _is_same(steps: Steps, sentence: str, text: str) -> bool:
+    shown = (f"A: {a}\nB: {b}\nSame: {same}" for a, b, same in _WORDS["pairs"])
+    system = "\n\n".join([_WORDS["same"], *shown])
+    return await _pick(steps, system, f"A: {sentence}\nB: {text}\nSame:", "True", _SURE) == "true"
+
+
+async def _which(steps: Steps, yes: str, no: str, unlike: Sequence[str], text: str) -> bool | None:
+    """Ask in both orders, since a model that is guessing favours a place in the list."""
+    answers = set()
+    for place, pair in enumerate([(yes, no), (no, yes)]):
+        options = zip(ascii_uppercase, [*pair, *(unlike or [_WORDS["other"]])], strict=False)
+        listed = "\n".join(f"{letter}. {option}" for letter, option in options)
+        prompt = f'{_WORDS["meaning"]}\n{listed}\n\nStatement: "{text}"\nLetter:'
+        letter = await _pick(steps, _WORDS["letter"], prompt, "AB"[place], 0.5)
+        if letter not in ("a", "b"):
+            return None
+        answers.add(pair[letter == "b"] == yes)
+    return answers.pop() if len(answers) == 1 else None
+
+
+async def _pick(steps: Steps, system: str, prompt: str, usual: str, sure: float) -> str | None:
+    """Give the first token, if the model is sure of it. `usual` is a reply for estimates."""
+    request = Request("map", prompt, system, max_tokens=1, top_logprobs=5, about=usual)
     chances = _chances(await steps.ask(request, _chances))
-    return next(
-        (o for letter, o in lettered.items() if chances.get(normalize(letter), 0) > sure), None
-    )
+    return next((token for token, chance in chances.items() if chance > sure), None)
 
 
 def _chances(reply: Reply) -> dict[str, float]:
@@ -75,30 +91,3 @@ def _chances(reply: Reply) -> dict[str, float]:
     for token, logprob in reply.tokens[0].top if reply.tokens else ():
         found[normalize(token)] = found.get(normalize(token), 0) + math.exp(logprob)
     return found
-
-
-async def _which(steps: Steps, yes: str, no: str, unlike: Sequence[str], text: str) -> bool | None:
-    """Ask in both orders, since a model that is guessing favours a place in the list."""
-    others = unlike or [_OTHER]
-    first = await _pick(steps, _MEANING, [yes, no, *others], text)
-    if first not in (yes, no) or first != await _pick(steps, _MEANING, [no, yes, *others], text):
-        return None
-    return first == yes
-
-
-async def _is_narrower(steps: Steps, sentence: str, text: str) -> bool:
-    return False
-
-
-async def _topic(text: str, choices: Sequence[Choice], steps: Steps) -> Choice | None:
-    """The winners of several lists meet in another."""
-    while True:
-        winners = []
-        for group in batched(choices, _LISTED):
-            topics = {f"Whether or not: {each.holds}": each for each in group}
-            question = "Which topic is the statement about?"
-            picked = await _pick(steps, question, [*topics, "Another topic."], text, 0.8)
-            winners += [topics[picked]] if picked in topics else []
-        if len(choices) <= _LISTED or len(winners) <= 1:
-            return winners[0] if winners else None
-        choices = winners
