@@ -31,6 +31,8 @@ _CONTROLS = {
     "retry_failed": "“Retry failed”",
     "keep_going": "“Retry failed”",
     "column": "the columns' menus",
+    "predict_model": "“Predictor”",
+    "scores": "“Their scores”",
     "reference": "“Labelled data”",
     "within": "“Also compare within”",
     "cluster_by": "“Not independent if they share”",

@@ -95,7 +95,7 @@ def _print(result: "Result | Estimate | str", as_json: bool, settings: Settings)
     elif not isinstance(result, Result):
         print_estimate(result, settings.max_cost)
     else:
-        for part in result.lay_out():
+        for part in (each for each in result.lay_out() if not getattr(each, "anchor", "")):
             if isinstance(part, Command):
                 output.paragraph(part.lead_in + "\n")
                 # Wrapped, it could not be pasted.

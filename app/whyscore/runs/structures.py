@@ -1,7 +1,7 @@
 """Describing an input's structures, each once, since a description may take a minute."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from whyscore.errors import require
 from whyscore.inputs.crystals import disagreement
@@ -40,19 +40,41 @@ def describe_structures(
     require("cif")  # before a database is made for them
     if settings.dry_run:
         return _stand_in(stage, waiting)
-    log.info("structures", message=f"Describing {len(waiting):,} structures.")
     database.open(create=True, journal=settings.journal)
-    cifs = (stage.structure(same[0])[0] for same in waiting.values())
-    results, progress = describe_all(cifs, settings.cif_timeout), Reminder(10)
-    for done, (found, (key, same)) in enumerate(zip(results, waiting.items(), strict=True), 1):
-        for n in same:
+    texts = {key: stage.structure(same[0])[0] for key, same in waiting.items()}
+    for key, found in _describe_new(database, texts, settings.cif_timeout):
+        for n in waiting[key]:
             _fill(stage, n, found)
+
+
+def descriptions_of(database: Database, texts: Iterable[str], seconds: float) -> dict[str, str]:
+    """Give the description of each structure that can have one, by its text."""
+    new, found = dict[str, str](), dict[str, str]()
+    with database.read() as connection:
+        for text in texts:
+            if known := known_structure(connection, key := structure_key(text)):
+                found[text] = with_plain_numbers(known[1])
+            else:
+                new[key] = text
+    for key, each in _describe_new(database, new, seconds) if new else ():
+        found |= {new[key]: each.description} if each.description else {}
+    return found
+
+
+def _describe_new(
+    database: Database, texts: Mapping[str, str], seconds: float
+) -> Iterator[tuple[str, Described]]:
+    require("cif")
+    log.info("structures", message=f"Describing {len(texts):,} structures.")
+    results, progress = describe_all(texts.values(), seconds), Reminder(10)
+    for done, (found, key) in enumerate(zip(results, texts, strict=True), 1):
         # Kept at once, since a large folder takes hours and may be interrupted.
         if found.formula and found.description:
             with database.write() as connection:
                 save_structure(connection, key, found.formula, found.description)
-        if done < len(waiting) and progress.due():
-            log.info("structures", message=f"Described {done:,} of {len(waiting):,}.")
+        if done < len(texts) and progress.due():
+            log.info("structures", message=f"Described {done:,} of {len(texts):,}.")
+        yield key, found
 
 
 def _stand_in(stage: StagingTable, waiting: dict[str, list[int]]) -> None:

@@ -16,7 +16,6 @@ from whyscore.phrases import say
 from whyscore.settings.fields import Settings
 
 COOKIE = "whyscore"
-_UPLOADS = re.compile(r"/api/runs(/[^/]+/findings)?")
 _REPORT = re.compile(r"/api/runs/([^/]+)/report")
 _MOST_JSON_BYTES = 1_000_000
 _HEADERS = [
@@ -54,7 +53,7 @@ class Guard:
             await self._app(scope, receive, send)
             return
         request = Request(scope)
-        is_upload = _UPLOADS.fullmatch(scope["path"])
+        is_upload = request.headers.get("content-type", "").startswith("multipart/form-data")
         most = self._settings.max_upload_mb * 10**6 if is_upload else _MOST_JSON_BYTES
         too_large = HTTPException(413, f"The limit for this request is {most / 1e6:g} MB.")
         received = 0

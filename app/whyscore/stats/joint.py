@@ -18,33 +18,25 @@ class Moved(NamedTuple):
     high: float
     finding: Literal["higher", "lower", "no_evidence", "inconclusive"]
 
+    def negated(self) -> "Moved":
+        """Give the same for the opposite condition."""
+        turned: Any = {"higher": "lower", "lower": "higher"}.get(self.finding, self.finding)
+        return Moved(-self.difference, -self.high, -self.low, turned)
+
 
 def joint_effects(
     scores: Floats, columns: Any, strata: Integers, clusterings: Sequence[Integers]
 ) -> list[Moved | None]:
-    """A column holds 1, 0 or NaN. One that repeats or negates another is the same condition.
-
-    Gives None for one that seldom varies apart from the others.
-    """
-    known = np.isfinite(columns)
-    # Each is turned so that its first known value is 0.
-    signs = np.where(columns[known.argmax(axis=0), np.arange(known.shape[1])] == 1, -1, 1)
-    turned = np.where(known, columns == (signs > 0), 2).astype(np.int8)
-    distinct, places = np.unique(turned, axis=1, return_inverse=True)
-    given = np.column_stack([distinct == 1, np.unique(distinct == 2, axis=1)])
-    contrasts = Strata(scores, strata).together(given, clusterings)[: distinct.shape[1]]
+    """A column holds 1, 0 or NaN. Gives None for one that seldom varies apart from the others."""
+    given = np.column_stack([columns == 1, np.unique(np.isnan(columns), axis=1)])
+    contrasts = Strata(scores, strata).together(given, clusterings)[: columns.shape[1]]
     usable = {n: c for n, c in enumerate(contrasts) if c and c.weight >= _LEAST_WEIGHT}
-    chances = dict(
-        zip(usable, false_discovery_control([c.p for c in usable.values()]), strict=True)
-    )
-    found: list[Moved | None] = [None] * len(places)
-    for n, place in enumerate(places.tolist()):
-        if each := usable.get(place):
-            size = each.difference * int(signs[n])
-            moved = Moved(size, size - each.margin, size + each.margin, "inconclusive")
-            if chances[place] <= 0.05 and abs(size) >= SMALL:
-                moved = moved._replace(finding="higher" if size > 0 else "lower")
-            elif abs(size) + each.margin < SMALL:
-                moved = moved._replace(finding="no_evidence")
-            found[n] = moved
+    found: list[Moved | None] = [None] * len(contrasts)
+    chances = false_discovery_control([each.p for each in usable.values()])
+    for (n, (size, margin, *_)), chance in zip(usable.items(), chances, strict=True):
+        found[n] = moved = Moved(size, size - margin, size + margin, "inconclusive")
+        if chance <= 0.05 and abs(size) >= SMALL:
+            found[n] = moved._replace(finding="higher" if size > 0 else "lower")
+        elif abs(size) + margin < SMALL:
+            found[n] = moved._replace(finding="no_evidence")
     return found

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 # The modules beside this one. Each has a `STUDIES`.
 _MODULES = (
     "evidence",
+    "intervene",
     "summary",
     "controls",
     "errors",

@@ -16,6 +16,8 @@ class Grid(NamedTuple):
     title: str
     columns: list[str]
     rows: list[list[str]]
+    # With this it is folded away, until the view {"open": anchor} is followed. Text leaves it out.
+    anchor: str = ""
 
 
 class Command(NamedTuple):
@@ -34,7 +36,8 @@ def grids(title: str, columns: list[str], rows: list[list[str]]) -> Layout:
 
 
 def with_commands(layout: Layout) -> list[str | Grid]:
-    return [each for part in layout for each in (part if isinstance(part, Command) else [part])]
+    parts = (part for part in layout if not getattr(part, "anchor", ""))
+    return [each for part in parts for each in (part if isinstance(part, Command) else [part])]
 
 
 def number(value: Any) -> float | None:
@@ -51,6 +54,12 @@ def marked(text: str, bounds: float | None) -> str:
 
 def fixed(value: float | None, form: str = ".3f") -> str:
     return "-" if value is None else format(value, form)
+
+
+def points(value: float | None, low: float | None = None, high: float | None = None) -> str:
+    """Give a difference between shares, in percentage points."""
+    shown = [fixed(None if each is None else 100 * each, "+z.1f") for each in (value, low, high)]
+    return shown[0] if low is None else "{} ({} to {})".format(*shown)
 
 
 def interval(figure: Figure | None, form: str = ".3f") -> str:

@@ -21,13 +21,18 @@ def weigh_predictor(
     effects = [each for each in effects if each.finding][:_MOST_TOGETHER]
     if kept.sum() < 2 * FEWEST_ITEMS or not effects or not np.ptp(sample.scores[kept]):
         return
-    columns = np.column_stack([values[each.condition].as_numbers()[kept] for each in effects])
+    # One that repeats or negates another is the same condition.
+    sides = [min(value := values[each.condition], value.negated()) for each in effects]
+    distinct = list(dict.fromkeys(sides))
+    columns = np.column_stack([each.as_numbers()[kept] for each in distinct])
     groups = sample.groups.get("ratio", sample.groups["none"]) * 3 + np.nan_to_num(
         sample.made, nan=2
     )
     clusterings = [clusters[kept] for clusters in sample.clusterings]
     found = joint_effects(sample.scores[kept], columns, groups[kept].astype(int), clusterings)
-    for effect, each in zip(effects, found, strict=True):
+    for effect, side in zip(effects, sides, strict=True):
+        each = found[distinct.index(side)]
+        each = each.negated() if each and side != values[effect.condition] else each
         effect.predictor_finding = each.finding if each else "too_few"
         if each:
             effect.predictor_difference, effect.predictor_low, effect.predictor_high = each[:3]

@@ -6,10 +6,11 @@ A wrong choice is worse than none, so each of its answers can veto.
 import math
 import random
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from string import ascii_uppercase
 
-from whyscore.method.calls import Reply, Request
+from whyscore.method.calls import Request
 from whyscore.method.clauses import clauses_of
 from whyscore.method.replies.beliefs import normalize
 from whyscore.method.steps import Steps
@@ -38,7 +39,9 @@ async def choose(given: Statement, choices: Sequence[Choice], steps: Steps) -> E
     if given.rule:
         holds = await _which(steps, choice.holds, choice.fails, choice.unlike, given.text)
         return Entry(reason="unsure what it states") if holds is None else Entry(choice.name, holds)
-    easier = await _which(steps, given.outcome.easier, given.outcome.harder, (), outcome)
+    easier = await _which(
+        steps, given.outcome.easier, given.outcome.harder, _WORDS["outcomes"], outcome
+    )
     if easier is None:
         return Entry(reason="unsure what it predicts")
     return Entry(choice.name, holds, "easier" if easier else "harder")
@@ -62,7 +65,8 @@ async def _topic(text: str, choices: Sequence[Choice], steps: Steps) -> Choice |
 async def _is_same(steps: Steps, sentence: str, text: str) -> bool:
     shown = (f"A: {a}\nB: {b}\nSame: {same}" for a, b, same in _WORDS["pairs"])
     system = "\n\n".join([_WORDS["same"], *shown])
-    return await _pick(steps, system, f"A: {sentence}\nB: {text}\nSame:", "True", _SURE) == "true"
+    chances = await _weigh(steps, system, f"A: {sentence}\nB: {text}\nSame:", "True")
+    return chances["true"] > _SURE * (chances["true"] + chances["false"])
 
 
 async def _which(steps: Steps, yes: str, no: str, unlike: Sequence[str], text: str) -> bool | None:
@@ -72,22 +76,17 @@ async def _which(steps: Steps, yes: str, no: str, unlike: Sequence[str], text: s
         options = zip(ascii_uppercase, [*pair, *(unlike or [_WORDS["other"]])], strict=False)
         listed = "\n".join(f"{letter}. {option}" for letter, option in options)
         prompt = f'{_WORDS["meaning"]}\n{listed}\n\nStatement: "{text}"\nLetter:'
-        letter = await _pick(steps, _WORDS["letter"], prompt, "AB"[place], 0.5)
-        if letter not in ("a", "b"):
+        chances = await _weigh(steps, _WORDS["letter"], prompt, "AB"[place])
+        if max(chances["a"], chances["b"]) <= 0.5:
             return None
-        answers.add(pair[letter == "b"] == yes)
+        answers.add(pair[chances["b"] > 0.5] == yes)
     return answers.pop() if len(answers) == 1 else None
 
 
-async def _pick(steps: Steps, system: str, prompt: str, usual: str, sure: float) -> str | None:
-    """Give the first token, if the model is sure of it. `usual` is a reply for estimates."""
+async def _weigh(steps: Steps, system: str, prompt: str, usual: str) -> dict[str, float]:
+    """Give the chance of each first token. `usual` is a reply for estimates."""
     request = Request("map", prompt, system, max_tokens=1, top_logprobs=5, about=usual)
-    chances = _chances(await steps.ask(request, _chances))
-    return next((token for token, chance in chances.items() if chance > sure), None)
-
-
-def _chances(reply: Reply) -> dict[str, float]:
-    found: dict[str, float] = {}
+    reply, chances = await steps.ask(request, lambda _: None), defaultdict[str, float](float)
     for token, logprob in reply.tokens[0].top if reply.tokens else ():
-        found[normalize(token)] = found.get(normalize(token), 0) + math.exp(logprob)
-    return found
+        chances[normalize(token)] += math.exp(logprob)
+    return chances

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from whyscore.method.verdicts import evidence_caveat, verdict_words
 from whyscore.phrases import say, sentences
-from whyscore.studies.base.layout import Grid, Layout, fixed, interval, marked
+from whyscore.studies.base.layout import Grid, Layout, fixed, interval, marked, points
 from whyscore.studies.base.result import run_again
 from whyscore.studies.evidence.effects import within_words
 from whyscore.studies.evidence.principles import Principle
@@ -27,11 +27,6 @@ def name_of(principle: Principle, result: "Evidence") -> str:
         return f"{principle.title} {'helps' if principle.direction == 'easier' else 'hinders'}"
     favoured = result.heading.terms.name("P" if principle.direction == "easier" else "U")
     return f"{principle.title} favours {favoured}"
-
-
-def _points(value: float | None, low: float | None = None, high: float | None = None) -> str:
-    shown = [fixed(None if each is None else 100 * each, "+.1f") for each in (value, low, high)]
-    return shown[0] if low is None else "{} ({} to {})".format(*shown)
 
 
 def _belief(principle: Principle) -> str:
@@ -105,7 +100,7 @@ def _verdicts(result: "Evidence") -> Iterator[str]:
         found = [each for each in result.principles if each.verdict == verdict]
         names = [
             f'"{shorten(name_of(each, result), 200)}" (share {_outcome(result)} '
-            f"{_points(each.adjusted, each.low, each.high).replace(' (', ' points, ')}"
+            f"{points(each.adjusted, each.low, each.high).replace(' (', ' points, ')}"
             for each in found[:_NAMED]
         ]
         if found:
@@ -198,7 +193,7 @@ def _principles(result: "Evidence") -> Iterator[str | Grid]:
             [
                 name,
                 *([f"{each.rules:,}"] if result.is_list else [f"{each.claims:,}", _belief(each)]),
-                *(_points(each.adjusted, each.low, each.high), fixed(each.risk_ratio, ".2f")),
+                *(points(each.adjusted, each.low, each.high), fixed(each.risk_ratio, ".2f")),
                 f"{verdict_words(each.verdict)}: {each.reason}",
             ]
             for name, each in shown
@@ -251,7 +246,7 @@ def _data(result: "Evidence") -> Iterator[str | Grid]:
     for effect in tested:
         sides = (effect.n_p_with, effect.n_with), (effect.n_p_without, effect.n_without)
         cells = {
-            each.within: _points(each.difference, each.low, each.high)
+            each.within: points(each.difference, each.low, each.high)
             + f", band ±{100 * (each.placebo_band or 0):.1f}" * bool(each.placebo_band)
             for each in effect.comparisons
         }
@@ -268,7 +263,7 @@ def _predictor(result: "Evidence") -> Iterator[str | Grid]:
     rows = [
         [
             each.words or each.condition,
-            _points(each.predictor_difference, each.predictor_low, each.predictor_high),
+            points(each.predictor_difference, each.predictor_low, each.predictor_high),
             _GOES_WITH.get(each.predictor_finding or "", "inconclusive"),
         ]
         for each in result.conditions
