@@ -17,8 +17,8 @@ EXTRAS = PROJECT["optional-dependencies"]
 USERS = {
     "local": ["providers/embedded/"],
     "cif": ["inputs/crystals.py", "inputs/structures.py"],
-    "chemistry": ["studies/evidence/chemistry/"],
-    "analysis": ["studies/", "stats/", "report/", "api.py"],
+    "chemistry": ["properties/", "studies/intervene/editing.py"],
+    "analysis": ["studies/", "stats/", "report/", "api.py", "properties/", "inputs/workers.py"],
     "dev": ["runs/notebook.py"],  # IPython, which it imports only inside a running kernel
     "server": ["server/"],
     "cluster": ["engine/cluster/queue.py", "engine/cluster/shared_limit.py", "store/addresses.py"],

@@ -61,7 +61,7 @@ def _in_python() -> Iterator[None]:
 class Run:
     """A run in a database. Get one from `score` or `load`. It holds no connection open.
 
-    Each analysis is a method under its command's name, such as `run.errors(top=5)`.
+    Each analysis is a method under its command's name, such as `run.summary(precision=0.1)`.
     """
 
     if TYPE_CHECKING:  # The methods are made from the registry, below.

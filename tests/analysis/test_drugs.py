@@ -68,7 +68,10 @@ def test_no_analysis_speaks_of_compounds_being_made(study, server):
         "show", study.value("SELECT min(item_id) FROM items"), "--run", "drugs"
     )
     results["report"] = study.cli("report", "--run", "drugs", "-o", "r.html", "--plots", ".")
-    assert {name: result.err for name, result in results.items() if result.code} == {}
+    assert {name: result.err for name, result in results.items() if result.code} == {
+        "intervene": "Error: Only compounds can be edited, and this run is about molecules.\n"
+    }
+    del results["intervene"]
 
     texts = {name: result.out + result.err for name, result in results.items()}
     for path in (Path("r.html"), *Path().glob("*.svg")):

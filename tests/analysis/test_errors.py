@@ -68,12 +68,6 @@ def test_errors_recovers_a_planted_effect(study, plant, labelled, db):
     assert (primary["n_p"] + primary["unmatched_p"], result["provisional"]) == (20, False)
     explored = result["exploratory"][0]["result"]
     assert explored["p_holm"] > explored["p_value"]
-    assert result["candidates"]["supported"]
-    best = study.value(
-        "SELECT item_id FROM explanation_scores WHERE prediction = 'P' AND label = 'U' ORDER BY "
-        "mean_p DESC LIMIT 1"
-    )
-    assert result["candidates"]["ranked"][0]["item_id"] == best
     said = study.cli("errors").out
     assert all(
         words in said
@@ -87,11 +81,7 @@ def test_too_few_labels_and_an_unfinished_run_are_said(study):
     study.score(write(rows), limit=3)
     study.cli("score", "set.jsonl", "--offline")
     result = study.cli("errors", "--json").json
-    assert (result["primary"], result["provisional"], result["candidates"]["supported"]) == (
-        None,
-        True,
-        False,
-    )
+    assert (result["primary"], result["provisional"]) == (None, True)
     assert "3 items labelled P and 0 labelled U" in result["reason"]
     assert result["coverage"][0]["pending"] == 0.25
     assert "Provisional" in study.cli("errors").out

@@ -67,5 +67,4 @@ def test_ordinary_labels_compare_wrong_with_right_in_each_prediction(plant, labe
     run = plant(labelled, run="unlabelled", recipe={"terms": TERMS, "extract": EXTRACT})
     said = repr(run.errors())
     assert "Among emails predicted ham, those labelled spam had weaker" in said
-    assert "Ranking emails labelled ham by their reasons is supported" in said
     assert "of these ham to be hidden positives" in repr(run.aggregates())

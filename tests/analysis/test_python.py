@@ -20,7 +20,7 @@ def test_a_method_gives_its_commands_json_and_tables_of_numbers(study, plant, la
     run, again = plant(labelled), plant(labelled, run="again", draw=1)
     results = {
         ("summary", "--precision", 0.1, "--run", "planted"): run.summary(precision=0.1),
-        ("errors", "--top", 2, "--run", "planted"): (errors := run.errors(2)),
+        ("errors", "--run", "planted"): (errors := run.errors()),
         ("aggregates", "--run", "planted"): run.aggregates(),
         ("compare", "planted", "again"): run.compare(again),
     }
@@ -29,7 +29,6 @@ def test_a_method_gives_its_commands_json_and_tables_of_numbers(study, plant, la
         assert next(iter(result.tables.values())).low.dtype == float
     primary = errors.tables["tests"].iloc[0]
     assert (primary.test, primary.effect) == ("primary", pytest.approx(-0.2, abs=0.05))
-    assert len(errors.tables["candidates"]) == 2
     assert "had weaker reasons" in repr(errors)
     assert run.summary().figures["distributions"].axes[0].get_ylabel() == "Share at or below"
 
@@ -53,7 +52,7 @@ def test_help_shows_every_analysis_and_a_mistake_names_the_argument(plant, label
     assert set(STUDIES) < set(dir(run))
     assert str(inspect.signature(run.compare)) == "(other, top=10, alpha=0.057, **settings)"
     with pytest.raises(whyscore.UsageError, match=r"^top: "):
-        run.errors(top=-1)
+        run.compare(run, top=-1)
     with pytest.raises(TypeError, match="tops"):
         run.errors(tops=1)
     with pytest.raises(whyscore.UsageError, match="not in this run's database"):
@@ -62,7 +61,8 @@ def test_help_shows_every_analysis_and_a_mistake_names_the_argument(plant, label
 
 def test_what_is_shown_keeps_markup_as_text(plant, labelled):
     run = plant([labelled[-1] | {"formula": MARKUP}], run="<img src=x>")
-    for shown in (run._repr_html_(), run.errors()._repr_html_()):
+    other = plant([labelled[-1] | {"formula": MARKUP}], run="other", draw=1)
+    for shown in (run._repr_html_(), run.compare(other)._repr_html_()):
         assert "&lt;img" in shown
         assert "<img" not in shown
 

@@ -14,7 +14,7 @@ from whyscore.store.database import Database
 def test_help_lists_the_analyses_without_loading_pandas():
     program = (
         "import sys; from whyscore.cli import whyscore\n"
-        "whyscore(['errors', '--help'], standalone_mode=False)\n"
+        "whyscore(['compare', '--help'], standalone_mode=False)\n"
         "sys.exit(bool({'pandas', 'numpy', 'sqlalchemy'} & set(sys.modules)))"
     )
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
@@ -23,7 +23,7 @@ def test_help_lists_the_analyses_without_loading_pandas():
 
 def test_a_bad_parameter_is_named_as_it_was_typed(study, plant, labelled):
     plant(labelled[:1])
-    for words in (["summary", "--precision", "nan"], ["errors", "--top", "-1"]):
+    for words in (["summary", "--precision", "nan"], ["themes", "--count", "-1"]):
         done = study.cli(*words)
         assert (done.code, words[1] in done.err) == (2, True)
 
@@ -32,13 +32,13 @@ def test_a_route_gives_the_commands_json_and_never_spends(study, server, plant, 
     plant(labelled)
     site, paid = Site(study), len(server.paid)
     at = "/api/runs/planted/analyses"
-    printed = json.loads(study.cli("errors", "--top", 3, "--json").out)
-    assert site.get(f"{at}/errors?top=3").json() == printed
-    assert len(printed["candidates"]["ranked"]) == 3
+    printed = json.loads(study.cli("summary", "--precision", 0.3, "--json").out)
+    assert site.get(f"{at}/summary?precision=0.3").json() == printed
+    assert printed["precision"] == 0.3
     for path, status, code in (
         ("calibrate", 404, "not_run"),
         ("calibrate?file=labels.csv", 400, "usage"),
-        ("errors?top=many", 400, "usage"),
+        ("summary?precision=many", 400, "usage"),
         ("compare", 400, "usage"),
         ("horoscope", 404, "not_found"),
     ):

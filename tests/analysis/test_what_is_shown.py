@@ -12,11 +12,9 @@ import whyscore
 from harness import explained, write
 from shared_data import needs
 from whyscore.runs.results import Results
-from whyscore.stats.figures import Figure
 from whyscore.studies.base import plots
 from whyscore.studies.calibration.metrics import assess
 from whyscore.studies.calibration.result import Calibration
-from whyscore.studies.evidence.result import Evidence
 from whyscore.studies.registry import STUDIES
 
 RULE = "If 它 has oxygen, then it will form."
@@ -46,30 +44,16 @@ def test_a_map_is_read_in_the_encoding_that_is_named(study, plant):
     assert [row["mapped_by"] for row in run.rows("claim_evidence")] == ["user"]
 
 
-def test_a_principle_with_a_name_of_two_lines_leads_to_its_claims():
-    principle = {
-        **{"condition": "gap", "title": "an electronegativity gap", "direction": "harder"},
-        **{"verdict": "borne_out", "belief": Figure(0.5, None, None, 1), "placebo_high": 0.02},
-        **{"adjusted": -0.2, "low": -0.3, "high": -0.1},
-    }
-    result = {"chemistry": True, "principles": [principle]}
-    figure = plots.draw_all(own := Evidence(heading=None, found=result).plots())["evidence"]
-    assert figure.axes[0].texts[0].get_text() == "an electronegativity\ngap hinders"
-    (area,) = own["evidence"].spots()
-    assert area.view == {"tab": "explanations", "condition": "gap", "direction": "harder"}
-
-
 def test_no_name_of_a_principle_covers_a_bar_or_another_name():
     """The places are those of the recorded study."""
     places = [(0.40, 0.185), (0.60, -0.017), (0.87, -0.027), (0.30, 0.001), (0.84, 0.023)]
-    principles = [
-        {"condition": f"c{n}", "title": "an electronegativity gap", "direction": "easier"}
-        | {"verdict": "no_evidence", "belief": Figure(x, None, None, 1), "placebo_high": 0.03}
-        | {"adjusted": y, "low": y - 0.02, "high": y + 0.02}
-        for n, (x, y) in enumerate(places)
-    ]
-    result = {"chemistry": True, "principles": principles}
-    figure = plots.draw_all(Evidence(heading=None, found=result).plots())["evidence"]
+    axes, bars = plots.new_axes(3), [plots.Bar(x, y - 0.02, y + 0.02) for x, y in places]
+    bars += [plots.Bar(x, -0.03, 0.03) for x, _ in places]
+    with plots.mpl.rc_context({"font.size": 7}):
+        axes.vlines(*zip(*bars, strict=True))
+        axes.set_xlim(0, 1)
+        plots.name_points(axes, [(*at, "an electronegativity gap helps") for at in places], bars)
+    figure = axes.figure
     figure.draw_without_rendering()
     (axes,) = figure.axes
     names = [Text.get_window_extent(name) for name in axes.texts]  # without their lines

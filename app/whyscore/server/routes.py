@@ -205,7 +205,7 @@ async def report_run(run: Run, subprocesses: Spawned, folder: Scratch) -> Respon
 
 @router.get("/runs/{name}/analyses/{kind}", response_model=dict[str, Any])
 async def analyze_run(run: Run, kind: str, request: Request, subprocesses: Spawned) -> Response:
-    """What the command `kind` prints with --json. Its parameters go in the query: `errors?top=5`,
+    """What the command `kind` prints with --json. Its parameters go in the query: `errors?calibrated=1`,
     `compare?other=B&other=C`. Nothing is paid for or written: `themes` and `calibrate` give what is
     stored, or a 404 with the code `not_run`. Needs the analysis extra.
     """

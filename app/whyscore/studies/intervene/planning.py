@@ -49,7 +49,9 @@ class Planner:
     def __init__(self, connection: Connection, run: RunRecord, sample: int, seed: int) -> None:
         items = stored.items_of(connection, run)
         usable = [c for c in items if (c.structure if c.description else _counts(c))]
-        if len(usable) < FEWEST or not run.design.method.recipe.terms.is_default:
+        if (terms := run.design.method.recipe.terms).noun != "compound":
+            raise UsageError(f"Only compounds can be edited, and this run is about {terms.nouns}.")
+        if len(usable) < FEWEST:
             raise UsageError(
                 f"It takes {FEWEST} compounds with a structure, or with only a formula in whole "
                 f"numbers, and the run {run.name!r} has {len(usable)}. A description cannot be "
