@@ -18,7 +18,7 @@ from typing import Literal, Self
 from more_itertools import split_at
 from msgspec import Struct, json
 
-Face = Literal["command", "python", "page"]
+Face = Literal["command", "python", "page", "report"]
 
 # The page's name for each setting that it has a control for.
 _CONTROLS = {
@@ -31,8 +31,14 @@ _CONTROLS = {
     "retry_failed": "“Retry failed”",
     "keep_going": "“Retry failed”",
     "column": "the columns' menus",
-    "predict_model": "“Predictor”",
-    "scores": "“Their scores”",
+    "scores": "“Scored edits”",
+    "map": "“Map of rules to conditions”",
+    "conditions": "“Named conditions”",
+    "rules": "“Rules”",
+    "rank": "“Candidates”",
+    "codebook": "“Codebook”",
+    "count": "“Number of themes”",
+    "other": "“Other run”",
     "reference": "“Labelled data”",
     "within": "“Also compare within”",
     "cluster_by": "“Not independent if they share”",
@@ -111,13 +117,14 @@ def sentences(said: Iterable[str | None]) -> Phrase:
 
 
 def worded(text: str, face: Face) -> str:
-    """Word a text for a face. The page leaves out advice that its reader cannot follow."""
-    if not isinstance(text, Phrase) or face != "page":
+    """Word a text for a face. The page and the report leave out advice that cannot be followed."""
+    if not isinstance(text, Phrase) or face in ("command", "python"):
         return _spell(_parts_of(text), face)
     first, *rest = split_at(text.parts, lambda part: isinstance(part, _Gap))
-    kept = [each for each in rest if not any(map(_needs_terminal, each))]
-    said = [_spell(each, face).strip() for each in (first, *kept)]
-    return " ".join(filter(None, [*said, _ELSEWHERE * (len(kept) < len(rest))]))
+    is_advice = _needs_terminal if face == "page" else lambda part: not isinstance(part, str)
+    kept = [each for each in rest if not any(map(is_advice, each))]
+    said = [_spell(each, "page").strip() for each in (first, *kept)]
+    return " ".join(filter(None, [*said, _ELSEWHERE * (face == "page" and len(kept) < len(rest))]))
 
 
 def edited(text: str, edit: Callable[[str], str]) -> Phrase:
@@ -208,4 +215,9 @@ def _as_control(name: str, value: str | None) -> str:
     return f"{role} in " + ("its column's menu" if header == "NAME" else f"the menu of “{header}”")
 
 
-_SPELLERS = {"command": _as_flag, "python": _as_argument, "page": _as_control}
+_SPELLERS = {
+    "command": _as_flag,
+    "python": _as_argument,
+    "page": _as_control,
+    "report": _as_control,
+}

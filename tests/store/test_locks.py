@@ -42,7 +42,7 @@ def test_asking_whether_a_run_is_running_does_not_take_its_lock(db):
 
 
 def test_a_run_that_ends_while_its_status_is_read_is_not_called_paused(study, db, monkeypatch):
-    study.db, database, read = db, Database(db), status.run_status
+    study.db, database, read = db, Database(db), status.run_statuses
     study.cli("score", write(explained(1)), *study.flags, "--offline")
 
     def end_the_run_and_read(*arguments):
@@ -51,7 +51,7 @@ def test_a_run_that_ends_while_its_status_is_read_is_not_called_paused(study, db
         held.close()
         return read(*arguments)
 
-    monkeypatch.setattr(status, "run_status", end_the_run_and_read)
+    monkeypatch.setattr(status, "run_statuses", end_the_run_and_read)
     with ExitStack() as held:
         held.enter_context(database.lock("set"))
         assert status.statuses(database, "set")[0].state in ("running", "finished")

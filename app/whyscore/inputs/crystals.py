@@ -2,6 +2,7 @@
 
 import ast
 import io
+import itertools
 import json
 import math
 import re
@@ -46,6 +47,20 @@ def ordered(structure: Any) -> Any:
             "structure can be described. Give an ordered one, or the formula alone."
         )
     return structure
+
+
+def for_viewer(text: str) -> str:
+    """Give one cell as extended XYZ. An atom on a face is also drawn on the opposite one."""
+    structure = structure_from(text)
+    atoms = [
+        (max(site.species, key=site.species.get).symbol, place)
+        for site in structure
+        for shift in itertools.product((0, 1), repeat=3)
+        if max(place := (site.frac_coords + 0.01) % 1 - 0.01 + shift) < 1.01
+    ]
+    cell = " ".join(f"{length:.4f}" for length in structure.lattice.matrix.flat)
+    lines = ("{} {:.4f} {:.4f} {:.4f}".format(s, *(p @ structure.lattice.matrix)) for s, p in atoms)
+    return "\n".join([str(len(atoms)), f'Lattice="{cell}"', *lines])
 
 
 def why_unusable(error: Exception) -> str:

@@ -55,6 +55,18 @@ class Terms(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
         return _CLASS.sub(lambda found: found[1] + self.name(found[2]), _COMPOUND.sub(noun, text))
 
+    def meaning(self) -> str:
+        """Define the two classes for a reader."""
+        both = "“Predicted” is the predictor's guess, and “label” is what is known."
+        if self.ordinary:
+            return f"{self.classes[0]} and {self.classes[1]} are the two classes. {both}"
+        yes, no = "it is in the class", "it is not known to be"
+        if self.noun == "compound":
+            yes, no = "it can be made", "nobody is known to have made it"
+        return (
+            f"{self.classes[0]} is positive: {yes}. {self.classes[1]} is unlabelled: {no}. {both}"
+        )
+
     def as_dict(self) -> dict[str, Any]:
         return structs.asdict(self) | {"classes": list(self.classes)}
 

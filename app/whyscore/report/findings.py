@@ -1,8 +1,26 @@
 """The form in which the web page gets a run's findings. A view is a part of the page's address."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Literal
 
 from whyscore.engine.estimate import Estimate
+
+
+@dataclass
+class Share:
+    name: str
+    share: float
+    text: str
+
+
+@dataclass
+class Brief:
+    """A question of the first screen. It has no verdict until it has been asked."""
+
+    question: str
+    verdict: str | None = None
+    sentence: str = ""
+    bars: dict[str, list[Share]] = field(default_factory=dict)
 
 
 @dataclass
@@ -22,6 +40,7 @@ class Table:
     title: str
     columns: list[str]
     rows: list[list[str | Link]]
+    anchor: str
 
 
 @dataclass
@@ -43,13 +62,33 @@ class Figure:
 
 
 @dataclass
+class Field:
+    name: str
+    label: str
+    kind: Literal["file", "files", "number", "text"]
+    is_folded: bool
+
+
+@dataclass
+class Form:
+    kind: str
+    button: str
+    about: str
+    fields: list[Field]
+    writes: str
+
+
+@dataclass
 class Section:
     kind: str
     title: str
-    has_run: bool
-    answers: list[Answer]
-    figures: list[Figure]
-    parts: list[str | Table]
+    # None while that is being worked out.
+    has_run: bool | None
+    briefs: list[Brief]
+    answers: list[Answer] = field(default_factory=list)
+    figures: list[Figure] = field(default_factory=list)
+    parts: list[str | Table] = field(default_factory=list)
+    forms: list[Form] = field(default_factory=list)
     # Of its work, if that can cost money, or else why that cannot start.
     estimate: Estimate | None = None
     obstacle: str | None = None
@@ -58,5 +97,8 @@ class Section:
 @dataclass
 class Overview:
     run: str
-    notices: list[str | Table]
+    introduction: str
+    notices: list[str]
     sections: list[Section]
+    # Whether it has its figures. Estimates may still follow.
+    is_whole: bool = False

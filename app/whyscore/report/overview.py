@@ -1,25 +1,54 @@
 """A run's findings as the web page shows them."""
 
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
 from sqlalchemy import Connection
 
-from whyscore.phrases import worded
+from whyscore.phrases import setting, worded
 from whyscore.report import findings
-from whyscore.report.sections import Section, sections_of
-from whyscore.studies.base import plots
+from whyscore.report.sections import Section, briefs_of, introduction, section_of, studies_of
 from whyscore.studies.base.frames import Frames, load_frames
-from whyscore.studies.base.layout import Grid, with_commands
+from whyscore.studies.base.layout import Grid
 from whyscore.studies.base.result import View
+from whyscore.studies.base.study import Form, Study
+from whyscore.studies.registry import STUDIES
 
 _WIDTH_MM = 110
+_KINDS: dict[object, Any] = {
+    Path | None: "file",
+    list[Path]: "files",
+    int | None: "number",
+    int: "number",
+}
 _Links = dict[tuple[str, str], View]
 
 
-def build_overview(connection: Connection, run: str) -> findings.Overview:
+def overviews(connection: Connection, run: str) -> Iterator[findings.Overview]:
+    """Give it each time that it has grown, since a large run takes a while."""
+    frames = load_frames(connection, run, has_claims=False)
+    studies, reword = studies_of(frames), frames.terms.reword
+    found = findings.Overview(frames.run.name, introduction(frames), _notices(frames), [])
+    for study in studies:
+        briefs = briefs_of(study, frames, [study.glance(frames)], "page")
+        briefs = briefs or [findings.Brief(reword(each)) for each in study.first_questions]
+        found.sections.append(findings.Section(study.name, reword(study.section), None, briefs))
+    yield found
     frames = load_frames(connection, run, "rule")
-    notices = [_part(each, {}) for each in with_commands(frames.heading().notices())]
-    items = _items(frames)
-    sections = [_section(each, items) for each in sections_of(frames)]
-    return findings.Overview(frames.run.name, notices, sections)
+    found.notices, items, sections = _notices(frames), _items(frames), []
+    for n, study in enumerate(studies):
+        sections.append(section_of(study, frames, "page"))
+        found.sections[n] = _section(sections[n], frames, items)
+        yield found
+    for shown, section in zip(found.sections, sections, strict=True):
+        shown.figures = list(_figures(section, frames))
+    found.is_whole = True
+    yield found
+
+
+def _notices(frames: Frames) -> list[str]:
+    return [worded(each, "page") for each in frames.heading().notices() if isinstance(each, str)]
 
 
 def _items(frames: Frames) -> _Links:
@@ -30,40 +59,50 @@ def _items(frames: Frames) -> _Links:
     return {(frames.terms.noun, name): {"item": item} for name, item in pairs}
 
 
-def _section(section: Section, items: _Links) -> findings.Section:
-    result = section.result
-    answers = [
-        findings.Answer(q, said and worded(said, "page")) for q, said in section.answers.items()
-    ]
+def _section(section: Section, frames: Frames, items: _Links) -> findings.Section:
+    study, result = section.study, section.result
     links = items | result.links() if result else {}
-    drawn = plots.draw_all(section.plots).items()
     return findings.Section(
-        kind=section.study.name,
-        title=section.title,
-        has_run=result is not None,
-        answers=answers if result else answers[:1],
-        figures=[_figure(name, section.plots[name], figure) for name, figure in drawn],
-        parts=[_part(p, links) for p in section.parts if p not in section.answers.values()],
+        *(study.name, section.title, result is not None, section.briefs),
+        answers=[findings.Answer(*pair) for pair in section.answers.items()],
+        parts=[p if isinstance(p, str) else _table(p, links) for p in section.parts],
+        forms=[_form(f, study, frames) for f in study.forms if result or not f.needs_result],
     )
 
 
-def _figure(name: str, plot: plots.Plot, figure: plots.Figure) -> findings.Figure:
-    # The figure is laid out as it is drawn, so its areas are measured afterwards.
-    image = plots.data_url(plots.as_svg(figure, _WIDTH_MM))
-    to_share, areas = figure.axes[0].transData + figure.transFigure.inverted(), []
-    for title, view, x, y in plot.spots():
-        across, up = map(float, to_share.transform((x or 0, y)))
-        place = None if x is None else round(across, 4), round(1 - up, 4)
-        areas.append(findings.Area(title, dict(view), *place))
-    return findings.Figure(name, plot.caption, image, areas)
+def _form(form: Form, own: type[Study], frames: Frames) -> findings.Form:
+    study = STUDIES[form.kind or own.name]
+    fields = [
+        findings.Field(
+            name,
+            "Size of the sample" if name == "sample" else worded(setting(name), "page").strip("“”"),
+            _KINDS.get(study.model_fields[name].annotation, "text"),
+            name in form.folded,
+        )
+        for name in (*form.fields, *form.folded)
+    ]
+    about = frames.terms.reword(form.about)
+    return findings.Form(study.name, form.button, about, fields, form.writes)
 
 
-def _part(part: str | Grid, links: _Links) -> str | findings.Table:
-    if isinstance(part, str):
-        return worded(part, "page")
+def _figures(section: Section, frames: Frames) -> Iterator[findings.Figure]:
+    from whyscore.studies.base import plots  # The first answer does not wait for matplotlib.
 
+    own = section.result.plots() if section.result else {}
+    for name, figure in plots.draw_all(own).items():
+        # The figure is laid out as it is drawn, so its areas are measured afterwards.
+        image = plots.data_url(plots.as_svg(figure, _WIDTH_MM))
+        to_share, areas = figure.axes[0].transData + figure.transFigure.inverted(), []
+        for title, view, x, y in own[name].spots():
+            across, up = map(float, to_share.transform((x or 0, y)))
+            place = None if x is None else round(across, 4), round(1 - up, 4)
+            areas.append(findings.Area(title, dict(view), *place))
+        yield findings.Figure(name, own[name].caption_for(frames), image, areas)
+
+
+def _table(grid: Grid, links: _Links) -> findings.Table:
     def cell(column: str, text: str) -> str | findings.Link:
         return findings.Link(text, dict(view)) if (view := links.get((column, text))) else text
 
-    rows = [list(map(cell, part.columns, row)) for row in part.rows]
-    return findings.Table(part.title, part.columns, rows)
+    rows = [list(map(cell, grid.columns, row)) for row in grid.rows]
+    return findings.Table(grid.title, grid.columns, rows, grid.anchor)

@@ -1,22 +1,25 @@
 """One HTML file that opens offline."""
 
 import hashlib
+import json
 from base64 import b64encode
 from importlib.resources import files
 from typing import Any
 
 import pandas as pd
 from jinja2 import Environment, StrictUndefined
+from more_itertools import map_reduce
 from sqlalchemy import Connection
 
 from whyscore import wording
 from whyscore.method.terms import Terms
+from whyscore.phrases import worded
 from whyscore.report import methods
-from whyscore.report.sections import sections_of
-from whyscore.store.status import run_status
+from whyscore.report.sections import introduction, section_of, studies_of
+from whyscore.store.status import run_statuses
 from whyscore.studies.base import plots
 from whyscore.studies.base.frames import load_frames
-from whyscore.studies.base.layout import Grid, bounds_sentence, marked
+from whyscore.studies.base.layout import Grid, marked
 
 MOST_ROWS, _MOST_CHARACTERS, _LISTED = 2000, 400, 10
 _FOLDER = files(__package__)
@@ -28,22 +31,13 @@ def build_report(connection: Connection, run: str | None) -> tuple[str, dict[str
     heading, terms = frames.heading(), frames.terms
     claims = frames.claims[frames.claims.p_true.notna()]
     weakest = claims.nsmallest(_LISTED, "p_true")
-    sections: dict[str, list[str | Grid]] = {
-        "Weakest claims": [_grid(f"{len(weakest)} of {len(claims):,}", weakest, terms)]
-        if len(claims)
-        else ["No rule is scored yet."],
-        "Contradictory claims": _contradictions(claims, terms),
-    }
-    if frames.items.empty:
-        sections.clear()
-    answers: dict[str, str] = {}
-    figures: dict[str, plots.Plot] = {}
-    for each in sections_of(frames):
-        not_run = terms.reword(each.study.not_run)
-        answers |= {question: said or not_run for question, said in each.answers.items()}
-        figures |= each.plots
-        sections[each.title] = each.parts if each.result else [not_run]
-    drawn = plots.draw_all(figures)
+    sections = [section_of(study, frames, "report") for study in studies_of(frames)]
+    figures = {each.title: each.result.plots() for each in sections if each.result}
+    drawn = plots.draw_all({name: p for own in figures.values() for name, p in own.items()})
+    appendix = {each.title: each.parts for each in sections if each.parts}
+    if len(claims):
+        appendix["Weakest claims"] = [_grid(f"{len(weakest)} of {len(claims):,}", weakest, terms)]
+        appendix["Contradictory claims"] = _contradictions(claims, terms)
     shown = claims.sample(min(len(claims), MOST_ROWS), random_state=0).sort_index()
     script = (_FOLDER / "report.js").read_text("utf-8")
 
@@ -52,13 +46,16 @@ def build_report(connection: Connection, run: str | None) -> tuple[str, dict[str
     )
     html = environment.from_string((_FOLDER / "report.html").read_text("utf-8")).render(
         run=frames.run.name,
-        status=(status := run_status(connection, frames.run)),
+        status=(status := run_statuses(connection, [frames.run])[0]),
         belief=wording.BELIEF,
-        bounds=bounds_sentence(heading.bounds.one_sided, heading.bounds.scores),
-        control=heading.control,
-        sampled=frames.is_sampled,
-        answers=answers,
+        introduction=introduction(frames),
+        notices=heading.notices(),
+        warnings=[worded(each, "report") for each in status.warnings if each != heading.control],
+        briefs=map_reduce((b for each in sections for b in each.briefs), lambda b: b.question),
+        glossary=json.loads((_FOLDER / "glossary.json").read_text("utf-8")),
+        frames=frames,
         figures=figures,
+        appendix=appendix,
         terms=terms,
         images={name: plots.data_url(plots.as_svg(figure)) for name, figure in drawn.items()},
         sections=sections,

@@ -1,7 +1,7 @@
 """Renaming and deleting a run. Its calls stay in the cache."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 from msgspec import json
 from sqlalchemy import Connection, delete, update
@@ -16,6 +16,7 @@ from whyscore.store.opposites import opposite_model
 from whyscore.store.runs import DELETED, RunOptions, RunRecord
 from whyscore.store.schema import costs, items, metadata
 from whyscore.store.schema import runs as runs_table
+from whyscore.store.search_index import SearchIndex
 from whyscore.store.spec import RunSpec
 
 
@@ -42,6 +43,9 @@ def delete_run(database: Database, name: str) -> None:
                     )
                 )
             _empty(connection, each)
+    if index := SearchIndex(database).path:  # It holds the run's words, and can be built again.
+        with suppress(OSError):
+            index.unlink()
 
 
 @contextmanager
@@ -81,5 +85,6 @@ def _empty(connection: Connection, run: RunRecord) -> None:
             connection.execute(delete(table).filter_by(run_id=run.id))
     runs.save_spec(connection, run.id, RunSpec(run.design))
     cleared = {"options": json.encode(RunOptions()).decode(), "state": None, "stop_message": None}
+    cleared |= {"stop_phrase": None}
     # No user's run has a slash in its name.
     runs.update_run(connection, run.id, name=f"deleted/{run.id}", task=DELETED, **cleared)

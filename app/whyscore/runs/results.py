@@ -39,6 +39,10 @@ class Results:
         with self.database.read() as connection:
             return queries.find_explanations(connection, storable(item), run and storable(run))
 
+    def structure(self, run: str, item_id: str) -> str | None:
+        with self.database.read() as connection:
+            return queries.structure_of(connection, run, item_id)
+
     def filters(self, run: str, search: str | None = None, **others: Any) -> browsing.Filters:
         """Give the filters, with the search carried out."""
         found = self.index.find(run, search) if search and search.strip() else None

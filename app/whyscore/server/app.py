@@ -25,6 +25,7 @@ from prometheus_client import (
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from whyscore import report
 from whyscore.errors import (
     ApprovalError,
     BusyError,
@@ -108,9 +109,10 @@ def create_app(settings: Settings, results: Results) -> FastAPI:
             open_service(settings, results.database, buckets) as service,
         ):
             registry.register(Metrics(service))
+            await (findings := Findings(service)).take_up()
             yield {
                 "service": service,
-                "findings": Findings(service),
+                "findings": findings,
                 "subprocesses": Subprocesses(results.database, settings.sql_seconds),
             }
 
@@ -138,6 +140,10 @@ def create_app(settings: Settings, results: Results) -> FastAPI:
     def page() -> Response:
         policy = "default-src 'self'; img-src 'self' data:"
         return FileResponse(_STATIC / "index.html", headers={"Content-Security-Policy": policy})
+
+    @app.get("/glossary.json", include_in_schema=False)
+    def glossary() -> Response:
+        return FileResponse(Path(report.__file__).with_name("glossary.json"))
 
     @app.get("/healthz")
     async def health() -> dict[str, str]:

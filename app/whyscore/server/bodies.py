@@ -47,7 +47,20 @@ class Consent(RequestBody):
     )
 
 
-class Upload(Consent):
+class Reading(RequestBody):
+    """How to read files."""
+
+    column: list[Annotated[Text, Field(pattern="^[a-z_]+=.*$")]] = Field(
+        default=[], description="ROLE=NAME. With no NAME, no column has the role."
+    )
+    encoding: Name | None = Field(default=None, description="Such as gbk, where it cannot be told.")
+
+    @property
+    def chosen(self) -> dict[str, str]:
+        return dict(pair.split("=", 1) for pair in self.column)
+
+
+class Upload(Consent, Reading):
     """Files to score, and how to read them."""
 
     file: list[UploadFile] = Field(min_length=1, description="Repeat the field for several.")
@@ -70,10 +83,6 @@ class Upload(Consent):
     )
     matched: bool = Field(default=False, description="Pair each label P with a U of like score.")
     seed: int | None = Field(default=None, ge=0, lt=2**32, description="Of the sample.")
-    column: list[Annotated[Text, Field(pattern="^[a-z_]+=.*$")]] = Field(
-        default=[], description="ROLE=NAME. With no NAME, no column has the role."
-    )
-    encoding: Name | None = Field(default=None, description="Such as gbk, where it cannot be told.")
 
 
 class Resume(Consent):
@@ -100,6 +109,7 @@ class Limits(BaseModel):
 
     max_cost: float | None = Field(description="The highest ceiling of a run, in dollars.")
     max_upload_mb: float
+    has_token: bool
 
 
 class Single(RequestBody):
@@ -159,6 +169,7 @@ class ItemRow(BaseModel):
 class Explanation(ItemRow, extra="allow"):
     """A row of explanation_scores."""
 
+    has_structure: bool = False
     claims: list[dict[str, Any]] = Field(
         description="Rows of claim_scores, each with its `tokens`."
     )

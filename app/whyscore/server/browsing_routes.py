@@ -80,6 +80,7 @@ class ItemPage(bodies.Paged):
 
     items: list[ListedItem]
     theme_name: str | None
+    principle_name: str | None = Field(description="Its commonest rule.")
 
 
 @router.get("/runs/{name}/items", response_model=ItemPage)

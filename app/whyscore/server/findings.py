@@ -1,39 +1,37 @@
-"""A run's findings for the web page, and starting the analyses that have work to do first.
+"""A run's findings for the web page, and the work that its buttons start.
 
-The slow parts happen in a worker process, which never sends a call. It stores what is to be asked,
-and the server then resumes the run, so the calls keep to its limits, its ceiling and its Pause.
+The server resumes the run for any calls, so they keep to its limits, its ceiling and its Pause.
 """
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import asdict
 from functools import partial
+from pathlib import Path
+from time import time
+from typing import Any
 
 import anyio
 from anyio.to_thread import run_sync
+from more_itertools import collapse
+from msgspec import Struct
 
-from whyscore.engine.estimate import Estimate
-from whyscore.errors import (
-    ApprovalError,
-    BusyError,
-    StoppedError,
-    UsageError,
-    WhyscoreError,
-    require,
-)
-from whyscore.exports.formats import as_json
-from whyscore.phrases import worded
-from whyscore.runs.plan import find_run
-from whyscore.runs.questions import estimate_line
+from whyscore.errors import BusyError, UsageError, WhyscoreError
+from whyscore.server import studying
 from whyscore.server.service import Service
 from whyscore.server.subprocesses import Subprocesses
 from whyscore.settings.fields import Settings
-from whyscore.store.database import Database
-from whyscore.store.status import statuses
-from whyscore.studies.base.study import Study
+from whyscore.store import findings, runs
 from whyscore.studies.registry import STUDIES
 
 _MOST_KEPT = 8  # runs whose findings stay in memory
+_OWED = "owed work"
+
+
+class Owed(Struct):
+    """A study that has more to do once its calls are made. It outlasts the server."""
+
+    kind: str
+    given: dict[str, Any]
 
 
 class Findings(Subprocesses):
@@ -42,81 +40,91 @@ class Findings(Subprocesses):
     def __init__(self, service: Service) -> None:
         super().__init__(service.database, service.settings.sql_seconds)
         self._service = service
-        self._reading, self._working = anyio.Semaphore(1), anyio.Semaphore(1)
-        self.last: dict[str, str] = {}
+        self._reading, self._working = anyio.Semaphore(2), anyio.Semaphore(1)
+        # By run: whether its findings are whole, and their JSON.
+        self.last: dict[str, tuple[bool, bytes]] = {}
 
-    async def read(self, run: str) -> str:
-        """Give the findings as JSON. It is also kept in `last`, to show while the next is worked
-        out.
-        """
-        found: str = await self._call(self._reading, _read, self._address, await self._for(run))
-        self.last.pop(run, None)
-        self.last[run] = found
-        if len(self.last) > _MOST_KEPT:
-            del self.last[next(iter(self.last))]
+    async def read(self, run: str) -> bytes:
+        """Give the findings as JSON. Meanwhile `last` has as much of them as there is."""
+
+        def keep(part: tuple[bool, bytes]) -> None:
+            if part[0] or not self.last.get(run, [False])[0]:
+                self.last.pop(run, None)
+                self.last[run] = part
+            if len(self.last) > _MOST_KEPT:
+                del self.last[next(iter(self.last))]
+
+        given = self._address, await self._for(run, {})
+        found: bytes = (await self._call(self._reading, studying.read, *given, on_part=keep))[1]
         return found
 
     async def start(
-        self,
-        run: str,
-        kind: str,
-        given: Mapping[str, object],
-        most_calls: int,
-        column: dict[str, str] | None = None,
+        self, run: str, kind: str, given: Mapping[str, Any], most_calls: int, **choices: Any
     ) -> bool:
-        """Tell whether the result is stored. If not, its calls have begun: ask when they end."""
+        """Tell whether the result is stored. If not, it will be once the calls are made."""
         if kind not in STUDIES or not STUDIES[kind].works:
             raise UsageError(f"There is no study {kind!r} that has work to do.")
-        asked = await self._for(run, column), STUDIES[kind].for_page(given), most_calls
-        is_done: bool = await self._call(self._working, _start, self._address, *asked)
+        asked = await self._for(run, choices), STUDIES[kind].for_page(given), most_calls
+        self._service.studying[run] = kind
+        try:
+            payer = await self._call(self._working, studying.start, self._address, *asked)
+        finally:
+            self._service.studying.pop(run, None)
         self.last.pop(run, None)
-        if not is_done:
-            await self._service.start([], run=run, yes=True)
-        return is_done
+        if not payer:
+            self._service.studied[run] = time(), None
+            return True
+        if STUDIES[kind].ends_after_calls:  # The run has kept what was in the files.
+            typed = {
+                k: v
+                for k, v in given.items()
+                if not any(isinstance(x, Path) for x in collapse([v]))
+            }
+            run_id = await run_sync(self._owe, run, Owed(kind, typed))
+            self._service.tasks.start_soon(self._finish, run_id)
+        await self._service.start([], run=payer, yes=True)
+        return False
 
-    async def _for(self, run: str, column: dict[str, str] | None = None) -> Settings:
-        settings = await run_sync(partial(self._service.settings_for, run=run, column=column))
-        return settings.but(queue=False, quiet=True)
+    async def take_up(self) -> None:
+        with self._database.read() as connection:
+            for run_id in findings.runs_with(connection, _OWED):
+                self._service.tasks.start_soon(self._finish, run_id)
 
+    def _owe(self, run: str, owed: Owed | None) -> int:
+        with self._database.write() as connection:
+            findings.drop_finding(connection, run_id := runs.get_run(connection, run).id, _OWED)
+            if owed:
+                findings.save_finding(connection, run_id, _OWED, owed)
+        return run_id
 
-def _read(database: Database, settings: Settings) -> str:
-    require("analysis")
-    from whyscore.report.overview import build_overview
+    def _owed(self, run_id: int) -> tuple[str, Owed | None]:
+        """Give its name too, since a paused run may be renamed."""
+        with self._database.read() as connection:
+            owed = findings.load_finding(connection, run_id, _OWED, Owed)
+            return runs.name_of(connection, run_id), owed
 
-    assert settings.run
-    with database.read() as connection:
-        found = build_overview(connection, settings.run)
-    for section in found.sections:
-        if (study := STUDIES[section.kind]).works == "paid":
+    async def _finish(self, run_id: int) -> None:
+        """It asks, and does not wait to be told, since any process may finish the calls."""
+        while True:
+            await anyio.sleep(0.5)
             try:
-                section.estimate = _estimate(database, settings, study.for_page({}))
+                run, owed = await run_sync(self._owed, run_id)
+                if not owed:
+                    return
+                if (await self._service.recent_status(run)).state != "finished":
+                    continue
+            except WhyscoreError:  # The database is away for now.
+                continue
+            try:
+                await self.start(run, owed.kind, owed.given, 0)
+            except BusyError:
+                continue
             except WhyscoreError as error:
-                section.obstacle = worded(str(error), "page")
-    return as_json(found)
+                self._service.studied[run] = time(), str(error)
+            with suppress(WhyscoreError):
+                await run_sync(self._owe, run, None)
+            return
 
-
-def _estimate(database: Database, settings: Settings, study: Study) -> Estimate:
-    # Resuming does all that is pending in a run, which would be more than this estimate covers.
-    is_new = not find_run(database, settings.run or "", must=False)
-    if not is_new and statuses(database, settings.run)[0].state != "finished":
-        raise BusyError("This can start once the run has finished.")
-    estimate = study.work(settings.but(dry_run=True))
-    assert isinstance(estimate, Estimate)
-    return estimate
-
-
-def _start(database: Database, settings: Settings, study: Study, most_calls: int) -> bool:
-    require("analysis")
-    if study.works == "free":
-        study.work(settings)
-        return True
-    estimate = _estimate(database, settings, study)
-    if round(estimate.calls.high) > most_calls:
-        line = estimate_line(estimate)
-        raise ApprovalError(line, summary=line, estimate=asdict(estimate))
-    with suppress(StoppedError):  # Offline, it stops at the replies that the cache lacks.
-        study.work(settings.but(offline=True))
-        return True
-    if not most_calls or statuses(database, settings.run)[0].state == "finished":
-        raise UsageError("The run changed meanwhile. Nothing was spent. Try again.")
-    return False
+    async def _for(self, run: str, choices: dict[str, Any]) -> Settings:
+        settings = await run_sync(partial(self._service.settings_for, run=run, **choices))
+        return settings.but(queue=False, quiet=True)

@@ -2,17 +2,17 @@
 
 import shutil
 import tempfile
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Awaitable, Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import anyio
 from anyio.to_thread import run_sync
 from fastapi import APIRouter, Depends, Form, HTTPException, Query, Request, Response, UploadFile
-from fastapi.responses import FileResponse, HTMLResponse, JSONResponse
+from fastapi.responses import FileResponse, HTMLResponse, JSONResponse, PlainTextResponse
 from fastapi.sse import EventSourceResponse
 
-from whyscore.errors import UsageError, no_room
+from whyscore.errors import NotFoundError, UsageError, WhyscoreError, no_room
 from whyscore.runs.editing import delete_run, rename_run
 from whyscore.server import bodies
 from whyscore.server.guard import COOKIE, cookie_for
@@ -21,6 +21,7 @@ from whyscore.server.service import Service
 from whyscore.server.subprocesses import Subprocesses
 from whyscore.server.uploads import Preview
 
+_Answer = TypeVar("_Answer")
 _REFUSALS = {
     400: "Bad input.",
     401: "The token is missing or wrong.",
@@ -80,6 +81,27 @@ def _run(name: str, service: Served) -> str:
 Run = Annotated[str, Depends(_run)]
 
 
+async def while_connected(request: Request, work: Awaitable[_Answer]) -> _Answer:
+    """Cancel some reading when its client leaves."""
+    found: _Answer | WhyscoreError = UsageError("The client has left.")
+
+    async def watch() -> None:
+        while (await request.receive())["type"] != "http.disconnect":
+            pass
+        tasks.cancel_scope.cancel()
+
+    async with anyio.create_task_group() as tasks:
+        tasks.start_soon(watch)
+        try:
+            found = await work
+        except WhyscoreError as error:  # The group would wrap it.
+            found = error
+        tasks.cancel_scope.cancel()
+    if isinstance(found, WhyscoreError):
+        raise found
+    return found
+
+
 @router.post(
     "/runs",
     status_code=202,
@@ -96,7 +118,7 @@ async def start_run(
     passed = {"yes", "max_cost", "limit", "sample", "matched", "seed", "encoding", "free_name"}
     passed |= {"prune", "write_explanations"}
     choices: dict[str, Any] = form.model_dump(include=passed) | {"run": form.name}
-    choices["column"] = dict(pair.split("=", 1) for pair in form.column) or None
+    choices["column"] = form.chosen or None
 
     if not form.dry_run:
         return await service.start(paths, most_removed=form.most_removed, **choices)
@@ -121,7 +143,11 @@ def save_upload(file: UploadFile, folder: Path) -> Path:
 async def get_limits(service: Served) -> bodies.Limits:
     """What this server allows."""
     settings = service.settings
-    return bodies.Limits(max_cost=settings.max_cost, max_upload_mb=settings.max_upload_mb)
+    return bodies.Limits(
+        max_cost=settings.max_cost,
+        max_upload_mb=settings.max_upload_mb,
+        has_token=bool(settings.token),
+    )
 
 
 @router.get("/runs", response_model=bodies.Runs)
@@ -145,14 +171,25 @@ async def get_run(name: str, service: Served) -> ServedStatus:
 @router.get("/runs/{name}/item", response_model=bodies.Explanation)
 def get_item(run: Run, item: Annotated[bodies.Text, Query(alias="id")], service: Served) -> Any:
     """One explanation with its claims, rules, negations and raw tokens."""
-    return service.results.explanations(item, run)[0]
+    found = service.results.explanations(item, run)[0]
+    return found | {"has_structure": bool(service.results.structure(run, found["item_id"]))}
+
+
+@router.get("/runs/{name}/structure", response_class=PlainTextResponse)
+async def get_structure(
+    run: Run, item: Annotated[bodies.Text, Query(alias="id")], service: Served, spawned: Spawned
+) -> str:
+    """One cell of an item's structure, as extended XYZ, for drawing. Needs the chemistry extra."""
+    if not (text := await run_sync(service.results.structure, run, item)):
+        raise NotFoundError("That item has no structure.")
+    return await spawned.structure(text)
 
 
 @router.get("/runs/{name}/events", response_class=EventSourceResponse)
 async def run_events(run: Run, service: Served) -> AsyncIterator[ServedStatus]:
     """Server-sent events: the run's status twice a second, until nobody is working on it."""
     while True:
-        yield (status := await service.status(run))
+        yield (status := await service.recent_status(run))
         if status.state not in ("running", "queued"):
             return
         await anyio.sleep(0.5)
@@ -192,9 +229,11 @@ async def delete(run: Run, service: Served, request: Request) -> None:
 
 
 @router.get("/runs/{name}/report", response_class=HTMLResponse)
-async def report_run(run: Run, subprocesses: Spawned, folder: Scratch) -> Response:
+async def report_run(
+    run: Run, subprocesses: Spawned, folder: Scratch, request: Request
+) -> Response:
     """The report, as `whyscore report` writes it. Needs the analysis extra."""
-    await subprocesses.report(run, path := folder / "report.html")
+    await while_connected(request, subprocesses.report(run, path := folder / "report.html"))
     return FileResponse(
         path,
         headers={"Content-Security-Policy": "sandbox allow-scripts allow-downloads"},
@@ -205,14 +244,14 @@ async def report_run(run: Run, subprocesses: Spawned, folder: Scratch) -> Respon
 
 @router.get("/runs/{name}/analyses/{kind}", response_model=dict[str, Any])
 async def analyze_run(run: Run, kind: str, request: Request, subprocesses: Spawned) -> Response:
-    """What the command `kind` prints with --json. Its parameters go in the query: `errors?calibrated=1`,
+    """What the command `kind` prints with --json. Its parameters go in the query, as in
     `compare?other=B&other=C`. Nothing is paid for or written: `themes` and `calibrate` give what is
     stored, or a 404 with the code `not_run`. Needs the analysis extra.
     """
     given: dict[str, Any] = dict(request.query_params)
     if len(others := request.query_params.getlist("other")) > 1:
         given["other"] = others
-    found = await subprocesses.analysis(run, kind, given)
+    found = await while_connected(request, subprocesses.analysis(run, kind, given))
     return Response(found, media_type="application/json")
 
 
@@ -230,3 +269,9 @@ async def open_session(request: Request, response: Response, service: Served) ->
         response.set_cookie(
             COOKIE, cookie_for(token), httponly=True, samesite="strict", secure=secure
         )
+
+
+@router.delete("/session", status_code=204)
+async def close_session(response: Response) -> None:
+    """Take the cookie back."""
+    response.delete_cookie(COOKIE)

@@ -31,12 +31,18 @@ class ServedStatus(RunStatus):
     # Read or written by its embedded model since the server started, while it is at work.
     embedded_tokens: int
     pilot: Pilot | None
+    # The study that a button has set to work, when the last such ended, and why it failed.
+    studying: str | None
+    studied_at: float | None
+    study_error: str | None
     # Whether it holds the explanations that were scored one at a time.
     singles: bool
     server_max_cost: float | None
     # The same as `warnings` and `stop_message`, with the page's controls in place of flags.
     page_warnings: list[str]
     page_stop_message: str | None
+    # The two classes, defined for a reader.
+    classes_mean: str
 
 
 def pilot_of(connection: Connection, status: RunStatus) -> Pilot | None:

@@ -1,12 +1,13 @@
 """Runs in the background of one long-lived process. They share its rate limits."""
 
 import hashlib
+import itertools
 import re
 from collections.abc import AsyncIterator, Sequence
 from contextlib import ExitStack, asynccontextmanager, suppress
 from dataclasses import asdict, dataclass, field
-from functools import cached_property
 from pathlib import Path
+from time import monotonic
 from typing import Any
 
 import anyio
@@ -22,6 +23,7 @@ from whyscore.engine.stop_signal import StopSignal
 from whyscore.errors import BusyError, StoppedError, UsageError, WhyscoreError
 from whyscore.inputs.first_rows import first_rows
 from whyscore.log import log
+from whyscore.method.terms import Terms
 from whyscore.phrases import say, worded
 from whyscore.runs.keys import about_servers, access_for, remember_servers
 from whyscore.runs.moved_provider import new_address
@@ -40,7 +42,7 @@ from whyscore.settings.designs import (
     spec_for,
 )
 from whyscore.settings.fields import Settings, load_settings
-from whyscore.store import items, runs
+from whyscore.store import items, runs, spending
 from whyscore.store.database import Database
 from whyscore.store.runs import RunRecord
 from whyscore.store.session import Session, open_session
@@ -49,7 +51,7 @@ from whyscore.studies.registry import all_tasks
 from whyscore.wording import dollars, storable
 
 # The names of the runs that collect the explanations which are scored one at a time.
-_SINGLES = re.compile("single-[0-9a-f]{6}")
+_SINGLES = re.compile(r"single-[0-9a-f]{6}(-\d+)?")
 
 
 @dataclass(eq=False)
@@ -70,24 +72,48 @@ class Service:
         database: Database,
         session: Session,
         dispatcher: Dispatcher,
+        runners: TaskGroup,
         tasks: TaskGroup,
     ) -> None:
         self.settings, self.database, self.dispatcher = settings.as_defaults(), database, dispatcher
         self.results = Results(database)
         self.active: dict[str, ActiveRun] = {}
-        self._session, self._tasks = session, tasks
+        # By run: the study that is at work, and when the last one ended, with any error.
+        self.studying: dict[str, str] = {}
+        self.studied: dict[str, tuple[float | None, str | None]] = {}
+        # For work that may be dropped when the server ends, since the next one takes it up.
+        self.tasks = tasks
+        self._session, self._runners = session, runners
+        self._recent: dict[str, tuple[float, ServedStatus]] = {}
+        self._asking = anyio.Lock()
         self._importing, self._importing_one = anyio.CapacityLimiter(2), anyio.CapacityLimiter(1)
         self._flags, self._design = settings, server_design(settings)
-        self._scoring_singles: list[ActiveRun] = []
+        self._scoring_singles: dict[ActiveRun, str] = {}
 
-    @cached_property
     def _singles(self) -> str:
-        """Named after its design, so that a server with other flags starts another."""
+        """It is named after its design, so that a server with other flags starts another. So does
+        one that has spent half of the ceiling, which would soon refuse them all.
+        """
         design = msgspec.json.encode(design_for(self._flags, None))
-        return f"single-{hashlib.sha256(design).hexdigest()[:6]}"
+        name, ceiling = f"single-{hashlib.sha256(design).hexdigest()[:6]}", self.settings.max_cost
+        with self.database.read() as connection:
+            for each in (name + f"-{n}" * (n > 1) for n in itertools.count(1)):
+                run = runs.find_run(connection, each)
+                if not (run and ceiling and spending.spent(connection, run.id) > ceiling / 2):
+                    break
+        return each
 
     async def status(self, name: str) -> ServedStatus:
         return (await self._served(await run_sync(self.results.statuses, name)))[0]
+
+    async def recent_status(self, name: str) -> ServedStatus:
+        """Give it as of the last half second, so that many watchers cost as much as one."""
+        async with self._asking:
+            self._recent = {n: v for n, v in self._recent.items() if monotonic() - v[0] < 0.45}
+            if name not in self._recent:
+                status = await self.status(name)
+                self._recent[name] = monotonic(), status
+            return self._recent[name][1]
 
     async def status_page(self, offset: int, limit: int) -> tuple[int, list[ServedStatus]]:
         total, found = await run_sync(self.results.status_page, offset, limit)
@@ -101,16 +127,22 @@ class Service:
         found = []
         for status, pilot in zip(statuses, await run_sync(pilots), strict=True):
             active = self.active.get(status.run) if status.state == "running" else None
-            if self._scoring_singles and status.pending and status.run == self._singles:
+            singles = [each for each, run in self._scoring_singles.items() if run == status.run]
+            if singles and status.pending:
                 # They hold no lock on their run, so the database alone calls it paused.
                 status.state, status.stop_message = "running", None
-                active = active or self._scoring_singles[0]
+                active = active or singles[0]
+            studied_at, error = self.studied.get(status.run, (None, None))
             served = ServedStatus(
                 **vars(status),
                 pausing=bool(active and active.stop_signal.is_set),
                 delay=active.progress.delay if active else None,
                 embedded_tokens=active.progress.embedded_tokens() if active else 0,
                 pilot=pilot,
+                classes_mean=msgspec.convert(asdict(status.terms), Terms).meaning(),
+                studying=self.studying.get(status.run),
+                studied_at=studied_at,
+                study_error=error and worded(error, "page"),
                 singles=bool(_SINGLES.fullmatch(status.run)),
                 server_max_cost=self.settings.max_cost,
                 page_warnings=[worded(each, "page") for each in status.warnings],
@@ -201,7 +233,10 @@ class Service:
 
         def begin() -> tuple[RunRecord, str, list[int]]:
             with plan(
-                (), [row], self.settings.but(run=self._singles, queue=False, yes=True), all_tasks()
+                (),
+                [row],
+                self.settings.but(run=self._singles(), queue=False, yes=True),
+                all_tasks(),
             ) as planned:
                 planned.imports.changes.doubtful = 0  # Each is an explanation of its own.
                 self._lower_ceiling(planned)
@@ -212,7 +247,7 @@ class Service:
             return run, item.id, [pair.old.pk] if pair.old else []
 
         run, item_id, pks = await run_sync(begin, limiter=self._importing_one)
-        self._scoring_singles.append(single := ActiveRun())
+        self._scoring_singles[single := ActiveRun()] = run.name
         stop_signal = single.stop_signal
         try:
             async with open_runner(
@@ -226,7 +261,7 @@ class Service:
             ) as runner:
                 await runner.pools[runs.SCORE].work(pks, urgent=True)
         finally:
-            self._scoring_singles.remove(single)
+            del self._scoring_singles[single]
         if stop_signal.error:
             raise stop_signal.error
         return (await run_sync(self.results.explanations, item_id, run.name))[0]
@@ -247,7 +282,7 @@ class Service:
         held = ExitStack()
         await run_sync(held.enter_context, self.database.lock(run.name))
         self.active[run.name] = active = ActiveRun()
-        self._tasks.start_soon(self._work, run, mode, active, held)
+        self._runners.start_soon(self._work, run, mode, active, held)
 
     async def _work(self, run: RunRecord, mode: Mode, active: ActiveRun, held: ExitStack) -> None:
         try:
@@ -263,6 +298,8 @@ class Service:
                 await runner.finish()
             if not active.stop_signal.is_set:
                 await self._session.write(runs.update_run, run.id, state=None)
+            elif (stop := active.stop_signal.error) and stop.code == "ceiling":
+                await self._explain_ceiling(run)
         except Exception as error:  # One run's trouble must not end the others.
             crash = _crash(error)
             active.stop_signal.set(crash)
@@ -273,6 +310,17 @@ class Service:
             active.ended.set()
         if active.stop_signal.error:
             log.error("stopped", message=f"{run.name} has stopped. {active.stop_signal.error}")
+
+    async def _explain_ceiling(self, run: RunRecord) -> None:
+        """The usual advice, to raise the run's ceiling, cannot be followed at the server's."""
+        if (most := self.settings.max_cost) is not None and run.spec.max_cost == most:
+            said = (
+                "It has spent as much as this server allows a run, ${most:g}. What is scored is "
+                "kept, and can be studied and downloaded. To score the rest, the server must be "
+                "started with a higher <<{--max-cost}|ceiling by whoever runs it>>. Then raise the "
+                "run's {--max-cost}, and resume. Nothing is paid for twice."
+            )
+            await self._record_stop(run, StoppedError(say(said, most=most)))
 
     async def _record_stop(self, run: RunRecord, error: WhyscoreError) -> None:
         with suppress(StoppedError):  # The database may be what failed.
@@ -381,9 +429,10 @@ async def open_service(
     async with (
         open_session(database, settings.patience) as session,
         open_dispatcher(limits_of(settings), access_for(settings), buckets) as dispatcher,
+        anyio.create_task_group() as runners,
         anyio.create_task_group() as tasks,
     ):
-        service = Service(settings, database, session, dispatcher, tasks)
+        service = Service(settings, database, session, dispatcher, runners, tasks)
         left = await session.read(runs.runs_in_state, "served")
         if settings.queue:  # Of the queued runs, only those that a server started are its own.
             queued = await session.read(runs.runs_in_state, "queued")
@@ -394,3 +443,4 @@ async def open_service(
         for active in service.active.values():
             active.stop_signal.set()
         dispatcher.halt_providers()
+        tasks.cancel_scope.cancel()

@@ -5,15 +5,20 @@ A process is used once, so that a query's limits bind nothing else and a report'
 
 import pickle
 import sys
+from base64 import b64decode
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
+from subprocess import DEVNULL
 from typing import Any
 
 import anyio
+from anyio.streams.buffered import BufferedByteReceiveStream
 from anyio.to_thread import run_sync
 
-from whyscore.errors import NotFoundError, UsageError, WhyscoreError
+from whyscore.errors import NotFoundError, UsageError, WhyscoreError, require
 from whyscore.exports import files, formats
+from whyscore.inputs import crystals
 from whyscore.report import write_report
 from whyscore.server import sandbox
 from whyscore.store.browsing import Filters, chosen_rows
@@ -27,7 +32,7 @@ from whyscore.studies.running import read_study
 
 # -P keeps the files in the server's folder from being imported.
 # It is short-lived, so collecting garbage during its imports would only cost time.
-_START = f"import gc; gc.set_threshold(200_000); import {__name__} as module; module.work()"
+_START = "import gc; gc.set_threshold(200_000); from whyscore.server.worker import work; work()"
 _WORKER = [sys.executable, "-P", "-c", _START]
 # A download writes every row, so it may take this many times as long as a query.
 _DOWNLOAD_FACTOR = 10
@@ -73,22 +78,47 @@ class Subprocesses:
             self._reader = self._reader or await run_sync(reader_url, self._database)
             return self._reader
 
+    async def structure(self, text: str) -> str:
+        found: str = await self._call(self._queries, _structure, self._address, text)
+        return found
+
     async def _call(
-        self, turn: anyio.Semaphore, function: Callable[..., Any], *given: Any, seconds: float = 0
+        self,
+        turn: anyio.Semaphore,
+        function: Callable[..., Any],
+        *given: Any,
+        seconds: float = 0,
+        on_part: Callable[[Any], None] = lambda _: None,
     ) -> Any:
-        """`given` starts with a database's address, and `function` gets that database."""
-        async with turn:
-            asked = pickle.dumps((function, *given))
-            done = await anyio.run_process(_WORKER, input=asked, check=False)
-        if done.returncode == sandbox.TOO_LONG:
+        """`given` starts with a database's address, and `function` gets that database.
+
+        Gives its value, or the last that it yields. If this is cancelled, the process is killed.
+        """
+        answer = None
+        async with turn, await anyio.open_process(_WORKER, stderr=DEVNULL) as process:
+            assert process.stdin
+            assert process.stdout
+            lines = BufferedByteReceiveStream(process.stdout)
+            with suppress(anyio.IncompleteRead, anyio.BrokenResourceError):
+                await process.stdin.send(pickle.dumps((function, *given)))
+                while True:
+                    answer = pickle.loads(b64decode(await lines.receive_until(b"\n", 2**31)))
+                    if not isinstance(answer, WhyscoreError):
+                        on_part(answer)
+        if process.returncode == sandbox.TOO_LONG:
             seconds = seconds or self._seconds
             message = f"The query ran past the limit of {seconds:g} seconds."
             raise UsageError(message, code="query_too_long", seconds=seconds)
-        if done.returncode:
+        if process.returncode:
             raise UsageError("It ran out of memory, or failed.", code="worker_failed")
-        if isinstance(answer := pickle.loads(done.stdout), WhyscoreError):
+        if isinstance(answer, WhyscoreError):
             raise answer
         return answer
+
+
+def _structure(_: Database, text: str) -> str:
+    require("chemistry")
+    return crystals.for_viewer(text)
 
 
 def _export(database: Database, path: Path, run: str, level: str, filters: Filters | None) -> None:
@@ -101,12 +131,3 @@ def _export(database: Database, path: Path, run: str, level: str, filters: Filte
 
 def _analysis(database: Database, run: str, study: Study) -> str:
     return formats.as_json(as_data(read_study(database, run, study)))
-
-
-def work() -> None:
-    """Take a call from standard input, and send back its value or error."""
-    function, address, *given = pickle.load(sys.stdin.buffer)
-    try:
-        pickle.dump(function(Database(address), *given), sys.stdout.buffer)
-    except WhyscoreError as error:
-        pickle.dump(error, sys.stdout.buffer)

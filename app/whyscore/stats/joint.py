@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from scipy.stats import false_discovery_control
 
 from whyscore.stats.differences import Floats, Integers, Strata
 
@@ -28,6 +27,8 @@ def joint_effects(
     scores: Floats, columns: Any, strata: Integers, clusterings: Sequence[Integers]
 ) -> list[Moved | None]:
     """A column holds 1, 0 or NaN. Gives None for one that seldom varies apart from the others."""
+    from scipy.stats import false_discovery_control  # slow to load
+
     given = np.column_stack([columns == 1, np.unique(np.isnan(columns), axis=1)])
     contrasts = Strata(scores, strata).together(given, clusterings)[: columns.shape[1]]
     usable = {n: c for n, c in enumerate(contrasts) if c and c.weight >= _LEAST_WEIGHT}

@@ -17,6 +17,7 @@ from whyscore.store.schema import (
     predictions,
     premises,
     rules,
+    tested_rules,
     theme_members,
     themes,
 )
@@ -72,6 +73,7 @@ class Page(Struct):
     total: int
     next_offset: int | None
     theme_name: str | None = None
+    principle_name: str | None = None
 
 
 def browse(
@@ -99,11 +101,17 @@ def browse(
     rows = connection.execute(shown.select_from(_WHOLE).where(items.c.id.in_(ids)))
     by_id = {row[0]: dict(zip(_COLUMNS, row[1:], strict=True)) for row in rows}
     listed = _claims(connection, [n for n in picked or () if n // CLAIMS_PER_ITEM in by_id])
+    named = select(tested_rules.c.rule).filter_by(run_id=run_id, principle=filters.principle)
     return Page(
         [by_id[pk] | {"claims": listed[pk]} for pk in ids if pk in by_id],
         total,
         offset + limit if offset + limit < total else None,
-        connection.scalar(select(themes.c.name).filter_by(run_id=run_id, number=filters.theme)),
+        connection.scalar(select(themes.c.name).filter_by(run_id=run_id, number=filters.theme))
+        if filters.theme
+        else None,
+        connection.scalar(named.order_by(tested_rules.c.position).limit(1))
+        if filters.principle
+        else None,
     )
 
 

@@ -92,6 +92,10 @@ def load_finding(
     return found.result if found else None
 
 
+def runs_with(connection: Connection, kind: str) -> list[int]:
+    return list(connection.scalars(select(findings.c.run_id).filter_by(kind=kind)))
+
+
 def drop_finding(connection: Connection, run_id: int, kind: str) -> None:
     connection.execute(delete(findings).filter_by(run_id=run_id, kind=kind))
 

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterable
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from whyscore.method.labels import Label, same_rater, same_rule
 from whyscore.store import bulk
@@ -19,6 +19,10 @@ def load_labels(connection: Connection, run_id: int) -> list[Label]:
     # Sorted here, since the two databases order text differently.
     found = [Label(rule, rater, None if n is None else bool(n)) for rule, rater, n in rows]
     return sorted(found, key=lambda label: label[:2])
+
+
+def last_labelled(connection: Connection, run_id: int) -> str:
+    return connection.scalar(select(func.max(labels.c.labelled_at)).filter_by(run_id=run_id)) or ""
 
 
 def save_labels(connection: Connection, run_id: int, given: Iterable[Label]) -> int:

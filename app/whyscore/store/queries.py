@@ -102,6 +102,14 @@ def find_explanations(connection: Connection, name: str, run: str | None) -> lis
     raise NotFoundError(f"No item has the id or formula {name!r}{f' in {run}' if run else ''}.")
 
 
+def structure_of(connection: Connection, run: str, item_id: str) -> str | None:
+    query = """SELECT structure FROM items JOIN runs ON runs.id = run_id
+        WHERE name = :run AND item_id = :item_id"""
+    return next(
+        (row["structure"] for row in dicts(connection, query, run=run, item_id=item_id)), None
+    )
+
+
 def _with_claims(connection: Connection, explanation: dict[str, Any]) -> dict[str, Any]:
     same = {"run": explanation["run"], "item_id": explanation["item_id"]}
     where = "WHERE run = :run AND item_id = :item_id ORDER BY position"
@@ -137,6 +145,13 @@ def _with_claims(connection: Connection, explanation: dict[str, Any]) -> dict[st
         "terms": terms.as_dict(),
         "evidence_caveat": evidence_caveat(ordinary=terms.ordinary) if evidence else None,
     }
+
+
+def tested_rule(connection: Connection, run: str, rule: str) -> dict[str, Any]:
+    query = "SELECT * FROM rule_evidence WHERE run = :run AND rule = :rule"
+    if not (rows := dicts(connection, query, run=run, rule=rule)):
+        raise NotFoundError("That rule has not been tested.", code="not_run")
+    return _worded(rows[0])
 
 
 def _worded(row: dict[str, Any]) -> dict[str, Any]:

@@ -82,6 +82,10 @@ def find_run(connection: Connection, name: str) -> RunRecord | None:
     return next(iter(all_runs(connection, runs.c.name == storable(name))), None)
 
 
+def name_of(connection: Connection, run_id: int) -> str:
+    return connection.scalar(select(runs.c.name).filter_by(id=run_id)) or ""
+
+
 def children_of(connection: Connection, parent_id: int | None) -> list[RunRecord]:
     """Give the accounts that are shown in a run's status. For None, the rows that are
     listed alone.

@@ -25,10 +25,10 @@ from whyscore.store import id_lists
 from whyscore.store.database import Database, describe_fault
 from whyscore.store.runs import RunRecord, get_run
 from whyscore.store.schema import claims, costs, explanations, items, rules, sources
-from whyscore.store.search_words import asked_by, document, plain
+from whyscore.store.search_words import HAS_FORMULA, asked_by, document, plain
 
 # Raise it when `document` or the tables change, so that stored indexes are built again.
-_VERSION = 1
+_VERSION = 2
 _WAIT_SECONDS = 600  # for another server that is indexing the same database
 _DAMAGED = ("SQLITE_NOTADB", "SQLITE_CORRUPT")
 
@@ -64,7 +64,7 @@ class SearchIndex:
                 state = _state_of(connection, run)
             tables = _Tables(index, run.id)
             tables.update(self._database, run, state)
-            asked = asked_by(text)
+            asked = asked_by(text, tables.has(HAS_FORMULA))
             ranked = (
                 tables.named(text),
                 tables.matching(asked.composition),
@@ -140,6 +140,10 @@ class _Tables:
         numbers = self._list(found, query) if query else []
         return list(filter(None, map(self._pks.__getitem__, numbers)))
 
+    def has(self, query: str) -> bool:
+        found = f"SELECT 1 FROM {self._words} WHERE {self._words} MATCH ? LIMIT 1"
+        return bool(self._index.execute(found, [query]).fetchone())
+
     def named(self, item_id: str) -> list[int]:
         query = f"SELECT json_group_array(pk) FROM {self._entries} WHERE item_id = ?"
         return self._list(query, item_id)
@@ -168,7 +172,7 @@ class _Tables:
                 (number INTEGER PRIMARY KEY AUTOINCREMENT, pk, stamp, item_id, names)""",
             f"CREATE INDEX {self._entries}_by_id ON {self._entries} (item_id)",
             f"""CREATE VIRTUAL TABLE {self._words} USING fts5
-                (text, content='', detail=none, columnsize=0, tokenize=ascii)""",
+                (text, content='', columnsize=0, tokenize=ascii)""",
         ):
             self._index.execute(statement)
 

@@ -5,7 +5,7 @@ import unicodedata
 from functools import cache
 from typing import NamedTuple
 
-from whyscore.method.formulas import Formula, read_formula
+from whyscore.method.formulas import SYMBOLS, Formula, read_formula
 
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 _SUBSCRIPT = re.compile(r"</?sub>|\$?_\{(\d+)\}\$?|\$?_(\d+)\$|(?<=[A-Za-z)])_(?=\d)")
@@ -13,6 +13,9 @@ _WORD = re.compile(r"[^\W_]+")
 _LONE_ONE = re.compile(r"(?<=[A-Za-z])1(?![\d.])")
 # No text keeps this character, so no word is mistaken for a composition or an element.
 _MARK = "§"
+_GAP = "¶"  # between two texts, so that no phrase runs from one into the next
+HAS_FORMULA = f'"{_MARK}"'
+_TERM = re.compile(r'["“”„]([^"“”„]*)["“”„]|(\S+)')
 _SHORTEST_PREFIX = 3
 
 
@@ -46,26 +49,33 @@ def _letter(character: str) -> str:
 def document(item_id: str, formula: str | None, texts: list[str]) -> str:
     """Give what is indexed for one item."""
     read, _ = read_formula(formula)
-    marked = [_composition(read), *map(_element, read.counts)] if read else []
+    marked = [_MARK, _composition(read), *map(_element, read.counts)] if read else []
     names = [item_id, formula or "", _LONE_ONE.sub("", formula or "")]
-    return " ".join([*marked, *map(plain, names + texts)])
+    return f" {_GAP} ".join([" ".join(marked), *map(plain, names + texts)])
 
 
-def asked_by(text: str) -> Asked:
-    """Every term must be there, in any order. A word may be the start of a longer one."""
-    whole, _ = read_formula(text)
+def asked_by(text: str, has_formulas: bool) -> Asked:
+    """Every term must be there, in any order. A word may be the start of a longer one.
+
+    Where items have formulas, an element's symbol means the element, and not a word such as "in".
+    """
+    composition = f'"{_composition(whole)}"' if (whole := read_formula(text)[0]) else None
     # "Co" is an element, and "Fe-O" or "Fe, O" is two. "CoO" is a compound.
-    parts = [read_formula(part)[0] for part in re.findall(r"[^\s,–-]+", text)]
-    symbols = [next(iter(part.counts)) for part in parts if part and part.element_count == 1]
-    is_list = parts and len(symbols) == len(parts) and not any(map(str.isdigit, text))
-    return Asked(
-        f'"{_composition(whole)}"' if whole else None,
-        " AND ".join(f'"{_element(symbol)}"' for symbol in symbols) if is_list else None,
-        " AND ".join(filter(None, map(_term, text.split()))) or None,
-    )
+    symbols = re.findall(r"[^\s,–-]+", text)
+    if has_formulas and symbols and SYMBOLS.issuperset(symbols):
+        elements = " AND ".join(f'"{_element(symbol)}"' for symbol in symbols)
+        return Asked(composition, elements, None)
+    terms = (_phrase(phrase) or _term(word, has_formulas) for phrase, word in _TERM.findall(text))
+    return Asked(composition, None, " AND ".join(filter(None, terms)) or None)
 
 
-def _term(term: str) -> str | None:
+def _phrase(text: str) -> str | None:
+    return f'"{" ".join(words)}"' if (words := _WORD.findall(plain(text))) else None
+
+
+def _term(term: str, has_formulas: bool) -> str | None:
+    if has_formulas and term in SYMBOLS:
+        return f'"{_element(term)}"'
     formula, _ = read_formula(term)
     words = " AND ".join(
         f'"{word}"' + ("*" if len(word) >= _SHORTEST_PREFIX and not formula else "")

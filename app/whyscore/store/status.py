@@ -1,25 +1,20 @@
 """Where a run stands. Read from counters and an index, so that it is quick at any size."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from itertools import groupby
 from operator import itemgetter
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
-from sqlalchemy import Connection, func, select
+from more_itertools import map_reduce
+from sqlalchemy import Connection, select
 
 from whyscore.defaults import LARGE_LEFT_OUT, NEARLY_ALL
-from whyscore.store import served, units
-from whyscore.store.batches import Batch, batches_of
+from whyscore.store import bulk, schema
 from whyscore.store.database import Database
-from whyscore.store.runs import (
-    RunRecord,
-    children_of,
-    get_run,
-    runs_with_content,
-)
-from whyscore.store.schema import costs, explanation_counts
-from whyscore.store.spending import set_aside
+from whyscore.store.id_lists import among
+from whyscore.store.runs import RunRecord, all_runs, children_of, get_run, runs_with_content
+from whyscore.store.schema import costs
 from whyscore.wording import count, mostly_bounds, storable
 
 # A run whose tasks differ has the state that comes first here.
@@ -117,6 +112,24 @@ class RunStatus:
     terms: TermNames
 
 
+_COUNTED = [each.name for each in fields(ScoreCounts)]
+_GROUPED = "SELECT run_id, {0} AS task, {1}, count(*) AS n FROM {2} run_id IN {{}} GROUP BY 1, {3}"
+_QUERIES = {
+    "items": _GROUPED.format("'score'", "status", "items WHERE", "3"),
+    "units": _GROUPED.format("task", "status", "units WHERE", "2, 3"),
+    "failed items": _GROUPED.format("'score'", "reason", "items WHERE status = 'failed' AND", "3"),
+    "failed units": _GROUPED.format("task", "reason", "units WHERE status = 'failed' AND", "2, 3"),
+    "counts": f"SELECT run_id, {', '.join(f'sum({name})' for name in _COUNTED)} "
+    "FROM explanation_counts WHERE run_id IN {} GROUP BY 1",
+    "costs": "SELECT run_id, costs.* FROM costs WHERE run_id IN {}",
+    "served": "SELECT run_id, model, served_model, accepted FROM served_models WHERE run_id IN {}",
+    "batches": "SELECT run_id, batches.* FROM batches WHERE run_id IN {} ORDER BY id",
+    "held": "SELECT id, held_usd FROM runs WHERE id IN {}",
+}
+# By query and by run.
+_Rows = dict[str, dict[int, list[Any]]]
+
+
 def statuses(database: Database, name: str | None = None) -> list[RunStatus]:
     """Give the status of the named run, or of all."""
     # Asked before the snapshot too, or a run that ends just after it would seem paused.
@@ -127,7 +140,7 @@ def statuses(database: Database, name: str | None = None) -> list[RunStatus]:
 
     with database.read() as connection:
         runs = [get_run(connection, name)] if name is not None else children_of(connection, None)
-        return [run_status(connection, run, is_running) for run in runs]
+        return run_statuses(connection, runs, is_running)
 
 
 def status_page(database: Database, offset: int, limit: int) -> tuple[int, list[RunStatus]]:
@@ -135,40 +148,63 @@ def status_page(database: Database, offset: int, limit: int) -> tuple[int, list[
     with database.read() as connection:
         runs = runs_with_content(connection)[::-1]
         page = runs[offset : offset + limit]
-        return len(runs), [run_status(connection, run, database.is_running) for run in page]
+        return len(runs), run_statuses(connection, page, database.is_running)
 
 
 def cost_of(connection: Connection, run_id: int) -> float | None:
-    """Give a run's cost, or None if a model's price is unknown."""
-    paid = connection.execute(select(costs).filter_by(run_id=run_id)).all()
+    return _cost(connection.execute(select(costs).filter_by(run_id=run_id)).all())
+
+
+def _cost(paid: Sequence[Any]) -> float | None:
+    """Give None if a model's price is unknown."""
     return None if any(row.unpriced_calls for row in paid) else sum(row.cost_usd for row in paid)
 
 
-def run_status(
-    connection: Connection, run: RunRecord, is_running: Callable[[str], bool] = lambda _: False
+def run_statuses(
+    connection: Connection,
+    runs: Sequence[RunRecord],
+    is_running: Callable[[str], bool] = lambda _: False,
+) -> list[RunStatus]:
+    """The number of queries does not grow with that of the runs."""
+    ids = [run.id for run in runs]
+    accounts = all_runs(connection, among(connection, schema.runs.c.parent_id, ids))
+    rows: _Rows = {
+        name: map_reduce(
+            bulk.among(connection, query, ids + [each.id for each in accounts]), itemgetter(0)
+        )
+        for name, query in _QUERIES.items()
+    }
+    children = map_reduce(accounts, lambda each: each.parent_id)
+    return [_status(run, children.get(run.id, []), rows, is_running) for run in runs]
+
+
+def _status(
+    run: RunRecord, accounts: list[RunRecord], rows: _Rows, is_running: Callable[[str], bool]
 ) -> RunStatus:
+    def own(name: str, of: RunRecord = run) -> list[Any]:
+        return rows[name].get(of.id, [])
+
     def line(of: RunRecord, task: str) -> TaskStatus:
-        counts = units.counts(connection, of.id, task)
+        counts = dict.fromkeys(("scored", "failed", "pending"), 0)
+        counts |= {r.status: r.n for r in own("items", of) + own("units", of) if r.task == task}
         state = _state(of, task, counts, is_running)
         return TaskStatus(
             task=task,
             name=of.name,
             state=state,
             **counts,
-            cost_usd=cost_of(connection, of.id) if task == of.task else None,
+            cost_usd=_cost(own("costs", of)) if task == of.task else None,
             stop_message=of.stop_message if state == "stopped" else None,
         )
 
-    main = line(run, run.task)
-    others = [line(run, task) for task in units.tasks_of(connection, run.id) if task != run.task]
+    main, paid = line(run, run.task), own("costs")
+    others = [line(run, task) for task in sorted({row.task for row in own("units")} - {run.task})]
     state = min((each.state for each in (main, *others)), key=get_args(State).index)
-    paid = connection.execute(select(costs).filter_by(run_id=run.id)).all()
-    sums = (
-        func.coalesce(func.sum(explanation_counts.c[f.name]), 0).label(f.name)
-        for f in fields(ScoreCounts)
-    )
-    found = ScoreCounts(
-        **connection.execute(select(*sums).filter_by(run_id=run.id)).one()._asdict()
+    sums = next((row[1:] for row in own("counts")), [0] * len(_COUNTED))
+    found = ScoreCounts(**dict(zip(_COUNTED, map(int, sums), strict=True)))
+    failed = [r for r in own("failed items") + own("failed units") if r.task == run.task]
+    held = sum(
+        row.held_usd or 0.0 for row in own("held") + [b for b in own("batches") if not b.closed]
     )
     return RunStatus(
         run=run.name,
@@ -177,7 +213,9 @@ def run_status(
         scored=main.scored,
         failed=main.failed,
         pending=main.pending,
-        failures=units.failure_counts(connection, run.id, run.task),
+        failures={
+            row.reason: row.n for row in sorted(failed, key=lambda r: (r.n, r.reason), reverse=True)
+        },
         calls=sum(row.calls for row in paid),
         cached_calls=sum(row.cached_calls for row in paid),
         input_tokens=sum(row.input_tokens for row in paid),
@@ -186,23 +224,23 @@ def run_status(
         max_cost=run.spec.max_cost,
         model=run.design.endpoint("extract").model,
         judge_model=run.design.endpoint("check").model,
-        refused_models=sorted({n for _, n in served.names(connection, run.id, accepted=False)}),
+        refused_models=sorted({row.served_model for row in own("served") if not row.accepted}),
         judge=run.design.method.judge,
         recipe=run.design.recipe_name,
         created_at=run.created_at,
         stop_message=run.stop_message if state == "stopped" else None,
-        batches=[_batch_status(batch) for batch in batches_of(connection, run.id)],
-        set_aside_usd=set_aside(connection, run.id),
+        batches=[_batch_status(batch) for batch in own("batches")],
+        set_aside_usd=max(round(held, 12), 0.0),
         counts=found,
         warnings=[
             *filter(None, [run.spec.control_notice]),
-            *_pooled(served.names(connection, run.id, accepted=True)),
+            *_pooled({(r.model, r.served_model) for r in own("served") if r.accepted}),
             *_warnings(found),
         ],
         task=run.task,
         terms=TermNames(**run.design.method.recipe.terms.as_dict()),
         control_of=run.spec.control_of,
-        tasks=others + [line(child, child.task) for child in children_of(connection, run.id)],
+        tasks=others + [line(child, child.task) for child in accounts],
     )
 
 
@@ -245,7 +283,7 @@ def _state(
     return "stopped" if run.stop_message else "paused"
 
 
-def _batch_status(batch: Batch) -> BatchStatus:
+def _batch_status(batch: Any) -> BatchStatus:
     return BatchStatus(
         id=batch.remote_id,
         collected=bool(batch.closed),

@@ -76,6 +76,11 @@ def user_query(database: Database, query: str, most: int | None = None) -> Itera
         driver: Any = connection.connection.driver_connection
         if database.is_sqlite:
             driver.set_authorizer(_only_reading)
+        else:  # From version 14, it then ends a query whose process is gone.
+            connection.exec_driver_sql(
+                "SELECT set_config(name, '1000', true) FROM pg_settings "
+                "WHERE name = 'client_connection_check_interval'"
+            )
         # A named cursor takes a single SELECT, so no COMMIT can end the read-only transaction.
         cursor = driver.cursor() if database.is_sqlite else driver.cursor("query")
         try:

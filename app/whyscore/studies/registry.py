@@ -12,15 +12,15 @@ if TYPE_CHECKING:
 
 # The modules beside this one. Each has a `STUDIES`.
 _MODULES = (
+    "summary",
     "evidence",
     "intervene",
-    "summary",
     "controls",
+    "calibration",
     "errors",
-    "aggregates",
     "themes",
     "compare",
-    "calibration",
+    "aggregates",
 )
 
 STUDIES: dict[str, type[Study]] = {

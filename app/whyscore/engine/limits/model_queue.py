@@ -141,6 +141,8 @@ class ModelQueue:
         self.outages.worked(call.at)
 
     def failed(self, call: SentCall, error: Transient, *, first: bool) -> None:
+        # First, since a wait that stops this run must not hold up those that come after it.
+        self.outages.failed(call.at, error, first=first)
         if error.headers:
             self._pacer.read_limits(error.headers)
         if error.is_limit:
@@ -149,7 +151,6 @@ class ModelQueue:
             self.limit.timed_out(call.at)
         elif error.kind == "overloaded":
             self.limit.overloaded(call.at, self._in_flight)
-        self.outages.failed(call.at, error, first=first)
         if self.outages.is_down:
             self._pacer.pause(self.outages.probe_gap)
 

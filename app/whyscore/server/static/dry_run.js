@@ -1,7 +1,7 @@
 // What an upload would do, asked again whenever the user changes it.
 
 import { consentBoxes } from "./consent.js";
-import { errorBox, fill, h, redraw } from "./parts.js";
+import { errorBox, fill, h, redraw, show } from "./parts.js";
 import { estimateOf, firstExplanation, firstRows } from "./preview.js";
 import { withFormulaHeader } from "./sources.js";
 
@@ -48,7 +48,7 @@ export class DryRun {
     this.isStale = false;
     this.reading.textContent = "";
     this.seen = answer instanceof Error ? undefined : answer;
-    this.error.textContent = this.seen ? "" : answer.message;
+    show(this.error, this.seen ? "" : answer.message);
     this.#draw(this.upload.source?.single ? null : (this.seen ?? answer.facts)?.first_rows);
   }
 
@@ -75,6 +75,9 @@ export class DryRun {
     }
     fill(this.estimate, seen && estimateOf(seen));
     upload.inputs.name.placeholder = seen?.run ?? "";
+    // A stored run keeps its own, unless another is typed.
+    if (seen && !upload.inputs.max_cost.value)
+      upload.inputs.max_cost.placeholder = String(seen.max_cost ?? "no ceiling");
     if (seen) this.consents.draw(seen);
   }
 

@@ -1,8 +1,12 @@
 // One explanation: each claim, its rule and negation, and the tokens behind their scores.
-import { classWords, define, glossary } from "./glossary.js";
+import { define, glossary } from "./glossary.js";
 import { probability } from "./numbers.js";
-import { badge, belief, figures, h, table } from "./parts.js";
+import { ruleForm, verdictOf } from "./own_rules.js";
+import { badge, belief, figures, folded, h, quiet, table } from "./parts.js";
 import { api } from "./requests.js";
+import { structure } from "./structure.js";
+
+/** @typedef {import("./run.js").Run} Run */
 
 // By the negation's form. One with the rule's condition is invalid only if the judge found so.
 const WHY_INVALID = {
@@ -20,8 +24,6 @@ const WHY_WEAK = {
 const statement = (name, text, score) =>
   text &&
   h("div", { class: "statement" }, h("span", { class: "quiet" }, name), h("p", {}, text), score);
-const folded = (title, content) => content && h("details", {}, h("summary", {}, title), content);
-const quiet = (...text) => h("p", { class: "quiet" }, text);
 
 function problem({ reason, detail }) {
   const said = [reason, detail].filter(Boolean).join(": ");
@@ -77,7 +79,7 @@ function weakestWords(scored) {
     `${name} is the weakest: belief in its rule is ${amount}, the lowest of ${scored.length}.`,
     WHY_WEAK[weakest.consistency] ?? (weakest.p_true >= 0.5 && "The judge still believes it."),
     isUnsure && "That is only a bound, so another claim may be weaker.",
-    weakest.evidence?.premise === "false" && "Its premise is false.",
+    weakest.evidence?.premise === "false" && "What it states is false.",
   ]
     .filter(Boolean)
     .join(" ");
@@ -85,16 +87,14 @@ function weakestWords(scored) {
 
 function evidence(found, noun) {
   if (!found) return;
-  const mark = (word) => h("strong", { class: word === "false" ? "note" : null }, word);
-  const facts = found.working ? ` Computed: ${found.working}.` : "";
-  const sql = found.holds ? found.condition : `NOT (${found.condition})`;
-  const applies = [`Does this ${noun} meet the rule's condition? `, h("code", {}, sql)];
+  const mark = (word) => word && h("strong", { class: word === "false" ? "note" : null }, word);
+  const applies = { true: "meets", false: "does not meet", unclear: "may or may not meet" };
+  const meets = found.applies && `This ${noun} ${applies[found.applies]} the rule's condition.`;
+  const truth = found.premise && [`True of this ${noun}? `, mark(found.premise)];
   return [
-    found.premise &&
-      statement("Premise", `Is the claim true of this ${noun}?${facts}`, mark(found.premise)),
-    found.condition &&
-      statement("Applies", [applies, !found.premise && facts], h("strong", {}, found.applies)),
-    statement("In the data", found.principle, h("strong", {}, found.verdict_words)),
+    (found.working || truth) &&
+      statement("Computed", found.working ?? "Nothing", h("p", {}, truth)),
+    statement("In the data", [verdictOf({ ...found, detail: null }), ". ", meets]),
   ];
 }
 
@@ -117,7 +117,7 @@ function rawTokens({ tokens }) {
   return folded("Raw tokens", rows.length > 0 && table(columns, rows));
 }
 
-function claimCard(claim, scored, noun) {
+function claimCard(claim, scored, noun, correction) {
   const above = scored.filter((other) => other.p_true > claim.p_true).length;
   const isRanked = claim.p_true != null && scored.length > 1;
   const rank = isRanked ? `rank ${above + 1} of ${scored.length}` : undefined;
@@ -146,6 +146,7 @@ function claimCard(claim, scored, noun) {
     claim.names_compound === 1 && quiet(define("particular")),
     claim.sampled === 1 && quiet(define("sampled")),
     problem(claim),
+    correction,
     rawTokens(claim),
   );
 }
@@ -160,19 +161,30 @@ function leftOut({ left_out: parts, left_out_share: share }) {
 }
 
 /**
- * @param {string} path The run's path in the API.
+ * @param {Run} run
  * @param {string} id
  * @param {() => void} close
+ * @param {() => void} redraw
  */
-export async function explanation(path, id, close) {
-  const item = await api(`${path}/item?${new URLSearchParams({ id })}`);
+export async function explanation(run, id, close, redraw) {
+  const item = await api(`${run.path}/item?${new URLSearchParams({ id })}`);
   const { terms, claims } = item;
   const named = (stored) => terms.classes[["P", "U"].indexOf(stored)] ?? "–";
   const scored = byBelief(claims);
   const isBound = claims.some((claim) => claim.one_sided);
   // A bound above one half can only be higher, so it leaves a lower belief the least.
   const isLeastBound = scored.some((each, n) => each.one_sided && (!n || each.p_true < 0.5));
-  const weakest = item.status === "scored" && weakestWords(scored);
+  const unscored = claims.length - scored.length;
+  const weakest = [
+    weakestWords(scored),
+    unscored > 0 &&
+      scored.length > 0 &&
+      `${unscored} of the ${claims.length} claims got no score, and may be weaker.`,
+  ]
+    .filter(Boolean)
+    .join(" ");
+  const isTested = claims.some((claim) => claim.evidence);
+  const correction = ({ rule, evidence }) => evidence && ruleForm(run, rule, evidence, redraw);
   const where = [`Id ${item.item_id}`, item.source && `from ${item.source}`].filter(Boolean);
   return h(
     "div",
@@ -188,17 +200,19 @@ export async function explanation(path, id, close) {
       Predicted: named(item.prediction),
       Label: named(item.label),
       "Mean belief": belief(item.mean_p, isBound),
-      "Weakest claim": belief(item.min_p, isLeastBound),
+      "Weakest claim": belief(scored[0]?.p_true, isLeastBound),
     }),
-    (item.prediction || item.label) && quiet(classWords(terms)),
+    (item.prediction || item.label) && quiet(run.status.classes_mean),
     weakest && h("p", { class: "lead" }, weakest),
     problem(item),
     item.status === "pending" && quiet("This item is still pending."),
-    claims.map((claim) => claimCard(claim, scored, terms.noun)),
+    item.has_structure && structure(run, item.item_id),
+    claims.map((claim) => claimCard(claim, scored, terms.noun, correction(claim))),
+    isTested && ruleForm(run, null),
     leftOut(item),
     folded("Description", item.description && h("p", {}, item.description)),
     folded("The explanation as written", item.explanation && h("p", {}, item.explanation)),
-    glossary(terms),
+    glossary(run),
     item.evidence_caveat && quiet(item.evidence_caveat),
     quiet("A score is the model's belief, not the truth. ", define("bound")),
   );

@@ -1,56 +1,56 @@
-// What a run found: for each analysis its answers, its figures and, folded, its tables.
+// What a run found: the plain answers, and folded below them each study's figures and tables.
+import { briefs } from "./briefs.js";
 import { download } from "./download.js";
 import { glossary } from "./glossary.js";
-import { action, errorBox, fill, h, table } from "./parts.js";
+import { action, errorBox, fill, folded, h, quiet, table } from "./parts.js";
 import { api } from "./requests.js";
-import { link, linkWith } from "./router.js";
-import { finishWork, rankForm, workForm } from "./work.js";
+import { go, link, linkWith, watch } from "./router.js";
+import { workForm } from "./work.js";
 
-/** @import { Overview, Section, Table } from "api" */
+/** @import { Area, Figure, Overview, Section, Table } from "api" */
 
 /** @typedef {import("./run.js").Run} Run */
 
+const EVERY_MS = 250;
+const REACH = 14; // pixels from a point or a row's middle
+
 // Kept while the run's screen is open, so that coming Back to the findings is instant.
-/** @type {WeakMap<Run, {found: Overview, progress: string, open: Set<string>}>} */
+/** @type {WeakMap<Run, {found?: Overview, progress?: string, open: Set<string>}>} */
 const kept = new WeakMap();
 
 /**
- * A view names a tab, or an explanation to open over this one.
+ * A view names a tab, or else something to open in this one.
  * @param {Run} run
  * @param {Record<string, any>} view
  */
 const hrefOf = (run, view) => (view.tab ? link(run.path, view) : linkWith(view));
 
 /**
- * A point or row of a figure, for the mouse. The keyboard has the same links in the tables.
+ * A click leads to the nearest point or row, since they overlap. The tables have the same links.
  * @param {Run} run
+ * @param {Figure} figure
  */
-function area(run, { title, view, x, y }) {
-  const anchor = h("a", {
-    class: x == null ? "band" : "spot",
-    href: hrefOf(run, view),
-    title,
-    tabindex: -1,
-    "aria-hidden": "true",
-  });
-  anchor.style.top = `${100 * y}%`;
-  if (x != null) anchor.style.left = `${100 * x}%`;
-  return anchor;
-}
-
-/** @param {Run} run */
 function figure(run, { name, caption, image, areas }) {
   const picture = h("img", { src: image, alt: `Figure: ${name.replaceAll("-", " ")}` });
-  const spots = areas.map((each) => area(run, each));
+  /** @param {MouseEvent} event */
+  function nearest({ clientX, clientY }) {
+    const { left, top, width, height } = picture.getBoundingClientRect();
+    /** @param {Area} area */
+    const away = ({ x, y }) =>
+      Math.hypot(x == null ? 0 : left + x * width - clientX, top + y * height - clientY);
+    return areas.filter((each) => away(each) <= REACH).sort((a, b) => away(a) - away(b))[0];
+  }
+  picture.addEventListener("mousemove", (event) => {
+    picture.title = nearest(event)?.title ?? "";
+  });
+  picture.addEventListener("click", (event) => {
+    const area = nearest(event);
+    if (area) location.hash = hrefOf(run, area.view);
+  });
   const save = h("a", { href: image, download: `${run.name}-${name}.svg` }, "Save as SVG");
   const hint =
-    areas.length > 0 && ` Click a ${areas[0].x == null ? "row" : "point"} to see its claims.`;
-  return h(
-    "figure",
-    {},
-    h("div", { class: "picture" }, picture, spots),
-    h("figcaption", { class: "quiet" }, caption, hint, " ", save),
-  );
+    areas[0] && ` Click a ${areas[0].x == null ? "row" : "point"} to see what is behind it.`;
+  return h("figure", {}, picture, h("figcaption", { class: "quiet" }, caption, hint, " ", save));
 }
 
 /**
@@ -60,54 +60,96 @@ function figure(run, { name, caption, image, areas }) {
 function paragraphOrTable(run, part) {
   if (typeof part === "string") return h("p", {}, part);
   const cell = (each) => (each.view ? h("a", { href: hrefOf(run, each.view) }, each.text) : each);
-  const rows = part.rows.map((row) => row.map(cell));
-  return [part.title && h("h3", {}, part.title), table(part.columns, rows)];
+  const rows = table(
+    part.columns,
+    part.rows.map((row) => row.map(cell)),
+  );
+  if (part.anchor) return folded(part.title, rows, { id: part.anchor });
+  return [part.title && h("h3", {}, part.title), rows];
 }
 
 /**
+ * One study. Its forms are made once, so that a file that was chosen stays.
  * @param {Run} run
  * @param {Section} section
- * @param {Set<string>} open The kinds whose tables are unfolded.
- * @param {HTMLElement | undefined} controls
+ * @param {Set<string>} open The ids of what is unfolded.
  */
-function card(run, section, open, controls) {
-  const { kind, title, has_run, answers, figures, parts } = section;
-  const said = answers.map(({ question, answer }) => [
-    h("h3", {}, question),
-    answer && h("p", {}, answer),
-  ]);
-  const drawn = figures.map((each) => figure(run, each));
+function study(run, { kind, title, has_run, briefs, answers = [], parts = [], forms = [] }, open) {
+  const fold = (id, summary, content, name = "") => {
+    const ontoggle = () => (element.open ? open.add(id) : open.delete(id));
+    const element = folded(summary, content, { id, class: name, open: open.has(id), ontoggle });
+    return element;
+  };
+  const isOpen = briefs.some((each) => !each.verdict);
+  const [main, ...others] = forms.map((form, n) => workForm(run, form, !n && !has_run));
+  const href = link(run.path, { tab: "label" });
+  const first = h(
+    "div",
+    { class: "stack" },
+    kind === "calibrate"
+      ? h(
+          "p",
+          { class: "quiet" },
+          h("a", { href }, "Label some rules"),
+          " to check it against your own judgement. That is free.",
+        )
+      : main?.element,
+  );
+  const plots = h("div", { class: "plots" });
   const tables = parts.map((part) => paragraphOrTable(run, part));
-  const folded = h(
-    "details",
-    { open: open.has(kind), ontoggle: () => (folded.open ? open.add(kind) : open.delete(kind)) },
-    h("summary", {}, "Tables and details"),
-    h("div", { class: "stack" }, tables),
+  const rest = h(
+    "div",
+    { class: "stack" },
+    others.map((each) => each.element),
   );
-  const again = () => h("details", {}, h("summary", {}, "Run it again"), controls);
-  return h(
-    "section",
-    { class: "card finding", id: `finding-${kind}` },
-    h("h2", {}, title),
-    said,
-    !has_run && controls,
-    drawn.length > 0 && h("div", { class: "plots" }, drawn),
-    tables.length > 0 && folded,
-    has_run && kind === "evidence" && rankForm(run),
-    has_run && controls && again(),
+  const content = h(
+    "div",
+    { class: "stack" },
+    answers.map(
+      ({ answer, question }, n) => answer && [n > 0 && h("h3", {}, question), h("p", {}, answer)],
+    ),
+    plots,
+    tables.length > 0 && fold(`tables-${kind}`, "Tables", h("div", { class: "stack" }, tables)),
+    !isOpen && (has_run && main ? folded("Run it again", first) : first),
+    rest,
   );
+  const summary = [h("h2", {}, title), " ", answers[0]?.question];
+  let drawn = "";
+  return {
+    first,
+    card:
+      (has_run || !isOpen || others.length > 0) &&
+      fold(`finding-${kind}`, summary, content, "card finding"),
+    /** @param {Section} later Figures and estimates come after the rest. */
+    update({ figures = [], estimate, obstacle }) {
+      if (figures.length && JSON.stringify(figures) !== drawn) {
+        drawn = JSON.stringify(figures);
+        fill(
+          plots,
+          figures.map((each) => figure(run, each)),
+        );
+      }
+      if (estimate) main.setEstimate(estimate);
+      const offer =
+        others.length > 0 && h("a", { href: linkWith({ open: `finding-${kind}` }) }, "Show");
+      if (obstacle) fill(first, quiet(obstacle, " ", offer));
+      else if (estimate && !first.contains(main.element)) fill(first, main.element);
+    },
+  };
 }
 
-/** @param {Run} run */
-function reportButtons(run) {
-  const error = errorBox();
-  const path = `${run.path}/report`;
-  const save = action(error, () => download(`${run.name}-report.html`, path));
-  const buttons = [
-    h("a", { class: "button", href: `/api${path}`, target: "_blank" }, "Open the report"),
-    h("button", { onclick: save }, "Download the report"),
-  ];
-  return { buttons, error };
+/** @param {string | undefined} id */
+function reveal(id) {
+  const target = id && document.getElementById(id);
+  if (!target) return;
+  for (
+    let box = target.closest("details");
+    box;
+    box = box.parentElement?.closest("details") ?? null
+  )
+    box.open = true;
+  target.scrollIntoView();
+  go({ open: null }, { replace: true });
 }
 
 /**
@@ -115,74 +157,101 @@ function reportButtons(run) {
  * @param {AbortSignal} signal Aborts when the tab is left.
  */
 export function findings(run, signal) {
-  const status = h("p", { class: "quiet grow", role: "status" });
-  const cards = h("div", { class: "stack" });
+  const [status, error] = [h("span", { class: "quiet grow", role: "status" }), errorBox()];
+  const [answers, cards] = [h("div"), h("div", { class: "stack" })];
   const update = h("button", { hidden: true, onclick: () => load() }, "Update");
-  const { buttons, error } = reportButtons(run);
-  const open = kept.get(run)?.open ?? new Set();
-  let latest = 0;
-  let loadedAt = run.progress;
-  let drawn = "";
-  let hasNoScores = false;
+  const memory = kept.get(run) ?? { open: new Set() };
+  kept.set(run, memory);
+  /** @type {Map<string, ReturnType<typeof study>>} By what each was made from. */
+  let studies = new Map();
+  let [loading, loadedAt, drawn] = [new AbortController(), run.progress, ""];
+  let [isWhole, isEmpty] = [false, false];
 
-  function draw({ notices, sections }) {
-    // Drawing the same again would lose the keyboard's place, and a chosen file.
-    const now = JSON.stringify([notices, sections]);
+  /** @param {Overview} found */
+  function draw({ introduction, notices, sections, is_whole = false }) {
+    const keyOf = ({ figures, estimate, obstacle, ...rest }) => JSON.stringify(rest);
+    const keys = sections.map((each) => keyOf(/** @type {any} */ (each)));
+    const known = sections.map((each, n) => studies.get(keys[n]) ?? study(run, each, memory.open));
+    studies = new Map(known.map((each, n) => [keys[n], each]));
+    for (const [n, each] of known.entries()) each.update(sections[n]);
+    isWhole = is_whole;
+    // Drawing the same again would lose the keyboard's place.
+    const now = JSON.stringify([introduction, notices, keys]);
     if (now === drawn) return;
     drawn = now;
-    const notes = notices.map((notice) => h("p", { class: "note" }, notice));
-    const all = sections.map((each) => card(run, each, open, workForm(run, each, signal, load)));
-    fill(cards, notes, all);
+    fill(
+      answers,
+      quiet(introduction),
+      notices.map((notice) => h("p", { class: "note" }, notice)),
+      briefs(sections, (section) => known[sections.indexOf(section)].first),
+    );
+    fill(
+      cards,
+      known.map((each, n) => sections[n].has_run != null && each.card),
+    );
   }
 
-  // What the server last worked out, to look at while it works.
-  async function drawLast() {
-    const last = await api(`${run.path}/findings?last=true`).catch(() => null);
-    if (last && !cards.hasChildNodes()) draw(last);
+  // The server has the first answers long before the last figure.
+  /** @param {AbortSignal} until */
+  async function drawParts(until) {
+    while (!until.aborted && !isWhole) {
+      const last = await api(`${run.path}/findings?last=true`).catch(() => null);
+      if (last && !until.aborted) draw(last);
+      await new Promise((wake) => setTimeout(wake, EVERY_MS));
+    }
   }
 
   async function load() {
-    const mine = ++latest;
-    const progress = run.progress;
-    loadedAt = progress;
-    kept.delete(run);
-    error.textContent = "";
-    update.hidden = true;
-    hasNoScores = !run.status.scored && !run.isList;
-    if (hasNoScores) {
+    loading.abort();
+    const mine = new AbortController();
+    loading = mine;
+    const until = AbortSignal.any([signal, mine.signal]);
+    [loadedAt, memory.found, error.textContent, update.hidden] = [
+      run.progress,
+      undefined,
+      "",
+      true,
+    ];
+    isEmpty = !run.status.scored && !run.isList;
+    if (isEmpty) {
       status.textContent = "Nothing is scored, so there are no findings yet.";
       return;
     }
-    if (!cards.hasChildNodes()) await drawLast();
-    status.textContent = cards.hasChildNodes()
-      ? "Bringing these findings up to date…"
-      : "Working out the findings…";
-    await finishWork(run).catch((failure) => fill(error, failure.message));
-    try {
-      const found = await api(`${run.path}/findings`);
-      if (mine !== latest) return;
-      kept.set(run, { found, progress, open });
-      if (!signal.aborted) draw(found);
-    } catch (failure) {
-      if (mine !== latest) return;
-      fill(cards);
-      drawn = "";
-      error.textContent = failure.message;
-    }
+    status.textContent = "Working out the findings…";
+    isWhole = false;
+    drawParts(until);
+    const found = await api(`${run.path}/findings`, { signal: until }).catch((failure) => failure);
+    if (until.aborted) return;
+    mine.abort();
     status.textContent = "";
+    if (found instanceof Error) error.textContent = found.message;
+    else draw(Object.assign(memory, { found, progress: loadedAt }).found);
     update.hidden = !error.textContent && !run.isLive;
   }
 
   // They take seconds to work out, so they follow a live run only on request.
   run.onProgress(signal, () => {
     if (loadedAt === run.progress) return;
-    if (hasNoScores || !run.isLive) load();
-    else if (run.status.pending) update.hidden = false;
+    if (isEmpty || !run.isLive) load();
+    else update.hidden = !run.status.pending;
   });
-  const before = kept.get(run);
-  if (before?.progress === loadedAt) draw(before.found);
+  addEventListener("answering", () => memory.found || load(), { signal });
+  if (memory.found && memory.progress === loadedAt) draw(memory.found);
   else load();
-  return [h("div", { class: "row" }, status, update, buttons), error, cards, glossary(run.terms)];
+  watch(["open"], signal, ({ open }) => setTimeout(reveal, 0, open));
+
+  const report = `${run.path}/report`;
+  const save = action(error, () => download(`${run.name}-report.html`, report));
+  const top = h(
+    "div",
+    { class: "row" },
+    h("h2", {}, run.isList ? "Do these rules hold?" : "Can I trust these explanations?"),
+    status,
+    update,
+    h("a", { href: `/api${report}`, target: "_blank" }, "Open the report"),
+    h("button", { class: "link", onclick: save }, "Download the report"),
+  );
+  return [h("section", { class: "card first" }, top, error, answers), cards, glossary(run)];
 }
 
 /**

@@ -60,9 +60,12 @@ async function runList(signal) {
   return h("section", { class: "card" }, h("h2", {}, "Runs"), noAnswer, list);
 }
 
-/** @param {AbortSignal} signal */
-export async function home(signal) {
-  const [limits, list] = await Promise.all([api("/limits"), runList(signal)]);
+/**
+ * @param {import("api").Limits} limits
+ * @param {AbortSignal} signal
+ */
+export async function home(limits, signal) {
+  const list = await runList(signal);
   const starting = h("div", { class: "stack" });
   await watch(["rest"], signal, async ({ rest }) => {
     const run = rest ? await api(runPath(rest)).catch(() => null) : null;

@@ -1,7 +1,7 @@
 // A rater goes through a run's sampled rules. The server sends no score, and stores each label.
 
 import { whole } from "./numbers.js";
-import { errorBox, field, fill, h, redraw } from "./parts.js";
+import { errorBox, field, fill, h, redraw, show } from "./parts.js";
 import { api, request } from "./requests.js";
 import { go, link, params, watch } from "./router.js";
 
@@ -75,33 +75,37 @@ function ruleCard(run, rater, rules, signal) {
     return start ? unlabelled() : rules.length;
   }
   let at = unlabelled();
-  let isSaving = false;
+  let saving = Promise.resolve();
 
   /** @param {number} place */
   function move(place) {
-    if (isSaving || place < 0 || place > rules.length) return;
+    if (place < 0 || place > rules.length) return;
     at = place === rules.length ? unlabelled() : place;
     draw();
   }
 
-  // The next rule shows only once this label is stored, so none is lost unseen.
+  // The next rule shows at once. Labels are saved in turn, and one that is not comes back.
   /** @param {string} label */
-  async function give(label) {
-    const current = rules[at];
-    if (isSaving || !current) return;
-    isSaving = true;
-    try {
-      const json = { rater, id: current.id, rule: current.rule, label };
-      await request(`${run.path}/labels`, { json });
-      current.label = label;
-      at = unlabelled(at + 1);
-      fill(error);
-    } catch (failure) {
-      fill(error, `That label was not saved. ${/** @type {Error} */ (failure).message}`);
-    }
-    isSaving = false;
+  function give(label) {
+    const [current, place] = [rules[at], at];
+    if (!current) return;
+    const [json, before] = [{ rater, id: current.id, rule: current.rule, label }, current.label];
+    current.label = label;
+    at = unlabelled(at + 1);
+    unsaved += 1;
+    fill(error);
     draw();
+    saving = saving.then(async () => {
+      await request(`${run.path}/labels`, { json }).catch((failure) => {
+        [current.label, at] = [before, Math.min(at, place)];
+        show(error, `That label was not saved. ${failure.message}`);
+      });
+      unsaved -= 1;
+      draw();
+    });
   }
+  let unsaved = 0;
+  addEventListener("beforeunload", (event) => unsaved && event.preventDefault(), { signal });
 
   function draw() {
     const current = rules[at];
@@ -114,11 +118,12 @@ function ruleCard(run, rater, rules, signal) {
         { class: "quiet" },
         current && `Rule ${whole(at + 1)} of ${whole(rules.length)}. `,
         `${whole(done)} labelled.`,
+        unsaved > 0 && " Saving…",
         current?.label && ` You said: ${current.label}.`,
       ),
       current
         ? h("blockquote", { class: "rule-to-label" }, current.rule)
-        : h("p", {}, "Every rule of this sample has your label, and all are saved. Thank you."),
+        : h("p", {}, "Every rule of this sample has your label. Thank you."),
     );
     const answers = [...LABELS].map(([key, label]) =>
       h(

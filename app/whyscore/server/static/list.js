@@ -39,7 +39,7 @@ const asked = (names) =>
  * @param {AbortSignal} signal
  */
 function filters({ terms }, signal) {
-  const placeholder = `${terms.noun === "compound" ? "Formula, element, id" : "Id"} or words`;
+  const placeholder = `${terms.noun === "compound" ? "Formula, element, id" : "Id"}, words or "a phrase"`;
   const search = h("input", { name: "q", type: "search", maxlength: 200, placeholder });
   const classes = { "": "any", P: terms.classes[0], U: terms.classes[1] };
   const menus = {
@@ -91,12 +91,13 @@ function filters({ terms }, signal) {
 
 /**
  * The filters that a link from a finding sets, each with a way to clear it.
- * @param {string | null} themeName
+ * @param {any} page
  */
-function linkedFilters(themeName) {
+function linkedFilters({ theme_name, principle_name }) {
   const { theme, principle, condition, direction } = params();
   const side = direction ? `, said to make the outcome ${direction}` : "";
-  return Object.entries({ theme: theme && (themeName ?? theme), principle, condition })
+  const named = { theme: theme_name ?? theme, principle: principle_name ?? principle, condition };
+  return Object.entries(named)
     .filter(([, value]) => value)
     .map(([name, value]) =>
       h(
@@ -189,7 +190,9 @@ function rows({ terms }, page) {
     [badge(item.status), " ", item.reason],
   ]);
   const turn = (offset) => go({ offset: offset || null });
-  return [table(head, body), pager(Number(params().offset || 0), PAGE, page, turn)];
+  const shown = table(head, body);
+  shown.classList.add("explanations");
+  return [shown, pager(Number(params().offset || 0), PAGE, page, turn)];
 }
 
 /** @param {Run} run */
@@ -253,10 +256,11 @@ export async function list(run, signal) {
       { href: linkWith(Object.fromEntries(VIEW.map((name) => [name, null]))) },
       "Show the whole list",
     );
-    redraw(results, hasFailed ? reset : [linkedFilters(page.theme_name), rows(run, page)]);
+    redraw(results, hasFailed ? reset : [linkedFilters(page), rows(run, page)]);
   }
 
   run.onProgress(signal, () => !(isLoading && run.isLive) && load());
+  addEventListener("answering", load, { signal });
   watch(VIEW, signal, load);
   return [
     h("section", { class: "card" }, filters(run, signal), error, total, results),

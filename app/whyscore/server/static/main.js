@@ -1,12 +1,14 @@
 // Builds the screen that the address names.
 import { home } from "./home.js";
 import { action, errorBox, field, fill, h } from "./parts.js";
-import { request } from "./requests.js";
+import { api, request } from "./requests.js";
 import { onMove, path } from "./router.js";
 import { runScreen } from "./run.js";
 import { sql } from "./sql.js";
 
 const main = /** @type {HTMLElement} */ (document.querySelector("main"));
+const signOut = /** @type {HTMLElement} */ (document.getElementById("sign-out"));
+let hasFailed = false;
 let leaving = new AbortController();
 let shown = "";
 
@@ -31,6 +33,8 @@ function signIn() {
 
 /** @param {any} error */
 function refused(error) {
+  hasFailed = true;
+  signOut.hidden ||= error.status === 401;
   if (error.status === 401) return signIn();
   return h(
     "div",
@@ -51,19 +55,23 @@ async function build(signal) {
   const name = decodeURIComponent(encoded);
   document.title = `${name || (section === "sql" ? "SQL" : "Runs")} · whyscore`;
   await request("/session", { method: "POST" });
+  const limits = await api("/limits");
+  signOut.hidden = !limits.has_token;
   if (section === "sql") return sql(signal);
-  return section === "runs" && name ? runScreen(name, signal) : home(signal);
+  return section === "runs" && name ? runScreen(name, signal) : home(limits, signal);
 }
 
 async function show() {
   leaving.abort();
   leaving = new AbortController();
   const { signal } = leaving;
-  shown = path();
+  [shown, hasFailed] = [path(), false];
   const screen = await build(signal).catch(refused);
   if (!signal.aborted) fill(main, screen).focus();
 }
 
 onMove(undefined, () => path() !== shown && show());
 addEventListener("signedout", show);
+addEventListener("answering", () => hasFailed && !main.querySelector("form") && show());
+signOut.addEventListener("click", () => request("/session", { method: "DELETE" }).finally(show));
 show();

@@ -34,6 +34,16 @@ export function fill(element, ...children) {
 
 export const errorBox = () => h("p", { class: "error", role: "alert" });
 
+/** Put an error in its box, and bring that into view. */
+export function show(box, message) {
+  box.textContent = message;
+  if (message) box.scrollIntoView({ block: "nearest" });
+}
+
+export const folded = (title, content, attributes = {}) =>
+  content && h("details", attributes, h("summary", {}, title), content);
+export const quiet = (...text) => h("p", { class: "quiet" }, text);
+
 // An event handler that shows its failure, and cannot be set off twice at once.
 export function action(box, work) {
   let busy = false;
@@ -49,7 +59,7 @@ export function action(box, work) {
     try {
       await work(event);
     } catch (error) {
-      box.textContent = error.message;
+      show(box, error.message);
     } finally {
       busy = false;
       if (control) control.disabled = false;

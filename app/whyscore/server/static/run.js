@@ -23,6 +23,8 @@ export class Run {
   #events = new EventTarget();
   #toldAt = 0;
   #told;
+  /** Read its status at once. */
+  refresh = async () => {};
 
   /** @param {ServedStatus} status What `GET /api/runs/{name}` gives. */
   constructor(status) {
@@ -40,13 +42,13 @@ export class Run {
   }
 
   get isLive() {
-    return isLive(this.status);
+    return [this.status, ...this.status.tasks].some(isLive);
   }
 
   /** A text that changes whenever the run moves on. */
   get progress() {
-    const { state, items, scored, failed, calls } = this.status;
-    return [state, items, scored, failed, calls].join();
+    const { state, items, scored, failed, calls, studied_at, tasks } = this.status;
+    return JSON.stringify([state, items, scored, failed, calls, studied_at, tasks]);
   }
 
   /** @param {ServedStatus} status The latest that the server gave. */
@@ -57,6 +59,14 @@ export class Run {
     this.#told = this.progress;
     this.#toldAt = Date.now();
     this.#events.dispatchEvent(new Event("progress"));
+  }
+
+  /** @param {(status: ServedStatus) => boolean} isSo */
+  async until(isSo) {
+    await this.refresh();
+    while (!isSo(this.status)) {
+      await new Promise((wake) => this.#events.addEventListener("progress", wake, { once: true }));
+    }
   }
 
   /**
@@ -113,7 +123,7 @@ function openItem(run, signal) {
   document.body.append(dialog);
   signal.addEventListener("abort", () => dialog.remove());
   let shown = "";
-  watch(["item"], signal, async ({ item = "" }) => {
+  async function draw({ item = "" }) {
     const before = shown;
     shown = item;
     if (!item) {
@@ -121,13 +131,14 @@ function openItem(run, signal) {
       document.getElementById(`item-${before}`)?.focus();
       return;
     }
-    const content = await explanation(run.path, item, close).catch((error) =>
+    const content = await explanation(run, item, close, () => draw(params())).catch((error) =>
       h("div", { class: "stack" }, failure(error), h("button", { onclick: close }, "Close")),
     );
     if (shown !== item || signal.aborted) return;
     fill(dialog, content).showModal();
     document.getElementById(`claim-${params().claim}`)?.focus();
-  });
+  }
+  watch(["item"], signal, draw);
 }
 
 /**
@@ -142,5 +153,6 @@ export async function runScreen(name, signal) {
     return h("p", { class: "quiet" }, "Opening the report…");
   }
   openItem(run, signal);
-  return [runState(run, signal), tabs(run, signal)];
+  // The account of a task, such as asking another predictor, has a state and nothing else.
+  return [runState(run, signal), (run.status.task === "score" || run.isList) && tabs(run, signal)];
 }

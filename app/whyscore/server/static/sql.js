@@ -26,7 +26,9 @@ function cell(value) {
     // Six digits, but never so few that those before the point change.
     return Math.abs(value) < 1e5 ? String(Number(value.toPrecision(6))) : value.toFixed(1);
   }
-  return value != null && typeof value !== "string" ? JSON.stringify(value) : value;
+  const text = value != null && typeof value !== "string" ? JSON.stringify(value) : value;
+  // A long text is one line until it is clicked, or every row would be as tall as its longest.
+  return text?.length > 40 ? h("span", { class: "long", tabindex: -1 }, text) : text;
 }
 
 /**
@@ -53,9 +55,13 @@ function result(query, { columns, rows, truncated }) {
     ),
     error,
     rows.length > 0 &&
-      table(
-        columns,
-        rows.slice(0, SHOWN).map((row) => row.map(cell)),
+      h(
+        "div",
+        { class: "rows" },
+        table(
+          columns,
+          rows.slice(0, SHOWN).map((row) => row.map(cell)),
+        ),
       ),
   ];
 }
@@ -92,6 +98,7 @@ export async function sql(signal) {
   const editor = h("textarea", { rows: 7, spellcheck: "false", "aria-label": "Query" });
   /** @type {{query?: string, content?: any}} What the latest query gave, or that it is running. */
   let latest = {};
+  let running = new AbortController();
 
   // Rows show only while the text above them is the query that gave them.
   const draw = () => fill(results, latest.query === editor.value && latest.content);
@@ -105,7 +112,10 @@ export async function sql(signal) {
     const mine = { query, content: /** @type {any} */ (h("p", { class: "quiet" }, "Running…")) };
     latest = mine;
     draw();
-    mine.content = await api("/sql", { json: { query } }).then(
+    running.abort(); // The server then ends the query before this one.
+    running = new AbortController();
+    const until = AbortSignal.any([signal, running.signal]);
+    mine.content = await api("/sql", { json: { query }, signal: until }).then(
       (answer) => result(query, answer),
       (failure) => fill(errorBox(), failure.message),
     );
@@ -135,8 +145,23 @@ export async function sql(signal) {
   });
 
   const examples = Object.entries(EXAMPLES).map(([name, text]) =>
-    h("button", { onclick: () => submit(text) }, name),
+    h("button", { onclick: () => showExample(text) }, name),
   );
+  const typed = () => sessionStorage.getItem("typed");
+  const back = h("button", { class: "link", hidden: !typed() }, "Back to my query");
+  back.addEventListener("click", () => {
+    [editor.value, back.hidden] = [typed() ?? "", true];
+    sessionStorage.removeItem("typed");
+    editor.dispatchEvent(new Event("input"));
+  });
+  /** @param {string} text */
+  function showExample(text) {
+    if (editor.value.trim() && !Object.values(EXAMPLES).includes(editor.value)) {
+      sessionStorage.setItem("typed", editor.value);
+      back.hidden = false;
+    }
+    submit(text);
+  }
   const form = h(
     "section",
     { class: "card" },
@@ -152,6 +177,7 @@ export async function sql(signal) {
       { class: "row" },
       h("button", { class: "primary", onclick: () => submit(editor.value) }, "Run query"),
       h("span", { class: "quiet" }, "Or press Ctrl+Enter. Nothing can be changed from here."),
+      back,
     ),
   );
   return [h("h1", {}, "Query the results"), form, results, viewList(views)];

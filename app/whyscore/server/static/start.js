@@ -42,7 +42,7 @@ async function start(dryRun) {
 
 /** @param {ServedStatus} status */
 function restNotice({ run, pilot }) {
-  const files = pilot?.files.slice(0, 5).join(", ");
+  const files = pilot?.files.join(", ");
   return h(
     "p",
     { class: "card" },
@@ -59,12 +59,12 @@ export function starter(limits, status) {
   const upload = new Upload(limits);
   const dryRun = new DryRun(upload);
   const { content, estimate, consents, error, reading } = dryRun;
-  const title = h("h2");
+  const [title, names] = [h("h2"), h("p", { class: "quiet names", tabindex: 0 })];
   const onclick = action(error, () => start(dryRun));
   const card = h(
     "section",
     { class: "card starter", hidden: true },
-    [title, content, upload.panel, estimate, consents.element, error],
+    [title, names, error, content, upload.panel, estimate, consents.element],
     h(
       "div",
       { class: "row" },
@@ -81,6 +81,8 @@ export function starter(limits, status) {
     upload.inputs.encoding.value = status?.pilot?.encoding ?? "";
     upload.panel.hidden = Boolean(source?.single);
     title.textContent = upload.title;
+    names.textContent = source?.files.map((file) => file.name).join(", ") ?? "";
+    names.hidden = (source?.files.length ?? 0) < 2;
     card.hidden = !source;
     dryRun.changed();
   }
@@ -88,6 +90,7 @@ export function starter(limits, status) {
   upload.panel.addEventListener("input", () => dryRun.changed());
   if (!status) return [sources(give), card];
   upload.inputs.name.value = status.run;
+  if (status.max_cost != null) upload.inputs.max_cost.placeholder = String(status.max_cost);
   give(pilots.get(status.run) ?? null);
   return [restNotice(status), sources(give), card];
 }

@@ -3,14 +3,19 @@
 import { editing } from "./editing.js";
 import { follow, isLive, stateBadge, stateOf, titleOf, UNKNOWN } from "./following.js";
 import { amountOf, dollars, duration, whole } from "./numbers.js";
-import { action, errorBox, field, figures, fill, h } from "./parts.js";
-import { api } from "./requests.js";
+import { action, errorBox, field, figures, fill, folded, h } from "./parts.js";
+import { api, runPath } from "./requests.js";
 import { link } from "./router.js";
 
 /** @import { ServedStatus, TaskStatus } from "api" */
 
 const EVERY_MS = 1000;
-const TASKS = { map: "Testing the reasons", controls: "Controls", calibrate: "Checking the judge" };
+const TASKS = {
+  map: "Testing the reasons",
+  intervene: "Asking the predictor",
+  controls: "Controls",
+  calibrate: "Checking the judge",
+};
 
 /**
  * A task with a name of its own has its own costs too. The others' costs are in the run's.
@@ -24,7 +29,9 @@ function taskLine(task, run) {
   const isApart = task.name !== run;
   const title = (TASKS[task.task] ?? task.task) + (isApart ? ` (${task.name})` : "");
   const parts = [task.state, ...counts, ...(isApart ? [dollars(task.cost_usd)] : [])];
-  return `${title}: ${parts.join(", ")}.`;
+  const own =
+    isApart && task.pending > 0 && h("a", { href: link(runPath(task.name)) }, "Its controls");
+  return [`${title}: ${parts.join(", ")}. `, own];
 }
 
 /** @param {ServedStatus} status */
@@ -84,7 +91,6 @@ function progressView(status, timeLeft) {
     delay && h("p", { class: "note" }, delay),
     [...notes, ...status.page_warnings].map((note) => h("p", { class: "note" }, note)),
     status.tasks.map((task) => h("p", { class: "quiet" }, taskLine(task, status.run))),
-    status.stop_message && h("p", { class: "error" }, status.page_stop_message),
     h("p", { class: "quiet" }, `${models}. Started ${started}.`),
   ];
 }
@@ -190,6 +196,9 @@ export function runState(run, signal) {
   });
 
   const editor = editing(run, error);
+  const [trouble, counts] = [errorBox(), h("span")];
+  const details = folded(counts, h("div", { class: "stack" }, progress, ceilingForm, editor));
+  let wasBusy = false;
 
   function draw(latest) {
     const live = isLive(latest);
@@ -203,7 +212,25 @@ export function runState(run, signal) {
     resumer.hidden = live || status.state === "finished";
     accepter.hidden = status.state !== "stopped" || !status.refused_models.length;
     accepter.textContent = `Also use ${status.refused_models.join(" and ")}`;
-    retry.hidden = live || !status.failed;
+    // A run that stopped because nearly every call failed may have no failed item yet.
+    retry.hidden =
+      live ||
+      !(status.state === "stopped" || [status, ...status.tasks].some((each) => each.failed));
+    // A finished run opens on its findings.
+    const isBusy =
+      status.state !== "finished" ||
+      (!status.scored && !run.isList) ||
+      status.tasks.some((each) => each.pending);
+    if (isBusy !== wasBusy) details.open = wasBusy = isBusy;
+    trouble.textContent = status.page_stop_message ?? status.study_error ?? "";
+    fill(
+      counts,
+      status.studying
+        ? "A study is at work…"
+        : run.isList
+          ? "Details"
+          : `${whole(status.scored)} of ${whole(status.items)} scored, for ${dollars(status.cost_usd)}`,
+    );
     ceilingForm.hidden = resumer.hidden && retry.hidden;
     const stored = String(status.max_cost ?? "");
     if (stored !== storedCeiling) ceiling.value = storedCeiling = stored;
@@ -221,6 +248,7 @@ export function runState(run, signal) {
       drawState(UNKNOWN, stateBadge(UNKNOWN));
     },
   );
+  run.refresh = refresh;
   draw(run.status);
   const heading = h(
     "div",
@@ -234,14 +262,13 @@ export function runState(run, signal) {
   );
   return h(
     "section",
-    { class: "card run-state" },
+    { class: "run-state" },
     heading,
     noAnswer,
     error,
+    trouble,
     question,
     pilot,
-    progress,
-    ceilingForm,
-    editor,
+    details,
   );
 }

@@ -13,7 +13,6 @@ class Aggregates(Study):
     """Compare the five ways to give an explanation one score."""
 
     name = "aggregates"
-    section = "Aggregates"
     questions = ("Which aggregate?",)
 
     alpha: float = ALPHA_PARAMETER

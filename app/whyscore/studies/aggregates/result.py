@@ -112,7 +112,6 @@ class Aggregates(Result, kw_only=True):
             self._draw,
             "The five aggregates by claim count, with 95% intervals. One that falls to the right "
             "marks an explanation down for its length.",
-            "No explanation is fully scored.",
             " These are the sample's own, and are not reweighted.",
         )
         return {"aggregates": plot}

@@ -59,7 +59,7 @@ LEFT JOIN checks AS a ON a.claim_id = claims.id AND a.subject = 'rule'
 LEFT JOIN checks AS b ON b.claim_id = claims.id AND b.subject = 'negation'
 LEFT JOIN theme_members AS members ON members.claim_id = claims.id
 LEFT JOIN themes ON themes.id = members.theme_id
-WHERE items.run_id = :run ORDER BY items.item_id, claims.position"""
+WHERE items.run_id = :run AND {wanted} ORDER BY items.item_id, claims.position"""
 _CHECK = ", (SELECT p FROM checks WHERE claim_id = claims.id AND subject = '{0}') AS p_{0}"
 _TEXTS = {"claim": "claims.text", "rule": "rules.text", "negation": "negations.text"}
 
@@ -158,7 +158,9 @@ class Frames:
         return dict(sorted(found.items()))
 
 
-def load_frames(connection: Connection, name: str | None, *texts: str) -> Frames:
+def load_frames(
+    connection: Connection, name: str | None, *texts: str, has_claims: bool = True
+) -> Frames:
     """`texts` names which of claim, rule and negation to load. They take most of the memory."""
     run = get_run(connection, name)
 
@@ -175,7 +177,7 @@ def load_frames(connection: Connection, name: str | None, *texts: str) -> Frames
     numbers += ["negation_one_sided", "negate_call", "rule_call", "negation_call"]
     numbers += ["names_compound"]
     numbers += [f"p_{subject}" for subject in optional_checks()]
-    claims = frame(_CLAIMS.format(texts=wanted), numbers)
+    claims = frame(_CLAIMS.format(texts=wanted, wanted=f"1 = {has_claims:d}"), numbers)
     counts = count_kinds(claims).reindex(items.pk, fill_value=0)
     items[list(counts)] = counts.to_numpy(dtype=np.float64)
     claims = claims.merge(

@@ -15,6 +15,7 @@ from matplotlib.figure import Figure as Figure
 from scipy import special
 
 from whyscore.defaults import COLUMN_MM
+from whyscore.studies.base.frames import Frames
 from whyscore.studies.base.result import View
 
 _MM_PER_INCH = 25.4
@@ -75,11 +76,12 @@ class Plot(NamedTuple):
 
     draw: Callable[[], Axes | None]
     caption: str
-    # What the report says in its place.
-    missing: str
     # Added to the caption when the run is a sample.
     if_sampled: str = ""
     spots: Callable[[], Iterable[Spot]] = tuple
+
+    def caption_for(self, frames: Frames) -> str:
+        return frames.terms.reword(self.caption + self.if_sampled * frames.is_sampled)
 
 
 class ShownFigure(Figure):

@@ -7,6 +7,7 @@ from msgspec import UNSET, Struct, structs
 
 from whyscore.method.terms import Terms
 from whyscore.phrases import plain, say
+from whyscore.stats.figures import Figure
 from whyscore.studies.base.layout import Layout, bounds_sentence
 
 if TYPE_CHECKING:
@@ -55,6 +56,29 @@ class Heading(Struct, kw_only=True):
         return [*notices(self.control, self.provisional, self.bounds), *mapped]
 
 
+class Brief(Struct):
+    """An answer for the first screen, in words that need no statistics.
+
+    Its picture is a bar or two. Each has shares by name: for, against, and then any that are open.
+    """
+
+    verdict: str
+    sentence: str
+    bars: dict[str, dict[str, float]] = {}
+
+
+def how_many(share: Figure) -> str:
+    """Say no more than its interval allows."""
+    if not share.span:
+        return "Too few to tell"
+    low, high = share.span
+    if low > 0.5:
+        return "Nearly all" if low >= 0.9 else "Most"
+    if high < 0.5:
+        return "Few" if high <= 0.25 else "Under half"
+    return "About half" if high - low <= 0.3 else "Too few to tell"
+
+
 class Result(Part, kw_only=True):
     """What one study found. One that draws from the rows keeps them as `frames`, outside JSON."""
 
@@ -62,6 +86,10 @@ class Result(Part, kw_only=True):
 
     def answers(self) -> Sequence[str | None]:
         """Answer each of its study's questions, or give None for one that does not arise."""
+        return ()
+
+    def briefs(self) -> Sequence[Brief | None]:
+        """Do likewise for its study's `first_questions`."""
         return ()
 
     def lay_out(self) -> Layout:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from os import PathLike
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, get_origin
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from whyscore.engine.task import Task
     from whyscore.settings.fields import Settings
     from whyscore.studies.base.frames import Frames
-    from whyscore.studies.base.result import Result
+    from whyscore.studies.base.result import Brief, Result
 
     # What work ends with: something to show, a message, or None to go on to `analyze`.
     Outcome = Result | Estimate | str | None
@@ -31,6 +31,20 @@ def parameter(default: Any, metavar: str, help: str, **bounds: Any) -> Any:
 
 ALPHA_PARAMETER = parameter(ALPHA, "X", "The share of label U that is in fact P.", gt=0, lt=1)
 CALIBRATED_PARAMETER = parameter(False, "", "Use p_calibrated, from `calibrate --fit`.")
+
+
+class Form(NamedTuple):
+    """A button of the page. Its fields are parameters of the study, by name."""
+
+    button: str
+    about: str
+    fields: tuple[str, ...] = ()
+    folded: tuple[str, ...] = ()
+    # The parameter for a sheet that it writes, which is then downloaded.
+    writes: str = ""
+    needs_result: bool = False
+    # The study that does the work, if that is another.
+    kind: str = ""
 
 
 class Parameters(BaseModel):
@@ -70,12 +84,18 @@ class Study(Parameters):
     section: ClassVar[str] = ""
     # Those that its result's `answers` are for.
     questions: ClassVar[tuple[str, ...]] = ()
+    # Those of the first screen, which its result's `briefs` are for. Studies may share one.
+    first_questions: ClassVar[tuple[str, ...]] = ()
+    # On the page, the first of these does its main work.
+    forms: ClassVar[tuple[Form, ...]] = ()
     # Which of claim, rule and negation it needs the text of.
     texts: ClassVar[tuple[str, ...]] = ()
     # What to say when `analyze` gives None.
     not_run: ClassVar[str] = ""
     # Whether it has `work`, and whether that can pay for calls when the page starts it.
     works: ClassVar[Literal["free", "paid"] | None] = None
+    # Whether `work` must be called again once its calls are made.
+    ends_after_calls: ClassVar[bool] = False
     # The settings, by name or group, that its work heeds. They become flags.
     settings: ClassVar[tuple[str, ...]] = ()
     # The name of a positional argument that takes the place of --run.
@@ -87,6 +107,11 @@ class Study(Parameters):
     def analyze(self, frames: "Frames") -> "Result | None":
         """Work out the result from what is stored. This never writes or pays."""
         raise NotImplementedError
+
+    @classmethod
+    def glance(cls, frames: "Frames") -> "Brief | None":
+        """Give its first brief, if frames without claims are enough. Those are quick to load."""
+        return None
 
     def work(self, settings: "Settings") -> "Outcome":
         """Do whatever writes or pays. A command calls this first, and a report never."""

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from whyscore.studies.base.study import SPENDING, Study, parameter
+from whyscore.studies.base.study import SPENDING, Form, Study, parameter
 
 if TYPE_CHECKING:
     from whyscore.engine.task import Task
@@ -20,6 +20,9 @@ class Calibrate(Study):
     name = "calibrate"
     section = "The judge"
     questions = ("Can the judge be trusted?",)
+    first_questions = ("Is the judge any good?",)
+    forms = (Form("Check the judge", "Its beliefs are set against your own labels of some rules."),)
+    texts = ("rule",)
     not_run = (
         "This judge is not checked against labelled statements. Run `whyscore calibrate FILE`."
     )

@@ -7,10 +7,10 @@ from msgspec import UNSET, convert, json
 from msgspec.structs import asdict, replace
 from sqlalchemy import Connection
 
-from whyscore.method.labels import by_statement
+from whyscore.method.labels import Label, by_statement, majority
 from whyscore.method.replies.beliefs import Belief
 from whyscore.store import bulk, findings, runs, units
-from whyscore.store.labels import load_labels
+from whyscore.store.labels import last_labelled, load_labels
 from whyscore.studies.base.calibrated import FittedMap
 from whyscore.studies.base.frames import Frames
 from whyscore.studies.calibration.metrics import assess
@@ -22,12 +22,36 @@ _EARLIER = "kept calibration"
 
 
 def read_calibration(frames: Frames) -> Calibration | None:
-    place = findings.calibration_place(frames.connection, frames.run)
-    if not (place and (found := findings.load_finding(frames.connection, *place, Calibration))):
-        return None
-    if labels := load_labels(frames.connection, frames.run.id):  # Some may have come since.
+    """A check on the raters' labels follows them. That is free, since their rules are scored."""
+    connection, run = frames.connection, frames.run
+    place = findings.calibration_place(connection, run)
+    found = place and findings.load_finding(connection, *place, Calibration)
+    history, labels = (
+        _history(connection, place[0]) if place else [],
+        load_labels(connection, run.id),
+    )
+    is_theirs = found and {*found.raters} & {each.rater for each in labels}
+    checked_at = max((each.created_at or "" for each in history), default="")
+    if labels and (not found or (is_theirs and last_labelled(connection, run.id) > checked_at)):
+        found = replace(_on_labels(frames, labels), map=found.map if found else None)
+    if found and labels:
         found.labels = describe(by_statement(labels))
-    return replace(found, calibrations=_history(frames.connection, place[0]))
+    return replace(found, calibrations=history) if found else None
+
+
+def _on_labels(frames: Frames, labels: list[Label]) -> Calibration:
+    votes = {rule: majority(each) for rule, each in by_statement(labels).items()}
+    claims = frames.claims.assign(vote=frames.claims.rule.map(votes))
+    claims = claims.dropna(subset=["p_true", "vote"]).drop_duplicates("rule")
+    bounds = (claims.one_sided == 1).tolist()
+    return Calibration(
+        **asdict(assess(claims.vote.tolist(), claims.p_true.tolist(), bounds)),
+        file="rule_labels",
+        judge_model=frames.run.design.endpoint("check").model,
+        one_sided=sum(bounds),
+        unscored={},
+        raters=sorted({each.rater for each in labels}),
+    )
 
 
 def assessment(connection: Connection, account: runs.RunRecord) -> Calibration:

@@ -20,7 +20,7 @@ from whyscore.studies.base.layout import (
     marked,
 )
 from whyscore.studies.base.plots import Axes, Plot
-from whyscore.studies.base.result import Result, Tables
+from whyscore.studies.base.result import Brief, Result, Tables
 from whyscore.studies.calibration.metrics import BINS
 from whyscore.studies.calibration.raters import Labels
 from whyscore.wording import count
@@ -83,6 +83,19 @@ class Calibration(Assessment, Result, kw_only=True):
                 + f" and Brier score {brier}."
             )
         return [f"{said} {self.labels.sentence() if self.labels else ''}".strip()]
+
+    def briefs(self) -> list[Brief]:
+        if not ((auroc := (self.intervals or {}).get("auroc")) and auroc.span):
+            return [Brief("Too few labels to tell", self.answers()[0])]
+        said = (
+            f"Given one true and one false of {self.n:,} labelled statements, it believes the true "
+            f"one more in {marked(interval(auroc, '.0%'), self.one_sided)} of cases. Guessing "
+            "would give 50%."
+        )
+        right, low = auroc.value or 0, auroc.span[0]
+        verdict = "It agrees with the labels" if low > 0.75 else "It does better than guessing"
+        verdict = verdict if low > 0.5 else "It is not shown to beat guessing"
+        return [Brief(verdict, said, {"Pairs": {"in the right order": right, "not": 1 - right}})]
 
     def lay_out(self) -> Layout:
         layout: Layout = [*self.answers()]
@@ -149,7 +162,7 @@ class Calibration(Assessment, Result, kw_only=True):
 
     def plots(self) -> dict[str, Plot]:
         caption = "The judge's reliability. A well-calibrated judge lies on the grey line."
-        return {"reliability": Plot(self._draw, caption, "The judge could not be assessed.")}
+        return {"reliability": Plot(self._draw, caption)}
 
     def _draw(self) -> Axes | None:
         if not (bins := self.reliability):

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import BeforeValidator
 
-from whyscore.studies.base.study import ALPHA_PARAMETER, Study, parameter
+from whyscore.studies.base.study import ALPHA_PARAMETER, Form, Study, parameter
 
 if TYPE_CHECKING:
     from whyscore.settings.fields import Settings
@@ -50,6 +50,14 @@ class Comparisons(Study):
     name = "comparisons"
     section = "Other runs"
     questions = ("Does it hold up in another run?",)
+    forms = (
+        Form(
+            "Compare",
+            "It is set against another run, on their shared items.",
+            ("other",),
+            kind="compare",
+        ),
+    )
     not_run = "This run is not compared with another. Run `whyscore compare A B`, with it as A."
 
     def analyze(self, frames: "Frames") -> "Result | None":

@@ -126,7 +126,7 @@ class Comparisons(Result, kw_only=True):
         caption = (
             "The paired difference in mean belief, with its 95% interval and its count of items."
         )
-        return {"paired-difference": Plot(self._draw, caption, "No item is scored in both runs.")}
+        return {"paired-difference": Plot(self._draw, caption)}
 
     def _draw(self) -> Axes | None:
         rows, is_one = [], len(self.pairs) == 1

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from whyscore.studies.base.study import SPENDING, Study, parameter
+from whyscore.studies.base.study import SPENDING, Form, Study, parameter
 
 if TYPE_CHECKING:
     from whyscore.engine.task import Task
@@ -18,6 +18,15 @@ class Controls(Study):
     name = "controls"
     section = "Controls"
     questions = ("Does belief mean more than chance and wording?",)
+    first_questions = ("Is the judge any good?",)
+    forms = (
+        Form(
+            "Run the controls",
+            "The judge is given made-up rules and reworded ones, to show whether its belief "
+            "means anything.",
+            folded=("sample",),
+        ),
+    )
     texts = ("rule",)
     not_run = (
         "No control was run, so mean belief has nothing to be set against. Run `whyscore controls`."

@@ -18,7 +18,7 @@ from whyscore.studies.base import plots
 from whyscore.studies.base.frames import Frames
 from whyscore.studies.base.layout import Layout, grids
 from whyscore.studies.base.plots import Axes, Plot
-from whyscore.studies.base.result import Heading, Result, Tables, unweighted
+from whyscore.studies.base.result import Brief, Heading, Result, Tables, unweighted
 from whyscore.studies.controls import verdicts
 from whyscore.studies.controls.opposite import Opposite, against_opposite
 from whyscore.studies.controls.placebos import CONDITIONS
@@ -68,6 +68,9 @@ class Controls(Result, kw_only=True):
             said.append(f"This is provisional, with {count(pending, 'sampled rule')} pending.")
         return [sentences([*(said or [say(none)]), *(each.sentence() for each in self.opposite)])]
 
+    def briefs(self) -> list[Brief | None]:
+        return [self.placebo.brief() if self.placebo and not self.sample.pending else None]
+
     def _differences(self) -> dict[str, Difference]:
         found: dict[str, Difference | None] = {"rule minus placebo": self.placebo}
         found["paraphrase minus rule"] = self.paraphrase
@@ -108,7 +111,7 @@ class Controls(Result, kw_only=True):
             "Each sampled rule against its paraphrase and its placebos. A good judge puts "
             "paraphrases on the line, and placebos along the bottom."
         )
-        return {"controls": Plot(self._draw, caption, "No placebo or paraphrase is scored.")}
+        return {"controls": Plot(self._draw, caption)}
 
     def _draw(self) -> Axes | None:
         rules = _numbers(self.rules)

@@ -10,6 +10,7 @@ from msgspec.structs import asdict
 from whyscore.stats import bounds, intervals
 from whyscore.stats.figures import Difference, Figure
 from whyscore.studies.base.layout import interval, leeway_sentence, marked
+from whyscore.studies.base.result import Brief
 from whyscore.wording import count
 
 Verdict = Literal[
@@ -72,6 +73,21 @@ class Placebos(Difference, kw_only=True):
         if self.verdict == "tells_apart" and (self.placebos_believed.low or 0) > 0.5:
             said += f" It still believes most placebos: {interval(self.placebos_believed, '.0%')}."
         return said
+
+    def brief(self) -> Brief:
+        if self.verdict == "too_few":
+            return Brief("Too few to tell", self.sentence())
+        real, placebos = self.rules_believed, self.placebos_believed
+        said = (
+            f"It believes {interval(real, '.0%')} of {count(self.n, 'real rule')}, and "
+            f"{interval(placebos, '.0%')} of their placebos: the same rules, with a condition that "
+            "cannot matter."
+        )
+        shares = {"Real rules": real.value or 0, "Placebos": placebos.value or 0}
+        bars = {name: {"believed": share, "not": 1 - share} for name, share in shares.items()}
+        verdicts = {"tells_apart": "It tells rules from nonsense"}
+        verdicts |= dict.fromkeys(("unclear", "rejects_both"), "Not clear")
+        return Brief(verdicts.get(self.verdict, "It does not tell rules from nonsense"), said, bars)
 
 
 class Paraphrases(Difference, kw_only=True):

@@ -106,11 +106,16 @@ class Errors(Result, kw_only=True):
             title += terms.name(prediction) + " (p is not corrected)" * terms.ordinary
             yield Grid(title, ["adjustment", *figures], rows)
         if ran := [trial for trial in self.exploratory if trial.result]:
-            rows = [[terms.name(t.prediction), t.aggregate, *cells(t, t.prediction)] for t in ran]
+            names = {"mean_p": "mean belief", "min_p": "weakest claim"}
+            shown = (t for t in ran if t.aggregate in names)
+            rows = [
+                [terms.name(t.prediction), names[t.aggregate], *cells(t, t.prediction)]
+                for t in shown
+            ]
             title = (
                 f"Exploratory: p is corrected for {len(ran)} tests (Holm), and intervals are not"
             )
-            yield Grid(title, ["predicted", "aggregate", *figures], rows)
+            yield Grid(title, ["predicted", "score", *figures], rows)
 
     def _trials(self) -> Iterator[tuple[str, str, str, Trial]]:
         """Give each test with its name, prediction and aggregate."""
@@ -135,7 +140,6 @@ class Errors(Result, kw_only=True):
             "How far belief differs between the labels, within one prediction, with 95% intervals. "
             "A filled marker is a primary test. An interval that crosses the line shows no "
             "difference.",
-            "Too few labelled items are scored to compare wrong predictions with right ones.",
         )
         return {"effect": plot}
 

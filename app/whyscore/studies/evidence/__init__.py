@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from whyscore.studies.base.study import SPENDING, Study, parameter
+from whyscore.studies.base.study import SPENDING, Form, Study, parameter
 
 if TYPE_CHECKING:
     from whyscore.engine.task import Task
@@ -23,9 +23,34 @@ class Evidence(Study):
         "How much do the rules explain?",
         "Do they go with the prediction score?",
     )
+    first_questions = ("Are they true of their own compound?", "Do the data bear them out?")
+    forms = (
+        Form(
+            "Test the reasons",
+            "Each reason is checked against its own compound, and against labelled data. Without "
+            "a file, that is the last one given, or else the run's own items.",
+            ("reference",),
+            ("within", "cluster_by", "sample", "map", "conditions"),
+        ),
+        Form(
+            "Download the map",
+            "Each rule with its condition, to correct and give back under “More choices”.",
+            writes="export_map",
+            needs_result=True,
+        ),
+        Form(
+            "Download their ranking",
+            "Score candidates by the rules.",
+            ("rank",),
+            (),
+            "output",
+            True,
+        ),
+    )
     texts = ("rule",)
     not_run = "The reasons are not tested against the data yet. Run `whyscore evidence`."
     works = "paid"
+    ends_after_calls = True
     settings = (*SPENDING, "models", "recipe", "column", "encoding", "join", "cif_timeout")
     run_help = "Needed if the database has several runs. With --rules: the name of their run."
 
@@ -44,6 +69,9 @@ class Evidence(Study):
     )
     rules: Path | None = parameter(
         None, "FILE", "Test this list of rules, in a run of its own that is named after the file."
+    )
+    rule: list[str] = parameter(
+        [], "TEXT", "Also test this rule of your own, in place of earlier ones. May be repeated."
     )
     within: list[str] = parameter(
         [], "COLUMN", "Also compare within this column of the reference. May be repeated."

@@ -25,10 +25,10 @@ from whyscore.store.runs import RunRecord
 from whyscore.studies.evidence import Evidence
 from whyscore.studies.evidence.entries import Entry
 from whyscore.studies.evidence.queries import Claim, claims_of
-from whyscore.studies.evidence.rule_files import Row, read_rules, read_toml, rule_key
+from whyscore.studies.evidence.rule_files import LONGEST_RULE, Row, read_rules, read_toml, rule_key
 from whyscore.wording import count, storable
 
-# Kinds of finding: the user's map, and the rules of a run that has no items.
+# Kinds of finding: the user's map, and the rules that come from no claim.
 _RULE_MAP, _RULES = "rule_map", "rules"
 
 
@@ -78,7 +78,8 @@ class Case:
     def load(self, connection: Connection, run: RunRecord, study: Evidence) -> None:
         self.items, self.claims = stored.items_of(connection, run), claims_of(connection, run.id)
         self.rules = Counter(claim.rule for claim in self.claims)
-        self.rules.update(findings.load_finding(connection, run.id, _RULES, list[str]) or ())
+        own = findings.load_finding(connection, run.id, _RULES, list[str]) or []
+        self.rules.update(dict.fromkeys([] if study.rule and self.items else own, 0))
         self.users = (
             findings.load_finding(connection, run.id, _RULE_MAP, dict[str, Entry | None]) or {}
         )
@@ -136,6 +137,10 @@ class Case:
                 key: to for key, to in self.users.items() if key in rows and to and to.mapped_by
             }
             self.users |= {key: row.entry for key, row in rows.items() if row.entry != Entry()}
+        for rule in study.rule:
+            if not 0 < len(rule := " ".join(storable(rule).split())) <= LONGEST_RULE:
+                raise UsageError(f"A rule has from 1 to {LONGEST_RULE:,} characters.")
+            self.rules[rule] += 0
         if study.map:
             rows = read_rules(study.map, self.catalog, encoding, is_map=True)
             if absent := rows.keys() - map(rule_key, self.rules):
@@ -148,8 +153,9 @@ class Case:
 
     def save(self, connection: Connection, run_id: int, study: Evidence) -> None:
         findings.save_finding(connection, run_id, _RULE_MAP, self.users)
-        if study.rules:
-            findings.save_finding(connection, run_id, _RULES, list(self.rules))
+        if study.rules or study.rule:
+            own = [rule for rule, claims in self.rules.items() if not (claims and self.items)]
+            findings.save_finding(connection, run_id, _RULES, own)
         if self.conditions:
             findings.save_finding(connection, run_id, stored.CONDITIONS, self.conditions)
         is_new = study.reference or study.no_reference

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Mapping
 
 from msgspec import Struct
-from scipy.stats import false_discovery_control
 
 from whyscore.log import Reminder, log
 from whyscore.properties.conditions import Catalog
@@ -70,6 +69,8 @@ def weigh(
     sample: Sample, catalog: Catalog, conditions: Collection[str], values: Mapping[str, Selection]
 ) -> dict[str, Effect]:
     """`values` holds the conditions, and the other definitions of the named ones."""
+    from scipy.stats import false_discovery_control  # slow to load
+
     comparer, effects, progress = Comparer(sample), dict[str, Effect](), Reminder(10)
     # Those that select the same compounds are one discovery.
     tests: dict[tuple[Selection, bool], list[Comparison]] = {}

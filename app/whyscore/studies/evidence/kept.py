@@ -42,5 +42,7 @@ class Kept(Struct, kw_only=True):
     not_representative: str | None
     method: int = 1  # 1 had sixteen fixed conditions, and did not check claims
     cluster_by: str | None = None
+    sample: int | None = None
+    seed: int = 0
     counterexamples: dict[int, Counterexamples] = {}
     fit: Fit | None = None

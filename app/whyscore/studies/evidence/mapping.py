@@ -87,7 +87,9 @@ def map_rules(
     What the model said of a rule before the user mapped it is kept, and so are its claims.
     """
     # In the order of a hash, so that a larger sample contains a smaller one.
-    chosen = set(sorted(open_rules(case), key=lambda r: _hash([study.seed, r]))[: study.sample])
+    own = {rule for rule, claims in case.rules.items() if case.items and not claims}
+    drawn = sorted(case.rules.keys() - own, key=lambda rule: _hash([study.seed, rule]))
+    chosen = {*own, *drawn[: study.sample]} & {*open_rules(case)}
     account = None if case.items else Account(settings.run or "", design, None, None, None)
     statements = _statements(case, design)
     keys = {subject: _hash(statement) for subject, statement in statements.items()}

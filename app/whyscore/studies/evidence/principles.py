@@ -148,6 +148,7 @@ def principles_of(
 
 def coverage_of(rules: list[TestedRule]) -> Coverage:
     """A rule is drawn with all of its claims, so it is the unit of the intervals."""
+    rules = [rule for rule in rules if rule.claims] or rules  # A user's own are no reasons.
     asked = [rule for rule in rules if rule.reason != NOT_SAMPLED]
     sizes = pd.Series([rule.claims or 1 for rule in asked], dtype=int)
     reasons = pd.Series([rule.reason for rule in asked], dtype=object)

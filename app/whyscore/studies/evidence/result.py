@@ -1,5 +1,6 @@
 """The evidence as a result: read from its rows, and put in words, tables and a figure."""
 
+from more_itertools import map_reduce
 from msgspec.structs import asdict
 
 from whyscore.store import schema
@@ -7,8 +8,8 @@ from whyscore.store.findings import EVIDENCE, finding_of
 from whyscore.studies.base.frames import Frames
 from whyscore.studies.base.layout import Layout
 from whyscore.studies.base.plots import Plot, Spot
-from whyscore.studies.base.result import Heading, Result, Tables, View, listed
-from whyscore.studies.evidence import figure, principles, text
+from whyscore.studies.base.result import Brief, Heading, Result, Tables, View, listed
+from whyscore.studies.evidence import briefs, figure, principles, text
 from whyscore.studies.evidence.effects import Effect
 from whyscore.studies.evidence.kept import Kept
 from whyscore.studies.evidence.principles import Coverage, Premises, Principle
@@ -35,6 +36,11 @@ class Evidence(Result, kw_only=True):
     def answers(self) -> list[str | None]:
         return [text.headline(self), text.fit_sentence(self), text.predictor_sentence(self)]
 
+    def briefs(self) -> list[Brief | None]:
+        if self.stale:
+            return [Brief("Out of date", "The run has changed since this was tested.")] * 2
+        return [None if self.is_list else briefs.of_claims(self), briefs.of_principles(self)]
+
     def lay_out(self) -> Layout:
         return [*self.heading.notices(), *text.lay_out(self)]
 
@@ -54,8 +60,10 @@ class Evidence(Result, kw_only=True):
         }
 
     def links(self) -> dict[tuple[str, str], View]:
-        cited = (each for each in self.principles if each.claims)
-        return {("principle", text.name_of(each, self)): _view(each) for each in cited}
+        """A name that two principles share leads to neither."""
+        named = map_reduce(self.principles, lambda each: text.name_of(each, self))
+        cited = ((n, first) for n, (first, *rest) in named.items() if first.claims and not rest)
+        return {} if self.stale else {("principle", name): _view(each) for name, each in cited}
 
     def plots(self) -> dict[str, Plot]:
         named = [(text.name_of(each, self), each) for each in self.principles]
@@ -66,13 +74,13 @@ class Evidence(Result, kw_only=True):
             "associations, not causes."
         )
         if self.is_list:
-            missing = "No plot of the rules' support: none could be tested."
-            return {"evidence": Plot(lambda: figure.draw_list(named), caption, missing)}
+            return {"evidence": Plot(lambda: figure.draw_list(named), caption)}
         plot = Plot(
             lambda: figure.draw(points),
             f"Belief against evidence, for the most cited principles. {caption}",
-            "No plot of belief against evidence: no principle could be tested.",
-            spots=lambda: [Spot(name, _view(each), x, y) for x, y, name, each in points],
+            spots=lambda: [
+                Spot(name, _view(each), x, y) for x, y, name, each in points if not self.stale
+            ],
         )
         return {"evidence": plot}
 

@@ -19,7 +19,7 @@ from whyscore.studies.evidence.entries import Entry
 from whyscore.wording import count
 
 COLUMNS = ("rule", "condition", "holds", "direction")
-_MOST_RULES, _LONGEST_RULE = 100_000, 5000
+_MOST_RULES, LONGEST_RULE = 100_000, 5000
 _PUNCTUATION = str.maketrans("‘’“”–—", "''\"\"--")
 _MARKER = re.compile(
     r"\s*(?:[-*+•–]\s|\**(?:rule\s*#?)?\(?\d{1,6}[.):](?!\d)\**)\s*", re.IGNORECASE
@@ -55,9 +55,9 @@ def read_rules(
                 continue
             if not (key := rule_key(row.get("rule", ""))):
                 raise ColumnError("it has no rule.")
-            if len(key) > _LONGEST_RULE or len(found) >= _MOST_RULES:
+            if len(key) > LONGEST_RULE or len(found) >= _MOST_RULES:
                 raise ColumnError(
-                    f"the limit is {_MOST_RULES:,} rules of {_LONGEST_RULE:,} characters."
+                    f"the limit is {_MOST_RULES:,} rules of {LONGEST_RULE:,} characters."
                 )
             new = Row(row["rule"], _entry(row, catalog), path, line)
             if found.setdefault(key, new).entry != new.entry:

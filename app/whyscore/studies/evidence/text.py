@@ -36,7 +36,7 @@ def _belief(principle: Principle) -> str:
     return marked(shown, principle.one_sided)
 
 
-def _outcome(result: "Evidence") -> str:
+def outcome_of(result: "Evidence") -> str:
     return "made" if result.kept.chemistry else f"labelled {result.heading.terms.name('P')}"
 
 
@@ -45,6 +45,10 @@ def _noun(result: "Evidence", *, plural: bool = False) -> str:
     if terms.is_default and not result.kept.chemistry:
         return "items" if plural else "item"
     return terms.nouns if plural else terms.noun
+
+
+def labelled(result: "Evidence") -> str:
+    return f"{result.kept.labelled:,} labelled {_noun(result, plural=True)}"
 
 
 def _warnings(result: "Evidence") -> list[str]:
@@ -95,11 +99,11 @@ def headline(result: "Evidence") -> str:
 
 
 def _verdicts(result: "Evidence") -> Iterator[str]:
-    against = f"{result.kept.labelled:,} labelled {_noun(result, plural=True)}"
+    against = labelled(result)
     for verdict, opening in (("borne_out", "Borne out by"), ("opposite", "Contradicted by")):
         found = [each for each in result.principles if each.verdict == verdict]
         names = [
-            f'"{shorten(name_of(each, result), 200)}" (share {_outcome(result)} '
+            f'"{shorten(name_of(each, result), 200)}" (share {outcome_of(result)} '
             f"{points(each.adjusted, each.low, each.high).replace(' (', ' points, ')}"
             for each in found[:_NAMED]
         ]
@@ -132,7 +136,7 @@ def fit_sentence(result: "Evidence") -> str:
         top = fit.share_in_top
         said.append(
             f"Of the {top.n:,} that the rules put first, {interval(top, '.0%')} are "
-            f"{_outcome(result)}, against {fit.share_overall:.0%} of all."
+            f"{outcome_of(result)}, against {fit.share_overall:.0%} of all."
         )
     return " ".join(said)
 
@@ -181,7 +185,7 @@ def _principles(result: "Evidence") -> Iterator[str | Grid]:
         f"{len(shown)} of {len(result.principles):,} p" if len(result.principles) > _LISTED else "P"
     )
     yield Grid(
-        f"{some}rinciples, and the difference in the share {_outcome(result)} (points, 95%)",
+        f"{some}rinciples, and the difference in the share {outcome_of(result)} (points, 95%)",
         [
             "principle",
             *(["rules"] if result.is_list else ["claims", "belief"]),
@@ -200,7 +204,7 @@ def _principles(result: "Evidence") -> Iterator[str | Grid]:
         ],
     )
     yield Grid(
-        f"Counterexamples: {_outcome(result)}, though a borne-out principle is against them",
+        f"Counterexamples: {outcome_of(result)}, though a borne-out principle is against them",
         ["principle", "count", "such as"],
         [
             [name, f"{c.count:,}", ", ".join(c.names)]
@@ -253,7 +257,7 @@ def _data(result: "Evidence") -> Iterator[str | Grid]:
         shares = (f"{p:,} of {n:,} ({p / n:.0%})" for p, n in sides)
         rows.append([effect.condition, *shares, *(cells.get(each, "-") for each in withins)])
     yield Grid(
-        f"Each condition: the share {_outcome(result)}, and the difference under each comparison",
+        f"Each condition: the share {outcome_of(result)}, and the difference under each comparison",
         ["condition", "with it", "without", *map(within_words, withins)],
         rows,
     )

@@ -67,6 +67,14 @@ def _gather(
             refuse_if_queued(database, run)
         with database.read() as connection:
             case.load(connection, run, study)
+            last = findings.load_finding(connection, run.id, findings.EVIDENCE, Kept)
+        # Correcting or using a sample's result is no wish to pay for all the other rules.
+        if (
+            last
+            and not study.sample
+            and (study.map or study.export_map or study.rank or study.rule)
+        ):
+            study = study.model_copy(update={"sample": last.sample, "seed": last.seed})
         if not (case.rules or study.rules):
             raise UsageError(f"The run {name!r} has no rule yet. Score it first.")
     case.read(study, settings, run.design.method.recipe if run else None)
@@ -88,6 +96,7 @@ def _gather(
             version = run.version if case.items else runs.get_run(connection, name).version
         trial, is_sampled = Trial(case, bench, mapped), bool(frames and frames.is_sampled)
         kept = trial.test(is_sampled, frames.why_not_random() if frames else None)
+        kept.sample, kept.seed = study.sample, study.seed
         claims = list(check_claims(case, bench, mapped, trial.rules))
         _store(trial, claims, kept, database, run.id, version)
         if study.export_map:

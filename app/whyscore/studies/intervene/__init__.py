@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from whyscore.studies.base.study import SPENDING, Study, parameter
+from whyscore.studies.base.study import SPENDING, Form, Study, parameter
 
 if TYPE_CHECKING:
     from whyscore.engine.task import Task
@@ -19,6 +19,21 @@ class Intervene(Study):
     name = "intervene"
     section = "Interventions"
     questions = ("Does the predictor use its reasons?",)
+    first_questions = ("Does the predictor use them?",)
+    forms = (
+        Form(
+            "Ask the predictor",
+            "Compounds are edited so that one condition changes, and the predictor is asked again.",
+            folded=("sample",),
+        ),
+        Form(
+            "Download the edits",
+            "For a predictor that whyscore cannot call. Fill in each prediction_score.",
+            folded=("sample",),
+            writes="export",
+        ),
+        Form("Read their scores", "Give that file back.", ("scores",)),
+    )
     not_run = "The predictor has not been asked about edited compounds. Run `whyscore intervene`."
     works = "paid"
     settings = (*SPENDING, "models", "encoding", "cif_timeout")

@@ -29,9 +29,7 @@ from whyscore.store.database import Database
 from whyscore.store.runs import RunRecord
 from whyscore.studies.intervene import pairs
 from whyscore.studies.intervene.queries import citations, prompt_cells
-from whyscore.studies.intervene.task import Condition, Edit, Experiment
-
-MOST_CITED, FEWEST = 40, 10
+from whyscore.studies.intervene.task import FEWEST, MOST_CITED, Condition, Edit, Experiment
 
 
 def _hash(value: object) -> str:

@@ -1,5 +1,6 @@
 """The result: how often each condition is cited, and how far it moves the score."""
 
+from collections import Counter
 from collections.abc import Iterator
 from textwrap import shorten
 
@@ -14,12 +15,11 @@ from whyscore.store.findings import load_finding
 from whyscore.studies.base import plots
 from whyscore.studies.base.frames import Frames
 from whyscore.studies.base.layout import Grid, Layout, fixed, interval, points
-from whyscore.studies.base.result import Heading, Result, Tables, View, run_again
+from whyscore.studies.base.result import Brief, Heading, Result, Tables, View, run_again
 from whyscore.studies.intervene import pairs
 from whyscore.studies.intervene.effects import Verdict, weigh
-from whyscore.studies.intervene.planning import FEWEST, MOST_CITED
 from whyscore.studies.intervene.queries import citations
-from whyscore.studies.intervene.task import SCORED, Edit, Experiment
+from whyscore.studies.intervene.task import FEWEST, MOST_CITED, SCORED, Edit, Experiment
 from whyscore.wording import count
 
 _NAMED, _DRAWN, _LISTED = 3, 10, 30
@@ -92,7 +92,7 @@ class Intervention(Result, kw_only=True):
             said.append(f"{opening}: {'; '.join(names + more) or 'none found'}.")
         if unsure := sum(each.verdict == "inconclusive" for each in self.effects):
             said.append(f"For {count(unsure, 'condition')}, it cannot be told.")
-        if self.agreement and (self.agreement.high or 1) < 0.9:
+        if self.agreement and self._is_another:
             said.append(
                 f"It agrees with the run's predictions on {interval(self.agreement, '.0%')} of "
                 f"{self.agreement.n:,} originals, so it may not be the predictor that made them."
@@ -102,6 +102,41 @@ class Intervention(Result, kw_only=True):
                 say("To see which are cited, test the reasons<< with {$`whyscore evidence`}|>>.")
             )
         return [sentences(said)]
+
+    def briefs(self) -> list[Brief]:
+        cited = [each for each in self.effects if each.cited]
+        tally, tried = (
+            Counter(each.verdict for each in cited or self.effects),
+            cited or self.effects,
+        )
+        used = sorted(
+            (e for e in self.effects if e.verdict == "used"), key=lambda e: -abs(_place(e)[1])
+        )
+        said = (
+            f"Asked about {self.edits:,} small edits of {count(self.compounds, 'compound')}, it "
+            f"reacts to {tally['used']} of {len(tried)} properties"
+            f"{' that the reasons cite' * bool(cited)}, and ignores {tally['not_used']}."
+        )
+        if cited and (uncited := len(used) - tally["used"]):
+            said += f" It also reacts to {uncited} that they never cite."
+        for most in used[:1]:
+            said += (
+                f" The strongest is “{shorten(most.words, 100)}”, which moves its score by "
+                f"{points(most.difference, most.low, most.high)} points of 100."
+            )
+        said += " It may not be the run's own predictor." * self._is_another
+        bars = {
+            "used": tally["used"],
+            "ignored": tally["not_used"],
+            "unsettled": tally["inconclusive"],
+        }
+        verdict = f"{tally['used']} of {len(tried)} {'cited ' * bool(cited)}properties"
+        is_open = tally["inconclusive"] == len(tried)
+        return [Brief("Too few to tell" if is_open else verdict, said, {"Properties": dict(bars)})]
+
+    @property
+    def _is_another(self) -> bool:
+        return bool(self.agreement and (self.agreement.high or 1) < 0.9)
 
     def lay_out(self) -> Layout:
         rows = [
@@ -163,7 +198,6 @@ class Intervention(Result, kw_only=True):
             "How far each condition moves the prediction score, with its 95% interval."
             + " One on the right and at zero is cited and idle. One on the left and away from zero "
             "matters, and is seldom cited." * is_cited,
-            "No plot of the interventions: no condition could be flipped alone.",
             spots=lambda: spots,
         )
         return {"intervention": plot}

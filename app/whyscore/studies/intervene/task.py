@@ -11,6 +11,7 @@ from whyscore.store.runs import RunRecord
 
 # Kinds of finding. An experiment waits under one of the first two until it has its scores.
 ASKED, EXPORTED, SCORED = "edits asked", "edits exported", "intervention"
+MOST_CITED, FEWEST = 40, 10  # conditions that are tried, and compounds for a verdict
 
 
 class Condition(Struct):

@@ -25,7 +25,7 @@ from whyscore.studies.intervene.task import ASKED, ASKING, EXPORTED, SCORED, Exp
 _NO_PREDICTOR = say(
     "The run's predictions came from a file, so whyscore cannot ask their predictor. Name it with "
     "{--predict-model}. If it is no language model, score the edits yourself: <<see {--export}|"
-    "download them below>>."
+    "use “Download the edits”>>."
 )
 
 
@@ -33,9 +33,7 @@ def intervene(study: Intervene, settings: Settings) -> Estimate | str | None:
     if study.export and study.scores:
         raise UsageError(say("Choose one of {--export} and {--scores}."))
     if settings.dry_run and (study.export or study.scores):
-        raise UsageError(
-            say("With {--export} or {--scores} no call is made, so none is estimated.")
-        )
+        return say("With {--export} or {--scores}, no call is made.")
     if study.export:
         check_sheet(study.export, settings.overwrite)
     database = Database(settings.db).open()
@@ -43,7 +41,8 @@ def intervene(study: Intervene, settings: Settings) -> Estimate | str | None:
         settings = settings.but(run=runs.get_run(connection, settings.run).name)
     with nullcontext() if settings.dry_run else database.lock(settings.run or ""):
         if study.scores:
-            return _take_scores(database, settings, study.scores)
+            _take_scores(database, settings, study.scores)
+            return None
         return _intervene(study, database, settings)
 
 
@@ -98,6 +97,8 @@ def _predictor(connection: Connection, run: runs.RunRecord, settings: Settings) 
     """Give who pays: the run itself, or for another predictor an account. None if there is none."""
     children = [each for each in runs.children_of(connection, run.id) if each.task == ASKING.name]
     is_known = "predict_model" in run.design.given or has_predicted(connection, run.id)
+    if settings.predict_model and not is_known:  # Whichever way it was set, it now counts.
+        settings = settings.but(predict_model=settings.predict_model)
     if not (is_known or children or settings.is_flag("predict_model") or settings.is_flag("model")):
         return None
     base = children[-1] if children and not is_known else run

@@ -7,7 +7,7 @@ from whyscore.studies.base.study import CALIBRATED_PARAMETER, Study, parameter
 
 if TYPE_CHECKING:
     from whyscore.studies.base.frames import Frames
-    from whyscore.studies.base.result import Result
+    from whyscore.studies.base.result import Brief, Result
 
 
 class Summary(Study):
@@ -16,6 +16,7 @@ class Summary(Study):
     name = "summary"
     section = "Belief and precision"
     questions = ("How far are the reasons believed?",)
+    first_questions = ("Are the reasons believed?",)
 
     precision: float = parameter(
         PRECISION, "X", "The half-width of the interval to plan for.", gt=0, lt=1
@@ -26,6 +27,12 @@ class Summary(Study):
         from whyscore.studies.summary.result import summarize
 
         return summarize(frames, self.precision, self.calibrated)
+
+    @classmethod
+    def glance(cls, frames: "Frames") -> "Brief":
+        from whyscore.studies.summary.brief import brief_of
+
+        return brief_of(frames)
 
 
 STUDIES = [Summary]

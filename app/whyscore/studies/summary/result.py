@@ -11,8 +11,9 @@ from whyscore.studies.base.calibrated import use_calibrated
 from whyscore.studies.base.frames import Frames
 from whyscore.studies.base.layout import Grid, Layout, interval, marked
 from whyscore.studies.base.plots import Plot
-from whyscore.studies.base.result import Heading, Part, Result, Tables
+from whyscore.studies.base.result import Brief, Heading, Part, Result, Tables
 from whyscore.studies.summary import figures
+from whyscore.studies.summary.brief import brief_of, design_of, weighted
 from whyscore.studies.summary.precision import Precision, project
 from whyscore.wording import count
 
@@ -125,6 +126,9 @@ class Summary(Result, kw_only=True):
             said.append(f"These describe the sample, and cannot be reweighted to the input: {why}.")
         return [" ".join(said)]
 
+    def briefs(self) -> list[Brief]:
+        return [brief_of(self.frames)]
+
     def lay_out(self) -> Layout:
         groups, terms = self.by_prediction, self.heading.terms
         layout = [*self.heading.notices(), *self.answers(), *self.left_out.lay_out()]
@@ -171,27 +175,24 @@ class Summary(Result, kw_only=True):
     def plots(self) -> dict[str, Plot]:
         shares = whole.shares if (whole := self.by_prediction.get("all")) else {}
         return {
-            "precision": Plot(
-                lambda: self.margins.plot(self.frames),
-                "The margin of each cell's mean belief against the number of explanations, up to "
-                "all that the input has. A marker shows the run as it is, and the grey line the "
-                "margin planned for.",
-                f"No cell has {FEWEST_ROWS} scored explanations that were taken at random.",
-            ),
             "rule-against-negation": Plot(
                 lambda: figures.rule_against_negation(shares, self.frames),
                 "Each rule against its negation, where that is valid, with 95% intervals of the "
                 "shares.",
-                "No fully scored explanation has a valid negation that is scored.",
                 " The points are the sample. The shares are reweighted to the input where that can "
-                "be done, as in the table under “Belief and precision”.",
+                "be done, as in the tables.",
                 lambda: figures.claim_spots(self.frames),
             ),
             "distributions": Plot(
                 lambda: figures.distributions(self.frames),
                 "Each explanation's mean belief, by prediction and label. A curve further right "
                 "has stronger reasons.",
-                "No explanation is fully scored.",
+            ),
+            "precision": Plot(
+                lambda: self.margins.plot(self.frames),
+                "The margin of each cell's mean belief against the number of explanations, up to "
+                "all that the input has. A marker shows the run as it is, and the grey line the "
+                "margin planned for.",
             ),
         }
 
@@ -199,10 +200,7 @@ class Summary(Result, kw_only=True):
 def summarize(frames: Frames, precision: float, calibrated: bool) -> Summary:
     if calibrated:
         use_calibrated(frames)
-    scored, withheld = frames.scored.assign(weight=1.0), frames.why_not_random()
-    if reweighted := frames.is_sampled and not withheld:
-        sizes = scored.groupby("sampled_cell").pk.transform("size")
-        scored["weight"] = scored.sampled_cell.map(frames.population) / sizes
+    (scored, reweighted), withheld = weighted(frames), frames.why_not_random()
     groups = {"all": scored} | {name: scored[scored.prediction == name] for name in "PU"}
     left_out = frames.items.left_out_share.dropna()
     return Summary(
@@ -224,8 +222,7 @@ def summarize(frames: Frames, precision: float, calibrated: bool) -> Summary:
 
 
 def _group(items: pd.DataFrame, stratified: bool) -> Group:
-    strata = pd.factorize(items.sampled_cell)[0] if stratified else 0
-    design = {"weights": items.weight, "strata": strata}
+    design = design_of(items, stratified)
     shares = {
         name: intervals.mean(items[name], items[whole], is_share=True, **design)
         for name, (whole, _) in _shares().items()

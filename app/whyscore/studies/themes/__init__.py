@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from whyscore.studies.base.study import Study, parameter
+from whyscore.studies.base.study import Form, Study, parameter
 
 if TYPE_CHECKING:
     from whyscore.settings.fields import Settings
@@ -18,6 +18,15 @@ class Themes(Study):
     name = "themes"
     section = "Themes"
     questions = ("What do the rules say?",)
+    forms = (
+        Form("Find the themes", "The rules are grouped by topic.", folded=("count", "codebook")),
+        Form(
+            "Download the codebook",
+            "The themes with examples, to correct and give back under “More choices”.",
+            writes="export",
+            needs_result=True,
+        ),
+    )
     texts = ("rule",)
     not_run = "There are no themes yet. Run `whyscore themes`."
     works = "free"

@@ -164,19 +164,16 @@ class Themes(Result, kw_only=True):
             "themes": Plot(
                 self._draw,
                 "Belief in the largest themes, each with its number of claims.",
-                "No theme has a scored rule.",
                 spots=lambda: [Spot(t.name, listed(theme=t.theme), None, row) for row, t in rows],
             ),
             "reasons": Plot(
                 lambda: self.usage.draw_reasons(terms),
                 "How many reasons an explanation gives, with 95% intervals. Each reason is one "
                 "claim.",
-                "No explanation has a claim.",
             ),
             "keywords": Plot(
                 lambda: self.usage.draw_keywords(terms),
                 "The commonest keywords for each prediction, with the explanations that use each.",
-                "No plot of keywords: it takes reasons that have headings.",
             ),
         }
 

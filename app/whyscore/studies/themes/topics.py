@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
+from whyscore.method.formulas import SYMBOLS
 from whyscore.method.terms import Terms
 from whyscore.studies.themes.clustering import Numbers
 from whyscore.studies.themes.embedding import Vectors
@@ -23,11 +24,18 @@ _FRAME = (
 _SYNTHESIS = (
     r"compounds?|materials?|substances?|inorganic|(un|non-?)?synthe\w+|(un|in)?feasib\w+|"
     r"success\w*|(un)?stable|forms?|formed|makes?|made|prepared?|exists?|good|poor|candidates?|"
-    r"difficult|challenging|easy|easier"
+    r"difficult|challenging|easy|easier|combined|composed|like"
 )
 _CONDITION = re.compile(
     r"\b(?:if|when) (.{,600}?)(?:\bthen\b|, (?:it|they|expect)\b)", re.IGNORECASE
 )
+_ELEMENTS = (  # but for lead, which is more often a verb
+    r"(?!medium|equilibrium)\w{2,}(?:ium|num)|(?:hydr|nitr|ox)[oy]gen|(?:bor|carb|silic|ir)on|zinc|"
+    r"(?:fluor|chlor|brom|iod)ine|phosphorus|sul(?:f|ph)ur|manganese|cobalt|nickel|copper|arsenic|"
+    r"silver|tin|antimony|tantalum|tungsten|gold|mercury|bismuth"
+)
+# A formula, or an element.
+_NAME = re.compile(rf"\b(?:(?:(?:{'|'.join(SYMBOLS)})[\d₀-₉²³]*)+|(?i:{_ELEMENTS}))\b")
 _WORD = re.compile(r"\w+(?:[-/.]\w+)*")
 _JOINING = {"of", "and", "or", "in", "to"}  # the small words that a name may hold
 _NAME_ON, _OFFERS, _MOST_WORDS, _MOST_LETTERS = 20_000, 30, 3, 60
@@ -36,7 +44,9 @@ _NAME_ON, _OFFERS, _MOST_WORDS, _MOST_LETTERS = 20_000, 30, 3, 60
 class Topics:
     """Reads rules without the words that every rule of the recipe's task has."""
 
-    def __init__(self, terms: Terms) -> None:
+    def __init__(self, terms: Terms, *, has_codebook: bool) -> None:
+        # Or rules would group by the compound that they name. A codebook may ask for just that.
+        self._hides_names = terms.is_default and not has_codebook
         own = _WORD.findall(
             f"{terms.noun} {terms.nouns} {terms.name('P')} {terms.name('U')}".lower()
         )
@@ -61,8 +71,11 @@ class Topics:
         return word not in _SMALL_WORDS and not self._frame.fullmatch(word)
 
     def _condition(self, rule: str) -> str:
-        found = _CONDITION.search(rule := rule.lower())
-        return found[1] if found and any(map(self._tells, _WORD.findall(found[1]))) else rule
+        plain = (_NAME.sub(",", rule) if self._hides_names else rule).lower()
+        for text in (*_CONDITION.findall(plain)[:1], plain):
+            if any(map(self._tells, _WORD.findall(text))):
+                return text
+        return plain if plain == rule.lower() else "particular elements"
 
     def _phrases(self, rule: str) -> list[str]:
         """Run of words as the rule has them, each to the end of its noun phrase."""

@@ -63,7 +63,7 @@ def _group(
     count: int | None,
 ) -> None:
     """Fill in the themes of `frames.claims`, and stores them in place of earlier ones."""
-    claims, topics = frames.claims, Topics(frames.terms)
+    claims, topics = frames.claims, Topics(frames.terms, has_codebook=bool(book))
     words = {rule: topics.words(rule) for rule in claims.rule.unique()}
     index, texts = pd.factorize(claims.rule.map(words), sort=True)
     names = [name for name in _examples(book) if name != DROPPED]
@@ -103,7 +103,11 @@ def _examples(book: KeptCodebook | None) -> Codebook:
 def _export(
     path: Path, database: Database, frames: Frames, book: KeptCodebook | None, overwrite: bool
 ) -> str:
-    claims, topics, examples = frames.claims, Topics(frames.terms), _examples(book)
+    claims, topics, examples = (
+        frames.claims,
+        Topics(frames.terms, has_codebook=bool(book)),
+        _examples(book),
+    )
     if not book:
         for (_, name), members in claims[claims.theme > 0].groupby(["theme", "theme_name"]):
             rules = members.rule.drop_duplicates()
