@@ -15,6 +15,7 @@ import time
 import uuid
 from collections import defaultdict
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import median, quantiles
@@ -42,6 +43,7 @@ def pages(rng: random.Random) -> dict[str, dict[str, object]]:
         "a formula or an element": {"q": rng.choice(["TiO2 ", "Co", "EuNbO3", "Fe-O"])},
         "common words": {"q": rng.choice(["symmetry", "lattice", "ionic radii", "com"])},
         "common words, sorted": sort | {"q": rng.choice(["symmetry", "lattice"])},
+        "a phrase": {"q": '"ionic radii"'},
         "a word that no text has": {"q": "unobtainium"},
     }
 
@@ -89,7 +91,7 @@ def main() -> None:
     options = parser.parse_args()
     measure_index(options.db)
     name, rng, times = uuid.uuid4().hex[:8], random.Random(0), defaultdict(list)
-    rows = "formula,prediction\n" + "".join(f"K{n}{name},P\n" for n in range(10_000))
+    rows = "formula,prediction\n" + "".join(f"K{n}{name},P\n" for n in range(30_000))
 
     with spawn(latency=0.2, rpm=options.rpm) as fake, serving(options.db, fake.url) as site:
         upload = {"file": (f"{name}.csv", rows.encode())}
@@ -97,8 +99,16 @@ def main() -> None:
         time.sleep(5)
         ids = [item["item_id"] for item in site.get(f"{RUN}/items").json()["items"]]
         began = time.perf_counter()
-        site.get(f"{RUN}/findings").raise_for_status()
-        print(f"Working out the findings: {time.perf_counter() - began:.1f} s")
+        with ThreadPoolExecutor(1) as thread:
+            whole = thread.submit(site.get, f"{RUN}/findings", timeout=600)
+            while site.get(f"{RUN}/findings", params={"last": "true"}).is_error:
+                time.sleep(0.25)  # as the page does
+            print(f"The first finding: {time.perf_counter() - began:.1f} s")
+            while not site.get(f"{RUN}/findings", params={"last": "true"}).json()["is_whole"]:
+                time.sleep(1)
+            print(f"All findings and figures: {time.perf_counter() - began:.1f} s")
+            whole.result().raise_for_status()
+        print(f"With the estimates: {time.perf_counter() - began:.1f} s")
         before, began = fake.stats()["served"], time.perf_counter()
         for _ in range(40):
             for kind, (route, query) in requests(rng, ids).items():

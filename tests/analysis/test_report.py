@@ -17,7 +17,6 @@ def test_the_report_opens_offline_and_runs_no_planted_markup(study, plant, label
     Path("plots").mkdir()
     assert study.cli("report", "--output", "report.html", "--plots", "plots").code == 0
     assert {path.name for path in Path("plots").iterdir()} >= {
-        "aggregates.svg",
         "effect.svg",
         "distributions.svg",
         "rule-against-negation.svg",
@@ -26,12 +25,13 @@ def test_the_report_opens_offline_and_runs_no_planted_markup(study, plant, label
     with open_page() as (page, requests):
         page.set_viewport_size({"width": 390, "height": 800})
         page.goto(Path("report.html").resolve().as_uri())
+        page.locator("details").evaluate_all("(all) => all.forEach((one) => { one.open = true })")
         text = page.inner_text("body")
         for words in (
             f"If it is {IMAGE}, then",
             "had weaker reasons",
             "sample of 119 of the 120",
-            "whyscore themes",
+            "This has not been asked",
             "not the truth",
         ):
             assert words in text

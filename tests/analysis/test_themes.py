@@ -183,3 +183,15 @@ def test_themes_do_not_land_on_claims_that_were_rewritten_meanwhile(plant, monke
         monkeypatch.setattr(grouping, "embed", embed_slowly)
         assert run.themes(count=1).to_dict()["themes"]
     assert run.rows("claim_themes") == []
+
+
+def test_a_rule_has_the_same_topic_whichever_compound_it_names():
+    from whyscore.method.terms import Terms
+    from whyscore.studies.themes.topics import Topics
+
+    rules = [
+        "If the ionic radii of titanium and Fe differ in Fe₂TiO5, then it will not form.",
+        "If the ionic radii of oxygen and gold differ in Au1O3, then it will not form.",
+    ]
+    assert {*map(Topics(Terms(), has_codebook=False).words, rules)} == {"ionic radii differ"}
+    assert "gold" in Topics(Terms(), has_codebook=True).words(rules[1])

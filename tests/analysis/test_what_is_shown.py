@@ -12,7 +12,9 @@ import whyscore
 from harness import explained, write
 from shared_data import needs
 from whyscore.runs.results import Results
+from whyscore.stats.figures import Figure
 from whyscore.studies.base import plots
+from whyscore.studies.base.result import how_many
 from whyscore.studies.calibration.metrics import assess
 from whyscore.studies.calibration.result import Calibration
 from whyscore.studies.registry import STUDIES
@@ -100,3 +102,11 @@ def test_a_command_that_only_writes_a_file_still_prints_json(study):
     done = study.cli("calibrate", "rules.csv", "--export", 2, "--json")
     assert (done.code, done.json) == (0, None)
     assert "Wrote 2 rules" in done.err
+
+
+@pytest.mark.parametrize(
+    ("span", "said"),
+    [(None, "Too few"), ((0.2, 0.9), "Too few"), ((0.45, 0.6), "About half"), ((0.55, 1), "Most")],
+)
+def test_a_verdict_of_the_first_screen_says_no_more_than_its_interval(span, said):
+    assert how_many(Figure(0.58, *(span or (None, None)), 9)).startswith(said)

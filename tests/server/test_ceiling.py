@@ -4,8 +4,10 @@ import threading
 
 import anyio
 import pytest
+from sqlalchemy import Engine, event
 
 import whyscore
+from fake_openai import faults
 from harness import explained, until, write
 from serving import Site
 from whyscore.server.service import check_settings, open_service
@@ -47,8 +49,51 @@ def test_a_resumed_run_keeps_to_the_servers_ceiling(study, server):
     store_run(study, max_cost=5)
     site = Site(study, "--max-cost", 0.02)
     assert site.post("/api/runs/set/resume").json()["max_cost"] == 0.02
-    assert "--max-cost 0.02" in site.ended()["stop_message"]
+    assert "a higher ceiling by whoever runs it" in site.ended()["page_stop_message"]
     assert 0 < server.stats()["bill"] <= 0.02
+
+
+def test_pasting_goes_on_when_earlier_pastes_have_reached_the_ceiling(study, server):
+    async def paste(service):
+        for row in explained(40):
+            assert (await service.score_one(row))["status"] == "scored"
+
+    store_run(study)
+    serve(study, paste, max_cost=0.04)
+    assert server.stats()["bill"] > 0.04 > max(run["cost_usd"] for run in study.status())
+
+
+def test_a_long_wait_stops_its_run_and_holds_up_no_other(study, server):
+    async def twice(service):
+        server.script = faults.rate_limit(6 * 3600)
+        with pytest.raises(whyscore.StoppedError, match="wait of 360 minutes"):
+            await service.score_one(explained(1)[0])
+        server.script = None
+        await resume(service)
+
+    store_run(study)
+    assert serve(study, twice)["state"] == "finished"
+
+
+def test_many_watchers_and_many_runs_cost_no_more_queries_than_one(study):
+    def queries(work):
+        sent = []
+        event.listen(Engine, "before_cursor_execute", listener := lambda *_: sent.append(1))
+        work()
+        event.remove(Engine, "before_cursor_execute", listener)
+        return len(sent)
+
+    async def watch(service):
+        async with anyio.create_task_group() as tasks:
+            for _ in range(60):
+                tasks.start_soon(service.recent_status, "set")
+
+    store_run(study)
+    alone, idle = queries(study.status), queries(lambda: serve(study))
+    assert queries(lambda: serve(study, watch)) < idle + 10 * alone
+    for n in range(3):
+        study.score(explained(1), run=f"run {n}")
+    assert queries(study.status) == alone
 
 
 @pytest.mark.parametrize(("stored", "kept"), [(5, 0.02), (None, 0.02), (0.01, 0.01)])

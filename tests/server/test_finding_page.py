@@ -1,11 +1,14 @@
 """The list, its downloads, the SQL screen and labelling, in a browser."""
 
 import csv
+import re
 from pathlib import Path
+from urllib.parse import quote
 
 import pytest
 
 from browser import MARKUP, assert_accessible
+from fake_openai import Answer
 from harness import explained
 from whyscore.store import bulk
 from whyscore.store.database import Database
@@ -28,12 +31,10 @@ def study(shared):
         members = [(four * 1000 + 2, 9001, 1.0), (five * 1000 + 1, 9001, 1.0)]
         bulk.insert(connection, "theme_members (claim_id, theme_id, similarity)", members)
         premises = [
-            (four * 1000 + 1, "", "dense", 0, "harder"),
-            (five * 1000 + 2, "", "dense", 1, "harder"),
+            (four * 1000 + 1, "dense", 0, "harder"),
+            (five * 1000 + 2, "dense", 1, "harder"),
         ]
-        bulk.insert(
-            connection, "premises (claim_id, fingerprint, condition, holds, direction)", premises
-        )
+        bulk.insert(connection, "premises (claim_id, condition, holds, direction)", premises)
     return shared.study
 
 
@@ -124,12 +125,50 @@ def test_rows_belong_to_the_query_above_them_and_download_whole(page, study):
 def test_the_examples_run(page, study):
     page.goto("/#/sql")
     page.route("**/api/sql", lambda route: route.abort())  # They run here, with no new process.
-    page.get_by_label("Query").wait_for()
+    page.get_by_label("Query").fill("SELECT 'mine'")
     examples = page.get_by_role("group", name="Examples").get_by_role("button").all()
     for example in examples:
         example.click()
         assert study.cli("sql", page.get_by_label("Query").input_value()).code == 0
     assert len(examples) == 5
+    page.get_by_role("button", name="Back to my query").click()
+    assert page.get_by_label("Query").input_value() == "SELECT 'mine'"
+
+
+def test_every_column_of_a_view_can_be_read(page, study):
+    page.goto(f"/#/sql?query={quote('SELECT * FROM claim_scores')}")
+    assert page.locator("tbody tr").first.bounding_box()["height"] < 50
+
+
+def test_the_list_fits_a_phone_and_comes_back_with_the_server(page, study):
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.route("**/items?*", lambda route: route.abort(), times=1)
+    page.goto(f"{RUN}?tab=explanations")
+    page.get_by_text("The server is not answering").wait_for()
+    says(page, "30 explanations")
+    assert page.get_by_text("not answering").count() == 0
+    assert page.locator(".scroll").evaluate("(box) => box.scrollWidth <= box.clientWidth")
+
+
+def test_a_partly_failed_explanation_names_its_weakest_claim(page, shared):
+    fails = lambda call: Answer("") if call.step == "extract" and "y 3" in call.prompt else None  # noqa: E731
+    shared.server.script = fails
+    shared.study.score(explained(1, claims=3, start=700), run="partly")
+    page.goto("/#/runs/partly?tab=explanations&item=i700")
+    page.get_by_text(re.compile("is the weakest.* 1 of the 3 claims got no score")).wait_for()
+
+
+def test_keys_pressed_while_a_label_is_saved_all_count(page, shared):
+    shared.study.score(explained(2, start=710), run="typed")
+    held = []
+    page.route("**/labels", held.append, times=1)
+    page.goto("/#/runs/typed?tab=label&rater=Cy&size=4")
+    says(page, "Rule 1 of 4. 0 labelled.")
+    page.keyboard.type("tftf")
+    says(page, "4 labelled. Saving…")
+    held[0].continue_()
+    says(page, "4 labelled.")
+    assert shared.study.value("SELECT count(*) FROM rule_labels WHERE rater = 'Cy'") == 4
 
 
 def test_a_rater_labels_by_keyboard_and_comes_back(page, study):

@@ -51,6 +51,10 @@ def test_labels_from_the_page_check_the_judge_at_no_cost(shared):
     )
     assert len(shared.server.requests) == sent
 
+    assert site.get(f"{run}/analyses/calibrate").json()["n"] == 5
+    site.post(f"{run}/labels", json=rules[5] | {"rater": "Ana", "label": "false"})
+    assert site.get(f"{run}/analyses/calibrate").json()["n"] == 6
+
 
 @pytest.mark.parametrize(
     ("fields", "message"),
@@ -67,7 +71,7 @@ def test_an_invalid_field_gets_a_sentence(shared, fields, message):
 
 def test_no_finding_sends_the_pages_reader_to_a_terminal(study, server):
     needs("matplotlib")
-    from whyscore.report.overview import build_overview
+    from whyscore.report.overview import overviews
     from whyscore.store.database import Database
 
     run = study.score(explained(6), run="set")
@@ -75,7 +79,7 @@ def test_no_finding_sends_the_pages_reader_to_a_terminal(study, server):
     run.compare(study.score(like="set", run="same"))
     assert "--draw" in repr(run.comparisons())
     with Database(study.db).read() as connection:
-        found = build_overview(connection, "set")
+        *_, found = overviews(connection, "set")
     texts = [part for section in found.sections for part in section.parts if isinstance(part, str)]
     assert any("“judge model” is" in text for text in texts)
     assert [text for text in texts if re.search(r"--[a-z]|`|whoever", text)] == []
@@ -83,7 +87,7 @@ def test_no_finding_sends_the_pages_reader_to_a_terminal(study, server):
 
 def test_a_themes_row_in_the_figure_leads_to_that_theme(study):
     needs("matplotlib")
-    from whyscore.report.overview import build_overview
+    from whyscore.report.overview import overviews
     from whyscore.store import runs
     from whyscore.store.database import Database
     from whyscore.studies.themes.queries import save_themes
@@ -94,7 +98,9 @@ def test_a_themes_row_in_the_figure_leads_to_that_theme(study):
         members = [(*claim.values(), 1 if n < 3 else 2, 1.0) for n, claim in enumerate(claims)]
         run = runs.get_run(connection, "set")
         save_themes(connection, run.id, ["few", "many"], members)
-        sections = {each.kind: asdict(each) for each in build_overview(connection, "set").sections}
+        sections = {
+            each.kind: asdict(each) for each in [*overviews(connection, "set")][-1].sections
+        }
     upper, lower = sections["themes"]["figures"][0]["areas"]
     assert (upper["title"], upper["view"]["theme"], lower["view"]["theme"]) == ("many", 2, 1)
     assert 0 < upper["y"] < lower["y"] < 1

@@ -53,6 +53,15 @@ def salts(shared):
     shared.server.script = before
 
 
+def click_area(page, shared, kind, title):
+    """Click the first figure of a study where the server says that a point is."""
+    found = shared.site.get(f"/api/runs/{quote(RUN)}/findings?last=true").json()
+    figure = next(each for each in found["sections"] if each["kind"] == kind)["figures"][0]
+    area = next(each for each in figure["areas"] if each["title"].startswith(title))
+    box = (image := page.locator(f"#finding-{kind} figure img").first).bounding_box()
+    image.click(position={"x": area["x"] * box["width"], "y": area["y"] * box["height"]})
+
+
 @pytest.mark.model
 def test_from_findings_to_their_claims_and_the_report(page, shared, salts):
     needs("spglib")
@@ -60,25 +69,39 @@ def test_from_findings_to_their_claims_and_the_report(page, shared, salts):
     page.on("request", lambda request: requests.append(request.url))
     sent = len(shared.server.requests)
     page.goto(HOME)
-    evidence = page.locator("#finding-evidence")
-    evidence.get_by_text(re.compile(r"new calls, which cost .*\$0.*ceiling of \$5")).wait_for()
+    first, evidence = page.locator(".first"), page.locator("#finding-evidence")
+    first.get_by_text(re.compile(r"new calls, which cost .*\$0.*ceiling of \$5")).first.wait_for()
+    assert "over 13 explanations" in first.inner_text()
+    assert first.locator(".bar").bounding_box()["y"] < 400
     assert len(shared.server.requests) == sent
 
-    page.locator('.spot[title^="KF: If it is ionic"]').click()
-    page.locator("#claim-2:focus").wait_for()
-    page.keyboard.press("Escape")
+    # Three claims of KF are drawn within a few pixels of each other, or far apart.
+    page.locator("#finding-summary > summary").click()
+    for rule, claim in ((HEDGED, 2), (SURE, 3), (SURER, 4)):
+        click_area(page, shared, "summary", f"KF: {rule}")
+        page.locator(f"#claim-{claim}:focus").wait_for()
+        page.keyboard.press("Escape")
 
-    evidence.get_by_label("Labelled data").set_input_files(labelled_salts())
-    evidence.get_by_role("button", name="Test the reasons").click()
-    evidence.get_by_text("Borne out by 252 labelled compounds").wait_for()
-    page.get_by_text("Bringing these findings").wait_for(state="detached")
+    unlabelled = Path(labelled_salts()).read_text().replace('"label"', '"made"')
+    Path("salts.jsonl").write_text(unlabelled)
+    first.get_by_label("Labelled data").set_input_files("salts.jsonl")
+    first.get_by_role("button", name="Test the reasons").click()
+    with page.expect_response("**/findings") as started:
+        first.get_by_label("Role of made").select_option("label")
+    assert started.value.json() == {"done": False}
+    page.reload()  # The server does the rest.
+    first.get_by_text("on 252 labelled compounds").wait_for()
+    page.get_by_text("Working out the findings").wait_for(state="detached")
     assert len(shared.server.requests) > sent
     assert not FOR_A_TERMINAL.search(page.locator("main").text_content())
-    evidence.get_by_text("Tables and details").click()
+    first.locator(".brief", has_text="bear them out").get_by_role("link", name="Details").click()
+    evidence.get_by_text("Tables", exact=True).click()
     assert_accessible(page)
 
     themes, comparisons = page.locator("#finding-themes"), page.locator("#finding-comparisons")
     sent = len(shared.server.requests)
+    for card in (themes, comparisons):
+        card.locator("summary").first.click()
     themes.get_by_role("button", name="Find the themes").click()
     themes.get_by_text("Run it again").wait_for()
     comparisons.get_by_label("Other run").select_option("salts again")
@@ -91,7 +114,8 @@ def test_from_findings_to_their_claims_and_the_report(page, shared, salts):
     principle = evidence.get_by_role("link", name="hinders").first
     view = principle.get_attribute("href")
     assert view.endswith("?tab=explanations&principle=1")
-    evidence.locator(".spot").click()
+    page.get_by_text("Working out the findings").wait_for(state="detached")
+    click_area(page, shared, "evidence", "")
     page.get_by_role("link", name="NaCl2").wait_for()
     assert page.url.endswith(view)
     page.go_back()
@@ -105,6 +129,9 @@ def test_from_findings_to_their_claims_and_the_report(page, shared, salts):
     download.value.save_as(report := Path("report.html").absolute())
     page.goto(report.as_uri())
     page.get_by_text("Borne out by 252").first.wait_for()
+    assert not FOR_A_TERMINAL.search(page.locator("body").text_content())
+    assert page.pdf(format="A4").count(b"/Type /Page\n") <= 10
+    page.locator("details").evaluate_all("(all) => all.forEach((each) => { each.open = true })")
     assert_accessible(page)
     page.emulate_media(media="print")
     page.set_viewport_size({"width": 700, "height": 1000})  # A4 within its margins
@@ -139,6 +166,7 @@ def test_an_explanation_explains_itself_and_has_an_address(page, salts):
     assert "at least" in dialog.locator("#claim-5").inner_text()
     assert re.findall(r"rank (\d) of 5", shown)[:2] == ["4", "5"]
     assert_accessible(page)
+    assert page.evaluate("getComputedStyle(document.documentElement).overflowY") == "hidden"
 
     page.reload()
     dialog.get_by_role("heading", name="KF").wait_for()
@@ -184,7 +212,7 @@ def test_a_link_from_a_mail_and_a_changed_token_lead_to_sign_in(page, study, mon
     page.get_by_label("Token").wait_for()
     assert_accessible(page)
     sign_in()
-    page.get_by_role("heading", name="Answers").wait_for()
+    page.get_by_role("heading", name="Can these explanations be trusted?").wait_for()
 
     page.goto(f"{site.base_url}{HOME}?tab=explanations")
     page.get_by_role("link", name="Na1Cl").click()
@@ -193,3 +221,7 @@ def test_a_link_from_a_mail_and_a_changed_token_lead_to_sign_in(page, study, mon
     page.context.add_cookies([{"name": "whyscore", "value": "old", "url": str(site.base_url)}])
     sign_in()
     page.get_by_role("dialog").get_by_role("heading", name="Na1Cl").wait_for()
+    page.keyboard.press("Escape")
+    page.get_by_role("button", name="Sign out").click()
+    page.get_by_label("Token").wait_for()
+    assert page.context.cookies() == []

@@ -214,18 +214,28 @@ def test_a_pilot_s_file_may_come_again_under_another_name(shared):
     assert (status["items"], status["pilot"]) == (6, None)
 
 
+def test_every_chosen_file_is_listed_and_an_error_is_in_view(page):
+    page.set_viewport_size({"width": 900, "height": 420})
+    page.goto("/")
+    give(page, *(table(f"part-{n}.csv", [{"formula": "KF", "label": "maybe"}]) for n in range(7)))
+    assert page.locator(".names").inner_text().count("part-") == 7
+    assert 0 <= page.get_by_text("is not a label").bounding_box()["y"] < 420
+
+
 def test_a_pilot_offers_to_score_the_rest(page, shared):
     rows = [{"formula": r["formula"], "why": r["explanation"]} for r in explained(5, start=7400)]
     page.goto("/")
     give(page, file := table("trial.csv", rows))
     page.get_by_label("Role of why").select_option("explanation")
     page.get_by_label("Pilot: rows").fill("2")
+    page.get_by_label("Spend at most").fill("7")
     figure(page, "Items to score", 2)
     start(page)
     page.get_by_text("This is a pilot: 2 of 5 rows.").wait_for()
     page.get_by_role("link", name="Score the other 3").click()
     figure(page, "Items to score", 3)
 
+    assert page.get_by_label("Spend at most").get_attribute("placeholder") == "7"
     page.reload()  # A later visit has to give the file again, and the column is remembered.
     page.get_by_text("Give trial.csv again").wait_for()
     give(page, file)

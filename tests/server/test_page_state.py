@@ -53,6 +53,14 @@ def test_a_second_served_model_is_used_only_after_a_click(page, shared):
     shared.server.script = None
 
 
+def test_a_run_that_is_stopped_by_its_failures_has_the_button_that_it_names(page, shared):
+    shared.server.script = lambda call: Answer("") if call.step == "extract" else None
+    shared.site.upload(explained(200, start=7600), name="failing")
+    page.goto("/#/runs/failing?tab=explanations")
+    page.get_by_text("“Retry failed”").wait_for()
+    assert page.get_by_role("button", name="Retry failed").is_visible()
+
+
 def test_a_run_with_nothing_scored_is_not_green(page, shared):
     shared.site.upload([{"id": "a", "explanation": "<think>It never ends"}], name="hollow")
     shared.site.ended("hollow")

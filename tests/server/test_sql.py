@@ -1,7 +1,10 @@
 """A client's query can only read, and cannot hold up the scoring."""
 
+import http.client
+import json
 from pathlib import Path
 
+import psutil
 import pytest
 
 from harness import explained, until
@@ -64,3 +67,21 @@ def test_a_runaway_query_is_ended_and_scoring_goes_on_beside_it(study, server, d
         return len(server.paid) - before
 
     until(lambda: calls_during_a_runaway() > 4)  # more than were already in flight
+
+
+def test_a_query_ends_when_its_client_leaves(study, db):
+    study.db = db
+    study.score(explained(1))
+    site = Site(study, "--sql-seconds", 3600)
+    workers, body = (
+        psutil.Process(site.process.pid).children,
+        json.dumps({"query": ENDLESS.format("count(*)")}),
+    )
+    active = "SELECT count(*) FROM pg_stat_activity WHERE state = 'active' AND query LIKE 'FETCH%'"
+    client = http.client.HTTPConnection(site.base_url.host, site.base_url.port)
+    client.request("POST", "/api/sql", body, {"Content-Type": "application/json"})
+    until(lambda: study.value(active) if db.startswith("postgresql") else workers())
+    client.close()
+    until(lambda: not workers())
+    until(lambda: not (db.startswith("postgresql") and study.value(active)))
+    assert site.sql("SELECT 1").json()["rows"] == [[1]]

@@ -52,7 +52,13 @@ def results(tmp_path_factory):
 
 EXPECTED = {
     "TiO2 ": ["rutile", "words", "inside"],
-    "Co": ["mp-54", "spinel", "words", "gas"],
+    "Co": ["mp-54", "spinel"],
+    "In": [],
+    "Ti factor": ["inside", "rutile"],
+    '"tolerance factor"': ["inside"],
+    "“factor tolerance”": [],
+    '"is a" metal': ["mp-54"],
+    '"coating if"': [],  # One ends the explanation, and the other begins its rule.
     "Fe2O3": ["hematite", "words"],
     "EuNbO3": ["niobate"],
     "Jahn-Teller": ["spinel"],

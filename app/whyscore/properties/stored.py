@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from msgspec import Struct
 from sqlalchemy import Connection, delete, text
 
-from whyscore.errors import UsageError
-from whyscore.phrases import say
 from whyscore.properties.own_columns import Compound
 from whyscore.store import bulk, findings
 from whyscore.store.runs import RunRecord
@@ -42,16 +40,6 @@ def load_reference(connection: Connection, run_id: int) -> tuple[Reference, list
     query = text(f"SELECT {_COLUMNS} FROM reference_items WHERE run_id = :run ORDER BY position")
     rows = [Compound(*row) for row in connection.execute(query, {"run": run_id})]
     found = findings.load_finding(connection, run_id, _REFERENCE, Reference) or Reference()
-    if found.files and not rows:
-        raise UsageError(
-            say(
-                "The run was tested on {name}{more}, which this database does not hold. Give "
-                "that with {--reference}, or test on the run's own items with "
-                "{--no-reference:True}.",
-                name=found.files[0],
-                more=" and more" * (len(found.files) > 1),
-            )
-        )
     return found, rows
 
 

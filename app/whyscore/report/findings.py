@@ -100,5 +100,6 @@ class Overview:
     introduction: str
     notices: list[str]
     sections: list[Section]
+    footnote: str = ""
     # Whether it has its figures. Estimates may still follow.
     is_whole: bool = False

@@ -29,14 +29,16 @@ def overviews(connection: Connection, run: str) -> Iterator[findings.Overview]:
     """Give it each time that it has grown, since a large run takes a while."""
     frames = load_frames(connection, run, has_claims=False)
     studies, reword = studies_of(frames), frames.terms.reword
-    found = findings.Overview(frames.run.name, introduction(frames), _notices(frames), [])
+    found = findings.Overview(
+        frames.run.name, introduction(frames), frames.heading().cautions(), []
+    )
     for study in studies:
         briefs = briefs_of(study, frames, [study.glance(frames)], "page")
         briefs = briefs or [findings.Brief(reword(each)) for each in study.first_questions]
         found.sections.append(findings.Section(study.name, reword(study.section), None, briefs))
     yield found
     frames = load_frames(connection, run, "rule")
-    found.notices, items, sections = _notices(frames), _items(frames), []
+    found.footnote, items, sections = frames.heading().bounds.sentence(), _items(frames), []
     for n, study in enumerate(studies):
         sections.append(section_of(study, frames, "page"))
         found.sections[n] = _section(sections[n], frames, items)
@@ -45,10 +47,6 @@ def overviews(connection: Connection, run: str) -> Iterator[findings.Overview]:
         shown.figures = list(_figures(section, frames))
     found.is_whole = True
     yield found
-
-
-def _notices(frames: Frames) -> list[str]:
-    return [worded(each, "page") for each in frames.heading().notices() if isinstance(each, str)]
 
 
 def _items(frames: Frames) -> _Links:

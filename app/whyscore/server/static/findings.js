@@ -131,7 +131,7 @@ function study(run, { kind, title, has_run, briefs, answers = [], parts = [], fo
       }
       if (estimate) main.setEstimate(estimate);
       const offer =
-        others.length > 0 && h("a", { href: linkWith({ open: `finding-${kind}` }) }, "Show");
+        others.length > 0 && h("a", { href: linkWith({ open: `finding-${kind}` }) }, "Other ways");
       if (obstacle) fill(first, quiet(obstacle, " ", offer));
       else if (estimate && !first.contains(main.element)) fill(first, main.element);
     },
@@ -168,7 +168,7 @@ export function findings(run, signal) {
   let [isWhole, isEmpty] = [false, false];
 
   /** @param {Overview} found */
-  function draw({ introduction, notices, sections, is_whole = false }) {
+  function draw({ introduction, notices, footnote, sections, is_whole = false }) {
     const keyOf = ({ figures, estimate, obstacle, ...rest }) => JSON.stringify(rest);
     const keys = sections.map((each) => keyOf(/** @type {any} */ (each)));
     const known = sections.map((each, n) => studies.get(keys[n]) ?? study(run, each, memory.open));
@@ -176,7 +176,7 @@ export function findings(run, signal) {
     for (const [n, each] of known.entries()) each.update(sections[n]);
     isWhole = is_whole;
     // Drawing the same again would lose the keyboard's place.
-    const now = JSON.stringify([introduction, notices, keys]);
+    const now = JSON.stringify([introduction, notices, footnote, keys]);
     if (now === drawn) return;
     drawn = now;
     fill(
@@ -184,6 +184,7 @@ export function findings(run, signal) {
       quiet(introduction),
       notices.map((notice) => h("p", { class: "note" }, notice)),
       briefs(sections, (section) => known[sections.indexOf(section)].first),
+      footnote && h("p", { class: "quiet footnote" }, footnote),
     );
     fill(
       cards,

@@ -38,6 +38,7 @@ export function ruleForm(run, known, found, changed) {
     if (run.status.study_error) throw new Error(run.status.study_error);
     const query = new URLSearchParams({ text: known ?? text.value });
     fill(result, verdictOf(await api(`${run.path}/rule?${query}`)));
+    result.scrollIntoView({ block: "nearest" });
     changed?.();
   }
   function submit() {

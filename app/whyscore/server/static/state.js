@@ -50,7 +50,7 @@ function pilotNotice({ run, items, pilot }, isAtRest) {
   if (!pilot) return [];
   const said = `This is a pilot: ${whole(items)} of ${whole(pilot.rows)} rows.`;
   const rest = `Score the other ${whole(pilot.rows - items)}`;
-  if (!pilot.uploaded) return h("p", {}, `${said} Whoever started it can score the rest.`);
+  if (!pilot.uploaded) return [];
   const href = link("/", { rest: run });
   return [h("p", {}, said), isAtRest && h("a", { class: "button", href }, rest)];
 }
@@ -69,6 +69,8 @@ function progressView(status, timeLeft) {
   const models = isList
     ? `Conditions by ${status.model}`
     : `Rules by ${status.model}, judged by ${status.judge_model}`;
+  const { pilot } = status;
+  const sample = pilot?.uploaded === false && ` It is a sample of ${whole(pilot.rows)} rows.`;
   const started = status.created_at.slice(0, 10);
   const notes = Object.entries(status.failures).map(([why, n]) => `${whole(n)} failed: ${why}`);
   return [
@@ -91,7 +93,7 @@ function progressView(status, timeLeft) {
     delay && h("p", { class: "note" }, delay),
     [...notes, ...status.page_warnings].map((note) => h("p", { class: "note" }, note)),
     status.tasks.map((task) => h("p", { class: "quiet" }, taskLine(task, status.run))),
-    h("p", { class: "quiet" }, `${models}. Started ${started}.`),
+    h("p", { class: "quiet" }, `${models}. Started ${started}.`, sample),
   ];
 }
 

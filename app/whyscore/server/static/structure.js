@@ -35,7 +35,7 @@ export function structure(run, id) {
       bstyle: null,
       cstyle: null,
     });
-    viewer.resize().zoomTo().rotate(20, "x").rotate(20, "y").render();
+    viewer.resize().zoomTo().zoom(1.3).rotate(20, "x").rotate(20, "y").render();
     const symbols = [...new Set(model.selectedAtoms({}).map((atom) => atom.elem))].map((symbol) => {
       const dot = h("i");
       dot.style.background = `#${(elementColors.Jmol[symbol] ?? 0xff1493).toString(16).padStart(6, "0")}`;

@@ -29,6 +29,9 @@ class Bounds(Struct):
     scores: int
     one_sided: int
 
+    def sentence(self) -> str:
+        return bounds_sentence(self.one_sided, self.scores)
+
 
 class Calibrated(Struct):
     """The map that a run's aggregates went through."""
@@ -50,6 +53,10 @@ class Heading(Struct, kw_only=True):
     calibrated: Calibrated | None
     terms: Terms
     bounds: Bounds
+
+    def cautions(self) -> list[str]:
+        """Give the notices that must come before even the first screen's answers."""
+        return [plain(str(each)) for each in notices(self.control, self.provisional, Bounds(0, 0))]
 
     def notices(self) -> Layout:
         mapped = [self.calibrated.sentence] if self.calibrated else []

@@ -92,7 +92,7 @@ class Calibration(Assessment, Result, kw_only=True):
             f"one more in {marked(interval(auroc, '.0%'), self.one_sided)} of cases. Guessing "
             "would give 50%."
         )
-        right, low = auroc.value or 0, auroc.span[0]
+        right, low = auroc.value or 0.0, auroc.span[0]
         verdict = "It agrees with the labels" if low > 0.75 else "It does better than guessing"
         verdict = verdict if low > 0.5 else "It is not shown to beat guessing"
         return [Brief(verdict, said, {"Pairs": {"in the right order": right, "not": 1 - right}})]

@@ -83,7 +83,7 @@ class Placebos(Difference, kw_only=True):
             f"{interval(placebos, '.0%')} of their placebos: the same rules, with a condition that "
             "cannot matter."
         )
-        shares = {"Real rules": real.value or 0, "Placebos": placebos.value or 0}
+        shares = {"Real rules": real.value or 0.0, "Placebos": placebos.value or 0.0}
         bars = {name: {"believed": share, "not": 1 - share} for name, share in shares.items()}
         verdicts = {"tells_apart": "It tells rules from nonsense"}
         verdicts |= dict.fromkeys(("unclear", "rejects_both"), "Not clear")

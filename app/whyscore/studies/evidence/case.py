@@ -88,6 +88,12 @@ class Case:
         )
         if not (study.reference or study.no_reference):
             self.reference, self.labelled = stored.load_reference(connection, run.id)
+        if (files := self.reference.files) and not self.labelled:
+            said = (
+                "The run was tested on {name!r}{more}, which this database does not hold. Give "
+                "that with {--reference}<<, or test on its own items with {--no-reference:True}|>>."
+            )
+            raise UsageError(say(said, name=files[0], more=" and more" * (len(files) > 1)))
 
     def read(self, study: Evidence, settings: Settings, recipe: Recipe | None) -> None:
         """Read and check every file, before a call is paid for."""

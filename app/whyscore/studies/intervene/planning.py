@@ -59,7 +59,8 @@ class Planner:
         self._originals = {
             c.id: c for c in sorted(usable, key=lambda c: _hash([seed, c.id]))[:sample]
         }
-        self._reference = stored.load_reference(connection, run.id)[1] or items
+        reference, labelled = stored.load_reference(connection, run.id)
+        self._reference = labelled if reference.files else items
         named = findings.load_finding(connection, run.id, stored.CONDITIONS, dict[str, Any])
         self._catalog = Catalog([*items, *self._reference], True, named)
         self._cited = dict([*citations(connection, run.id).words.items()][:MOST_CITED])

@@ -33,13 +33,13 @@ def brief_of(frames: Frames) -> Brief:
         return Brief("Not yet known", "No explanation is fully scored yet.")
     design = design_of(items, reweighted)
     mean, weakest = (intervals.mean(items[name], **design) for name in ("mean_p", "min_p"))
-    whole = intervals.mean((items.min_p >= 0.5).astype(float), is_share=True, **design).value or 0
+    whole = intervals.mean((items.min_p >= 0.5).astype(float), is_share=True, **design).value or 0.0
     query = select(func.sum(explanation_counts.c.one_sided)).filter_by(run_id=frames.run.id)
     bounds = frames.connection.scalar(query)
     low, high = mean.span or (0, 1)
-    verdict = "Too few to tell" if high - low > 0.3 else "About as often as not"
+    verdict = "Too few to tell" if high - low > 0.3 else "Neither believed nor doubted"
     if low > 0.5 or high < 0.5:
-        verdict = "Yes" if low > 0.75 else "More often than not" if low > 0.5 else "Mostly not"
+        verdict = "Yes" if low > 0.75 else "Somewhat" if low > 0.5 else "Mostly not"
     sentence = (
         f"From 0 (surely false) to 1 (surely true), the judge gives them "
         f"{marked(interval(mean, '.2f'), bounds)} on average, over "
@@ -48,5 +48,5 @@ def brief_of(frames: Frames) -> Brief:
     )
     if frames.why_not_random():
         sentence += " They are no random sample of the input."
-    shares = {"every reason believed": whole, "one or more doubted": 1 - whole}
+    shares = {"believed in full": whole, "with a doubted reason": 1 - whole}
     return Brief(verdict, sentence, {"Explanations": shares})
