@@ -1,4 +1,4 @@
-"""Write docs/commands.md and docs/schema.md from the code. A test fails when they are stale."""
+"""Write the reference pages of docs/ from the code. A test fails when they are stale."""
 
 import tempfile
 from pathlib import Path
@@ -7,6 +7,8 @@ import click
 from sqlalchemy import inspect
 
 from whyscore.cli import whyscore
+from whyscore.properties.named import ready
+from whyscore.properties.schema import ABOUT, TABLES
 from whyscore.store.database import Database
 from whyscore.store.schema import metadata
 
@@ -65,7 +67,28 @@ def schema() -> str:
     return "\n\n".join(parts) + "\n"
 
 
-PAGES = {"commands.md": commands, "schema.md": schema}
+def properties() -> str:
+    parts = [
+        f"{NOTICE}\n# Properties",
+        "A [condition](evidence.md) reads these tables, and so does the model that writes it. What "
+        "cannot be\ncomputed is NULL. `whyscore properties INPUT --output FOLDER` writes them as "
+        "files.",
+        "Symmetry is spglib's, at 0.1 Å. Neighbours are those of pymatgen's CrystalNN. Each is "
+        "computed when a\ncondition first needs it, and is kept in the database. An item that has "
+        "only a Robocrystallographer\ndescription gets what that states. A formula that could mean "
+        "two things, such as `SO42-`, is left out.\nIf a column of yours has one of these names, "
+        "the computed one is `computed_NAME`.",
+    ]
+    for table, columns in TABLES.items():
+        rows = (f"| `{name}` | {c.group} | {c.described()} |" for name, c in columns.items())
+        head = [f"## {table}\n\n{ABOUT[table]}\n", "| Column | Needs | Holds |", "|---|---|---|"]
+        parts.append("\n".join([*head, *rows]))
+    named = (f"| `{name}` | `{' '.join(c.sql.split())}` |" for name, c in ready()[0].items())
+    parts.append("\n".join(["## Named conditions\n", "| Name | Is |", "|---|---|", *named]))
+    return "\n\n".join(parts) + "\n"
+
+
+PAGES = {"commands.md": commands, "schema.md": schema, "properties.md": properties}
 
 if __name__ == "__main__":
     for page, write in PAGES.items():

@@ -175,3 +175,19 @@ def test_a_kept_comparison_goes_out_of_date_when_the_other_run_changes(plant):
     assert first.comparisons().to_dict()["outdated"] == []
     plant([{"beliefs": [0.4]}] * 4, run="b")
     assert first.comparisons().to_dict()["outdated"] == ["b"]
+
+
+def test_precision_is_taken_at_the_score_that_alpha_of_label_u_reach(study):
+    """A tenth of label U score over 0.9, and so do 70% of label P."""
+    scores = {"U": [n / 200 + 0.001 for n in range(200)], "P": [0.95] * 70 + [0.6] * 30}
+    for run, shift in (("a", 0), ("b", 0.3)):
+        rows = [
+            {"id": f"{label}{n}", "formula": "KF", "label": label, "p(P)": max(score - shift, 0)}
+            for label in scores
+            for n, score in enumerate(scores[label])
+        ]
+        study.cli("score", write(rows), "--run", run, "--offline", *study.flags)
+    a, b = study.cli("compare", "a", "b", "--alpha", 0.1, "--json").json["predictors"]["runs"]
+    assert [a["precision"]["value"], b["precision"]["value"]] == pytest.approx([0.7, 0.7], abs=0.04)
+    assert a["threshold"] == pytest.approx(0.9, abs=0.01)
+    assert a["precision_as_predicted"]["value"] == pytest.approx(0.2)

@@ -1,8 +1,10 @@
 """`whyscore evidence --rules`: a user's rules on their own table, with no run and no model."""
 
 import csv
+import math
 import random
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -11,7 +13,11 @@ from crystals import cif
 from harness import run_cli, write
 from shared_data import needs, shared
 from whyscore.errors import InputError
+from whyscore.method.calls import Reply, Token
+from whyscore.properties.named import ready
 from whyscore.properties.own_columns import Compound
+from whyscore.studies.evidence.entries import Statement
+from whyscore.studies.evidence.task import MAPPING
 
 RULES = [
     ["rule", "condition", "direction", "holds"],
@@ -158,3 +164,25 @@ def test_a_text_that_is_only_partly_a_list_is_refused():
 def test_real_lists_of_another_field():
     found = [len(read(path)) for path in sorted(shared("molecules").glob("*.txt"))]
     assert found == [20, 12, 49]
+
+
+@pytest.mark.parametrize(
+    ("rule", "same", "condition"),
+    [
+        ("If it is cubic, then it forms.", 0.99, "cubic"),
+        ("If it is cubic and dense, then it forms.", 0.8, None),
+        ("If it is cubic above 300 K, then it forms.", 0.99, None),
+    ],
+)
+async def test_a_small_model_chooses_only_a_condition_that_it_is_sure_of(rule, same, condition):
+    async def ask(request, _):
+        if not request.top_logprobs:
+            return Reply("Property: cubic")
+        chances = (
+            {"True": same, "False": 1 - same} if "Same:" in request.prompt else {request.about: 1}
+        )
+        return Reply("", tokens=[Token("", 0, [(t, math.log(p)) for t, p in chances.items()])])
+
+    given = Statement(rule, ready()[1], True, "", choices=[])
+    entry = await MAPPING.work(given, SimpleNamespace(ask=ask))
+    assert (entry.condition, entry.direction) == (condition, condition and "easier")

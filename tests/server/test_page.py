@@ -75,10 +75,11 @@ def test_from_findings_to_their_claims_and_the_report(page, shared, salts):
     assert first.locator(".bar").bounding_box()["y"] < 400
     assert len(shared.server.requests) == sent
 
-    # Three claims of KF are drawn within a few pixels of each other, or far apart.
     page.locator("#finding-summary > summary").click()
     for rule, claim in ((HEDGED, 2), (SURE, 3), (SURER, 4)):
         click_area(page, shared, "summary", f"KF: {rule}")
+        if rule != HEDGED:  # These two are drawn at one place.
+            page.locator(".several").get_by_role("link", name=rule).click()
         page.locator(f"#claim-{claim}:focus").wait_for()
         page.keyboard.press("Escape")
 

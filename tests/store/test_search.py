@@ -93,8 +93,8 @@ def test_the_same_from_postgresql(server, postgres):
 def test_a_search_is_filtered_sorted_and_paged(results):
     assert found(results, "TiO2", sort="formula", descending=True) == ["rutile", "inside", "words"]
     assert found(results, "TiO2", status="failed") == []
-    page = results.browse("set", search="Co", offset=1, limit=2, sort="input", descending=False)
-    assert (page.items[0]["item_id"], page.total, page.next_offset) == ("spinel", 4, 3)
+    page = results.browse("set", search="O", offset=1, limit=2, sort="input", descending=False)
+    assert (page.items[0]["item_id"], page.total, page.next_offset) == ("rutile", 6, 3)
 
 
 @pytest.mark.parametrize("offset", [0, 1, 3])

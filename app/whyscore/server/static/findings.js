@@ -26,31 +26,47 @@ const kept = new WeakMap();
 const hrefOf = (run, view) => (view.tab ? link(run.path, view) : linkWith(view));
 
 /**
- * A click leads to the nearest point or row, since they overlap. The tables have the same links.
+ * A click leads to the nearest point or row, or lists those that it cannot tell apart.
  * @param {Run} run
  * @param {Figure} figure
  */
 function figure(run, { name, caption, image, areas }) {
   const picture = h("img", { src: image, alt: `Figure: ${name.replaceAll("-", " ")}` });
+  const several = h("div", { class: "several", role: "status" });
   /** @param {MouseEvent} event */
   function nearest({ clientX, clientY }) {
     const { left, top, width, height } = picture.getBoundingClientRect();
     /** @param {Area} area */
     const away = ({ x, y }) =>
       Math.hypot(x == null ? 0 : left + x * width - clientX, top + y * height - clientY);
-    return areas.filter((each) => away(each) <= REACH).sort((a, b) => away(a) - away(b))[0];
+    const near = areas.filter((each) => away(each) <= REACH).sort((a, b) => away(a) - away(b));
+    return near.filter((each) => away(each) < away(near[0]) + 2);
   }
   picture.addEventListener("mousemove", (event) => {
-    picture.title = nearest(event)?.title ?? "";
+    picture.title = nearest(event)[0]?.title ?? "";
   });
   picture.addEventListener("click", (event) => {
-    const area = nearest(event);
-    if (area) location.hash = hrefOf(run, area.view);
+    const found = nearest(event);
+    const links = found.map(({ title, view }) =>
+      h("li", {}, h("a", { href: hrefOf(run, view) }, title)),
+    );
+    fill(
+      several,
+      found.length > 1 && [quiet(`${found.length} are at that place:`), h("ul", {}, links)],
+    );
+    if (found.length === 1) location.hash = hrefOf(run, found[0].view);
+    else several.scrollIntoView({ block: "nearest" });
   });
   const save = h("a", { href: image, download: `${run.name}-${name}.svg` }, "Save as SVG");
   const hint =
     areas[0] && ` Click a ${areas[0].x == null ? "row" : "point"} to see what is behind it.`;
-  return h("figure", {}, picture, h("figcaption", { class: "quiet" }, caption, hint, " ", save));
+  return h(
+    "figure",
+    {},
+    picture,
+    several,
+    h("figcaption", { class: "quiet" }, caption, hint, " ", save),
+  );
 }
 
 /**

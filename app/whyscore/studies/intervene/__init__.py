@@ -39,7 +39,11 @@ class Intervene(Study):
     settings = (*SPENDING, "models", "encoding", "cif_timeout")
 
     sample: int | None = parameter(
-        None, "N", "Compounds to edit. Default: as last time, or 100.", ge=10, le=10_000
+        None,
+        "N",
+        "Compounds to edit. Default: as last time, or 100 formulas or 40 structures.",
+        ge=10,
+        le=10_000,
     )
     seed: int | None = parameter(None, "N", "Another seed gives other edits.", ge=0, lt=2**32)
     export: Path | None = parameter(

@@ -48,10 +48,6 @@ def best_pairs(edits: Sequence[Edit], values: Any, condition: int, costs: Any) -
     return list(found.values())
 
 
-def most_pairs(originals: int) -> int:
-    return min(originals, max(30, originals // 3))
-
-
 def choose(edits: Sequence[Edit], values: Any, seed: int) -> list[int]:
     """Give the places of the edits to ask about, and of their originals.
 
@@ -62,7 +58,7 @@ def choose(edits: Sequence[Edit], values: Any, seed: int) -> list[int]:
     chance = np.random.default_rng(seed).random(len(edits))
     costs, chosen = 0.2 + 0.15 * (np.array([edit.size for edit in edits]) + chance), set()
     for condition in range(values.shape[1]):
-        for _, *pair in best_pairs(edits, values, condition, costs)[: most_pairs(len(originals))]:
+        for _, *pair in best_pairs(edits, values, condition, costs):
             chosen |= {*pair, originals[edits[pair[0]].original]}
             costs[pair] = 0
     return sorted(chosen)

@@ -44,7 +44,9 @@ def _counts(compound: Compound) -> dict[str, int]:
 class Planner:
     """An item is edited in the form that the predictor saw: its structure, or else its formula."""
 
-    def __init__(self, connection: Connection, run: RunRecord, sample: int, seed: int) -> None:
+    def __init__(
+        self, connection: Connection, run: RunRecord, sample: int | None, seed: int
+    ) -> None:
         items = stored.items_of(connection, run)
         usable = [c for c in items if (c.structure if c.description else _counts(c))]
         if (terms := run.design.method.recipe.terms).noun != "compound":
@@ -55,6 +57,8 @@ class Planner:
                 f"numbers, and the run {run.name!r} has {len(usable)}. A description cannot be "
                 "edited without its structure."
             )
+        # Each edit of a structure takes seconds to describe.
+        sample = sample or (40 if any(each.description for each in usable) else 100)
         # In the order of a hash, so that a larger sample contains a smaller one.
         self._originals = {
             c.id: c for c in sorted(usable, key=lambda c: _hash([seed, c.id]))[:sample]
@@ -77,8 +81,7 @@ class Planner:
         """Give as many items as there can be, each as long as its original, for an estimate."""
         originals = list(self._originals.values())
         conditions = len(self._cited) + len(self._catalog.named)
-        size = len(originals) + 2 * conditions * pairs.most_pairs(len(originals))
-        each = (originals[n % len(originals)] for n in range(min(size, 50 * len(originals))))
+        each = originals * (1 + 2 * conditions)
         return {
             str(n): self._item(c.id, c.formula, f"{c.description or c.formula} {n}")
             for n, c in enumerate(each)

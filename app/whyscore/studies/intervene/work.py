@@ -52,7 +52,7 @@ def _intervene(study: Intervene, database: Database, settings: Settings) -> Esti
         asked, scored = (
             findings.load_finding(connection, run.id, kind, Experiment) for kind in (ASKED, SCORED)
         )
-        sample, seed = (last.sample, last.seed) if (last := asked or scored) else (100, 0)
+        sample, seed = (last.sample, last.seed) if (last := asked or scored) else (None, 0)
         seed = seed if study.seed is None else study.seed
         planner = Planner(connection, run, study.sample or sample, seed)
         account = _predictor(connection, run, settings)
