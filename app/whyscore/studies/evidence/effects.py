@@ -17,8 +17,8 @@ WITHIN = {
     "formula": "among polymorphs",
 }
 _CLOSEST_FIRST = ("formula", "system", "ratio")
-# Over 95%, with room for the luck of the draw.
-_BEYOND = 0.96
+# Over 95%, with room for the luck of the draw, and since placebos are only about as common.
+_BEYOND = 0.975
 # A difference and a risk ratio that are too small to care about.
 _SMALL, _SMALL_RATIO = 0.05, 1.25
 _VAGUE = 0.075  # a margin at which a looser comparison may speak for a closer one

@@ -16,7 +16,7 @@ from whyscore.stats.differences import Floats, Mask, Strata
 PLACEBOS = 4000
 SEED = 0
 _MOST_TRAITS, _FEWEST_TRAITS = 256, 20
-_LEAST_WEIGHT = 5
+_LEAST_WEIGHT, _FEWEST_ITEMS = 5, 20
 _ALIKE = 0.7  # the correlation from which a placebo is the condition itself in other words
 
 
@@ -46,7 +46,9 @@ class Placebos:
         # A compound has several elements, so sets of them overlap.
         overlaps = traits.sum() > n
         target = -n * np.log1p(-share) if overlaps else n * share
-        fitting = np.flatnonzero((sizes > 0) & (sizes <= 1.3 * target))
+        # A condition may be rarer than most traits. It is then set against the rarest of them.
+        rarest = np.sort(sizes[sizes >= _FEWEST_ITEMS])[: 2 * _FEWEST_TRAITS].max(initial=0)
+        fitting = np.flatnonzero((sizes > 0) & (sizes <= max(1.3 * target, rarest)))
         chosen = fitting[np.argsort(-sizes[fitting], kind="stable")[:_MOST_TRAITS]]
         self._traits, sizes = traits[:, chosen], sizes[chosen]
         self._sets = np.zeros((0, len(chosen)), np.float32)
@@ -55,6 +57,7 @@ class Placebos:
         orders = _orders(len(chosen), SEED)
         sets = np.zeros(orders.shape, np.float32)
         np.put_along_axis(sets, orders, sizes[orders].cumsum(1) - sizes[orders] / 2 <= target, 1)
+        np.put_along_axis(sets, orders[:, :1], 1, 1)
 
         def summed(right: Any) -> Any:
             products = strata.products(self._traits, right).astype(np.float32)
