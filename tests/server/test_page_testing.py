@@ -85,7 +85,7 @@ def test_edits_are_scored_elsewhere_and_their_pairs_opened(page, predicted):
     ]
     page.get_by_label("Scored edits").set_input_files(write(oxides))
     page.get_by_role("button", name="Read their scores").click()
-    page.get_by_text("The strongest is “oxygen”, which moves its score by +100.0").wait_for()
+    page.get_by_text("The strongest is “oxygen”, which moves it by +100.0").wait_for()
     card = page.locator("#finding-intervene")
     card.get_by_text("Tables", exact=True).click()
     card.get_by_role("link", name="oxygen").click()

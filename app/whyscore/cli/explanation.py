@@ -69,7 +69,7 @@ def _print_claim(claim: Row, *, weakest: bool) -> None:
     if found := claim["evidence"]:
         if found["premise"]:
             colour = "red" if found["premise"] == "false" else None
-            said = found["working"] or "It states nothing that can be computed"
+            said = found["working"] or "Nothing was computed that bears on it"
             paragraph(said, f"   {'premise':<9}{found['premise']:>8}  ", fg=colour)
         if found["condition"]:
             facts = f" ({found['working']})" if found["working"] and not found["premise"] else ""

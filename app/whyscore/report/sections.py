@@ -44,7 +44,7 @@ def introduction(frames: Frames) -> str:
     opening = terms.reword("A predictor guessed whether each compound ") + guess
     return (
         f"{opening}. Here, {len(frames.items):,} of its guesses have an explanation. "
-        "Every reason in it was turned into a general if-then rule. A language model, the judge "
+        "Each reason that these give was turned into an if-then rule. A language model, the judge "
         f"({design.endpoint('check').model}), said how far it believes each rule. "
         f"{terms.reword(principle)} {brackets}"
     )

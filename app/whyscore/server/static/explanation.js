@@ -92,8 +92,7 @@ function evidence(found, noun) {
   const meets = found.applies && `This ${noun} ${applies[found.applies]} the rule's condition.`;
   const truth = found.premise && [`True of this ${noun}? `, mark(found.premise)];
   return [
-    (found.working || truth) &&
-      statement("Computed", found.working ?? "Nothing", h("p", {}, truth)),
+    found.working && statement("Computed", found.working, h("p", {}, truth)),
     statement("In the data", [verdictOf({ ...found, detail: null }), ". ", meets]),
   ];
 }

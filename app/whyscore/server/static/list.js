@@ -104,7 +104,7 @@ function linkedFilters({ theme_name, principle_name }) {
         "p",
         {},
         `Claims with the ${name} `,
-        h("strong", {}, value),
+        h("strong", {}, value.replace(/\.$/, "")),
         name === "condition" && side,
         ". ",
         h(

@@ -79,11 +79,11 @@ class Placebos(Difference, kw_only=True):
             return Brief("Too few to tell", self.sentence())
         real, placebos = self.rules_believed, self.placebos_believed
         said = (
-            f"It believes {interval(real, '.0%')} of {count(self.n, 'real rule')}, and "
+            f"It believes {interval(real, '.0%')} of {count(self.n, 'cited rule')}, and "
             f"{interval(placebos, '.0%')} of their placebos: the same rules, with a condition that "
-            "cannot matter."
+            "cannot matter, such as the roll of a die."
         )
-        shares = {"Real rules": real.value or 0.0, "Placebos": placebos.value or 0.0}
+        shares = {"Rules": real.value or 0.0, "Placebos": placebos.value or 0.0}
         bars = {name: {"believed": share, "not": 1 - share} for name, share in shares.items()}
         verdicts = {"tells_apart": "It tells rules from nonsense"}
         verdicts |= dict.fromkeys(("unclear", "rejects_both"), "Not clear")

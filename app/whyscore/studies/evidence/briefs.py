@@ -52,17 +52,17 @@ def of_principles(result: "Evidence") -> Brief:
         said += (
             f" One that holds is “{shorten(text.name_of(best, result), 100)}”: it goes with "
             f"{points(best.adjusted, best.low, best.high)} percentage points in the share "
-            f"{text.outcome_of(result)}. That shows no cause."
+            f"that is {text.outcome_of(result)}. That need not be cause and effect."
         )
     against = sizes["opposite"] + sizes["no_evidence"]
-    bars = {"borne out": sizes["borne_out"], "contradicted, or no difference": against}
+    bars = {"borne out": sizes["borne_out"], "not borne out": against}
     bars |= {"unsettled": coverage.tested - against - sizes["borne_out"]}
     bars |= {"not tested": coverage.claims - coverage.tested}
     verdict = f"{tally['borne_out']:,} of {count(len(tested), 'principle')}"
-    if wrong := tally["opposite"]:
-        said += f" The data contradict {wrong:,}."
-    if unsettled := tally["too_few"] + tally["inconclusive"] + tally["depends"]:
-        said += f" For {unsettled:,}, they cannot tell."
+    unsettled = tally["too_few"] + tally["inconclusive"] + tally["depends"]
+    rest = {"contradicted": tally["opposite"], "with no effect": tally["no_evidence"]}
+    if listed := [f"{n:,} {name}" for name, n in (rest | {"unsettled": unsettled}).items() if n]:
+        said += f" Of the {'others' if best else 'principles'}: {', '.join(listed)}."
     if unsettled == len(tested):
         verdict = "The data cannot tell"
     return Brief(verdict, said, {f"{noun.capitalize()}s": dict(bars)})

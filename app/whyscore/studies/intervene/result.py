@@ -112,19 +112,20 @@ class Intervention(Result, kw_only=True):
         used = sorted(
             (e for e in self.effects if e.verdict == "used"), key=lambda e: -abs(_place(e)[1])
         )
+        who = "A stand-in, which often disagrees with the predictor," if self._is_another else "It"
         said = (
-            f"Asked about {self.edits:,} small edits of {count(self.compounds, 'compound')}, it "
-            f"reacts to {tally['used']} of {len(tried)} properties"
-            f"{' that the reasons cite' * bool(cited)}, and ignores {tally['not_used']}."
+            f"{who} scored {self.edits:,} edits of {count(self.compounds, 'compound')}, such as "
+            f"one element for another. Its score clearly follows {tally['used']} of {len(tried)} "
+            f"properties{' that the reasons cite' * bool(cited)}"
         )
         if cited and (uncited := len(used) - tally["used"]):
-            said += f" It also reacts to {uncited} that they never cite."
+            said += f", and {uncited} that they never cite"
+        said += "."
         for most in used[:1]:
             said += (
-                f" The strongest is “{shorten(most.words, 100)}”, which moves its score by "
-                f"{points(most.difference, most.low, most.high)} points of 100."
+                f" The strongest is “{shorten(most.words, 100)}”, which moves it by "
+                f"{points(most.difference, most.low, most.high)} percentage points."
             )
-        said += " It may not be the run's own predictor." * self._is_another
         bars = {
             "used": tally["used"],
             "ignored": tally["not_used"],
@@ -132,7 +133,7 @@ class Intervention(Result, kw_only=True):
         }
         verdict = f"{tally['used']} of {len(tried)} {'cited ' * bool(cited)}properties"
         is_open = tally["inconclusive"] == len(tried)
-        return [Brief("Too few to tell" if is_open else verdict, said, {"Properties": dict(bars)})]
+        return [Brief("Not proven" if is_open else verdict, said, {"Properties": dict(bars)})]
 
     @property
     def _is_another(self) -> bool:

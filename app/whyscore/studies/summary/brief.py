@@ -47,6 +47,6 @@ def brief_of(frames: Frames) -> Brief:
         f"{marked(interval(weakest, '.2f'), bounds)}."
     )
     if frames.why_not_random():
-        sentence += " They are no random sample of the input."
-    shares = {"believed in full": whole, "with a doubted reason": 1 - whole}
+        sentence += " These explanations were not picked at random."
+    shares = {"with every reason over 0.5": whole, "with one under it": 1 - whole}
     return Brief(verdict, sentence, {"Explanations": shares})
