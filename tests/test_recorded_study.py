@@ -74,7 +74,7 @@ def test_one_command_writes_its_report_and_opens_it(tmp_path):
             assert script.poll() is None, script.stderr.read()
             with open_page() as (page, _):
                 page.goto(opened.read_text())
-                page.get_by_role("link", name="Save as SVG").first.wait_for()
+                page.locator("figure").first.wait_for(state="attached")
                 shown = page.inner_text("main")
         finally:
             script.send_signal(signal.SIGTERM)
@@ -83,7 +83,7 @@ def test_one_command_writes_its_report_and_opens_it(tmp_path):
     assert "recorded" in said
     for text in (shown, (clone / "output/study.html").read_text("utf-8")):
         assert "SmolLM3-3B" in text
-        assert "rules from placebos" in text
+        assert "tells rules from nonsense" in text
         assert "out of date" not in text
 
 

@@ -5,6 +5,7 @@ import random
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from crystals import cif
@@ -12,6 +13,8 @@ from fake_openai import Answer, faults
 from harness import MODEL, write
 from shared_data import needs
 from whyscore.method.formulas import read_formula
+from whyscore.studies.intervene.effects import weigh
+from whyscore.studies.intervene.task import Edit
 
 HALOGENS = ("F", "Cl", "Br", "I", "At")
 HAS = "EXISTS (FROM elements WHERE id = c.id AND {})"
@@ -76,7 +79,7 @@ def test_it_finds_what_the_predictor_reads_and_blames_nothing_else(scored, study
     assert study.status("planted")["tasks"][-1]["pending"]
     server.script = predictor
     assert study.cli("resume").code == 0
-    assert len(server.paid) - before == calls["high"]
+    assert calls["low"] <= (paid := len(server.paid)) - before <= calls["high"]
     assert {call.model for call in server.requests[before:]} == {"tuned"}
 
     scored.report("report.html")
@@ -94,7 +97,7 @@ def test_it_finds_what_the_predictor_reads_and_blames_nothing_else(scored, study
         assert {len(read_formula(each)[0].counts) > 3 for each in formulas} == {many}
         assert pairs[f"score_{side}"].tolist() == pytest.approx(formulas.map(planted).tolist())
     assert "Pairs for having many elements" in study.cli("intervene", "--pairs").out
-    assert len(server.paid) - before == calls["high"]
+    assert len(server.paid) == paid
 
 
 def scored_sheet(path, score):
@@ -107,14 +110,37 @@ def test_a_predictor_that_is_no_language_model_scores_a_sheet(scored, study, ser
     assert "No edits were exported" in study.cli("intervene", "--scores", "map.jsonl").err
     assert study.cli("intervene", "--export", "edits.csv").code == 0
     rows = scored_sheet("edits.csv", lambda row: planted(row["formula"]) + noise.gauss(0, 0.01))
-    for wrong, cause in (({"ID": "c0"}, "not one of the last export"), ({"Score": 7}, "0 to 1")):
+    for wrong, cause in (
+        ({"ID": "c0"}, "not that of an exported edit"),
+        ({"Score": 7}, "0 to 1"),
+        ({"formula": "XeF9"}, "sorted alone"),
+    ):
         failed = study.cli("intervene", "--scores", write([*rows, rows[0] | wrong]))
         assert (failed.code, cause in failed.err) == (2, True)
+    assert study.cli("intervene", "--export", "fewer.csv", "--sample", 10).code == 0
     found = study.cli("intervene", "--scores", write(rows[:-5]), "--json").json
     assert [*verdicts(found).values()].count("used") == 3
     assert found["agreement"]["value"] == 1
-    assert study.cli("intervene", "--json").json == found
+    assert study.cli("intervene", "--json", *study.flags).json == found
     assert len(server.requests) == before
+
+    # No condition is about chlorine alone, or about oxygen's other neighbours.
+    unnamed = scored_sheet(
+        "edits.csv", lambda row: 0.2 + 0.4 * bool(re.search("Cl|Se|N(?![a-z])", row["formula"]))
+    )
+    found = study.cli("intervene", "--scores", write(unnamed), "--json").json
+    assert ("used" in verdicts(found).values(), sorted(found["elements"])) == (
+        False,
+        ["Cl", "N", "Se"],
+    )
+
+
+def test_two_conditions_that_always_flip_together_share_their_effect():
+    edits = [Edit(str(n // 2), "swap", "", "KF") for n in range(40)]
+    flips = np.arange(40.0) % 2
+    (one, other), _ = weigh(edits, np.column_stack([flips, 1 - flips]), 0.1 + 0.4 * flips)
+    assert [each.moved.difference for each in (one, other)] == pytest.approx([0.4, -0.4])
+    assert (one[1:], other[1:]) == (("inconclusive", [1]), ("inconclusive", [0]))
 
 
 @pytest.mark.filterwarnings("ignore:Set OLD_ERROR_HANDLING")

@@ -87,7 +87,8 @@ def test_from_findings_to_their_claims_and_the_report(page, shared, salts):
     Path("salts.jsonl").write_text(unlabelled)
     first.get_by_label("Labelled data").set_input_files("salts.jsonl")
     first.get_by_role("button", name="Test the reasons").click()
-    with page.expect_response("**/findings") as started:
+    first.get_by_label("Role of made").wait_for()
+    with page.expect_response(lambda reply: reply.request.method == "POST") as started:
         first.get_by_label("Role of made").select_option("label")
     assert started.value.json() == {"done": False}
     page.reload()  # The server does the rest.

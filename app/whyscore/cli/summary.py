@@ -20,7 +20,7 @@ def _counts(status: Any) -> list[str]:
 
 
 def print_status(status: RunStatus) -> None:
-    noun = "item" if status.task == "score" else "statement"
+    noun = {"calibrate": "statement", "map": "rule", "intervene": "edit"}.get(status.task, "item")
     items = f" {count(status.items, noun)}: {', '.join(_counts(status))}." if status.items else ""
     say(f"{status.run}: {status.state}.{items}", bold=True)
     for reason, n in status.failures.items():

@@ -199,7 +199,7 @@ export function runState(run, signal) {
 
   const editor = editing(run, error);
   const [trouble, counts] = [errorBox(), h("span")];
-  const details = folded(counts, h("div", { class: "stack" }, progress, ceilingForm, editor));
+  const details = folded(counts, h("div", { class: "stack" }, progress, ceilingForm));
   let wasBusy = false;
 
   function draw(latest) {
@@ -271,6 +271,6 @@ export function runState(run, signal) {
     trouble,
     question,
     pilot,
-    details,
+    h("div", { class: "row folds" }, details, editor),
   );
 }

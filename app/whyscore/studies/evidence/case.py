@@ -103,9 +103,8 @@ class Case:
             self.reference.files = [storable(path.resolve().name) for path in study.reference]
             self.labelled = read_compounds(study.reference, settings, recipe)
             if not any(each.label for each in self.labelled):
-                said = "{--reference} needs labelled items. Name their column <<with "
-                said += "{--column:label=NAME}|in “Column of labels”>>."
-                raise UsageError(say(said))
+                said = "{--reference} needs labelled items. Name their column with "
+                raise UsageError(say(said + "{--column:label=NAME}."))
         if not self.tested:
             raise UsageError(
                 say("{--rules} needs labelled data to test on. Give {--reference:FILE}.")

@@ -212,6 +212,15 @@ def _principles(result: "Evidence") -> Iterator[str | Grid]:
             if (c := p.counterexamples) and c.count
         ],
     )
+    yield Grid(
+        "Your own rules",
+        ["rule", "condition", "verdict"],
+        [
+            [r.rule, r.condition or "-", f"{verdict_words(r.verdict)}: {r.reason or r.detail}"]
+            for r in result.rules
+            if not (r.claims or result.is_list)
+        ],
+    )
     premises, noun = result.premises, _noun(result)
     yield Grid(
         f"Claims that are false of their {noun}: {len(premises.examples)} of {premises.false:,}",

@@ -39,6 +39,8 @@ class Effect(Struct, kw_only=True):
     cited_share: float | None
     verdict: Verdict = "inconclusive"
     reason: str | None = None
+    # Together with these it moves the score, and none of them gets the credit.
+    flips_with: list[str] = []
 
 
 class ShownPair(Struct):
@@ -64,6 +66,8 @@ class Intervention(Result, kw_only=True):
     agreement: Figure | None
     # Cited conditions that are not among the effects.
     untried: int
+    # Those that move the score, and that no condition accounts for.
+    elements: list[str]
     effects: list[Effect]
     pairs: list[ShownPair]
     lists_pairs: bool
@@ -90,6 +94,14 @@ class Intervention(Result, kw_only=True):
             ]
             more = [f"and {len(found) - _NAMED} more"] * (len(found) > _NAMED)
             said.append(f"{opening}: {'; '.join(names + more) or 'none found'}.")
+        if together := [shorten(each.words, 120) for each in self.effects if each.flips_with]:
+            said.append(
+                f"It uses some of these, which always flip in company: {'; '.join(together)}."
+            )
+        if self.elements:
+            said.append(f"Apart from any condition, it reacts to {', '.join(self.elements)}.")
+        if self.unscored:
+            said.append(f"{count(self.unscored, 'more edit')} got no score.")
         if unsure := sum(each.verdict == "inconclusive" for each in self.effects):
             said.append(f"For {count(unsure, 'condition')}, it cannot be told.")
         if self.agreement and self._is_another:
@@ -152,7 +164,6 @@ class Intervention(Result, kw_only=True):
             "A pair is two edits of one kind, of one compound: one has the condition, and the "
             f"other lacks it. “Not used” rules out a difference of {100 * SMALL:.0f} points. A "
             "predictor may also read something that is not listed, and changes with a condition.",
-            f"{count(self.unscored, 'edit')} got no score." * bool(self.unscored),
             f"{count(self.left_out, 'item')} cannot be edited." * bool(self.left_out),
         ]
         if self.untried:
@@ -240,7 +251,8 @@ def read_intervention(frames: Frames, lists_pairs: bool) -> Intervention | None:
     originals = {edit.original: edit for edit in found.edits if not edit.kind}
     edits = [edit for edit in found.edits if edit.kind and edit.key in scores]
     values = pairs.values_of(edits).reshape(len(edits), len(found.conditions))
-    weighed = weigh(edits, values, np.array([scores[e.key] for e in edits])) if edits else []
+    answers = np.array([scores[edit.key] for edit in edits])
+    weighed, elements = weigh(edits, values, answers) if edits else ([], [])
     effects, shown, known = [], [], np.nan_to_num(values, nan=2)
     for n, condition in enumerate(found.conditions):
         own = pairs.best_pairs(edits, values, n, np.zeros(len(edits)))
@@ -254,8 +266,14 @@ def read_intervention(frames: Frames, lists_pairs: bool) -> Intervention | None:
         )
         if len(own) < FEWEST:
             effect.reason = f"it flips in under {FEWEST} compounds" if own else "no edit flips it"
-        elif moved := weighed[n][0]:
-            (effect.difference, effect.low, effect.high), effect.verdict = moved[:3], weighed[n][1]
+        elif moved := weighed[n].moved:
+            (effect.difference, effect.low, effect.high), effect.verdict = (
+                moved[:3],
+                weighed[n].verdict,
+            )
+            effect.flips_with = [found.conditions[k].words for k in weighed[n].twins]
+            if effect.flips_with:
+                effect.reason = f"that is with {effect.flips_with[0]}, which always flips with it"
         else:
             effect.reason = "it seldom flips apart from other conditions"
         effects.append(effect)
@@ -286,6 +304,7 @@ def read_intervention(frames: Frames, lists_pairs: bool) -> Intervention | None:
         unscored=len(found.edits) - len(originals) - len(edits),
         left_out=found.left_out,
         agreement=intervals.proportion(float(np.mean(agreed)), len(agreed)) if agreed else None,
+        elements=elements,
         untried=len(cited.claims.keys() - tried),
         effects=sorted(effects, key=lambda each: (-(each.cited or 0), -abs(each.difference or 0))),
         pairs=shown,

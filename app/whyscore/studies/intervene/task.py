@@ -44,6 +44,7 @@ class Experiment(Struct):
     # Items of the run that have neither a plain formula nor a structure.
     left_out: int
     predictor: str = ""
+    is_from_file: bool = False
     scores: dict[str, float] = {}  # by key
 
 

@@ -1,5 +1,6 @@
 """The work of `whyscore intervene`: finding the predictor, and getting its scores of the edits."""
 
+from collections import ChainMap
 from contextlib import nullcontext
 from itertools import count
 from pathlib import Path
@@ -52,6 +53,11 @@ def _intervene(study: Intervene, database: Database, settings: Settings) -> Esti
         asked, scored = (
             findings.load_finding(connection, run.id, kind, Experiment) for kind in (ASKED, SCORED)
         )
+        # Looking at a result must not replace it, least of all one from the user's own scores.
+        is_new = study.export or study.sample or study.seed is not None
+        is_new = is_new or settings.is_flag("predict_model") or settings.dry_run
+        if scored and (study.pairs or scored.is_from_file) and not is_new:
+            return None
         sample, seed = (last.sample, last.seed) if (last := asked or scored) else (None, 0)
         seed = seed if study.seed is None else study.seed
         planner = Planner(connection, run, study.sample or sample, seed)
@@ -62,12 +68,10 @@ def _intervene(study: Intervene, database: Database, settings: Settings) -> Esti
     if study.export:
         items = planner.plan(database, settings.cif_timeout, describe=False)
         sheets.write_edits(study.export, items, settings.overwrite)
-        _save(database, run.id, EXPORTED, experiment)
+        _save(database, run.id, f"{EXPORTED} {experiment.fingerprint}", experiment)
         said = "Wrote {n:,} compounds to {path}. Fill in their prediction_score, from 0 to 1, and "
         return say(said + "give the file to {--scores}.", n=len(items), path=study.export)
     if not account:
-        if scored and not (settings.dry_run or study.sample or study.seed is not None):
-            return None
         raise UsageError(_NO_PREDICTOR)
     is_same = asked and asked.fingerprint == experiment.fingerprint
     if asked and is_same and known.keys() == {edit.key for edit in asked.edits}:
@@ -99,7 +103,7 @@ def _predictor(connection: Connection, run: runs.RunRecord, settings: Settings) 
     is_known = "predict_model" in run.design.given or has_predicted(connection, run.id)
     if settings.predict_model and not is_known:  # Whichever way it was set, it now counts.
         settings = settings.but(predict_model=settings.predict_model)
-    if not (is_known or children or settings.is_flag("predict_model") or settings.is_flag("model")):
+    if not (is_known or children or settings.is_flag("predict_model")):
         return None
     base = children[-1] if children and not is_known else run
     design = designs.design_for(settings, base.design)
@@ -114,10 +118,19 @@ def _predictor(connection: Connection, run: runs.RunRecord, settings: Settings) 
 def _take_scores(database: Database, settings: Settings, path: Path) -> None:
     with database.read() as connection:
         run = runs.get_run(connection, settings.run)
-        if not (found := findings.load_finding(connection, run.id, EXPORTED, Experiment)):
-            raise UsageError(say("No edits were exported yet.<< Begin with {--export:FILE}.|>>"))
-    found.scores = sheets.read_scores(path, {edit.key for edit in found.edits}, settings.encoding)
-    found.predictor = f"the predictor of {path.name}"
+        exported = findings.findings_like(connection, run.id, EXPORTED, Experiment)
+    if not exported:
+        raise UsageError(say("No edits were exported yet.<< Begin with {--export:FILE}.|>>"))
+    formulas = [{edit.key: edit.formula for edit in each.result.edits} for each in exported]
+    scores = sheets.read_scores(path, ChainMap(*formulas), settings.encoding)
+    # Exports share edits. The one that is meant has the most of the sheet's, and the fewest more.
+    fits = [(-len(scores.keys() & each), len(each)) for each in formulas]
+    found = exported[fits.index(min(fits))].result
+    found.scores, found.predictor, found.is_from_file = (
+        scores,
+        f"the predictor of {path.name}",
+        True,
+    )
     _save(database, run.id, SCORED, found)
 
 
