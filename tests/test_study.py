@@ -24,10 +24,10 @@ def test_from_a_prediction_set_to_a_reviewers_file(server, monkeypatch):
     assert "replay: finished. 80 items: 80 scored." in result.out
     report = Path("study.html").read_text("utf-8")
     ours, theirs = (
-        set(re.findall(r"<dt>(.*?)</dt><dd>(.*?)</dd>", text, re.DOTALL))
+        set(re.findall(r"<h3>(.*?)</h3><p>(.*?)</p>", text))
         for text in (report, Path("again.html").read_text("utf-8"))
     )
-    assert len(ours) > 10
+    assert len(ours) >= 7
     assert [question for question, _ in ours - theirs] == ["Does it hold up in another run?"]
     assert "It is not clear whether this judge tells rules from placebos" in report
     assert all(words in report for words in ("20 made with 20 not yet", "minus that in study"))

@@ -139,10 +139,10 @@ def test_what_cannot_be_controlled_is_counted(judged):
 def test_the_report_has_the_sentence_or_says_that_none_was_run(judged, tmp_path):
     run, path = judged(rules_about(10), JUDGES["tells_apart"]), tmp_path / "report.html"
     run.report(path)
-    assert "No control was run" in path.read_text()
+    assert "Is the judge any good?</h3>\n<p>This has not been asked." in path.read_text()
     sentence = run.controls().to_dict()["sentence"]
     run.report(path)
-    assert sentence in re.findall("<dd>(.*?)</dd>", path.read_text())
+    assert sentence in re.findall("<p>(.*?)</p>", path.read_text())
     assert 'download="controls.svg"' in path.read_text()
 
 

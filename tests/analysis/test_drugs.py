@@ -13,7 +13,8 @@ from whyscore.studies.registry import STUDIES
 
 EXAMPLES = ROOT / "examples"
 CHEMISTRY = re.compile(
-    r"compound|synthesi|chemist|(?:been|be|not|yet|never) made|unmade|made (?:with|minus)"
+    r"(?<!`)compound"  # but for the name of the table in SQL
+    r"|synthesi|chemist|(?:been|be|not|yet|never) made|unmade|made (?:with|minus)"
     r"|hidden positive|unlabelled|formula\b|structure"
     r"|(?:predicted|prediction|label|labelled|among) [PU]\b|\b[PU]/[PU]\b(?!=)",  # but in --sample
     re.IGNORECASE,

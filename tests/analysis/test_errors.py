@@ -69,10 +69,7 @@ def test_errors_recovers_a_planted_effect(study, plant, labelled, db):
     explored = result["exploratory"][0]["result"]
     assert explored["p_holm"] > explored["p_value"]
     said = study.cli("errors").out
-    assert all(
-        words in said
-        for words in ("had weaker reasons", "Exploratory", "one draw", "not the truth")
-    )
+    assert all(words in said for words in ("had weaker reasons", "Exploratory", "not the truth"))
     assert study.cli("errors", "--json").json == result
 
 

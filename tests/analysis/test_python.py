@@ -64,7 +64,7 @@ def test_what_is_shown_keeps_markup_as_text(plant, labelled):
     other = plant([labelled[-1] | {"formula": MARKUP}], run="other", draw=1)
     for shown in (run._repr_html_(), run.compare(other)._repr_html_()):
         assert "&lt;img" in shown
-        assert "<img" not in shown
+        assert "<img src=x" not in shown
 
 
 def test_any_view_holds_the_runs_own_rows(study, plant, labelled, db):

@@ -74,7 +74,7 @@ def test_eight_principles_are_found_named_exported_and_corrected(study, plant):
     found = assigned(run)
     assert len(found) >= 76
     assert len(names) == len({(rules[rule], name) for rule, name in found.items()}) == 8
-    assert {"Noble gas", "Oxidation states", "Radioactive element"} <= set(names)
+    assert {"Noble gas", "Charge balanced", "Radioactive element"} <= set(names)
 
     assert study.cli("themes", "--export", "book.xlsx").code == 0
     Path("mine.csv").write_text("my own notes")
@@ -161,10 +161,10 @@ def test_a_bad_codebook_is_refused_by_line(study, text, cause):
 
 def test_only_the_recipes_own_words_are_taken_for_the_frame():
     rule = "If a molecule forms stable synthetic salts, then it is impermeable."
-    drugs = Topics(Terms(classes=("permeable", "impermeable"), noun="molecule"))
+    drugs = Topics(Terms(classes=("permeable", "impermeable"), noun="molecule"), has_codebook=False)
     assert drugs.words(rule) == "forms stable synthetic salts"
     assert drugs.words("Greasy molecules are permeable.") == "greasy"
-    assert Topics(Terms()).words(rule) == "molecule salts"
+    assert Topics(Terms(), has_codebook=False).words(rule) == "molecule salts"
 
 
 def test_themes_do_not_land_on_claims_that_were_rewritten_meanwhile(plant, monkeypatch):

@@ -89,7 +89,7 @@ def _system(given: Statement, task: str) -> str:
     """The tables come first, so that a provider can cache what all requests start with."""
     tables = schema.described() + "\n\n" + PROMPTS["example"] if given.chemistry else ""
     if given.columns:
-        tables += f"\nColumns of compounds from the researcher's own table:\n{given.columns}\n"
+        tables += f"\nColumns of `compounds` from the researcher's own table:\n{given.columns}\n"
     outcome = msgspec.structs.asdict(given.outcome)
     return "\n".join(
         [Template(PROMPTS["tables"]).substitute(tables=tables), Template(task).substitute(outcome)]
