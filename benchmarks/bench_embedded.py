@@ -1,12 +1,11 @@
-"""The embedded model against other ways to run the same weights, and against itself without each
-of its shortcuts.
+"""The embedded model against other ways to run the same weights.
 
-    PYTHONPATH=tests python benchmarks/bench_embedded.py --gguf smollm3-q8.gguf
+    python scripts/make_gguf.py q8.gguf HuggingFaceTB/SmolLM3-3B
+    PYTHONPATH=tests python benchmarks/bench_embedded.py --gguf q8.gguf
 
 The calls are the first ones of each step in the recorded study, which scripts/study unpacks.
 Decoding is greedy, and loading is not timed. Checks are compared with a plain float32 pass, which
-needs 13 GB for the default model. Make the GGUF file with llama.cpp's
-`convert_hf_to_gguf.py --outtype q8_0`. Each --without gives one more row.
+needs 13 GB for the default model.
 """
 
 import argparse
@@ -15,11 +14,9 @@ import math
 import time
 from collections.abc import Iterable
 from concurrent.futures import Future
-from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from itertools import repeat
 from pathlib import Path
-from unittest.mock import patch
 
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
@@ -39,17 +36,7 @@ STUDY = Path(__file__).parents[1] / "output" / "study.db"
 WRITING = {"explain": 3, "extract": 9, "negate": 9}
 CHECKS = {"check": 18}
 LABELS = ("True", "False")
-PACKAGE = "whyscore.providers.embedded"
-# What to replace, and by what, to do without each shortcut.
-SHORTCUTS = {
-    "shared-prefixes": ("batching._shared_length", lambda *_: 0),
-    "exact-logits": ("layers._EXACT_LOGITS", 0),
-    "packed-weights": ("layers.can_pack", lambda: False),
-    "bfloat16": ("layers.cpu_has_bfloat16", lambda: False),
-    "small-blocks": ("layers._FEW_TOKENS", 0),  # which are used only without bfloat16
-}
 BATCHING = {"continuous": embedded_peers.continuous, "padded": embedded_peers.padded}
-NEAR = 0.02  # to a belief in float32
 
 
 @dataclass
@@ -67,7 +54,7 @@ class Result:
 def requests_of(study: Path, counts: dict[str, int]) -> list[Request]:
     query = "SELECT system_prompt, prompt FROM call_log WHERE step = '{}' ORDER BY call_id LIMIT {}"
     return [
-        Request(step, prompt, system or None, 0.0, 1, embedded_peers.LISTED)
+        Request(step, prompt, system or None, 0.0, 1, embedded_peers.LISTED, "Answer:")
         if step == "check"
         else Request(step, prompt, system or None, 0.0, 256, first_paragraph=step != "explain")
         for step, count in counts.items()
@@ -118,7 +105,6 @@ def main() -> None:
     parser.add_argument("--gguf", type=Path, nargs="*", default=[], help="files for llama.cpp")
     parser.add_argument("--llama-server", default="llama-server")
     parser.add_argument("--transformers", nargs="*", choices=BATCHING, default=list(BATCHING))
-    parser.add_argument("--without", nargs="+", choices=SHORTCUTS, action="append", default=[])
     options = parser.parse_args()
     model = full_name(options.model)
     name, provider = model.removeprefix("local:"), provider_name(model)
@@ -142,26 +128,21 @@ def main() -> None:
         print(
             f"{label:<36}{result.writing_seconds:7.1f} s{result.check_seconds:7.1f} s"
             f"{sum(result.tokens):8}{result.seconds / first.seconds:7.2f}"
-            f"{max(distances):13.4f}{sum(each > NEAR for each in distances):11}",
+            f"{max(distances):13.4f}{sum(distances) / len(distances):9.4f}",
             flush=True,
         )
 
     exact = embedded_peers.one_pass(plain("float32"))(jobs(checks, repeat(1)))
-    print(f"{'':<38}writing   checks  tokens  ratio  off float32  over {NEAR}")
-    # The type that whyscore chooses is also the faster one for transformers.
+    print(f"{'':<38}writing   checks  tokens  ratio  off float32  on average")
     dtype = provider.rpartition(":")[2]
     show(f"whyscore, {dtype}", first := ours())
     work = jobs(writing, first.tokens), jobs(checks, repeat(1))
     for weights in options.gguf:
         with embedded_peers.llama_cpp(options.llama_server, weights, len(writing)) as peer:
             show(f"llama.cpp, {weights.name}", run_peer(peer, *work))
+    dtype = dtype.replace("int8", "float32")  # the faster type for transformers
     for way in options.transformers:
         show(f"transformers, {way}, {dtype}", run_peer(BATCHING[way](plain(dtype)), *work))
-    for shortcuts in options.without:
-        with ExitStack() as patches:
-            for target, value in map(SHORTCUTS.__getitem__, shortcuts):
-                patches.enter_context(patch(f"{PACKAGE}.{target}", value))
-            show(f"without {', '.join(shortcuts)}", ours())
 
 
 if __name__ == "__main__":

@@ -139,6 +139,33 @@ def test_a_processor_without_bfloat16_gives_float32_products(monkeypatch, tokens
         torch.testing.assert_close(ours, plain.float()(x))
 
 
+def test_eight_bits_keep_small_numbers_beside_a_large_one_and_tokens_apart():
+    torch = needs("torch")
+    from whyscore.providers.embedded import rounding
+
+    if not rounding.can_round():
+        pytest.skip("This build of torch has no FBGEMM.")
+    torch.manual_seed(0)
+    plain, x = torch.nn.Linear(960, 700), torch.randn(1, 5, 960)
+    x[0, 0, 7], x[0, 1], x[0, 2] = 60, x[0, 1] * 1000, 0
+    with torch.inference_mode():
+        layer, exact = rounding.RoundedLinear(plain), plain(x)
+        assert ((layer(x) - exact).norm(dim=-1) / exact.norm(dim=-1)).max() < 0.02
+        torch.testing.assert_close(layer(x[:, 3:]), layer(x)[:, 3:], atol=1e-3, rtol=0)
+
+
+def test_avx2_alone_gets_eight_bits_unless_torch_lacks_them(monkeypatch):
+    torch = needs("torch")
+    from whyscore.providers.embedded import hardware, rounding
+
+    if not rounding.can_round():
+        pytest.skip("This build of torch has no FBGEMM.")
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx2": True})
+    assert hardware.best_dtype(torch.device("cpu")) == "int8"
+    monkeypatch.setattr(torch.ops.quantized, "linear_prepack", None)
+    assert hardware.best_dtype(torch.device("cpu")) == "float32"
+
+
 @pytest.mark.parametrize("operator", ["_reorder_linear_weight", "_linear_pointwise"])
 @pytest.mark.parametrize("change", ["gone", "other arguments", "other result"])
 def test_a_torch_without_its_private_operators_gives_the_same_products(

@@ -7,6 +7,8 @@ import loky
 import psutil
 import torch
 
+from whyscore.providers.embedded.rounding import can_round
+
 
 def best_device() -> torch.device:
     if torch.cuda.is_available():
@@ -15,13 +17,13 @@ def best_device() -> torch.device:
 
 
 def best_dtype(device: torch.device) -> str:
-    """Choose bfloat16 where the hardware multiplies it. Emulated, it is slower than float32."""
+    """Choose bfloat16 where the hardware multiplies it. Emulated, it is slower than the others."""
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     elif device.type == "mps":
         native = torch.backends.mps.is_macos_or_newer(14, 0)
-    else:
-        native = cpu_has_bfloat16()
+    elif not (native := cpu_has_bfloat16()) and torch.cpu.get_capabilities().get("avx2"):
+        return "int8" if can_round() else "float32"
     return "bfloat16" if native else "float32"
 
 
@@ -29,6 +31,7 @@ def cpu_has_bfloat16() -> bool:
     features = torch.cpu.get_capabilities()
     return bool(
         torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call]
+        and torch.backends.cpu.get_cpu_capability() == "AVX512"  # unless torch is told to use less
         and any(features.get(name) for name in ("avx512_bf16", "amx_bf16"))
     )
 

@@ -15,6 +15,7 @@ from whyscore.providers.embedded.batching import Batcher
 from whyscore.providers.embedded.checkpoint import Files, HubFiles, locate
 from whyscore.providers.embedded.network import FAMILIES, Network
 from whyscore.providers.embedded.prompts import Prompter
+from whyscore.providers.embedded.rounding import can_round
 
 GB = 10**9
 _WORKING_MEMORY = 0.5 * GB  # the tokenizer, and one pass
@@ -49,9 +50,11 @@ def load(model: str, name: str, tell: Callable[[str], None], check: Callable[[],
 
     prompter = Prompter(tokenizer)
 
-    device = hardware.best_device()
+    device = torch.device("cpu") if dtype == torch.int8 else hardware.best_device()
+    if dtype == torch.int8 and not can_round():
+        raise StoppedError("This run uses 8-bit weights, which torch cannot multiply here.")
     stored = dtype if dtype == torch.bfloat16 else config.dtype or torch.float32
-    row_memory = _row_memory(source.label, _weight_bytes(config, stored), device)
+    row_memory = _row_memory(source.label, _weight_bytes(config, stored, dtype), device)
     if isinstance(source, HubFiles) and files.missing:
         _download(source, revision, files, tell, check)
     check()
@@ -79,10 +82,10 @@ def load(model: str, name: str, tell: Callable[[str], None], check: Callable[[],
 
 def _parse(name: str) -> tuple[str, torch.dtype]:
     match name.split(":"):
-        case ["local", revision, "bfloat16" | "float32" as dtype]:
+        case ["local", revision, "bfloat16" | "float32" | "int8" as dtype]:
             return revision, getattr(torch, dtype)
     raise StoppedError(
-        f"The embedded model's provider is local:REVISION:bfloat16 or local:REVISION:float32, "
+        f"The embedded model's provider is local:REVISION: and then bfloat16, float32 or int8, "
         f"not {name}."
     )
 
@@ -98,12 +101,12 @@ def _unsupported(config: Any, tokenizer: Any) -> str | None:
     return None if tokenizer.chat_template else "it has no chat template"
 
 
-def _weight_bytes(config: Any, stored: torch.dtype) -> int:
+def _weight_bytes(config: Any, stored: torch.dtype, dtype: torch.dtype) -> int:
     with torch.device("meta"):
         shell = AutoModelForCausalLM.from_config(config)  # type: ignore[no-untyped-call]
     # The head is held twice: laid out for speed, and plain.
-    count: int = shell.num_parameters() + shell.get_output_embeddings().weight.numel()
-    return count * stored.itemsize
+    held: int = shell.num_parameters() * min(stored.itemsize, dtype.itemsize)
+    return held + int(shell.get_output_embeddings().weight.numel()) * stored.itemsize
 
 
 def _row_memory(label: str, weights: int, device: torch.device) -> float:

@@ -44,11 +44,12 @@ class Network:
         convert(model, dtype, device, check)
         model.set_attn_implementation("whyscore")
         self.device = device
-        self._model, self._dtype, self._check = model, dtype, check
+        self._model, self._check = model, check
+        self._dtype = dtype if dtype.is_floating_point else torch.float32  # of keys and values
         config = model.config
         self._layers, self._heads = config.num_hidden_layers, config.num_key_value_heads
         self._width = model.model.layers[0].self_attn.head_dim
-        self.bytes_per_token = 2 * self._layers * self._heads * self._width * dtype.itemsize
+        self.bytes_per_token = 2 * self._layers * self._heads * self._width * self._dtype.itemsize
 
     def memory(self, tokens: int) -> KVCache:
         shape = (self._layers, 2, 1, self._heads, tokens, self._width)
