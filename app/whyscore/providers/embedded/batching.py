@@ -121,6 +121,7 @@ class Batcher:
                 donor, row.reused = other, shared
         pending, cache = self._waiting.popleft(), self.network.memory(row.limit)
         cache.tokens = row.tokens[: row.reused]
+        cache.is_scored = row.request.top_logprobs is not None
         self._running.append((pending, cache))
         return pending, cache, donor
 

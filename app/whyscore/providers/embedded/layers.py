@@ -74,9 +74,9 @@ class Linear(nn.Module):
 
 
 def _converted(
-    layer: nn.Linear, dtype: torch.dtype, device: torch.device
+    layer: nn.Linear, dtype: torch.dtype, device: torch.device, *, is_inner: bool = True
 ) -> Linear | RoundedLinear:
-    return RoundedLinear(layer) if dtype == torch.int8 else Linear(layer, dtype, device)
+    return RoundedLinear(layer, is_inner) if dtype == torch.int8 else Linear(layer, dtype, device)
 
 
 class Head(nn.Module):
@@ -84,7 +84,7 @@ class Head(nn.Module):
 
     def __init__(self, layer: nn.Linear, dtype: torch.dtype, device: torch.device) -> None:
         super().__init__()
-        self.rough = _converted(layer, dtype, device)
+        self.rough = _converted(layer, dtype, device, is_inner=False)
         self.vectors = layer.weight.detach()
 
     def forward(self, x: Tensor) -> Tensor:

@@ -10,6 +10,7 @@ from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface
 
 from whyscore.providers.embedded.layers import convert
+from whyscore.providers.embedded.rounding import FINE_TOKENS
 
 # Families that mix tokens only through plain attention. Each is tested against transformers.
 FAMILIES = ("granite", "llama", "mistral", "olmo2", "qwen2", "qwen3", "smollm3")
@@ -21,6 +22,7 @@ class KVCache:
 
     states: Tensor
     tokens: list[int] = field(default_factory=list)  # those that it holds, or will after this pass
+    is_scored: bool = False  # whether its logprobs are read
 
 
 @dataclass
@@ -60,11 +62,14 @@ class Network:
         tokens: list[int] = []
         positions: list[int] = []
         wanted: list[int] = []
+        fine: list[int] = []
         for piece in pieces:
+            fine += range(len(tokens), len(tokens) + len(piece.tokens) * piece.cache.is_scored)
             tokens += piece.tokens
             positions += range(piece.start, piece.start + len(piece.tokens))
             if piece.predicts:
                 wanted.append(len(tokens) - 1)
+        FINE_TOKENS.set(fine)
         logits: Tensor = self._model(
             input_ids=torch.tensor([tokens], device=self.device),
             position_ids=torch.tensor([positions], device=self.device),

@@ -7,6 +7,7 @@ are first turned by one rotation, which spreads those over their neighbours and 
 
 import math
 import warnings
+from contextvars import ContextVar
 from functools import cache
 
 import torch
@@ -16,6 +17,8 @@ _TURNED_TOGETHER = 128
 # Without VNNI, the processor adds two products in 16 bits. At 127 that overflows too often.
 _LARGEST_WEIGHT = 120
 _ROWS_AT_ONCE = 256  # when rounding a matrix, since fresh memory is slow to touch
+# The tokens of this pass that lead to a belief. What rounding left of them is multiplied too.
+FINE_TOKENS: ContextVar[list[int]] = ContextVar("fine tokens")
 
 
 @cache
@@ -37,8 +40,9 @@ def _scaled(x: Tensor, largest: int) -> tuple[Tensor, Tensor]:
 class RoundedLinear(nn.Module):
     """Multiplies in 8 bits with torch's FBGEMM, and answers in float32."""
 
-    def __init__(self, layer: nn.Linear) -> None:
+    def __init__(self, layer: nn.Linear, is_inner: bool = False) -> None:
         super().__init__()
+        self.is_inner = is_inner
         self.bias = None if layer.bias is None else layer.bias.detach().float()
         weight = layer.weight.detach()
         whole, scales = torch.empty(weight.shape, dtype=torch.int8), torch.empty(len(weight), 1)
@@ -54,8 +58,13 @@ class RoundedLinear(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         x, scale = _scaled(x, 127)
+        # The output layer is given the last tokens alone, and has its own way to be exact.
+        fine = FINE_TOKENS.get([]) if self.is_inner else []
+        rest = (x[..., fine, :] - x[..., fine, :].round()) * 254
         multiply = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32
-        y: Tensor = multiply(x, 1.0, 128, self.matrix).mul_(scale)
+        both: Tensor = multiply(torch.cat([x.round_(), rest], -2), 1.0, 128, self.matrix)
+        y, more = both[..., : x.shape[-2], :], both[..., x.shape[-2] :, :]
+        y = y.index_add_(-2, torch.tensor(fine, dtype=torch.int64), more, alpha=1 / 254) * scale
         return y if self.bias is None else y + self.bias
 
 
