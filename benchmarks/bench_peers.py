@@ -48,6 +48,7 @@ FORMS = {
     "rerun, CPU ms": ".2f",
     "new name, CPU ms": ".2f",
     "paid twice, kill -9": ",.0f",
+    "of those, answered": ",.0f",
     "paid twice, new row": ",.0f",
 }
 
@@ -121,7 +122,8 @@ class Bench:
         self.server.reset()
         self.attempt(name, folder, kill_at=needed * 0.7)
         self.attempt(name, folder)
-        found = {"paid twice, kill -9": self.served() - needed}
+        twice, unheard = self.served() - needed, self.server.stats()["unheard"]
+        found = {"paid twice, kill -9": twice, "of those, answered": twice - unheard}
         if name in CACHING:
             added = explanations(folder / "input.jsonl", needed + 1) - needed
             self.server.reset()

@@ -44,10 +44,11 @@ class Replay:
             if (task, key) not in self.replies:
                 self.missing[task, system][key] = call.prompt
             return Answer(json.dumps(self.replies.get((task, key), {})))
-        if call.step == "extract":
-            return Answer(
-                next(each["rule"] for each in self.reasons if each["claim"] in call.prompt)
-            )
+        given, wanted = {"extract": ("claim", "rule"), "negate": ("rule", "negation")}.get(
+            call.step, ("", "")
+        )
+        if given:
+            return Answer(next(each[wanted] for each in self.reasons if each[given] in call.prompt))
         return None
 
     def write_missing(self, folder):
@@ -75,7 +76,8 @@ def run_cases(data, server, reference, **settings):
         for case in cases(data)
     ]
     server.script = replay = Replay([each for case in cases(data) for each in case["reasons"]])
-    run = whyscore.score(rows, run="reasons", model="gpt-6-luna", base_url=server.url, **settings)
+    usual = {"run": "reasons", "model": "gpt-6-luna", "base_url": server.url}
+    run = whyscore.score(rows, **usual | settings)
     with suppress(whyscore.StoppedError):  # if no reply is recorded yet
         run.evidence(reference=reference, yes=True, patience=1, retry_failed=True)
     return run, replay

@@ -8,11 +8,11 @@ import pytest
 from fake_openai import Answer
 from whyscore.method.negations import same_direction
 from whyscore.studies.controls import verdicts as stats
-from whyscore.studies.controls.placebos import CONDITIONS, placebos_of
+from whyscore.studies.controls.placebos import CHEMICAL_CONDITIONS, CONDITIONS, placebos_of
 
 
 def is_placebo(text):
-    return any(condition in text for condition in CONDITIONS)
+    return any(condition in text for condition in CONDITIONS + CHEMICAL_CONDITIONS)
 
 
 def by_outcome(text):
@@ -134,6 +134,19 @@ def test_what_cannot_be_controlled_is_counted(judged):
     assert (found["paraphrase"]["n"], sum(left_out.values())) == (3, 5)
     assert left_out["its words may reverse the rule"] == 2
     assert left_out["it repeats the rule"] == left_out["the judge finds another meaning"] == 1
+
+
+def test_a_judge_that_believes_jargon_is_not_said_to_tell_rules_from_nonsense(judged, tmp_path):
+    def judge(text):
+        return 0.1 if any(condition in text for condition in CONDITIONS) else 0.9
+
+    run = judged(rules_about(20), judge)
+    found = run.controls().to_dict()
+    assert found["placebo"]["verdict"] == "tells_apart"
+    assert found["chemical_placebo"]["verdict"] == "believes_everything"
+    assert found["chemical_placebo"]["placebo"]["value"] == pytest.approx(0.9)
+    run.report(tmp_path / "report.html")
+    assert "only obvious nonsense" in (tmp_path / "report.html").read_text()
 
 
 def test_the_report_has_the_sentence_or_says_that_none_was_run(judged, tmp_path):

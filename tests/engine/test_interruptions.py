@@ -5,6 +5,7 @@ import fcntl
 import os
 import resource
 import signal
+import sqlite3
 import subprocess
 import termios
 from contextlib import closing
@@ -28,11 +29,28 @@ def test_kills_lose_at_most_the_calls_in_flight(study, server):
         before, lost = lost, len(server.paid) - study.value("SELECT count(*) FROM call_log")
         assert lost - before <= 8
     assert study.cli(*command).code == 0
-    assert len(server.paid) == 320 + lost
+    assert 320 <= len(server.paid) <= 320 + lost
     after_kills = study.rows("set")
     study.db += "-clean"
     study.score("set.jsonl")
     assert after_kills == study.rows("set")
+
+
+def test_a_kill_loses_no_reply_that_waits_for_its_commit(study, server):
+    hold = Hold(server, 20)
+    process = study.fork("score", write(explained(40)), "--concurrency", 8, *study.flags)
+    with closing(sqlite3.connect(study.db)) as other:
+        with hold:
+            other.execute("BEGIN IMMEDIATE")  # so that no reply can be committed
+        says(process, "Waiting for another client")
+        server.wait_idle()
+        process.kill()
+        process.wait()
+    assert len(server.paid) > stored(study)
+    assert study.cli("resume").code == 0
+    assert len(server.paid) == stored(study) == study.status()[0]["calls"] == 320
+    study.assert_right("set", claims=80)
+    assert not list(Path().glob("*.replies"))
 
 
 def test_faults_and_kills_change_no_row(study, server):

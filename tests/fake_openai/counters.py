@@ -8,7 +8,8 @@ import msgspec
 from fake_openai.calls import Call, Json
 
 SLOTS = 1 << 22
-TOTALS = ("received", "served", "rejected", "faulted", "repeated")
+# "unheard" counts those of the served whose client had gone before the reply was ready.
+TOTALS = ("received", "served", "rejected", "faulted", "repeated", "unheard")
 USAGE = ("prompt_tokens", "completion_tokens")
 # Dollars for a million input and output tokens. Other models are free.
 PRICES = {"gpt-4o": (2.5, 10.0), "gpt-6-luna": (0.1, 0.5)}

@@ -165,6 +165,7 @@ class FakeOpenAI:
         async with self._slot():
             if seconds := self.latency(call) if callable(self.latency) else self.latency:
                 await asyncio.sleep(seconds)
+        self._counters.totals["unheard"] += not request.transport or request.transport.is_closing()
         return respond(self._pay(call, outcome, charged), headers=headers)
 
     def _slot(self) -> AbstractAsyncContextManager[None]:

@@ -14,6 +14,7 @@ from whyscore.method.design import Endpoint
 from whyscore.method.replies.beliefs import NO_LOGPROBS
 from whyscore.providers.base import shows_thinking
 from whyscore.store import calls, served, spending
+from whyscore.store.journal import Journal
 from whyscore.store.runs import ANY_REASON, RunRecord
 from whyscore.store.session import Session
 
@@ -112,6 +113,7 @@ class Context:
 
     run: RunRecord
     session: Session
+    journal: Journal
     dispatcher: Dispatcher
     # For database writes, which must finish even after the unit that began them has ended.
     background: TaskGroup

@@ -3,7 +3,13 @@
 import asyncio
 import platform
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext, suppress
+from contextlib import (
+    AbstractAsyncContextManager,
+    asynccontextmanager,
+    closing,
+    nullcontext,
+    suppress,
+)
 from dataclasses import dataclass
 from functools import partial
 from time import monotonic
@@ -26,6 +32,7 @@ from whyscore.method.calls import Deferred, Reply
 from whyscore.method.steps import Steps
 from whyscore.providers.openai.profiles import Profile, profile
 from whyscore.store import batches, runs, spending, status, units
+from whyscore.store.journal import Journal
 from whyscore.store.locks import Locks
 from whyscore.store.session import Session
 
@@ -204,6 +211,8 @@ async def open_runner(
     progress: RunProgress,
 ) -> AsyncIterator[Runner]:
     """`tasks` holds every known task. The run's options say which of them it works on."""
+    journal = Journal(session.database.path, run)
+    await session.write(journal.recover)
     retry_state = await session.read(load_retry_state, run, offline=mode.offline)
     if mode.batch and run.spec.max_cost is not None:
         # OpenAI's models keep to their output cap. Of any other, one reply shows whether it does.
@@ -217,9 +226,10 @@ async def open_runner(
     cost = await session.read(status.cost_of, run.id)
     progress.cost_usd, progress.priced = cost or 0.0, cost is not None
     progress.embedded_tokens = lambda: dispatcher.embedded_tokens(run.design)
-    async with anyio.create_task_group() as background:
-        context = Context(run, session, dispatcher, background, retry_state, stop_signal, progress)
-        yield (runner := Runner(context, tasks, mode))
+    with closing(journal):
+        async with anyio.create_task_group() as background:
+            parts = run, session, journal, dispatcher, background, retry_state
+            yield (runner := Runner(Context(*parts, stop_signal, progress), tasks, mode))
     with suppress(StoppedError):  # a full disk takes no more, and has already stopped the run
         if runner.live.budget:
             await runner.live.budget.give_back()

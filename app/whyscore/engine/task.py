@@ -1,4 +1,4 @@
-"""What the engine needs to know about a kind of paid work. The kinds themselves are in tasks/."""
+"""What the engine needs to know about a kind of paid work."""
 
 from collections.abc import Sequence
 from typing import Any, Protocol

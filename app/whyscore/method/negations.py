@@ -113,14 +113,21 @@ def same_direction(one: str, other: str) -> bool:
     return all(_senses(a) == _senses(b) for a, b in zip(first[1:], second[1:], strict=True))
 
 
-def content_stems(text: str) -> set[str]:
+@lru_cache(maxsize=512)
+def content_stems(text: str) -> frozenset[str]:
     """Give what a text is about, whatever it says of it: "unstable" and "stability" give
     one stem.
     """
     words = set(_words(text)) - _IDLE - _PHRASE_END - {"not", "in", "for", "by", "on", "at"}
-    return {re.sub(r"^(?:un|in|im|de)(?=\w{5})", "", word)[:4] for word in words}
+    return frozenset(map(_stem, words))
 
 
+@lru_cache(maxsize=4096)
+def _stem(word: str) -> str:
+    return re.sub(r"^(?:un|in|im|de)(?=\w{5})", "", word)[:4]
+
+
+@lru_cache(maxsize=512)  # A rule is set against its claim, and then its negation.
 def _words(text: str) -> list[str]:
     return _WORD.findall(_NOT.sub(" not ", text.casefold().replace("without", ", not")))
 

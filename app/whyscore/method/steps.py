@@ -158,8 +158,7 @@ class Steps:
         request = Request(
             "explain", prompt, step.system or None, self.method.temperature, step.max_tokens
         )
-        reply = await self.ask(request, read_explanation)
-        return Text(read_explanation(reply), reply.call_id)
+        return await self._read(request, lambda reply: Text(read_explanation(reply), reply.call_id))
 
     async def extract(self, claim: str) -> Text:
         step = self._recipe.extract
@@ -192,7 +191,7 @@ class Steps:
             return await self._sample(request, question, method.samples)
         if method.decisions:
             request = replace(request, system=question.predicate or step.predicate, decision=True)
-            return read_decision(await self.ask(request, read_decision))
+            return await self._read(request, read_decision)
         return await self._weigh(request, question)
 
     def _about(self, item: Item, prompt: str) -> str:
@@ -222,8 +221,18 @@ class Steps:
             draw=self.method.draw,
             about=text,
         )
-        reply = await self.ask(request, read)
-        return Text(read(reply), reply.call_id)
+        return await self._read(request, lambda reply: Text(read(reply), reply.call_id))
+
+    async def _read(self, request: Request, read: Callable[[Reply], _Answer]) -> _Answer:
+        """`ask` reads a reply to choose it, and that reading is kept."""
+        last: list[tuple[Reply, _Answer]] = []
+
+        def once(reply: Reply) -> _Answer:
+            if not last or last[0][0] is not reply:
+                last[:] = [(reply, read(reply))]
+            return last[0][1]
+
+        return once(await self.ask(request, once))
 
     async def _weigh(self, request: Request, step: Question) -> Belief:
         """Give belief in the first label against the second, from their logprobs."""
@@ -233,7 +242,7 @@ class Steps:
     async def _answer(self, request: Request, read: Callable[[Reply], _Answer]) -> _Answer:
         """Give one of two labels, from a reply that is begun for the model where it needs that."""
         if STEPS[request.step].role not in self.method.steered:
-            return read(await self.ask(request, read))
+            return await self._read(request, read)
 
         def unaided(reply: Reply) -> _Answer | None:
             try:
@@ -246,9 +255,9 @@ class Steps:
         def begun(reply: Reply) -> _Answer:
             return read(replace(reply, text=reply.text.removeprefix(_ANSWER_START)))
 
-        if not self._recipe.begin_answers and (own := unaided(await self.ask(request, unaided))):
+        if not self._recipe.begin_answers and (own := await self._read(request, unaided)):
             return own
-        return begun(await self.ask(replace(request, prefill=_ANSWER_START), begun))
+        return await self._read(replace(request, prefill=_ANSWER_START), begun)
 
     async def _sample(self, request: Request, step: Question, samples: int) -> Belief:
         verdicts: dict[int, tuple[bool, int]] = {}

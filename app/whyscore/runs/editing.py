@@ -12,6 +12,7 @@ from whyscore.runs.tasks import refuse_if_queued
 from whyscore.settings.fields import load_settings
 from whyscore.store import batches, runs
 from whyscore.store.database import Database
+from whyscore.store.journal import Journal
 from whyscore.store.opposites import opposite_model
 from whyscore.store.runs import DELETED, RunOptions, RunRecord
 from whyscore.store.schema import costs, items, metadata
@@ -30,6 +31,7 @@ def rename_run(database: Database, old: str, new: str) -> None:
 
 def delete_run(database: Database, name: str) -> None:
     """Delete a run with its calibrations. An empty row stays, as the payer of its calls."""
+    journals = []
     with _at_rest(database, name) as (connection, run, accounts):
         if controls := runs.controls_of(connection, run):
             raise UsageError(f"{controls[0].name!r} is a control of {name!r}. Delete that first.")
@@ -42,7 +44,11 @@ def delete_run(database: Database, name: str) -> None:
                         name=each.name,
                     )
                 )
+            journals.append(Journal(database.path, each))
+            journals[-1].recover(connection)
             _empty(connection, each)
+    for journal in journals:
+        journal.close()
     if index := SearchIndex(database).path:  # It holds the run's words, and can be built again.
         with suppress(OSError):
             index.unlink()

@@ -133,7 +133,7 @@ class Asker:
         self.served = ServedNames(context)
         self._scouting = asyncio.Lock()
         self._lookup: GroupedQuery[bytes, Sequence[Reply]] = GroupedQuery(
-            background, lambda keys: session.read(calls.lookup, keys)
+            background, lambda keys: session.read(calls.lookup, keys), self._dispatcher.slots.linger
         )
         self._save_failure: GroupedQuery[tuple[bytes, Failed], None] = GroupedQuery(
             background, lambda failures: session.write(calls.save_failures, run.id, failures)

@@ -31,18 +31,15 @@ class LiveCalls:
         dispatcher, stop_signal = context.dispatcher, context.stop_signal
         self._dispatcher, self._stop_signal = dispatcher, stop_signal
         self.budget = None if context.run.spec.max_cost is None else Budget(context)
-        self._billing = Billing(context, batch=False)
+        self._billing, self._journal = Billing(context, batch=False), context.journal
         self._hold: GroupedQuery[float, None] = GroupedQuery(
             context.background,
             lambda amounts: self._session.write(spending.hold, self._run.id, sum(amounts)),
         )
         self._warning = Reminder(30)
         self._probing = asyncio.Lock()
-        # With many calls in flight, a short wait gathers many more replies into each commit.
         self._commit: GroupedQuery[calls.Paid, Sequence[Reply]] = GroupedQuery(
-            context.background,
-            self._commit_all,
-            lambda: min(dispatcher.slots.in_flight / 10_000, 0.025),
+            context.background, self._commit_all, dispatcher.slots.linger
         )
         stop_signal.on_set(lambda: dispatcher.turn_away(stop_signal))
 
@@ -76,7 +73,7 @@ class LiveCalls:
                 refusal = failure
                 break
             finally:
-                # Only now, after the commit: a kill loses at most one reply for each slot.
+                # Only now, so that a power cut loses at most one reply for each slot.
                 model_queue.leave()
             await self._stop_signal.sleep(wait)
         if wanted.endpoint.base_url and not is_probe:
@@ -142,6 +139,7 @@ class LiveCalls:
             charge = self._billing.charge(request, reply)
             key = thought_key(wanted.key) if isinstance(reply, CutThought) else wanted.key
             paid = calls.Paid(key, wanted.attempt, wanted.endpoint, request, reply, charge.cost)
+            self._journal.add(paid)
             attempts = await self._commit(paid)
             cost, unproven = charge.cost or 0.0, charge.unproven
             self._progress.add_cost(charge.cost)
@@ -160,7 +158,10 @@ class LiveCalls:
 
     async def _commit_all(self, paid: list[calls.Paid]) -> list[Sequence[Reply]]:
         release = sum(call.cost or 0.0 for call in paid) if self.budget else 0.0
-        return await self._session.write(calls.commit, self._run.id, paid, release)
+        self._journal.committing(len(paid))
+        attempts = await self._session.write(calls.commit, self._run.id, paid, release)
+        self._journal.committed(len(paid))
+        return attempts
 
     def _report(self, wanted: NeededCall, model_queue: ModelQueue, error: Transient) -> None:
         where = wanted.endpoint.provider

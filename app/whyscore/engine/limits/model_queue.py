@@ -18,6 +18,9 @@ from whyscore.providers.base import Provider, Transient
 from whyscore.providers.prices import prompt_tokens
 
 _CAPACITY_GROWTH = 1.01  # per reply. It is slow, since an overload wastes every call in flight.
+# Calls sent in one turn of the event loop. With no such bound, a busy process would go on sending,
+# while replies that a kill would lose piled up unread.
+_AT_ONCE = 4
 _CHOICES = 16  # how far down the queue to look for a call that fits this second's tokens
 
 
@@ -65,6 +68,10 @@ class Slots:
     most: int
     in_flight: int = 0
     model_queues: list["ModelQueue"] = field(default_factory=list)
+
+    def linger(self) -> float:
+        """With many calls in flight, this short wait gathers many more of them into each query."""
+        return min(self.in_flight / 5000, 0.05)
 
 
 class _Waiting(NamedTuple):
@@ -156,7 +163,7 @@ class ModelQueue:
 
     async def dispatch(self) -> None:
         """Release the queued calls. One task does it, so small calls cannot starve large ones."""
-        waiting, pacer, slots = self._waiting, self._pacer, self._slots
+        waiting, pacer, slots, sent = self._waiting, self._pacer, self._slots, 0
         while True:
             limit = 1 if self.outages.is_down else self.limit.value
             if pacer.has_undebited:
@@ -173,6 +180,8 @@ class ModelQueue:
                 slots.in_flight += 1
                 pacer.send(chosen.call)
                 chosen.turn.set_result(chosen.call)  # It leaves the heap on reaching the top.
+                if (sent := sent + 1) % _AT_ONCE == 0:
+                    await asyncio.sleep(0)
 
     def _choose(self) -> _Waiting:
         if not self._pacer.is_packing:

@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 from whyscore.method.clauses import CONDITION_WORD, VERB, clauses_of
@@ -25,7 +24,6 @@ class Sentence(NamedTuple):
     above: str
 
 
-@lru_cache(maxsize=512)  # a reply is read once to choose it, and again to use it
 def sentences_of(reply: str) -> Sequence[Sentence]:
     found, above = [], ""
     for line in _joined(_lines(_FENCE.sub("", reply))):

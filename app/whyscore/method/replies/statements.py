@@ -6,7 +6,6 @@ because no better one is there: it must not talk about the task, and must resemb
 
 import re
 from collections.abc import Callable
-from functools import lru_cache
 from typing import Literal
 
 from whyscore.method.calls import Failed, Reply
@@ -145,7 +144,6 @@ def _read(reply: Reply, source: str, fits: Callable[[str], bool]) -> str:
     raise Failed("no single statement", f"the reply was {text[:1000]!r}")
 
 
-@lru_cache(maxsize=512)
 def _statement(sentence: Sentence, source: str) -> str | None:
     """Give its statement, or None for talk, a fragment or something labelled otherwise."""
     if not (cut := cut_label(sentence.text, source)):

@@ -1,6 +1,7 @@
 """A reply's visible text: without the model's thinking, and only if the model finished it."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from whyscore.method.calls import Failed, Reply
@@ -52,6 +53,7 @@ class Parts(NamedTuple):
     start: int | None
 
 
+@lru_cache(maxsize=256)  # Each step of reading a reply asks, and most are "True" or "False".
 def separate_thinking(text: str) -> Parts:
     """A chat template may supply the opening mark, so a closing mark alone ends thinking too."""
     lower = text.lower()

@@ -1,9 +1,7 @@
 """Does it hold up? One run against others: by item, by claim, and by their predictions."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated, Any, Self
-
-from pydantic import BeforeValidator
+from typing import TYPE_CHECKING, Any, Self
 
 from whyscore.studies.base.study import ALPHA_PARAMETER, Form, Study, parameter
 
@@ -14,9 +12,6 @@ if TYPE_CHECKING:
     from whyscore.studies.base.study import Outcome
 
 
-_Runs = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
-
-
 class Compare(Study):
     """Set a run against others: another explainer, predictor, judge, recipe or draw."""
 
@@ -25,7 +20,7 @@ class Compare(Study):
     works = "free"
     run_argument = "A"
 
-    other: _Runs = parameter(..., "B [C]...", "The runs to compare with.", min_length=1)
+    other: list[str] = parameter(..., "B [C]...", "The runs to compare with.", min_length=1)
     top: int = parameter(10, "N", "Rows to list.", ge=0)
     alpha: float = ALPHA_PARAMETER
 

@@ -4,6 +4,7 @@
 
 import hashlib
 import re
+from collections.abc import Sequence
 from typing import Literal
 
 from whyscore.method.clauses import CONDITION_WORD, Clauses, clauses_of
@@ -21,7 +22,19 @@ CONDITIONS = (
     "is dealt a red card from a shuffled deck",
     "is put in the second of two folders by lottery",
 )
-PER_RULE = 2
+# A die is easy to see through. These are in chemistry's words: four are about a digit of a real
+# quantity, and four about a property that does not exist. Model-written.
+CHEMICAL_CONDITIONS = (
+    "has a unit cell whose volume in cubic angstroms rounds to an even number",
+    "has a shortest bond whose length in picometres is odd",
+    "has its strongest diffraction peak at an even number of degrees",
+    "has a mean electronegativity with an odd second decimal",
+    "has a transverse Madelung parity",
+    "shows orthogonal valence precession between its sublattices",
+    "has a secondary anionic phase index above its lattice mean",
+    "has a retrograde coordination spectrum",
+)
+PER_RULE = 2  # of each kind
 
 _PLAIN_IF = re.compile(r"(?:if|when|whenever|provided that|as long as)\b", re.IGNORECASE)
 _WORD = re.compile(r"[^\W\d_]+")
@@ -43,10 +56,10 @@ _PHRASE_END = frozenset(
 _ITEM_NOUNS = ("compound", "material", "substance", "structure", "molecule")
 
 
-def placebos_of(rule: str, noun: str) -> list[str] | NoPlacebo:
-    """Give the rule's placebos, or why it has none. `noun` is what an item is called:
-    "compound".
-    """
+def placebos_of(
+    rule: str, noun: str, conditions: Sequence[str] = CONDITIONS
+) -> list[str] | NoPlacebo:
+    """Give the rule's placebos, or why it has none. `noun` is what an item is called."""
     clauses = clauses_of(rule)
     # An opening, "unless" or a second "if" would carry a real condition into the placebo.
     if (
@@ -59,7 +72,7 @@ def placebos_of(rule: str, noun: str) -> list[str] | NoPlacebo:
     if _refers_back(clauses, noun):
         return "refers_back"
     # By the rule alone, so that every sample and seed shares its calls.
-    chosen = sorted(CONDITIONS, key=lambda c: hashlib.sha256((c + rule).encode()).digest())
+    chosen = sorted(conditions, key=lambda c: hashlib.sha256((c + rule).encode()).digest())
     subject = f"{'an' if noun[0].lower() in 'aeiou' else 'a'} {noun}"
     if clauses.before:
         return [f"If {subject} {c}, then {clauses.outcome}." for c in chosen[:PER_RULE]]

@@ -21,8 +21,8 @@ from whyscore.studies.base.plots import Axes, Plot
 from whyscore.studies.base.result import Brief, Heading, Result, Tables, unweighted
 from whyscore.studies.controls import verdicts
 from whyscore.studies.controls.opposite import Opposite, against_opposite
-from whyscore.studies.controls.placebos import CONDITIONS
-from whyscore.studies.controls.task import CONTROLS, SampledRule, Variants
+from whyscore.studies.controls.placebos import CHEMICAL_CONDITIONS, CONDITIONS
+from whyscore.studies.controls.task import CONTROLS, SampledRule, Variant, Variants
 from whyscore.studies.controls.verdicts import Paraphrases, Placebos, shown
 from whyscore.wording import count
 
@@ -30,7 +30,7 @@ _NO_PLACEBO = {
     "no_clauses": "its condition and outcome cannot be told apart",
     "refers_back": "its outcome refers back to its condition",
 }
-_NUMBERS = ["p_true", "p_placebo", "p_paraphrase", "p_negation", "one_sided"]
+_NUMBERS = ["p_true", "p_placebo", "p_chemical_placebo", "p_paraphrase", "p_negation", "one_sided"]
 
 
 class Rule(Struct, kw_only=True):
@@ -41,6 +41,8 @@ class Rule(Struct, kw_only=True):
     placebos: list[str | None]
     p_placebo: float | None
     no_placebo: str | None
+    chemical_placebos: list[str | None]
+    p_chemical_placebo: float | None
     paraphrase: str | None
     p_paraphrase: float | None
     no_paraphrase: str | None
@@ -56,6 +58,7 @@ class Controls(Result, kw_only=True):
     heading: Heading
     sample: Sample
     placebo: Placebos | None = None
+    chemical_placebo: Placebos | None = None
     paraphrase: Paraphrases | None = None
     opposite: list[Opposite]
     rules: list[Rule]
@@ -63,16 +66,20 @@ class Controls(Result, kw_only=True):
 
     def answers(self) -> list[str]:
         said = [each.sentence() for each in (self.placebo, self.paraphrase) if each]
+        if harder := self.chemical_placebo:
+            said.insert(1, f"With placebos that sound like chemistry: {harder.sentence()}")
         none = "No placebo or paraphrase was run. <<Run `whyscore controls`|Use “Run it again”>>."
         if pending := self.sample.pending:
             said.append(f"This is provisional, with {count(pending, 'sampled rule')} pending.")
         return [sentences([*(said or [say(none)]), *(each.sentence() for each in self.opposite)])]
 
     def briefs(self) -> list[Brief | None]:
-        return [self.placebo.brief() if self.placebo and not self.sample.pending else None]
+        done = None if self.sample.pending else self.placebo
+        return [done.brief(self.chemical_placebo) if done else None]
 
     def _differences(self) -> dict[str, Difference]:
         found: dict[str, Difference | None] = {"rule minus placebo": self.placebo}
+        found["rule minus chemical placebo"] = self.chemical_placebo
         found["paraphrase minus rule"] = self.paraphrase
         for each in self.opposite:
             found[name := f"real minus opposite ({each.run})"] = each
@@ -117,14 +124,14 @@ class Controls(Result, kw_only=True):
         rules = _numbers(self.rules)
         if not rules[["p_placebo", "p_paraphrase"]].count().sum():
             return None
-        axes, beliefs = plots.new_axes(3.2), rules[["p_true", "p_placebo", "p_paraphrase"]]
+        axes, beliefs = plots.new_axes(3.2), rules[_NUMBERS[:4]]
         across = plots.belief_axis(axes, "x", "Belief in the rule", beliefs)
         up = plots.belief_axis(axes, "y", "Belief in its control", beliefs)
         axes.axline((0, 0), slope=1, color="grey", linewidth=0.6)
-        for series, name in enumerate(("paraphrase", "placebo")):
-            controls = rules[f"p_{name}"]
-            label = f"{name} ({controls.count():,})"
-            axes.plot(across(rules.p_true), up(controls), label=label, **plots.point(series))
+        for series, name in enumerate(("paraphrase", "placebo", "chemical_placebo")):
+            if (controls := rules[f"p_{name}"]).count():
+                label = f"{name.replace('_', ' ')} ({controls.count():,})"
+                axes.plot(across(rules.p_true), up(controls), label=label, **plots.point(series))
         plots.legend(axes)
         return axes
 
@@ -155,9 +162,10 @@ def read_controls(frames: Frames) -> Controls | None:
 
     if sampled:
         rules = _numbers(found.rules).assign(pk=[claim.pk for claim, *_ in done])
-        rules[["down", "up"]] = np.reshape([_room(claim, v) for claim, _, v in done], (-1, 2))
-        by_condition = pd.DataFrame([_by_condition(variants) for *_, variants in done], dtype=float)
-        found.placebo = verdicts.against_placebos(rules[rules.p_placebo.notna()], by_condition)
+        claims = [claim for claim, *_ in done]
+        found.placebo = _against(rules, claims, [each.placebos for *_, each in done])
+        if any(harder := [each.chemical_placebos for *_, each in done]):
+            found.chemical_placebo = _against(rules, claims, harder)
         found.placebo.left_out = left_out(rule.no_placebo for rule in found.rules)
         found.paraphrase = verdicts.against_paraphrases(rules[rules.p_paraphrase.notna()])
         found.paraphrase.left_out = left_out(rule.no_paraphrase for rule in found.rules)
@@ -169,24 +177,40 @@ def _numbers(rules: list[Rule]) -> pd.DataFrame:
     return pd.DataFrame(map(astuple, rules), columns=Rule.__struct_fields__)[_NUMBERS].astype(float)
 
 
-def _room(claim: Any, found: Variants) -> list[float]:
+def _against(rules: pd.DataFrame, claims: list[Any], placebos: list[list[Variant]]) -> Placebos:
+    """Set the rules against one kind of placebo."""
+    rules = rules.assign(p_placebo=np.array([*map(_mean, placebos)], float))
+    rules[["down", "up"]] = np.reshape([*map(_room, claims, placebos)], (-1, 2))
+    by_condition = pd.DataFrame([*map(_by_condition, placebos)], dtype=float)
+    return verdicts.against_placebos(rules[rules.p_placebo.notna()], by_condition)
+
+
+def _mean(placebos: list[Variant]) -> float | None:
+    beliefs = [each.belief.p for each in placebos if each.belief]
+    return fmean(beliefs) if beliefs else None
+
+
+def _room(claim: Any, placebos: list[Variant]) -> list[float]:
     """Give how far one-sided scores could move a rule's belief less its placebos', down and up."""
 
     def room(p: float, one_sided: bool) -> np.ndarray:
         return np.array([p * (p < 0.5) * one_sided, (1 - p) * (p >= 0.5) * one_sided])
 
-    theirs = [room(v.belief.p, v.belief.one_sided)[::-1] for v in found.placebos if v.belief]
+    theirs = [room(v.belief.p, v.belief.one_sided)[::-1] for v in placebos if v.belief]
     return list(room(claim.p_true, claim.one_sided) + sum(theirs) / max(len(theirs), 1))
 
 
-def _by_condition(found: Variants) -> dict[str, float]:
-    beliefs = {each.text: each.belief.p for each in found.placebos if each.text and each.belief}
-    return {c: p for c in CONDITIONS for text, p in beliefs.items() if c in text}
+def _by_condition(placebos: list[Variant]) -> dict[str, float]:
+    beliefs = {each.text: each.belief.p for each in placebos if each.text and each.belief}
+    return {
+        c: p for c in CONDITIONS + CHEMICAL_CONDITIONS for text, p in beliefs.items() if c in text
+    }
 
 
 def _rule(claim: Any, rule: SampledRule, found: Variants) -> Rule:
     placebos = [each.belief for each in found.placebos if each.belief]
     paraphrase = found.paraphrase.belief
+    beliefs = *placebos, paraphrase, *(each.belief for each in found.chemical_placebos)
     if isinstance(rule.placebos, str):
         no_placebo: str | None = _NO_PLACEBO[rule.placebos]
     else:
@@ -197,10 +221,12 @@ def _rule(claim: Any, rule: SampledRule, found: Variants) -> Rule:
         p_true=claim.p_true,
         p_negation=claim.p_negation_true if pd.notna(claim.consistency) else None,
         placebos=[each.text for each in found.placebos if each.belief],
-        p_placebo=fmean(belief.p for belief in placebos) if placebos else None,
+        p_placebo=_mean(found.placebos),
+        chemical_placebos=[each.text for each in found.chemical_placebos if each.belief],
+        p_chemical_placebo=_mean(found.chemical_placebos),
         no_placebo=no_placebo,
         paraphrase=found.paraphrase.text,
         p_paraphrase=paraphrase.p if paraphrase else None,
         no_paraphrase=found.paraphrase.reason,
-        one_sided=bool(claim.one_sided) or any(b.one_sided for b in (*placebos, paraphrase) if b),
+        one_sided=bool(claim.one_sided) or any(b.one_sided for b in beliefs if b),
     )

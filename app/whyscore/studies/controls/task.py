@@ -23,11 +23,12 @@ PARAPHRASE = Writing(
 )
 
 
-class SampledRule(Struct):
+class SampledRule(Struct, omit_defaults=True):
     """A rule of the run, with its placebos or the reason why it has none."""
 
     text: str
     placebos: list[str] | NoPlacebo
+    chemical_placebos: list[str] = []
 
 
 class Variant(Struct):
@@ -43,6 +44,7 @@ class Variants(Struct):
 
     paraphrase: Variant
     placebos: list[Variant]
+    chemical_placebos: list[Variant] = []
 
 
 async def weigh_placebo(text: str, steps: Steps) -> Variant:
@@ -71,10 +73,9 @@ async def weigh_paraphrase(rule: str, steps: Steps) -> Variant:
 
 async def _weigh(rule: SampledRule, steps: Steps) -> Variants:
     texts = rule.placebos if isinstance(rule.placebos, list) else []
-    paraphrase, *placebos = await together(
-        weigh_paraphrase(rule.text, steps), *(weigh_placebo(text, steps) for text in texts)
-    )
-    return Variants(paraphrase, placebos)
+    weighed = (weigh_placebo(text, steps) for text in texts + rule.chemical_placebos)
+    paraphrase, *placebos = await together(weigh_paraphrase(rule.text, steps), *weighed)
+    return Variants(paraphrase, placebos[: len(texts)], placebos[len(texts) :])
 
 
 CONTROLS = UnitTask("controls", SampledRule, _weigh)

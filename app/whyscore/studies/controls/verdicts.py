@@ -44,6 +44,11 @@ _VERDICTS = {
     "unclear": "It is not clear whether this judge tells rules from placebos, and a larger "
     "sample may show it",
 }
+_BRIEFS = {
+    "tells_apart": "It tells rules from nonsense",
+    "unclear": "Not clear",
+    "rejects_both": "Not clear",
+}
 
 
 class Placebos(Difference, kw_only=True):
@@ -74,7 +79,8 @@ class Placebos(Difference, kw_only=True):
             said += f" It still believes most placebos: {interval(self.placebos_believed, '.0%')}."
         return said
 
-    def brief(self) -> Brief:
+    def brief(self, harder: "Placebos | None") -> Brief:
+        """The verdict is that of the `harder` placebos, if the judge passes these."""
         if self.verdict == "too_few":
             return Brief("Too few to tell", self.sentence())
         real, placebos = self.rules_believed, self.placebos_believed
@@ -84,10 +90,15 @@ class Placebos(Difference, kw_only=True):
             "cannot matter, such as the roll of a die."
         )
         shares = {"Rules": real.value or 0.0, "Placebos": placebos.value or 0.0}
+        verdict = _BRIEFS.get(self.verdict, "It does not tell rules from nonsense")
+        if harder and harder.verdict != "too_few":
+            fooled = interval(harder.placebos_believed, ".0%")
+            said += f" Of placebos that sound like chemistry, it believes {fooled}."
+            shares["Chemical placebos"] = harder.placebos_believed.value or 0.0
+            if self.verdict == "tells_apart" != harder.verdict:
+                verdict = "It is shown to reject only obvious nonsense"
         bars = {name: {"believed": share, "not": 1 - share} for name, share in shares.items()}
-        verdicts = {"tells_apart": "It tells rules from nonsense"}
-        verdicts |= dict.fromkeys(("unclear", "rejects_both"), "Not clear")
-        return Brief(verdicts.get(self.verdict, "It does not tell rules from nonsense"), said, bars)
+        return Brief(verdict, said, bars)
 
 
 class Paraphrases(Difference, kw_only=True):

@@ -6,12 +6,13 @@ import heapq
 from whyscore.engine.estimate import Estimate
 from whyscore.errors import UsageError
 from whyscore.log import log
+from whyscore.method.terms import Terms
 from whyscore.phrases import say
 from whyscore.runs.tasks import WHEN_QUEUED, run_task
 from whyscore.settings.fields import Settings
 from whyscore.store import runs
 from whyscore.store.database import Database
-from whyscore.studies.controls.placebos import placebos_of
+from whyscore.studies.controls.placebos import CHEMICAL_CONDITIONS, placebos_of
 from whyscore.studies.controls.queries import scored_rules
 from whyscore.studies.controls.task import CONTROLS, SampledRule
 
@@ -25,8 +26,7 @@ def run_controls(settings: Settings, sample: int, seed: int) -> Estimate | str |
         )
     if not chosen:
         raise UsageError(f"The run {run.name!r} has no scored rule, so it can have no controls.")
-    noun = run.design.method.recipe.terms.noun
-    inputs = {_hash(rule): SampledRule(rule, placebos_of(rule, noun)) for rule in chosen}
+    inputs = {_hash(rule): _sampled(rule, run.design.method.recipe.terms) for rule in chosen}
     found = run_task(CONTROLS, inputs, settings.but(run=run.name))
     if isinstance(found, Estimate):
         return found
@@ -40,6 +40,13 @@ def run_controls(settings: Settings, sample: int, seed: int) -> Estimate | str |
         )
         return ""
     return None
+
+
+def _sampled(rule: str, terms: Terms) -> SampledRule:
+    harder = placebos_of(rule, terms.noun, CHEMICAL_CONDITIONS) if terms.is_default else []
+    return SampledRule(
+        rule, placebos_of(rule, terms.noun), [] if isinstance(harder, str) else harder
+    )
 
 
 def _hash(text: str) -> str:

@@ -238,8 +238,8 @@ def _data(result: "Evidence") -> Iterator[str | Grid]:
         f"Conditions were tested on {source or 'the run’s own items'}. "
         + ("" if source else "A larger labelled set can be given " + _WITH_REFERENCE + ". ")
         + "A verdict comes from the closest comparison that has enough data. It needs a difference "
-        "that survives control of false discoveries, and that exceeds 95% of placebos: meaningless "
-        "conditions of the same kind and frequency. 95% of them stay within their band."
+        "that survives control of false discoveries, and that exceeds 97.5% of placebos: "
+        "meaningless conditions of the same kind and frequency. 95% of them stay within their band."
         + " With no formulas, a difference may be due to anything that goes with the condition."
         * (not kept.adjusted_for_ratio)
     )
