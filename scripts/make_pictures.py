@@ -1,15 +1,17 @@
-"""Take the README's picture from the recorded study, as the page shows it.
+"""Make the manual's pictures from the recorded study.
 
 PYTHONPATH=tests python scripts/make_pictures.py
 """
 
 import gzip
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+import whyscore
 from browser import open_page
 
 ROOT = Path(__file__).parents[1]
@@ -27,6 +29,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         db = Path(folder, "study.db")
         db.write_bytes(gzip.decompress((ROOT / "examples/study/study.db.gz").read_bytes()))
+        whyscore.load("study", db=db).intervene().save_figures(folder)
+        shutil.copy(Path(folder, "intervention.svg"), ROOT / "docs")
         command = [sys.executable, "-m", "whyscore", "serve", "--db", str(db), "--port", "0"]
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
             try:

@@ -57,7 +57,7 @@ def schema() -> str:
     parts = [
         f"{NOTICE}\n# Schema",
         "This page lists the columns of whyscore's database. Query the **views**: later versions "
-        "keep their\ncolumns, and [SQL and exports](sql.md) explains them. The **tables** hold the "
+        "keep their\ncolumns, and [Results](results.md) explains them. The **tables** hold the "
         "data behind them, and\nan upgrade may change those. An arrow names the table that a "
         "column refers to.",
     ]

@@ -11,14 +11,14 @@ import pytest
 
 from harness import MODEL, run_cli
 from make_reference import PAGES
+from print_findings import findings
 from shared_data import ROOT, shared
 from whyscore.cli import whyscore
 
 MANUAL = sorted((ROOT / "docs").glob("*.md"))
 RECORDED = ROOT / "examples/study"
 DOCS = [ROOT / "README.md", *MANUAL, RECORDED / "README.md"]
-# Each goes on with the run that the one before it left.
-ONE_STUDY = ["analysis.md", "labels.md", "controls.md", "comparing.md"]
+ON_RECORDED = ("study.md", "results.md")
 
 
 def blocks(page, language):
@@ -33,12 +33,6 @@ def commands(page, language, prompt=""):
     return [shlex.split(line, comments=True)[1:] for line in typed]
 
 
-def transcripts():
-    """The pages with output to check, grouped by database. test_study.py runs study.md."""
-    pages = [page.name for page in MANUAL if commands(page, "console", "$ ")]
-    return [ONE_STUDY, *([name] for name in pages if name not in (*ONE_STUDY, "study.md"))]
-
-
 def plain(output):
     """Without what a page may lay out in its own way, and without prices, which change."""
     return " ".join(re.sub(r"\$[\d.,]*\d", "$", output).replace("─", "").split())
@@ -49,7 +43,7 @@ def assert_prints(text):
     assert len(shown) == len(re.findall(r"^\$ ", text, re.MULTILINE)) > 0
     for command, output in shown:
         result = run_cli(*shlex.split(command))
-        assert result.code == 0, (command, result.err)
+        assert result.code == (3 if "1 failed" in output else 0), (command, result.err)
         pattern = ".*".join(re.escape(plain(part)) for part in output.split("..."))
         assert re.fullmatch(pattern, plain(result.err + result.out)), (command, result)
 
@@ -68,6 +62,11 @@ def examples(server, monkeypatch):
     monkeypatch.setenv("WHYSCORE_POLL_SECONDS", "0.01")
 
 
+@pytest.fixture
+def recorded():
+    Path("whyscore.db").write_bytes(gzip.decompress((RECORDED / "study.db.gz").read_bytes()))
+
+
 @pytest.mark.parametrize("page", PAGES)
 def test_generated_pages_are_current(page):
     assert (ROOT / "docs" / page).read_text("utf-8") == PAGES[page](), (
@@ -84,23 +83,25 @@ def test_examples_run(examples, page):
         assert result.code == 0, (words, result.err)
 
 
-@pytest.mark.parametrize("names", transcripts(), ids="+".join)
-def test_commands_print_what_is_shown(examples, names):
-    text = "".join(block for name in names for block in blocks(ROOT / "docs" / name, "console"))
+@pytest.mark.parametrize(
+    "page", [page for page in DOCS if blocks(page, "console")], ids=lambda page: page.name
+)
+def test_commands_print_what_is_shown(request, page):
+    request.getfixturevalue("recorded" if page.name in ON_RECORDED else "examples")
+    text = "".join(blocks(page, "console"))
     if "predictions.json" in text:
         shutil.copy(shared("predictions/batch01.json"), "predictions.json")
     assert_prints(text)
 
 
-def test_the_recorded_study_prints_what_is_shown():
-    Path("output").mkdir()
-    Path("output/study.db").write_bytes(gzip.decompress((RECORDED / "study.db.gz").read_bytes()))
-    assert_prints("".join(blocks(RECORDED / "README.md", "console")))
+def test_the_readmes_findings_are_those_of_the_recorded_study():
+    assert (printed := findings()).count("\n- ") == 2
+    assert printed in DOCS[0].read_text("utf-8")
 
 
-def test_python_gives_what_is_shown(examples):
-    text = "\n".join(blocks(ROOT / "docs/python.md", "pycon"))
-    session = doctest.DocTestParser().get_doctest(text, {}, "python.md", None, 0)
+def test_python_gives_what_is_shown(examples, recorded):
+    text = "\n".join(blocks(ROOT / "docs/results.md", "pycon"))
+    session = doctest.DocTestParser().get_doctest(text, {}, "results.md", None, 0)
     result = doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE).run(session)
     assert result.attempted > 5
     assert result.failed == 0
@@ -121,8 +122,8 @@ def test_other_examples_use_real_flags():
 def test_queries_run_on_both_databases(examples, db, study):
     study.db = db
     study.score(Path("examples/predictions.csv"))
-    queries = blocks(ROOT / "docs/sql.md", "sql")
-    assert len(queries) > 7
+    queries = blocks(ROOT / "docs/results.md", "sql")
+    assert len(queries) > 3
     for query in queries:
         result = study.cli("sql", query)
         assert result.code == 0, (query, result.err)

@@ -90,12 +90,12 @@ def test_one_command_writes_its_report_and_opens_it(tmp_path):
 def test_a_server_with_no_model_shows_it_and_says_why_it_cannot_score(study, unpacked, monkeypatch):
     monkeypatch.setattr(Study, "flags", unpacked)  # instead of the test server's model
     with closing(Site(study, forked=False)) as site:
-        assert site.get("/api/runs/study").json()["scored"] == 94
+        assert site.get("/api/runs/study").json()["scored"] == 119
         row = {"formula": "NaCl4", "explanation": "Its charges do not balance."}
         for refusal in (site.upload([row]), site.post("/api/score", json=row)):
             assert refusal.status_code == 400
             assert re.search("Could not download|`local` extra", refusal.text)
-        assert site.get("/api/runs").json()["total"] == 1
+        assert site.get("/api/runs").json()["total"] == 2
 
 
 def test_every_score_follows_from_the_stored_replies(unpacked):

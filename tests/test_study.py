@@ -1,4 +1,4 @@
-"""The manual's whole study, on one file of the real prediction set."""
+"""A whole study, on one file of the real prediction set."""
 
 import re
 import shlex
@@ -6,7 +6,19 @@ import shutil
 from pathlib import Path
 
 from harness import MODEL, run_cli
-from shared_data import ROOT, needs, shared
+from shared_data import needs, shared
+
+COMMANDS = """\
+score predictions.json --run study --sample 20 --matched --max-cost 1
+score --like study --opposite --run opposite --max-cost 1
+controls --sample 50
+evidence --reference predictions.json
+score --like study --run second --draw 1 --max-cost 1
+compare study second
+report --run study --output study.html --plots figures
+export study.db --run study
+report --db study.db --output again.html
+score --db study.db --like study --run replay --offline"""
 
 
 def test_from_a_prediction_set_to_a_reviewers_file(server, monkeypatch):
@@ -14,8 +26,7 @@ def test_from_a_prediction_set_to_a_reviewers_file(server, monkeypatch):
     shutil.copy(shared("predictions/batch01.json"), "predictions.json")
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
     monkeypatch.setenv("WHYSCORE_MODEL", MODEL)
-    page = (ROOT / "docs/study.md").read_text("utf-8")
-    for line in re.findall(r"^\$ whyscore (.*)", page, re.MULTILINE):
+    for line in COMMANDS.splitlines():
         paid = len(server.requests)
         result = run_cli(*shlex.split(line))
         assert result.code == 0, (line, result.err)

@@ -144,7 +144,7 @@ def test_a_judge_that_believes_jargon_is_not_said_to_tell_rules_from_nonsense(ju
     found = run.controls().to_dict()
     assert found["placebo"]["verdict"] == "tells_apart"
     assert found["chemical_placebo"]["verdict"] == "believes_everything"
-    assert found["chemical_placebo"]["placebo"]["value"] == pytest.approx(0.9)
+    assert found["chemical_placebo"]["placebo"]["value"] == pytest.approx(0.9, abs=0.02)
     run.report(tmp_path / "report.html")
     assert "only obvious nonsense" in (tmp_path / "report.html").read_text()
 

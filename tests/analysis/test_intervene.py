@@ -83,7 +83,8 @@ def test_it_finds_what_the_predictor_reads_and_blames_nothing_else(scored, study
     assert {call.model for call in server.requests[before:]} == {"tuned"}
 
     scored.report("report.html")
-    assert "Used, and never cited: having many elements, -20.0" in Path("report.html").read_text()
+    said = "Used, and cited by no rule that could be tested: having many elements, -20.0"
+    assert said in Path("report.html").read_text()
     found = (result := scored.intervene()).to_dict()
     used = {sql for sql, verdict in verdicts(found).items() if verdict == "used"}
     assert used == {CITED["halogen"], CITED["alkali"], "many_elements"}

@@ -3,8 +3,6 @@
 from pathlib import Path
 
 import pytest
-from matplotlib.text import Text
-from matplotlib.transforms import Bbox
 from msgspec.structs import asdict
 from scipy.special import logit
 
@@ -46,26 +44,27 @@ def test_a_map_is_read_in_the_encoding_that_is_named(study, plant):
     assert [row["mapped_by"] for row in run.rows("claim_evidence")] == ["user"]
 
 
-def test_no_name_of_a_principle_covers_a_bar_or_another_name():
-    """The places are those of the recorded study."""
-    places = [(0.40, 0.185), (0.60, -0.017), (0.87, -0.027), (0.30, 0.001), (0.84, 0.023)]
-    axes, bars = plots.new_axes(3), [plots.Bar(x, y - 0.02, y + 0.02) for x, y in places]
-    bars += [plots.Bar(x, -0.03, 0.03) for x, _ in places]
-    with plots.mpl.rc_context({"font.size": 7}):
-        axes.vlines(*zip(*bars, strict=True))
-        axes.set_xlim(0, 1)
-        plots.name_points(axes, [(*at, "an electronegativity gap helps") for at in places], bars)
-    figure = axes.figure
+@pytest.mark.parametrize("width", [85, 170])
+def test_no_name_of_a_point_covers_another_or_leaves_the_figure(width):
+    places = [(0.38, 9), (0.36, 1), (0.41, -2), (0.46, 18), (0.85, 7), (0.86, 7.1), (0.86, 7.1)]
+    name = "having a site whose longest and shortest bonds differ by more than 20% hinders"
+
+    def draw():
+        axes = plots.new_axes(3)
+        axes.plot(*zip(*places, strict=True), "o")
+        plots.name_points(axes, [(*at, name) for at in places])
+        return axes
+
+    figure = plots.draw_all({"points": plots.Plot(draw, "")})["points"]
+    figure.set_figwidth(width / 25.4)
     figure.draw_without_rendering()
-    (axes,) = figure.axes
-    names = [Text.get_window_extent(name) for name in axes.texts]  # without their lines
-    bars = [
-        Bbox(axes.transData.transform(ends))
-        for lines in axes.collections
-        for ends in lines.get_segments()
-    ]
-    assert (len(names), len(bars)) == (5, 10)
-    assert [name.count_overlaps([*names, *bars]) for name in names] == [1] * 5  # itself
+    (axes,), (key,) = figure.axes, figure.texts
+    assert sorted(text.get_text() for text in axes.texts) == ["1", "2", "3,4,5", "6", "7"]
+    assert " ".join(key.get_text().split()) == " ".join(f"{n} {name}" for n in range(1, 8))
+    boxes = [text.get_window_extent() for text in (*axes.texts, key)]
+    assert [box.count_overlaps(boxes) for box in boxes] == [1] * 6  # itself
+    assert boxes[-1].x1 < figure.bbox.x1
+    assert 0 < boxes[-1].y0 < boxes[-1].y1 < axes.get_tightbbox().y0
 
 
 @pytest.mark.parametrize(("sure", "in_log_odds"), [(0.85, False), (0.9999, True)])

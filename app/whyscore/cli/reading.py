@@ -57,7 +57,8 @@ def show(item: str, run: str | None, as_json: bool, **flags: Any) -> None:
     (output.print_json if as_json else print_explanations)(results.explanations(item, run))
 
 
-@click.command()
+# A query may begin with a comment, which looks like a flag.
+@click.command(context_settings={"ignore_unknown_options": True})
 @click.argument("query")
 @click.option(
     "--format",

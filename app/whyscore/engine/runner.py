@@ -211,7 +211,7 @@ async def open_runner(
     progress: RunProgress,
 ) -> AsyncIterator[Runner]:
     """`tasks` holds every known task. The run's options say which of them it works on."""
-    journal = Journal(session.database.path, run)
+    journal = Journal(session.database, run)
     await session.write(journal.recover)
     retry_state = await session.read(load_retry_state, run, offline=mode.offline)
     if mode.batch and run.spec.max_cost is not None:

@@ -44,7 +44,7 @@ def delete_run(database: Database, name: str) -> None:
                         name=each.name,
                     )
                 )
-            journals.append(Journal(database.path, each))
+            journals.append(Journal(database, each))
             journals[-1].recover(connection)
             _empty(connection, each)
     for journal in journals:

@@ -1,1 +1,1 @@
-"""The HTTP API and the web page: a thin layer over `api.service`."""
+"""The HTTP API and the web page: a thin layer over the runs and studies."""

@@ -4,7 +4,7 @@ import hashlib
 import itertools
 import re
 from collections.abc import AsyncIterator, Sequence
-from contextlib import ExitStack, asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, ExitStack, asynccontextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from time import monotonic
@@ -18,7 +18,7 @@ from anyio.to_thread import run_sync
 from whyscore.consent import ask
 from whyscore.engine.limits.dispatcher import Dispatcher, SharedBuckets, open_dispatcher
 from whyscore.engine.progress import RunProgress
-from whyscore.engine.runner import Mode, open_runner
+from whyscore.engine.runner import Mode, Runner, open_runner
 from whyscore.engine.stop_signal import StopSignal
 from whyscore.errors import BusyError, StoppedError, UsageError, WhyscoreError
 from whyscore.inputs.first_rows import first_rows
@@ -248,22 +248,13 @@ class Service:
 
         run, item_id, pks = await run_sync(begin, limiter=self._importing_one)
         self._scoring_singles[single := ActiveRun()] = run.name
-        stop_signal = single.stop_signal
         try:
-            async with open_runner(
-                run,
-                all_tasks(),
-                self._session,
-                self.dispatcher,
-                Mode(),
-                stop_signal,
-                single.progress,
-            ) as runner:
+            async with self._runner(run, Mode(), single) as runner:
                 await runner.pools[runs.SCORE].work(pks, urgent=True)
         finally:
             del self._scoring_singles[single]
-        if stop_signal.error:
-            raise stop_signal.error
+        if error := single.stop_signal.error:
+            raise error
         return (await run_sync(self.results.explanations, item_id, run.name))[0]
 
     async def take_up(self, run: RunRecord) -> None:
@@ -286,15 +277,7 @@ class Service:
 
     async def _work(self, run: RunRecord, mode: Mode, active: ActiveRun, held: ExitStack) -> None:
         try:
-            async with open_runner(
-                run,
-                all_tasks(),
-                self._session,
-                self.dispatcher,
-                mode,
-                active.stop_signal,
-                active.progress,
-            ) as runner:
+            async with self._runner(run, mode, active) as runner:
                 await runner.finish()
             if not active.stop_signal.is_set:
                 await self._session.write(runs.update_run, run.id, state=None)
@@ -310,6 +293,12 @@ class Service:
             active.ended.set()
         if active.stop_signal.error:
             log.error("stopped", message=f"{run.name} has stopped. {active.stop_signal.error}")
+
+    def _runner(
+        self, run: RunRecord, mode: Mode, active: ActiveRun
+    ) -> AbstractAsyncContextManager[Runner]:
+        shared = all_tasks(), self._session, self.dispatcher
+        return open_runner(run, *shared, mode, active.stop_signal, active.progress)
 
     async def _explain_ceiling(self, run: RunRecord) -> None:
         """The usual advice, to raise the run's ceiling, cannot be followed at the server's."""

@@ -61,9 +61,8 @@ def start(database: Database, settings: Settings, study: Study, most_calls: int)
     if study.works == "free":
         study.work(settings)
         return None
-    if (estimate := _estimate(database, settings, study)) and round(
-        estimate.calls.high
-    ) > most_calls:
+    estimate = _estimate(database, settings, study)
+    if estimate and round(estimate.calls.high) > most_calls:
         line = estimate_line(estimate)
         raise ApprovalError(line, summary=line, estimate=asdict(estimate))
     try:

@@ -48,9 +48,8 @@ def _on_server(url: URL) -> URL:
     for name in _SECRET:
         for secret in url.normalized_query.get(name, ()):
             remember(secret)
-    if unknown := url.query.keys() - {
-        option.keyword.decode() for option in Conninfo.get_defaults()
-    }:
+    known = {option.keyword.decode() for option in Conninfo.get_defaults()}
+    if unknown := url.query.keys() - known:
         raise UsageError(
             say(
                 "{--db} has a parameter that PostgreSQL does not know: {unknown}.",

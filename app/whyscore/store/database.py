@@ -184,6 +184,9 @@ class Database:
             finally:
                 del self._run_locks[run]
 
+    def has_lock(self, run: str) -> bool:
+        return run in self._run_locks
+
     def lock_fault(self, run: str) -> StoppedError | None:
         """Give the error to stop with, if another process has taken the run's lock."""
         if not (locks := self._run_locks.get(run)) or run not in locks.lost:

@@ -15,18 +15,20 @@ from msgspec import DecodeError, json
 from sqlalchemy import Connection
 
 from whyscore.store import bulk, calls
+from whyscore.store.database import Database
 from whyscore.store.runs import RunRecord
 
 _encode = json.Encoder(enc_hook=lambda _: None).encode_into  # The hook drops a reply's `stop`.
 
 
 class Journal:
-    """Belongs to the process that holds the run's lock. With PostgreSQL, it does nothing."""
+    """It does nothing with PostgreSQL, or in a process that does not hold the run's lock."""
 
-    def __init__(self, database: Path | None, run: RunRecord) -> None:
-        self._database, self._run_id = database, run.id
+    def __init__(self, database: Database, run: RunRecord) -> None:
+        path = database.path if database.has_lock(run.name) else None
+        self._database, self._run_id = path, run.id
         name = hashlib.sha256(f"{run.id} {run.created_at}".encode()).hexdigest()[:12]
-        self._paths = [Path(f"{database}-{name}.{n}.replies") for n in (0, 1) if database]
+        self._paths = [Path(f"{path}-{name}.{n}.replies") for n in (0, 1) if path]
         self._files: list[IO[bytes]] = []
         self._line = bytearray()
         self._uncommitted = 0

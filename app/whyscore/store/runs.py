@@ -15,9 +15,8 @@ from whyscore.wording import storable
 
 ANY_REASON = "*"
 SCORE = "score"  # the name of the scoring task
-MAP = (
-    "map"  # the task that gives rules their conditions, and that of a run which is a list of rules
-)
+# The task that gives rules their conditions, and that of a run which is a list of rules.
+MAP = "map"
 DELETED = "deleted"  # the task of a deleted run, whose row stays as the payer of its calls
 
 

@@ -144,9 +144,8 @@ class Rounds:
         waiting, is_short = list[Batch](), False
         with suppress(Deferred):
             while not stop_signal.is_set:
-                if not is_short or all(
-                    batch.closed for batch in waiting
-                ):  # A part goes when the last has freed its money.
+                # A part goes when the last has freed its money.
+                if not is_short or all(batch.closed for batch in waiting):
                     is_short = await self._submit()
                 if not (waiting := await self._session.read(batches.open_batches, self._run.id)):
                     if is_short:

@@ -51,7 +51,7 @@ _STYLE: Any = {
 # Without a date, the same figure is always the same file.
 _METADATA: Any = {"svg": {"Date": None, "Creator": None}, "pdf": {"CreationDate": None}, "png": {}}
 _NOT_XML = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
-_LINES, _LETTERS = 18, 48  # of text, in the height and the width of some axes
+_LINES, _LETTERS = 18, 58  # of text, in the height of some axes and the width of a column
 _NEAR_END = 0.02  # a belief this close to 0 or 1 cannot be told from it on a plain axis
 _LEAST = 1e-12  # a belief of exactly 0 or 1 has no log-odds, and is drawn this far from it
 
@@ -182,39 +182,20 @@ def intervals(rows: Sequence[Sequence[Any]], label: str, reference: float | None
     return axes
 
 
-def name_points(axes: Axes, names: list[tuple[float, float, str]], bars: list[Bar]) -> None:
-    """Each name stands on the side with room, above the name before it and any bar in its way."""
-    (left, right), (bottom, top) = axes.get_xlim(), axes.get_ylim()
-    line, free = (top - bottom) / _LINES, bottom
-    for n, (x, y, words) in enumerate(sorted(names, key=lambda name: name[1])):
-        off_centre, gap = (x - left) / (right - left) - 0.5, 0.08 * (right - left)
-        side = -1 if off_centre > 0 else 1
-        name = wrap(words, 30 if abs(off_centre) > 0.35 else 20)
-        height = line * (name.count("\n") + 1.3)
-        width = max(map(len, name.splitlines())) / _LETTERS * (right - left)
-        foot = max(y - height / 2, free)
-        for bar in sorted(bars, key=lambda bar: bar.low):
-            is_beside = gap / 2 < side * (bar.x - x) < gap + width
-            if is_beside and bar.low < foot + height:
-                foot = max(foot, bar.high)
-        free = foot + height
-        axes.annotate(
-            name,
-            (x, y),
-            (x + side * gap, foot + height / 2),
-            ha="right" if side < 0 else "left",
-            va="center",
-            # Under the points, and under earlier names, which its line may have to pass.
-            zorder=1 - n / 100,
-            bbox={"color": "white", "pad": 0.5},
-            arrowprops={
-                "arrowstyle": "-",
-                "color": "0.6",
-                "linewidth": 0.4,
-                "relpos": (side < 0, 0.5),
-            },
-        )
-    axes.set_ylim(bottom, max(top, free))
+def name_points(axes: Axes, names: list[tuple[float, float, str]]) -> None:
+    """Number the points from the top, and name them in a key. Close points share one label."""
+    near = np.abs([np.diff(axes.get_xlim()), np.diff(axes.get_ylim())]).ravel() / _LINES
+    labels: dict[tuple[float, float], list[str]] = {}
+    key = []
+    for n, (x, y, name) in enumerate(sorted(names, key=lambda each: -each[1]), 1):
+        close = (at for at in labels if (np.abs(np.subtract(at, (x, y))) < near).all())
+        labels.setdefault(next(close, (x, y)), []).append(str(n))
+        key.append(textwrap.fill(f"{n}  {name}", _LETTERS, subsequent_indent="    "))
+    for at, numbers in labels.items():
+        axes.annotate(",".join(numbers), at, (2.5, 3), textcoords="offset points")
+    figure = cast(Figure, axes.figure)
+    text = figure.supxlabel("\n".join(key), x=0.02, ha="left", fontsize=7).get_text()
+    figure.set_figheight(figure.get_figheight() + 0.115 * len(text.splitlines()))
 
 
 @mpl.rc_context(_STYLE)

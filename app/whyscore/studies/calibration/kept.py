@@ -102,9 +102,8 @@ def _history(connection: Connection, owner: int) -> list[Earlier]:
 
 def _add_to_history(connection: Connection, owner: int, found: Calibration) -> None:
     """The same content again is the same calibration, unless it is fitted to another map."""
-    digest = hashlib.sha256(json.encode([found.file, found.raters, found.statements])).hexdigest()[
-        :16
-    ]
+    content = json.encode([found.file, found.raters, found.statements])
+    digest = hashlib.sha256(content).hexdigest()[:16]
     kept = _earlier(connection, owner)
     alike = [each for each in kept if each.content == digest]
     if any(found.map in (None, each.map) for each in alike):

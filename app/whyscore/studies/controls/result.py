@@ -67,7 +67,7 @@ class Controls(Result, kw_only=True):
     def answers(self) -> list[str]:
         said = [each.sentence() for each in (self.placebo, self.paraphrase) if each]
         if harder := self.chemical_placebo:
-            said.insert(1, f"With placebos that sound like chemistry: {harder.sentence()}")
+            said.insert(1, harder.sentence("chemical placebos"))
         none = "No placebo or paraphrase was run. <<Run `whyscore controls`|Use “Run it again”>>."
         if pending := self.sample.pending:
             said.append(f"This is provisional, with {count(pending, 'sampled rule')} pending.")

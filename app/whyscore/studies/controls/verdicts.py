@@ -63,17 +63,17 @@ class Placebos(Difference, kw_only=True):
     verdict: Verdict = "too_few"
     left_out: dict[str, int] = {}
 
-    def sentence(self) -> str:
+    def sentence(self, kind: str = "placebos") -> str:
         basis = f"{count(self.n, 'rule')} from {count(self.explanations, 'explanation')}"
         if self.verdict == "too_few":
             return (
-                f"There is no verdict on this judge: placebos were scored for {basis}, and it "
+                f"There is no verdict on this judge: {kind} were scored for {basis}, and it "
                 f"takes {FEWEST_EXPLANATIONS} explanations."
             )
         said = (
-            f"{_VERDICTS[self.verdict]}: mean belief is {self.rule.value:.3f} in rules and "
-            f"{self.placebo.value:.3f} in their placebos, a difference of {shown(self)} "
-            f"over {basis}.{leeway_sentence(self.leeway)}"
+            f"{_VERDICTS[self.verdict].replace('placebos', kind, 1)}: mean belief is "
+            f"{self.rule.value:.3f} in rules and {self.placebo.value:.3f} in their {kind}, a "
+            f"difference of {shown(self)} over {basis}.{leeway_sentence(self.leeway)}"
         )
         if self.verdict == "tells_apart" and (self.placebos_believed.low or 0) > 0.5:
             said += f" It still believes most placebos: {interval(self.placebos_believed, '.0%')}."
@@ -218,10 +218,8 @@ def _percentile(values: pd.Series, rules: pd.DataFrame) -> Figure:
     def at(share: float) -> float:
         return float(np.quantile(values, share, method="inverted_cdf"))
 
-    low, high = _mean(values.rank(method="first") <= NOISE_SHARE * len(values), rules).span or (
-        0,
-        1,
-    )
+    below = _mean(values.rank(method="first") <= NOISE_SHARE * len(values), rules)
+    low, high = below.span or (0, 1)
     # A small sample may hold nothing above the true percentile, so its largest value is no limit.
     is_bounded = intervals.unseen_share(explanations) <= 1 - NOISE_SHARE
     span = at(low), at(max(high, NOISE_SHARE)) if is_bounded else 1.0

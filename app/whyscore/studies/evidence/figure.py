@@ -18,6 +18,11 @@ def _support(principle: Principle) -> list[float]:
     return [scale * (principle.adjusted or 0), low, high]
 
 
+def _short(name: str, principle: Principle, width: int) -> str:
+    """Keep the end of the name, which says whether it helps or hinders."""
+    return shorten(principle.title, width, placeholder="…") + name.removeprefix(principle.title)
+
+
 def _drawn(named: list[tuple[str, Principle]]) -> list[tuple[str, Principle]]:
     return [
         (n, p) for n, p in named if p.verdict in _VERDICTS and p.direction and p.low is not None
@@ -36,7 +41,7 @@ def draw_list(named: list[tuple[str, Principle]]) -> plots.Axes | None:
         return None
     rows = [
         (
-            shorten(name, 70),
+            _short(name, each, 55),
             (ends := _support(each))[0],
             ends[1],
             ends[2],
@@ -66,8 +71,6 @@ def draw(points: list[_Point]) -> plots.Axes | None:
     axes.axhline(0, color="grey", linewidth=0.6)
     axes.set(xlabel="Mean belief in the principle", ylabel="Support in the data (points)")
     axes.set_xlim(-0.02, 1.05)
-    plots.name_points(
-        axes, [(x, y, shorten(name, 60)) for x, y, name, _ in points], [*placebos, *intervals]
-    )
+    plots.name_points(axes, [(x, y, _short(name, each, 100)) for x, y, name, each in points])
     plots.legend(axes, columns=2)
     return axes

@@ -154,7 +154,7 @@ def predictor_sentence(result: "Evidence") -> str | None:
     for opening, is_cited, findings in (
         ("Cited, and goes with the score", True, ("higher", "lower")),
         ("Cited, and makes no difference to it", True, ("no_evidence",)),
-        ("Goes with it, and is not cited", False, ("higher", "lower")),
+        ("Goes with it, and is cited by no tested rule", False, ("higher", "lower")),
     ):
         found = [
             e

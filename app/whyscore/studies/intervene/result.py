@@ -79,7 +79,7 @@ class Intervention(Result, kw_only=True):
             kinds = {
                 "Cited, and used": ("used", True),
                 "Cited, and not used": ("not_used", True),
-                "Used, and never cited": ("used", False),
+                "Used, and cited by no rule that could be tested": ("used", False),
             }
         said = [
             f"{count(len(self.effects), 'condition')} were tried on {self.predictor}, with "
@@ -131,7 +131,7 @@ class Intervention(Result, kw_only=True):
             f"properties{' that the reasons cite' * bool(cited)}"
         )
         if cited and (uncited := len(used) - tally["used"]):
-            said += f", and {uncited} that they never cite"
+            said += f", and {uncited} that no tested reason cites"
         said += "."
         for most in used[:1]:
             said += (
@@ -239,7 +239,7 @@ def _scatter(effects: list[Effect]) -> plots.Axes:
     axes.set(xlabel="Claims that cite it (%)", ylabel="Change in the prediction score (points)")
     named = sorted(effects, key=lambda each: each.verdict != "used")[:_DRAWN]
     named = [each for each in named if each.cited or each.verdict == "used"]
-    plots.name_points(axes, [(*_place(each), shorten(each.words, 60)) for each in named], bars)
+    plots.name_points(axes, [(*_place(each), shorten(each.words, 100)) for each in named])
     plots.legend(axes, columns=3)
     return axes
 
