@@ -9,10 +9,13 @@ import textwrap
 from collections import Counter
 from pathlib import Path
 
+from sqlalchemy import Connection
+
 import whyscore
 from whyscore.store.database import Database
 from whyscore.studies.base.frames import load_frames
 from whyscore.studies.evidence.result import read_evidence
+from whyscore.studies.intervene.result import read_intervention
 
 PACKED = Path(__file__).parents[1] / "examples/study/study.db.gz"
 
@@ -21,10 +24,8 @@ def points(value: float, low: float, high: float) -> str:
     return f"{value * 100:+.1f} points ({low * 100:+.1f} to {high * 100:+.1f})".replace("-", "−")
 
 
-def of_rules(db: Path) -> str:
-    # `run.evidence()` would test them again, and the file does not hold the structures.
-    with Database(str(db)).open().read() as connection:
-        found = read_evidence(load_frames(connection, "structures", "rule"))
+def of_rules(connection: Connection) -> str:
+    found = read_evidence(load_frames(connection, "structures", "rule"))
     verdicts = Counter(rule.verdict for rule in found.rules)
     (cubic,) = (each for each in found.conditions if each.condition == "cubic")
     overall, among = ({c.within: c for c in cubic.comparisons}[key] for key in ("none", "formula"))
@@ -39,9 +40,10 @@ def of_rules(db: Path) -> str:
     )
 
 
-def of_predictor(run: whyscore.Run) -> str:
-    effects = run.intervene().tables["effects"]
-    cited, strongest = effects.loc[effects.cited.idxmax()], effects.loc[effects.difference.idxmin()]
+def of_predictor(connection: Connection) -> str:
+    effects = read_intervention(load_frames(connection, "study"), lists_pairs=False).effects
+    cited = max(effects, key=lambda each: each.cited)
+    strongest = max(effects, key=lambda each: abs(each.difference or 0))
     first, second = (
         f"{points(each.difference, each.low, each.high)} over {each.n} pairs"
         for each in (cited, strongest)
@@ -67,8 +69,10 @@ def findings() -> str:
     with tempfile.TemporaryDirectory() as folder:
         db = Path(folder, "study.db")
         db.write_bytes(gzip.decompress(PACKED.read_bytes()))
-        run = whyscore.load("study", db=db)
-        said = [of_rules(db), of_predictor(run), of_judge(run)]
+        # The methods of a run would test again, and the file does not hold the reference sets.
+        with Database(str(db)).open().read() as connection:
+            said = [of_rules(connection), of_predictor(connection)]
+        said.append(of_judge(whyscore.load("study", db=db)))
     return "\n".join(textwrap.fill(f"- {each}", 112, subsequent_indent="  ") for each in said)
 
 

@@ -1,14 +1,18 @@
 import gc
 import os
 import signal
+from unittest import mock
 
 import pytest
 from hypothesis import HealthCheck, settings
+from sqlalchemy import event, text
 
 from fake_openai import FakeOpenAI
 from harness import Study
 from services import Postgres
 from shared_data import ROOT
+from whyscore.store.database import Database
+from whyscore.store.migrating import migrate
 
 settings.register_profile(
     "seeded",
@@ -58,6 +62,31 @@ def _own_world(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
     monkeypatch.setattr("whyscore.secrets._known", set())
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _quick_tables():
+    """Alembic makes the first SQLite database, and later ones run the SQL that it ran.
+
+    That saves a tenth of the time. Upgrades, PostgreSQL and other processes still use Alembic.
+    """
+    create, statements = Database._create_tables, []
+
+    def quickly(database):
+        if not database.is_sqlite:
+            return create(database)
+        with database._transaction(database._writer) as connection:
+            if not statements or connection.scalar(text("SELECT count(*) FROM sqlite_master")):
+                seen = []
+                event.listen(connection, "after_cursor_execute", lambda *all: seen.append(all[2:4]))
+                migrate(connection)
+                statements[:] = statements or seen
+            else:
+                for statement in statements:
+                    connection.exec_driver_sql(*statement).close()
+
+    with mock.patch.object(Database, "_create_tables", quickly):
+        yield
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ import pytest
 from harness import MODEL, run_cli
 from make_reference import PAGES
 from print_findings import findings
-from shared_data import ROOT, shared
+from shared_data import ROOT, needs, shared
 from whyscore.cli import whyscore
 
 MANUAL = sorted((ROOT / "docs").glob("*.md"))
@@ -89,6 +89,8 @@ def test_examples_run(examples, page):
 def test_commands_print_what_is_shown(request, page):
     request.getfixturevalue("recorded" if page.name in ON_RECORDED else "examples")
     text = "".join(blocks(page, "console"))
+    if "whyscore intervene" in text:
+        needs("spglib")
     if "predictions.json" in text:
         shutil.copy(shared("predictions/batch01.json"), "predictions.json")
     assert_prints(text)

@@ -115,6 +115,7 @@ def test_a_broken_structure_costs_only_its_own_row(textbook):
 
 
 def test_a_kill_loses_little_and_coordination_agrees_with_robocrystallographer(study):
+    needs("spglib")
     read_description = needs("whyscore.properties.descriptions").read_description
     path = shared("descriptions/robocrys.jsonl")
 
@@ -144,6 +145,7 @@ def test_a_kill_loses_little_and_coordination_agrees_with_robocrystallographer(s
 
 
 def test_a_dry_run_measures_and_describes_nothing(study):
+    needs("robocrys")
     path = write([{"formula": "NaCl", "prediction": "P", "cif": "data_broken\n_cell_length_a 1"}])
     whyscore.write_properties(path, "tables", db=study.db, dry_run=True)
     assert not Path("tables").exists()
