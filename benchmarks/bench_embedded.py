@@ -6,6 +6,10 @@
 The calls are the first ones of each step in the recorded study, which scripts/study unpacks.
 Decoding is greedy, and loading is not timed. Checks are compared with a plain float32 pass, which
 needs 13 GB for the default model.
+
+For a processor with AVX2 alone, give --llama-server one that was built for that, and set
+ATEN_CPU_CAPABILITY=avx2, and ONEDNN_MAX_CPU_ISA, MKL_ENABLE_INSTRUCTIONS and
+FBGEMM_ENABLE_INSTRUCTIONS to AVX2.
 """
 
 import argparse

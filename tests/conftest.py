@@ -54,7 +54,7 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.fixture(autouse=True)
-def _own_world(tmp_path, tmp_path_factory, monkeypatch):
+def _own_world(request, tmp_path, tmp_path_factory, monkeypatch):
     """No test sees the developer's key, settings or database."""
     for name in list(os.environ):
         if name.startswith(("OPENAI_", "WHYSCORE_")):
@@ -62,6 +62,8 @@ def _own_world(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
     monkeypatch.setattr("whyscore.secrets._known", set())
     monkeypatch.chdir(tmp_path)
+    if request.path.name not in ("test_structures.py", "test_conditions.py", "test_real_models.py"):
+        monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # Each worker takes seconds to start.
 
 
 @pytest.fixture(autouse=True, scope="session")

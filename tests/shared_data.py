@@ -25,6 +25,15 @@ def shared(name):
 
 
 def needs(module):
+    """It is imported only if it is used, since some take ten seconds."""
     if not importlib.util.find_spec(module):
         unavailable(f"{module} is not installed")
-    return importlib.import_module(module)
+    return _Lazy(module)
+
+
+class _Lazy:
+    def __init__(self, module):
+        self._module = module
+
+    def __getattr__(self, name):
+        return getattr(importlib.import_module(self._module), name)

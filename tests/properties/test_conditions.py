@@ -134,7 +134,7 @@ def test_a_bad_condition_fails_alone_and_names_its_cause(values, sql, cause):
 
 
 def test_a_condition_that_never_ends_is_ended(monkeypatch, tmp_path):
-    monkeypatch.setattr(needs("whyscore.properties.evaluation"), "SECONDS", 1)
+    monkeypatch.setattr("whyscore.properties.evaluation.SECONDS", 1)
     compounds = [compound("a", x=1)]
     for values in bench_of(compounds, catalog_of(compounds), tmp_path):
         endless = (
