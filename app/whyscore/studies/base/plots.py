@@ -56,12 +56,6 @@ _NEAR_END = 0.02  # a belief this close to 0 or 1 cannot be told from it on a pl
 _LEAST = 1e-12  # a belief of exactly 0 or 1 has no log-odds, and is drawn this far from it
 
 
-class Bar(NamedTuple):
-    x: float
-    low: float
-    high: float
-
-
 class Spot(NamedTuple):
     """A place in the axes' own units that leads to some claims. A whole row has no `x`."""
 
@@ -194,7 +188,7 @@ def name_points(axes: Axes, names: list[tuple[float, float, str]]) -> None:
     for at, numbers in labels.items():
         axes.annotate(",".join(numbers), at, (2.5, 3), textcoords="offset points")
     figure = cast(Figure, axes.figure)
-    text = figure.supxlabel("\n".join(key), x=0.02, ha="left", fontsize=7).get_text()
+    figure.supxlabel(text := "\n".join(key), x=0.02, ha="left", fontsize=7)
     figure.set_figheight(figure.get_figheight() + 0.115 * len(text.splitlines()))
 
 

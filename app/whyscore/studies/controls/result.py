@@ -30,7 +30,8 @@ _NO_PLACEBO = {
     "no_clauses": "its condition and outcome cannot be told apart",
     "refers_back": "its outcome refers back to its condition",
 }
-_NUMBERS = ["p_true", "p_placebo", "p_chemical_placebo", "p_paraphrase", "p_negation", "one_sided"]
+_DRAWN = ["p_true", "p_placebo", "p_chemical_placebo", "p_paraphrase"]
+_NUMBERS = [*_DRAWN, "p_negation", "one_sided"]
 
 
 class Rule(Struct, kw_only=True):
@@ -124,7 +125,7 @@ class Controls(Result, kw_only=True):
         rules = _numbers(self.rules)
         if not rules[["p_placebo", "p_paraphrase"]].count().sum():
             return None
-        axes, beliefs = plots.new_axes(3.2), rules[_NUMBERS[:4]]
+        axes, beliefs = plots.new_axes(3.2), rules[_DRAWN]
         across = plots.belief_axis(axes, "x", "Belief in the rule", beliefs)
         up = plots.belief_axis(axes, "y", "Belief in its control", beliefs)
         axes.axline((0, 0), slope=1, color="grey", linewidth=0.6)

@@ -59,10 +59,8 @@ def draw(points: list[_Point]) -> plots.Axes | None:
     if not points:
         return None
     axes = plots.new_axes(3.0)
-    placebos = [
-        plots.Bar(x, -(band := 100 * (each.placebo_high or 0)), band) for x, *_, each in points
-    ]
-    intervals = [plots.Bar(x, *_support(each)[1:]) for x, *_, each in points]
+    placebos = [(x, -(band := 100 * (each.placebo_high or 0)), band) for x, *_, each in points]
+    intervals = [(x, *_support(each)[1:]) for x, *_, each in points]
     axes.vlines(*zip(*placebos, strict=True), color="0.85", linewidth=5, zorder=0)
     axes.vlines(*zip(*intervals, strict=True), color="0.2", linewidth=0.8)
     for n, verdict in enumerate(_VERDICTS):

@@ -230,7 +230,7 @@ def _rows(effects: list[Effect]) -> plots.Axes:
 
 def _scatter(effects: list[Effect]) -> plots.Axes:
     axes = plots.new_axes(3.0)
-    bars = [plots.Bar(_place(each)[0], *_ends(each)) for each in effects]
+    bars = [(_place(each)[0], *_ends(each)) for each in effects]
     axes.vlines(*zip(*bars, strict=True), color="0.2", linewidth=0.8)
     for n, verdict in enumerate(("used", "not_used", "inconclusive")):
         if alike := [_place(each) for each in effects if each.verdict == verdict]:
