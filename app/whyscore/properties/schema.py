@@ -58,7 +58,7 @@ class Column(NamedTuple):
 
 _FILE = tomllib.loads(Path(__file__).with_name("columns.toml").read_text("utf-8"))
 ABOUT: dict[str, str] = {table: groups.pop("about") for table, groups in _FILE.items()}
-TABLES = {
+TABLES: dict[str, dict[str, Column]] = {
     table: {
         name: Column(said, group) if type(said) is str else Column(said[0], group, (*said[1:],))
         for group, columns in groups.items()
