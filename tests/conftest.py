@@ -1,18 +1,18 @@
 import gc
 import os
 import signal
+import sqlite3
+from contextlib import closing
 from unittest import mock
 
 import pytest
 from hypothesis import HealthCheck, settings
-from sqlalchemy import event, text
 
 from fake_openai import FakeOpenAI
 from harness import Study
 from services import Postgres
 from shared_data import ROOT
 from whyscore.store.database import Database
-from whyscore.store.migrating import migrate
 
 settings.register_profile(
     "seeded",
@@ -68,26 +68,28 @@ def _own_world(request, tmp_path, tmp_path_factory, monkeypatch):
 
 @pytest.fixture(autouse=True, scope="session")
 def _quick_tables():
-    """Alembic makes the first SQLite database, and later ones run the SQL that it ran.
+    """Alembic makes the first SQLite database, and later ones are copies of it.
 
     That saves a tenth of the time. Upgrades, PostgreSQL and other processes still use Alembic.
     """
-    create, statements = Database._create_tables, []
+    create, first = Database._create_tables, sqlite3.connect(":memory:", check_same_thread=False)
 
     def quickly(database):
         if not database.is_sqlite:
             return create(database)
-        with database._transaction(database._writer) as connection:
-            if not statements or connection.scalar(text("SELECT count(*) FROM sqlite_master")):
-                seen = []
-                event.listen(connection, "after_cursor_execute", lambda *all: seen.append(all[2:4]))
-                migrate(connection)
-                statements[:] = statements or seen
+        with closing(sqlite3.connect(database.path)) as file:
+            if has_tables(file):
+                create(database)
+            elif has_tables(first):
+                first.backup(file)
             else:
-                for statement in statements:
-                    connection.exec_driver_sql(*statement).close()
+                create(database)
+                file.backup(first)
 
-    with mock.patch.object(Database, "_create_tables", quickly):
+    def has_tables(connection):
+        return connection.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]
+
+    with closing(first), mock.patch.object(Database, "_create_tables", quickly):
         yield
 
 

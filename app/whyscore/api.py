@@ -92,9 +92,7 @@ class Run:
 
     @_in_python()
     def rows(self, level: str = "claims") -> list[dict[str, Any]]:
-        """Give its claims or explanations, in the order of the input, or its rows of a
-        named view.
-        """
+        """Give its claims or explanations, in the input's order, or its rows of a view."""
         with self._database.read() as connection:
             table = queries.view_rows(connection, level, self.name)
             return [dict(zip(table.columns, row, strict=True)) for row in table.rows]
@@ -237,9 +235,7 @@ def score(source: Input = None, **settings: Any) -> Run:
 
 
 async def ascore(source: Input = None, **settings: Any) -> Run:
-    """Do what `score` does, under asyncio. If it is cancelled, the calls in flight are committed
-    first.
-    """
+    """Do what `score` does, under asyncio. If cancelled, it commits the calls in flight."""
     with _in_python(), ExitStack() as stack:
         run, work = await anyio.to_thread.run_sync(_begin, stack, source, settings)
         if work:

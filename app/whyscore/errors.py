@@ -13,7 +13,7 @@ _EXTRAS = {
     "local": ("The embedded model", ("loky", "torch", "transformers")),
     "cif": ("Reading CIF structures", ("loky", "pymatgen", "robocrys")),
     "chemistry": ("Testing rules about compounds", ("ase", "pymatgen", "spglib")),
-    "analysis": ("Analysis", ("duckdb", "loky", "matplotlib", "onnxruntime", "statsmodels")),
+    "analysis": ("Analysis", ("duckdb", "loky", "matplotlib", "onnxruntime", "sklearn")),
     "server": ("The server", ("fastapi", "prometheus_client", "python_multipart", "uvicorn")),
     "cluster": ("PostgreSQL", ("pgqueuer", "psycopg", "pyrate_limiter", "redis")),
 }

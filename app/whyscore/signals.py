@@ -11,9 +11,7 @@ _HANGUP = getattr(signal, "SIGHUP", None)
 
 
 def heeded() -> list[signal.Signals]:
-    """Give the signals to handle: SIGINT even in a background job, and SIGHUP except under
-    `nohup`.
-    """
+    """Give the signals to handle: SIGINT even in a background job, SIGHUP unless `nohup`."""
     hangup = [_HANGUP] if _HANGUP and signal.getsignal(_HANGUP) != signal.SIG_IGN else []
     return [signal.SIGINT, signal.SIGTERM, *hangup]
 
@@ -26,9 +24,7 @@ class Interrupts:
         self._first_at = 0.0
 
     def counts(self, number: int) -> bool:
-        """Tell whether this signal is a new request. A logout or `timeout` sends several at
-        once.
-        """
+        """Tell whether this signal is a new request. A logout or `timeout` sends several."""
         if not self.count:
             self._first_at = monotonic()
         elif number == _HANGUP or (number != signal.SIGINT and monotonic() - self._first_at < 1):

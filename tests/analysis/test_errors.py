@@ -1,13 +1,17 @@
 """`errors`: whether wrong predictions have weaker reasons, on simulated and planted effects."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import statsmodels.formula.api as formula
+from statsmodels.stats.multitest import multipletests
 
 from harness import explained, write
 from shared_data import shared
 from simulate_errors import SCENARIOS, predicted_u, simulate, trial
 from whyscore.stats.matching import TooFew, contrast, elements, hedging, matched
+from whyscore.studies.errors.contrasts import correct
 
 
 @pytest.fixture(scope="module")
@@ -82,3 +86,12 @@ def test_too_few_labels_and_an_unfinished_run_are_said(study):
     assert "3 items labelled P and 0 labelled U" in result["reason"]
     assert result["coverage"][0]["pending"] == 0.25
     assert "Provisional" in study.cli("errors").out
+
+
+@pytest.mark.parametrize("given", [[0.04], [0.03, 0.01, 0.011, 0.9, 0.6], [0.02, 0.02, 0.0]])
+def test_holms_correction_is_that_of_statsmodels(given):
+    results = [SimpleNamespace(p_value=p) for p in given]
+    correct([SimpleNamespace(result=each) for each in (None, *results)])
+    assert [each.p_holm for each in results] == pytest.approx(
+        multipletests(given, method="holm")[1]
+    )

@@ -105,7 +105,8 @@ def test_formulas_and_several_files(page, shared):
     for encoding in ("utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-be"):
         name = f"{encoding}.txt"
         give(page, {"name": name, "mimeType": "text/plain", "buffer": bare.encode(encoding)})
-        page.get_by_role("button", name="Every line is a formula").click()
+        page.get_by_text(f"The first rows of {name}").wait_for()
+        page.get_by_label("Role of column 1").select_option("formula")
         figure(page, "Items to score", 3)
         assert page.locator(".first-rows td").all_inner_texts() == [
             "KF",

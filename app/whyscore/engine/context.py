@@ -45,9 +45,7 @@ class RetryState:
     def choose(
         self, attempts: Sequence[Reply], read: Read, model: str
     ) -> tuple[Reply, Failed | None] | None:
-        """Give the first usable attempt, else the last and its fault. None if one must be
-        fetched.
-        """
+        """Give the first usable attempt, else the last and its fault. None means: fetch one."""
         if len(attempts) > 1 or (attempts and (self.refused or self.passed_over)):
             attempts = self._eligible(attempts, model)
         unusable: list[tuple[Reply, Failed]] = []
@@ -67,9 +65,7 @@ class RetryState:
         return None if reply.call_id <= mark else (reply, failure)
 
     def _eligible(self, attempts: Sequence[Reply], model: str) -> list[Reply]:
-        """Give the attempts that a run may use: its own model's first, and those without
-        thinking.
-        """
+        """Give the attempts that a run may use, led by its own model's without thinking."""
         latest = attempts[-1].served_model or ""
         own = [name for of, name in self.accepted if of == model] or [latest]
         eligible = (

@@ -181,9 +181,7 @@ class Runner:
         return self.live.fetch(wanted)
 
     def _window(self, pool: Pool) -> float:
-        """Give how many units may be in progress. It is small until a model's answers prove
-        usable.
-        """
+        """Give how many units may be in progress: few, until a model's answers prove usable."""
         if self._mode.offline or self._rounds:
             return _REPLAY_UNITS
         window: float = TRIAL_UNITS

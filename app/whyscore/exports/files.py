@@ -100,9 +100,7 @@ def _count(connection: Connection, runs: Sequence[RunRecord], level: str, only: 
 def _table(
     connection: Connection, runs: Sequence[RunRecord], level: str, suffix: str, only: Only | None
 ) -> tuple[Table, list[type]]:
-    """Give the rows, and the kinds of the columns after the view's: any evidence, then the
-    user's.
-    """
+    """Give the rows, and the kinds of the added columns: any evidence, then the user's."""
     query = select(items.c.extra).where(items.c.run_id.in_([run.id for run in runs]))
     query = query.order_by(items.c.id).execution_options(yield_per=1000)
     own = kinds_of(connection.scalars(query))
@@ -127,9 +125,7 @@ def _table(
 
 
 def _view_kinds(connection: Connection, level: str) -> list[type]:
-    """Give the kinds of the columns, as the database declares them. SQLite declares none for a
-    computed column.
-    """
+    """Give the declared kinds of the columns. SQLite declares none for a computed one."""
     view, kinds = VIEWS[level], list[type]()
     for column in inspect(connection).get_columns(view):
         name, declared = column["name"], column["type"]

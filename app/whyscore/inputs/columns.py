@@ -79,8 +79,7 @@ class Columns:
         self._roles: dict[tuple[str, ...], dict[str, str]] = {}
 
     def known(self, headers: Iterable[Any]) -> float:
-        """Give how many of these cells are recognised headers, which is how the header row is
-        found.
+        """Count the cells that are recognised headers, which is how the header row is found.
 
         Less certain names, such as Reasoning, add one half in all.
         """
@@ -180,9 +179,7 @@ def explanation_among(headers: tuple[str, ...]) -> str | None:
 def near_misses(
     headers: Iterable[str], used: Collection[str], filled: Collection[str]
 ) -> Iterator[tuple[str, str]]:
-    """Give each role that has no column, with an unused header that looks like a
-    misspelling of it.
-    """
+    """Give each role that has no column, with an unused header that may misspell it."""
     spare = {bare(header): header for header in headers if header not in used and len(header) < 40}
     for role in ("explanation", "description", "formula", "prediction", "label"):
         if role not in filled and (near := get_close_matches(role, spare, 1, cutoff=0.72)):

@@ -70,9 +70,7 @@ def why_unusable(error: Exception) -> str:
 
 
 def disagreement(text: str, sites: str, named: str | None = None) -> str | None:
-    """Give how the formula of the sites differs from the one that the text states, or from
-    `named`.
-    """
+    """Give how the sites' formula differs from the one in the text, or from `named`."""
     if not (found := read_formula(sites)[0]):
         return None
     matches = (re.search(_CIF_FORMULA.format(k), text, re.M | re.I) for k in ("sum", "structural"))

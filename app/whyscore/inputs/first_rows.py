@@ -29,9 +29,7 @@ class FirstRows:
 def first_rows(
     paths: Sequence[Path], chosen: Mapping[str, str], encoding: str | None
 ) -> FirstRows | None:
-    """Give the first rows of the first table, as far as it can be read. They help most when the
-    upload is refused.
-    """
+    """Give the first rows of the first table, even of an upload that is refused."""
     if not (
         path := next((path for path in paths if kind_of(path) not in (*STRUCTURES, None)), None)
     ):

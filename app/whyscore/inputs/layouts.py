@@ -63,9 +63,7 @@ def is_conversation(cells: Cells) -> bool:
 
 
 def from_conversation(cells: Cells) -> Cells:
-    """Read a fine-tuning example. Its answer is a label if it is a verdict, else the
-    explanation.
-    """
+    """Read a fine-tuning example. Its answer is a label if a verdict, else the explanation."""
     keys = set(map(bare, cells))
     if "explanation" in keys:
         return cells

@@ -19,9 +19,7 @@ _MOST_LISTED = 40
 def prompt_cells(
     names: tuple[str, ...], headers: Mapping[str, str], roles: Mapping[str, Any], extra: Any
 ) -> str:
-    """Give a row's cells for these names, as JSON. `headers` has the role of each column
-    with one.
-    """
+    """Give a row's cells for these names, as JSON. `headers` has the columns' roles."""
     cells = {role: roles[role] for role in DESCRIBING if role in roles}
     for name in names:
         if (header := header_for(name, headers)) and headers[header] not in DESCRIBING:

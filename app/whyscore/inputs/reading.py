@@ -64,9 +64,7 @@ class Reading:
         self._finish()
 
     def rows(self, rows: Iterable[Mapping[Any, Any]], joins: Sequence[Path]) -> None:
-        """Read rows that are given in Python. They add to a run, and never cause a stored row to be
-        removed.
-        """
+        """Read rows that are given in Python. They add to a run, and never remove from it."""
         self._load_joins(joins)
         source = Source(key=ROWS_KEY, name="rows", complete=False)
         self.stage.sources.append(source)
@@ -163,7 +161,8 @@ class Reading:
                 None,
                 say(
                     "it has no {lack}. Its columns are: {names}. Name one with "
-                    "{--column:explanation=NAME}<<, or add the text with {--join:FILE}|>>.",
+                    "{--column:explanation=NAME} or {--column:formula=NAME}"
+                    "<<, or add the text with {--join:FILE}|>>.",
                     lack=f"column named {wanted[0]}" if wanted else lack,
                     names=", ".join(name[:40] for name in reader.headers),
                 ),

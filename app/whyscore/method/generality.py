@@ -19,9 +19,7 @@ _SPACED = re.compile(rf"(?<!\w){_ATOM}(?: {_ATOM}(?!\w))+{_END}")
 
 
 def names_compound(rule: str, formula: str | None) -> bool | None:
-    """Tell whether the rule holds a formula of the same composition. None if `formula` is
-    unreadable.
-    """
+    """Tell whether the rule holds this composition. None if `formula` is unreadable."""
     own, _ = read_formula(formula)
     if not own:
         return None

@@ -115,9 +115,7 @@ def same_direction(one: str, other: str) -> bool:
 
 @lru_cache(maxsize=512)
 def content_stems(text: str) -> frozenset[str]:
-    """Give what a text is about, whatever it says of it: "unstable" and "stability" give
-    one stem.
-    """
+    """Give what a text is about, for or against: "unstable" and "stability" give one stem."""
     words = set(_words(text)) - _IDLE - _PHRASE_END - {"not", "in", "for", "by", "on", "at"}
     return frozenset(map(_stem, words))
 

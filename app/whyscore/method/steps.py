@@ -158,7 +158,7 @@ class Steps:
         request = Request(
             "explain", prompt, step.system or None, self.method.temperature, step.max_tokens
         )
-        return await self._read(request, lambda reply: Text(read_explanation(reply), reply.call_id))
+        return await self.read(request, lambda reply: Text(read_explanation(reply), reply.call_id))
 
     async def extract(self, claim: str) -> Text:
         step = self._recipe.extract
@@ -176,9 +176,7 @@ class Steps:
         return await self.write("negate", step, rule, read, condition[1] if condition else None)
 
     async def check(self, statement: str = "", name: str = "check", **texts: str) -> Belief:
-        """Give the judge's belief. `statement` fills the prompt's `{}`, and `texts` its named
-        slots.
-        """
+        """Give the judge's belief. `statement` fills the prompt's `{}`, and `texts` the rest."""
         method, step = self.method, STEPS[name]
         question = step.question or getattr(self._recipe, name, self._recipe.check)
         question = question or usual_screen(self._recipe.terms)
@@ -191,7 +189,7 @@ class Steps:
             return await self._sample(request, question, method.samples)
         if method.decisions:
             request = replace(request, system=question.predicate or step.predicate, decision=True)
-            return await self._read(request, read_decision)
+            return await self.read(request, read_decision)
         return await self._weigh(request, question)
 
     def _about(self, item: Item, prompt: str) -> str:
@@ -221,10 +219,10 @@ class Steps:
             draw=self.method.draw,
             about=text,
         )
-        return await self._read(request, lambda reply: Text(read(reply), reply.call_id))
+        return await self.read(request, lambda reply: Text(read(reply), reply.call_id))
 
-    async def _read(self, request: Request, read: Callable[[Reply], _Answer]) -> _Answer:
-        """`ask` reads a reply to choose it, and that reading is kept."""
+    async def read(self, request: Request, read: Callable[[Reply], _Answer]) -> _Answer:
+        """Ask, and give the reading by which `ask` chose the reply."""
         last: list[tuple[Reply, _Answer]] = []
 
         def once(reply: Reply) -> _Answer:
@@ -242,7 +240,7 @@ class Steps:
     async def _answer(self, request: Request, read: Callable[[Reply], _Answer]) -> _Answer:
         """Give one of two labels, from a reply that is begun for the model where it needs that."""
         if STEPS[request.step].role not in self.method.steered:
-            return await self._read(request, read)
+            return await self.read(request, read)
 
         def unaided(reply: Reply) -> _Answer | None:
             try:
@@ -255,9 +253,9 @@ class Steps:
         def begun(reply: Reply) -> _Answer:
             return read(replace(reply, text=reply.text.removeprefix(_ANSWER_START)))
 
-        if not self._recipe.begin_answers and (own := await self._read(request, unaided)):
+        if not self._recipe.begin_answers and (own := await self.read(request, unaided)):
             return own
-        return await self._read(replace(request, prefill=_ANSWER_START), begun)
+        return await self.read(replace(request, prefill=_ANSWER_START), begun)
 
     async def _sample(self, request: Request, step: Question, samples: int) -> Belief:
         verdicts: dict[int, tuple[bool, int]] = {}

@@ -46,9 +46,7 @@ class Price(NamedTuple):
         )
 
     def at_most(self, request: Request) -> float:
-        """Give the most that a request can cost. No tokenizer makes more than one token of
-        a byte.
-        """
+        """Give the most that a request can cost. A byte is never more than one token."""
         read = (_prompt_bytes(request) + _TEMPLATE_TOKENS) * max(self.input, self.cache_write)
         return (read + request.max_tokens * self.output) * self.doubt
 
@@ -169,8 +167,10 @@ def _listed(
         )
 
     times = [at or datetime.now(UTC)]
-    if not at and isinstance(listed(times[0]).model.prices, list):  # They depend on the time.
-        times += [times[0] + timedelta(hours=hours) for hours in range(1, 25)]
+    if not at:  # Some prices depend on the hour, and each is looked up once.
+        hours = (times[0] + timedelta(hours=n) for n in range(25))
+        prices_at = listed(times[0]).model.get_prices
+        times = [*{repr(vars(prices_at(time, context))): time for time in hours}.values()]
     return dearest(
         Price(*(float(listed(time, **tokens).total_price / 1000) for tokens in _THOUSANDS))
         for time in times

@@ -10,9 +10,7 @@ _SERVERS = (("base_url", "provider"), ("judge_base_url", "judge_provider"))
 
 
 def new_address(settings: Settings, today: Design, stored: Design) -> dict[str, str]:
-    """Give the settings that move `stored`. None do unless the name, and so the cache, is
-    the same.
-    """
+    """Give the settings that move `stored`, if its provider's name, and so its cache, stays."""
     moved: dict[str, str] = {}
     for url, provider in _SERVERS:
         old, new = stored.given.get(url), today.given.get(url)

@@ -16,9 +16,7 @@ def control_of(
     *,
     has_input: bool,
 ) -> str | None:
-    """Give the run of which the planned one is a control. Refuses to mix real and reversed
-    items.
-    """
+    """Give the run that the planned one is a control of. Real and reversed items cannot mix."""
     base = like or existing
     name = base.spec.control_of if base else None
     if settings.opposite and like:

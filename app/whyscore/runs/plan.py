@@ -300,9 +300,7 @@ def _begun(database: Database, run: RunRecord) -> set[str]:
 
 
 def _only_unfinished(database: Database) -> str:
-    """Give the run that a bare `resume` means. A calibration is meant only if no run is
-    unfinished.
-    """
+    """Give the run that a bare `resume` means. A calibration comes after unfinished runs."""
     with database.read() as connection:
         unfinished = runs.unfinished_runs(connection)
         scoring = [run for run in runs.all_runs(connection) if run.task == SCORE]

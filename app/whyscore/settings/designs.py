@@ -196,9 +196,7 @@ def refuse_conflicts(settings: Settings, database: Database) -> None:
 def design_of(
     database: Database, settings: Settings, existing: RunRecord | None, like: RunRecord | None
 ) -> Design:
-    """Give the design of the planned run. It may differ from the stored one only before any
-    reply.
-    """
+    """Give the planned run's design. Once it has a reply, that must be the stored one."""
     base = like or existing
     design = design_for(settings, base.design if base else None)
     if not existing:

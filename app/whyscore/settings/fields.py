@@ -4,10 +4,9 @@ import os
 import tomllib
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
-from pydantic import Field, ValidationError
-from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+from pydantic import BaseModel, Field, ValidationError
 
 from whyscore import log
 from whyscore.errors import UsageError
@@ -37,12 +36,8 @@ def _setting(group: str, default: Any, metavar: str, help: str, **bounds: Any) -
     )
 
 
-class Settings(BaseSettings):
+class Settings(BaseModel, allow_inf_nan=False, extra="forbid", validate_default=True):
     """What the user chose for one command, from flags, variables and whyscore.toml."""
-
-    model_config = SettingsConfigDict(
-        env_prefix="WHYSCORE_", env_ignore_empty=True, allow_inf_nan=False, extra="forbid"
-    )
 
     db: Text = _setting(
         "common", "whyscore.db", "PATH|URL", "A SQLite file, or a postgresql:// URL."
@@ -108,7 +103,7 @@ class Settings(BaseSettings):
         "models", None, "JSON", "The same for the judge, in place of --extra-body."
     )
 
-    recipe: Annotated[RecipeSource | None, NoDecode] = _setting(
+    recipe: RecipeSource | None = _setting(
         "method",
         None,
         "NAME|FILE",
@@ -282,9 +277,7 @@ class Settings(BaseSettings):
         return changed
 
     def as_defaults(self) -> "Settings":
-        """Make defaults of a server's flags, which shape its new runs and leave stored ones
-        alone.
-        """
+        """Make defaults of a server's flags, so that they shape new runs and not stored ones."""
         defaults = self.model_copy()
         defaults._flagged = frozenset()
         return defaults
@@ -293,15 +286,13 @@ class Settings(BaseSettings):
 def load_settings(**flags: Any) -> Settings:
     """Take flags, then WHYSCORE_*, then whyscore.toml, then OpenAI's own variables."""
     flags = {name: value for name, value in flags.items() if value is not None}
-    variables = {name.lower() for name, value in os.environ.items() if value}
-    in_env = {name for name in Settings.model_fields if f"whyscore_{name}" in variables}
+    variables = {name.lower(): value for name, value in os.environ.items() if value}
+    in_env = {n: v for n in Settings.model_fields if (v := variables.get(f"whyscore_{n}"))}
     filed = _read_file()
     openai = {name: os.environ.get(f"OPENAI_{name.upper()}") for name in ("api_key", "base_url")}
-    fallback: dict[str, Any] = {
-        name: v for name, v in (openai | filed).items() if v != "" and name not in in_env
-    }
+    fallback = {name: v for name, v in (openai | filed).items() if v != "" and name not in in_env}
     try:
-        settings = Settings(**fallback | flags)
+        settings = Settings.model_validate(fallback | in_env | flags)
     except ValidationError as error:
         problem = error.errors(include_input=False)[0]
         name = str(problem["loc"][0])

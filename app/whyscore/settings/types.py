@@ -9,7 +9,6 @@ from typing import Annotated, Any
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, ValidationError
-from pydantic_settings import NoDecode
 
 from whyscore import secrets
 
@@ -107,13 +106,13 @@ Url = Annotated[str, AfterValidator(_url)]
 Name = Annotated[str, AfterValidator(_name)]
 RunName = Annotated[Name, AfterValidator(_run_name)]
 Key = Annotated[str, AfterValidator(_key)]
-Sizes = Annotated[int | dict[str, int], NoDecode, BeforeValidator(_sizes)]
+Sizes = Annotated[int | dict[str, int], BeforeValidator(_sizes)]
 JsonObject = Annotated[str, BeforeValidator(_json_object)]
 Rate = Annotated[float, Field(ge=0)]
 Text = Annotated[str, BeforeValidator(_text)]
 # A name or a path, or else what the file would hold.
 RecipeSource = Annotated[str | dict[str, Any], BeforeValidator(_text)]
-Paths = Annotated[list[Path], NoDecode, BeforeValidator(_several)]
-Names = Annotated[list[Name], NoDecode, BeforeValidator(_several)]
-Pairs = Annotated[dict[str, str], NoDecode, BeforeValidator(_pairs)]
-Prices = Annotated[dict[str, tuple[Rate, Rate]], NoDecode, BeforeValidator(_prices)]
+Paths = Annotated[list[Path], BeforeValidator(_several)]
+Names = Annotated[list[Name], BeforeValidator(_several)]
+Pairs = Annotated[dict[str, str], BeforeValidator(_pairs)]
+Prices = Annotated[dict[str, tuple[Rate, Rate]], BeforeValidator(_prices)]

@@ -77,8 +77,7 @@ def mean(
     wary: bool = False,
     tail: float = TAIL,
 ) -> Figure:
-    """Give the mean of values between 0 and 1. Each row holds `counts` of them, which add up to
-    `sums`.
+    """Give the mean of values from 0 to 1. A row has `counts` of them, which total `sums`.
 
     A row of a sample stands for `weights` rows of its stratum. `is_share` says that each value is
     0 or 1. `wary` allows for rows at either end that the data happen not to hold.

@@ -35,9 +35,7 @@ def insert_new(connection: Connection, target: str, rows: Sequence[Sequence[Any]
 def insert_keyed(
     connection: Connection, target: str, rows: Sequence[Sequence[Any]]
 ) -> dict[Any, int]:
-    """Do as `insert_new` does, where the first column is `key`. Gives each new row's id by
-    its key.
-    """
+    """Do as `insert_new` does, and give each new row's id by `key`, its first column."""
     if connection.dialect.name != "sqlite":
         results = _inserts(connection, target, rows, f"{_SKIP} RETURNING key, id")
         return {row.key: row.id for _, result in results for row in result}

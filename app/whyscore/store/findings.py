@@ -110,9 +110,7 @@ def judge_key(design: Design) -> str:
 
 
 def calibration_place(connection: Connection, run: RunRecord) -> tuple[int, str] | None:
-    """Give the owner and kind of the run's own calibration, else of the latest of the same
-    judge.
-    """
+    """Give the owner and kind of the run's own calibration, else of its judge's latest."""
     judge, places = judge_key(run.design), [(run.id, "calibration")]
     for other in reversed(all_runs(connection)):
         places.append((other.id, f"calibration {judge}"))

@@ -17,9 +17,7 @@ class Only(NamedTuple):
     claims: Collection[int] | None  # None for every claim of those items
 
     def where(self, connection: Connection, level: str, claim_id: str) -> str:
-        """Give a condition on `items` and, for the level of claims, on the expression
-        `claim_id`.
-        """
+        """Give a condition on `items` and, at the level of claims, on `claim_id`."""
         found = f"items.id IN {as_sql(connection, self.items)}"
         if level == "claims" and self.claims is not None:
             found += f" AND {claim_id} IN {as_sql(connection, self.claims)}"

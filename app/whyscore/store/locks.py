@@ -171,9 +171,7 @@ class ServerLocks(Locks):
             return bool(holders(connection, name))
 
     def held_since(self, moment: float) -> bool:
-        """Tell whether the locks have surely been held without a gap since that
-        `time.monotonic`.
-        """
+        """Tell whether the locks are sure to have been held since that `time.monotonic`."""
         return self._connected_at <= moment and time.monotonic() - self._answered_at < self._silence
 
     def _take(self, name: str) -> bool:

@@ -45,9 +45,7 @@ def ids_with(connection: Connection, run: RunRecord) -> list[int]:
 
 
 def queries(ids: Collection[int], main: int) -> dict[Table, Select[Any]]:
-    """Give, for each table, its rows of these runs. A table that no run owns raises
-    `LookupError`.
-    """
+    """Give each table's rows of these runs. A table that no run owns raises `LookupError`."""
     kept: dict[Table, ColumnElement[bool]] = {runs: runs.c.id.in_(ids)}
     for table in metadata.sorted_tables:
         if table in (runs, calls, token_logprobs) or table.name in LEFT_OUT:

@@ -30,9 +30,7 @@ def can_be_opposed(connection: Connection, run_id: int) -> bool:
 
 
 def opposite_items(connection: Connection, source_id: int, run: str) -> Iterator[Item]:
-    """Give a source's items with the other prediction and no explanation, so that one is
-    written.
-    """
+    """Give a source's items with the other prediction, and their explanations to be written."""
     query = select(predictions.c.item_id, predictions.c.prediction).join(items)
     found = connection.execute(query.where(items.c.source_id == source_id))
     made = {row.item_id: row.prediction for row in found}

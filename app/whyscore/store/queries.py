@@ -42,9 +42,7 @@ def run_rows(
     with_evidence: bool = False,
     only: Only | None = None,
 ) -> Table:
-    """Give a view's rows in the order of the input. `with_extra` adds the item's `extra` at the
-    end.
-    """
+    """Give a view's rows in the input's order. `with_extra` appends the item's `extra`."""
     if level not in VIEWS:
         raise UsageError(f"The level is claims or explanations, not {level!r}.")
     evidence = "".join(f", tested.{name}" for name in EVIDENCE_COLUMNS)

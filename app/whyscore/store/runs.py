@@ -86,9 +86,7 @@ def name_of(connection: Connection, run_id: int) -> str:
 
 
 def children_of(connection: Connection, parent_id: int | None) -> list[RunRecord]:
-    """Give the accounts that are shown in a run's status. For None, the rows that are
-    listed alone.
-    """
+    """Give the accounts that a run's status shows. For None, those that are listed alone."""
     return all_runs(connection, runs.c.parent_id == parent_id)
 
 

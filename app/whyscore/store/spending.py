@@ -56,9 +56,7 @@ def models_paid(connection: Connection, run_id: int) -> set[str]:
 
 
 def overrun(connection: Connection, run_id: int) -> float:
-    """Give the cost of the run's dearest recent call that was billed for more than its
-    output cap.
-    """
+    """Give the cost of the run's dearest recent call that was billed past its output cap."""
     first = select(func.max(calls.c.id) - _RECENT_CALLS).correlate(None).scalar_subquery()
     dearest = select(func.max(calls.c.cost_usd)).filter_by(run_id=run_id)
     beyond = calls.c.output_tokens > calls.c.max_tokens

@@ -68,9 +68,7 @@ _CHECKING = ("integrity_check", "quick_check", "foreign_key_check")
 
 @contextmanager
 def user_query(database: Database, query: str, most: int | None = None) -> Iterator[Table]:
-    """Run one statement, and give at most `most` of its rows. The database refuses anything but
-    reading.
-    """
+    """Run one statement, and give up to `most` rows. The database itself allows only reading."""
     with database.read() as connection:
         views = ", ".join(_view_names(connection))
         driver: Any = connection.connection.driver_connection

@@ -173,9 +173,7 @@ class Asker:
     async def _vetted(
         self, unit: UnitCalls, endpoint: Endpoint, request: Request, read: Read
     ) -> tuple[Reply, Failed | None]:
-        """Give an answer from the run's own model, to the whole prompt, with no avoidable
-        thinking.
-        """
+        """Give an answer from the run's own model, to the whole prompt, with the least thought."""
         state, model = self._retry_state, served_key(endpoint, request)
         while True:
             reply, failure = await self._answer(unit, endpoint, request, read)

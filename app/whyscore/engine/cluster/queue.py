@@ -106,9 +106,7 @@ async def take_jobs(
     heartbeat: float,
     stopping: asyncio.Event,
 ) -> None:
-    """Take jobs until `stopping` is set. `work` gives False for a job that should go back in the
-    queue.
-    """
+    """Take jobs until `stopping` is set. A job for which `work` gives False is queued again."""
     for library in ("pgqueuer", "psycopg", "sqlalchemy.pool"):
         logging.getLogger(library).setLevel(logging.CRITICAL)  # an outage is told once, below
 

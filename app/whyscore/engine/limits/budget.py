@@ -93,9 +93,7 @@ OVERRUN_MARGIN = 2  # times the dearest call that passed its bound
 
 
 async def ceiling_reached(context: Context, lease: float = 0.0) -> StoppedError:
-    """Give the error for a full ceiling. `lease` is what this process set aside and has not
-    used.
-    """
+    """Give the error for a full ceiling. `lease` is what this process holds unused."""
     run = context.run
     aside = await context.session.read(spending.set_aside, run.id) - lease
     why = ""
@@ -167,9 +165,7 @@ class Budget:
             return most, more
 
     async def _extend(self, need: float, most: float) -> bool:
-        """Tell whether the lease grew by `need`. Raises if it cannot, and no call can free
-        money.
-        """
+        """Tell whether the lease grew by `need`. If it never can, raise."""
         alone = not self._calls.total()
         want = need + self._reserved + 8 * most  # more than needed, to save queries
         granted = await self._session.write(

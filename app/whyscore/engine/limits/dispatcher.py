@@ -76,9 +76,7 @@ class Dispatcher:
         return sum(model.tokens for endpoint, model in self._embedded.items() if endpoint in used)
 
     def thinks(self, endpoint: Endpoint) -> bool | None:
-        """Tell whether a model's answers come with thinking that stays on. None until that is
-        known.
-        """
+        """Tell whether a model's thinking cannot be turned off. None until that is known."""
         model_queue = self._model_queues.get(endpoint)
         return getattr(model_queue.provider, "thinks", True) if model_queue else None
 

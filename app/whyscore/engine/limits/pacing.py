@@ -100,8 +100,7 @@ _WORTH = 1.1
 
 
 def best_fit(sizes: Sequence[float], room: float, may_go: Callable[[int], bool]) -> int:
-    """Give the index of the call to send next so that this second's tokens are best used, or else
-    0.
+    """Give the index of the call that best uses this second's tokens, or else 0.
 
     `sizes` are in the queue's order. Room is always kept for the first, so that none is starved.
     """

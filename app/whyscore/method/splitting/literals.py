@@ -30,9 +30,7 @@ _ESCAPE = re.compile(r"""\\(u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|[ntr\\'"/])""")
 
 
 def find_literal(text: str) -> tuple[str, Value, str] | None:
-    """Give the text before a literal, its value, and the text after. A broken one raises
-    `Failed`.
-    """
+    """Give the text before a literal, its value, and the text after. Or raise `Failed`."""
     whole = text.strip()
     if re.fullmatch(_STRING, whole, re.DOTALL) and re.search(r'\\[n"]|\n', whole):
         return "", _unquoted(whole), ""

@@ -62,9 +62,7 @@ def add_record(split: Split, fields: list[tuple[str, str]], keyword: str | None 
 
 
 def fields_in_lines(text: str) -> list[tuple[str, str]]:
-    """Give an item's fields as YAML writes them: `keyword: Size`, then `text: ...` on a new
-    line.
-    """
+    """Give an item's fields as YAML writes them: `keyword: Size`, and below it `text: ...`."""
     lines = [re.fullmatch(r"([a-z_]{1,30}): (.*)", line.strip()) for line in text.split("\n")]
     fields = [(line[1], line[2].strip("\"'")) for line in lines if line]
     named = any(_KEYWORD_NAME.fullmatch(name) for name, _ in fields)

@@ -61,9 +61,7 @@ class Batcher:
         self._waiting.append(_Pending(row, result))
 
     def step(self) -> int:
-        """Make one pass through the model, and give the replies that it completes. Gives its
-        tokens.
-        """
+        """Make one pass through the model, deliver the finished replies, and count its tokens."""
         self._running = [
             (pending, cache) for pending, cache in self._running if not pending.result.done()
         ]

@@ -49,9 +49,7 @@ def usable_threads() -> int:
 
 
 def _cgroup_memory() -> Iterator[int]:
-    """Give bytes left under each limit of a container or a cluster job. Cached files count
-    as free.
-    """
+    """Give the bytes left under each limit of a container or a job. Cached files are free."""
     for folder in _memory_cgroups():
         for name, used in (("memory.max", "anon"), ("memory.limit_in_bytes", "total_rss")):
             if (limit := _words(folder / name)) and limit[0].isdigit():

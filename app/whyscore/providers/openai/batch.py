@@ -145,9 +145,7 @@ class BatchClient:
         return await self._json(self._raw.batches.retrieve(remote_id), Remote, remote_id)
 
     async def download(self, file_id: str) -> Iterator[tuple[bytes, Row] | None]:
-        """Give each row with the key that was given to `line`, and None for a line that is
-        no row.
-        """
+        """Give each row with the key that `line` was given. A line that is no row gives None."""
         content = await self._content(self._raw.files.content(file_id), f"the output {file_id}")
         return (_keyed(wire.loose_json(line)) for line in io.BytesIO(content) if line.strip())
 

@@ -3,7 +3,6 @@
 import { consentBoxes } from "./consent.js";
 import { errorBox, fill, h, redraw, show } from "./parts.js";
 import { estimateOf, firstExplanation, firstRows } from "./preview.js";
-import { withFormulaHeader } from "./sources.js";
 
 /** @import { FirstRows, Preview } from "api" */
 /** @import { Upload } from "./upload.js" */
@@ -70,7 +69,7 @@ export class DryRun {
       redraw(
         this.content,
         first && firstRows(first, seen?.columns ?? first.roles, choose),
-        seen ? firstExplanation(seen.first_explanation) : this.#asFormulas(first),
+        seen && firstExplanation(seen.first_explanation),
       );
     }
     fill(this.estimate, seen && estimateOf(seen));
@@ -79,18 +78,5 @@ export class DryRun {
     if (seen && !upload.inputs.max_cost.value)
       upload.inputs.max_cost.placeholder = String(seen.max_cost ?? "no ceiling");
     if (seen) this.consents.draw(seen);
-  }
-
-  // A list of formulas often has no header, and its first formula may be taken for one.
-  #asFormulas(first) {
-    const [file, ...others] = this.upload.source?.files ?? [];
-    const isList = !others.length && first.headers.length === 1 && !first.roles.formula;
-    if (!isList || !/\.(txt|csv|tsv)$/i.test(file.name)) return null;
-    const onclick = async () => {
-      this.upload.source = { files: [await withFormulaHeader(file)] };
-      this.upload.chosen = {};
-      this.changed();
-    };
-    return h("p", {}, h("button", { onclick }, "Every line is a formula, the first too"));
   }
 }

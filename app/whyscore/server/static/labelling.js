@@ -76,6 +76,7 @@ function ruleCard(run, rater, rules, signal) {
   }
   let at = unlabelled();
   let saving = Promise.resolve();
+  let unsaved = 0;
 
   /** @param {number} place */
   function move(place) {
@@ -104,7 +105,6 @@ function ruleCard(run, rater, rules, signal) {
       draw();
     });
   }
-  let unsaved = 0;
   addEventListener("beforeunload", (event) => unsaved && event.preventDefault(), { signal });
 
   function draw() {

@@ -21,21 +21,6 @@ function formulasFile(text) {
   return new File([["formula", ...cells].join("\n")], "formulas.csv");
 }
 
-/**
- * A file with one formula on each line, under a header. The server works out its encoding.
- * @param {File} file
- */
-export async function withFormulaHeader(file) {
-  const bytes = new Uint8Array(await file.arrayBuffer());
-  // The header is ASCII, so it cannot go before UTF-16 or a byte order mark.
-  const wide = bytes[0] === 0xfe || bytes[0] === 0 ? "utf-16be" : "utf-16le";
-  const hasMark = [0xef, 0xbb, 0xbf].every((byte, n) => bytes[n] === byte);
-  const lines = bytes.includes(0)
-    ? new TextDecoder(wide).decode(bytes)
-    : file.slice(hasMark ? 3 : 0);
-  return new File(["formula\n", lines], file.name);
-}
-
 /** @param {(source: Source) => void} give */
 function dropZone(give) {
   const picker = h("input", { type: "file", multiple: true, "aria-label": "Files to score" });

@@ -47,10 +47,9 @@ function delayLine({ pausing, delay }) {
 
 /** @param {ServedStatus} status */
 function pilotNotice({ run, items, pilot }, isAtRest) {
-  if (!pilot) return [];
+  if (!pilot?.uploaded) return [];
   const said = `This is a pilot: ${whole(items)} of ${whole(pilot.rows)} rows.`;
   const rest = `Score the other ${whole(pilot.rows - items)}`;
-  if (!pilot.uploaded) return [];
   const href = link("/", { rest: run });
   return [h("p", {}, said), isAtRest && h("a", { class: "button", href }, rest)];
 }

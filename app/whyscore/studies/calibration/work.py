@@ -180,9 +180,7 @@ def _fit(database: Database, frames: Frames, votes: raters.Votes) -> FittedMap:
 
 
 def _run_of(database: Database, settings: Settings, *, needed: bool) -> RunRecord | None:
-    """Give the run whose judge is meant: the named one, or the only one unless a flag names a
-    model.
-    """
+    """Give the run whose judge is meant: the one named or, with no model named, the only one."""
     named = settings.is_flag("model") or settings.is_flag("judge_model")
     if not (needed or settings.run) and (named or not database.exists()):
         return None
@@ -197,9 +195,7 @@ def _run_of(database: Database, settings: Settings, *, needed: bool) -> RunRecor
 
 
 def _account(database: Database, path: Path, design: Design, parent_id: int | None) -> Account:
-    """Give the account of one file name, judge and run. The later ones for a file name are
-    numbered.
-    """
+    """Give the account of one file name, judge and run. A name's later ones are numbered."""
     stem, after, judge = f"calibrate-{name_from(path)}", None, findings.judge_key(design)
     names = itertools.chain([stem], (f"{stem}-{n}" for n in itertools.count(2)))
     if database.exists():

@@ -190,9 +190,7 @@ def _of_pairs(frames: Frames, pairs: pd.DataFrame, side: str, alpha: float) -> M
 
 
 def _design(a: Frames, b: Frames, pairs: pd.DataFrame) -> dict[str, Any] | None:
-    """Give the pairs' weights. They are known only if the pairs are all of one run's random
-    sample.
-    """
+    """Give the pairs' weights, known only if the pairs are all of one run's random sample."""
     if not (a.is_sampled or b.is_sampled):
         return {}
     # What two samples of different cells share depends on both predictions.

@@ -80,9 +80,7 @@ def placebos_of(
 
 
 def _refers_back(clauses: Clauses, noun: str) -> bool:
-    """Tell whether the outcome leans on its condition: "then this strain will break the
-    lattice".
-    """
+    """Tell whether the outcome leans on its condition, as "then this strain breaks it" does."""
     words = _WORD.findall(clauses.outcome.lower())
     if _POINTING.intersection(words) or _REASON.search(" ".join(words)):
         return True

@@ -18,9 +18,7 @@ def scored_rules(connection: Connection, run_id: int) -> Iterator[str]:
 
 
 def opposite_pairs(connection: Connection, run_id: int, control_id: int) -> list[Row[Any]]:
-    """Give each item that is scored both ways. One that was edited after the control was made is
-    not.
-    """
+    """Give each item that is scored both ways, and not edited since the control was made."""
 
     def side(of: int) -> Subquery:
         columns = items.c.item_id, ABOUT.label("about"), PREDICTION.label("prediction")

@@ -208,9 +208,7 @@ def against_paraphrases(rules: pd.DataFrame) -> Paraphrases:
 
 
 def _percentile(values: pd.Series, rules: pd.DataFrame) -> Figure:
-    """Give Woodruff's interval: that of the share below the percentile, read off the sorted
-    values.
-    """
+    """Give Woodruff's interval: that of the share below the percentile, mapped to the values."""
     explanations = rules.pk.nunique()
     if len(values) < FEWEST_PARAPHRASES or explanations < FEWEST_EXPLANATIONS:
         return intervals.figure(None, None, len(values))

@@ -81,12 +81,11 @@ def attempt(items: pd.DataFrame, terms: Terms, outcome: str, also: Adjustment | 
 
 
 def correct(family: Sequence[Trial]) -> None:
-    if ran := [trial.result for trial in family if trial.result]:
-        from statsmodels.stats.multitest import multipletests  # slow to load
-
-        corrected = multipletests([result.p_value for result in ran], method="holm")[1]
-        for result, p in zip(ran, corrected, strict=True):
-            result.p_holm = float(p)
+    """Adjust the p-values by Holm's method."""
+    ran = sorted((trial.result for trial in family if trial.result), key=lambda each: each.p_value)
+    highest = 0.0
+    for n, result in enumerate(ran):
+        result.p_holm = highest = max(highest, min((len(ran) - n) * result.p_value, 1.0))
 
 
 def counts(test: Contrast, prediction: str, terms: Terms) -> list[str]:

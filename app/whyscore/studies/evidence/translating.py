@@ -124,4 +124,4 @@ async def _ask(
         )
 
     request = Request("translate", prompt, system, steps.method.temperature, 1000, about=usual)
-    return read(await steps.ask(request, read))
+    return await steps.read(request, read)

@@ -146,9 +146,7 @@ def _within(margin: Callable[[int], float], precision: float) -> Callable[[int],
 
 
 def _command_for(frames: Frames, cells: list[Cell]) -> str | None:
-    """Give the `score` command that adds the items that `cells` need. None if the input has
-    none.
-    """
+    """Give the `score` command that adds the items that `cells` need, if the input has any."""
     held = frames.items.sampled_cell.value_counts()
     sizes: dict[str, int] = {}
     for cell in cells:

@@ -58,9 +58,7 @@ class Topics:
         return " ".join(filter(self._tells, _WORD.findall(self._condition(rule))))
 
     def phrases(self, rules: Sequence[str], numbers: Numbers) -> dict[int, Counter[str]]:
-        """Give the commonest phrases of each theme's conditions, from each claim's rule and
-        theme.
-        """
+        """Give the commonest phrases of each theme's conditions. `numbers` gives the themes."""
         found: dict[int, Counter[str]] = defaultdict(Counter)
         chosen = np.sort(np.random.default_rng(0).permutation(len(rules))[:_NAME_ON])
         for rule, number in dict.fromkeys((rules[n], int(numbers[n])) for n in chosen):
@@ -99,9 +97,7 @@ def name_themes(
     centres: Vectors,
     embed: Callable[[list[str]], Vectors],
 ) -> list[str]:
-    """Give a different name for each theme. `numbers` and `keywords` have an entry for each
-    claim.
-    """
+    """Give each theme its own name. `numbers` and `keywords` have an entry for each claim."""
     keys = {word: same_keyword(word) for word, _ in Counter(keywords).most_common() if word}
     spelling = {key: word for word, key in reversed(keys.items())}
     used: dict[int, Counter[str]] = defaultdict(Counter)

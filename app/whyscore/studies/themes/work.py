@@ -62,7 +62,7 @@ def _group(
     book: KeptCodebook | None,
     count: int | None,
 ) -> None:
-    """Fill in the themes of `frames.claims`, and stores them in place of earlier ones."""
+    """Fill in the themes of `frames.claims`, and store them in place of earlier ones."""
     claims, topics = frames.claims, Topics(frames.terms, has_codebook=bool(book))
     words = {rule: topics.words(rule) for rule in claims.rule.unique()}
     index, texts = pd.factorize(claims.rule.map(words), sort=True)
