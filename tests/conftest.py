@@ -81,7 +81,9 @@ def _quick_tables():
             if has_tables(file):
                 create(database)
             elif has_tables(first):
+                (journal,) = file.execute("PRAGMA journal_mode").fetchone()
                 first.backup(file)
+                file.execute(f"PRAGMA journal_mode = {journal}")
             else:
                 create(database)
                 file.backup(first)
