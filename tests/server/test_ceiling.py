@@ -10,7 +10,8 @@ import whyscore
 from fake_openai import faults
 from harness import explained, until, write
 from serving import Site
-from whyscore.server.service import check_settings, open_service
+from whyscore.server.admission import check_settings
+from whyscore.server.service import open_service
 from whyscore.settings.fields import load_settings
 from whyscore.store import runs
 from whyscore.store.database import Database

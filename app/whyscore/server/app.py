@@ -47,9 +47,10 @@ from whyscore.server import (
     query_routes,
     routes,
 )
+from whyscore.server.admission import check_settings
 from whyscore.server.findings import Findings
 from whyscore.server.guard import Guard, is_loopback
-from whyscore.server.service import Service, check_settings, open_service
+from whyscore.server.service import Service, open_service
 from whyscore.server.subprocesses import Subprocesses
 from whyscore.settings.fields import Settings
 from whyscore.signals import FINISHING, Interrupts, abandon, heeded

@@ -126,5 +126,5 @@ class Findings(Subprocesses):
             return
 
     async def _for(self, run: str, choices: dict[str, Any]) -> Settings:
-        settings = await run_sync(partial(self._service.settings_for, run=run, **choices))
+        settings = await run_sync(partial(self._service.admission.settings_for, run=run, **choices))
         return settings.but(queue=False, quiet=True)

@@ -1,8 +1,5 @@
 """Runs in the background of one long-lived process. They share its rate limits."""
 
-import hashlib
-import itertools
-import re
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AbstractAsyncContextManager, ExitStack, asynccontextmanager, suppress
 from dataclasses import asdict, dataclass, field
@@ -15,7 +12,6 @@ import msgspec
 from anyio.abc import TaskGroup
 from anyio.to_thread import run_sync
 
-from whyscore.consent import ask
 from whyscore.engine.limits.dispatcher import Dispatcher, SharedBuckets, open_dispatcher
 from whyscore.engine.progress import RunProgress
 from whyscore.engine.runner import Mode, Runner, open_runner
@@ -25,33 +21,22 @@ from whyscore.inputs.first_rows import first_rows
 from whyscore.log import log
 from whyscore.method.terms import Terms
 from whyscore.phrases import say, worded
-from whyscore.runs.keys import about_servers, access_for, remember_servers
-from whyscore.runs.moved_provider import new_address
-from whyscore.runs.plan import Plan, find_run, name_from, plan
-from whyscore.runs.questions import about_cost
+from whyscore.runs.keys import access_for
+from whyscore.runs.plan import plan
 from whyscore.runs.results import Results
 from whyscore.runs.running import limits_of
 from whyscore.secrets import redact
+from whyscore.server.admission import SINGLES, Admission, agree, limit_removal, refuse_below_spent
 from whyscore.server.served_status import Pilot, ServedStatus, pilot_of
 from whyscore.server.uploads import Preview, preview_of
-from whyscore.settings.designs import (
-    design_for,
-    introduce,
-    refuse_conflicts,
-    server_design,
-    spec_for,
-)
-from whyscore.settings.fields import Settings, load_settings
-from whyscore.store import items, runs, spending
+from whyscore.settings.fields import Settings
+from whyscore.store import items, runs
 from whyscore.store.database import Database
 from whyscore.store.runs import RunRecord
 from whyscore.store.session import Session, open_session
 from whyscore.store.status import RunStatus
 from whyscore.studies.registry import all_tasks
-from whyscore.wording import dollars, storable
-
-# The names of the runs that collect the explanations which are scored one at a time.
-_SINGLES = re.compile(r"single-[0-9a-f]{6}(-\d+)?")
+from whyscore.wording import storable
 
 
 @dataclass(eq=False)
@@ -76,7 +61,7 @@ class Service:
         tasks: TaskGroup,
     ) -> None:
         self.settings, self.database, self.dispatcher = settings.as_defaults(), database, dispatcher
-        self.results = Results(database)
+        self.results, self.admission = Results(database), Admission(settings, database)
         self.active: dict[str, ActiveRun] = {}
         # By run: the study that is at work, and when the last one ended, with any error.
         self.studying: dict[str, str] = {}
@@ -87,21 +72,7 @@ class Service:
         self._recent: dict[str, tuple[float, ServedStatus]] = {}
         self._asking = anyio.Lock()
         self._importing, self._importing_one = anyio.CapacityLimiter(2), anyio.CapacityLimiter(1)
-        self._flags, self._design = settings, server_design(settings)
         self._scoring_singles: dict[ActiveRun, str] = {}
-
-    def _singles(self) -> str:
-        """It is named after its design, so that a server with other flags starts another. So does
-        one that has spent half of the ceiling, which would soon refuse them all.
-        """
-        design = msgspec.json.encode(design_for(self._flags, None))
-        name, ceiling = f"single-{hashlib.sha256(design).hexdigest()[:6]}", self.settings.max_cost
-        with self.database.read() as connection:
-            for each in (name + f"-{n}" * (n > 1) for n in itertools.count(1)):
-                run = runs.find_run(connection, each)
-                if not (run and ceiling and spending.spent(connection, run.id) > ceiling / 2):
-                    break
-        return each
 
     async def status(self, name: str) -> ServedStatus:
         return (await self._served(await run_sync(self.results.statuses, name)))[0]
@@ -143,7 +114,7 @@ class Service:
                 studying=self.studying.get(status.run),
                 studied_at=studied_at,
                 study_error=error and worded(error, "page"),
-                singles=bool(_SINGLES.fullmatch(status.run)),
+                singles=bool(SINGLES.fullmatch(status.run)),
                 server_max_cost=self.settings.max_cost,
                 page_warnings=[worded(each, "page") for each in status.warnings],
                 page_stop_message=status.stop_message and worded(status.stop_message, "page"),
@@ -157,9 +128,9 @@ class Service:
         def look() -> Preview:
             rows = first_rows(uploads, choices.get("column") or {}, choices.get("encoding"))
             try:
-                settings = self._for_upload(uploads, choices, free_name).but(dry_run=True)
+                settings = self.admission.for_upload(uploads, choices, free_name).but(dry_run=True)
                 with plan(uploads, None, settings, all_tasks(), uploaded=True) as planned:
-                    if self._is_too_high(planned.spec.max_cost):
+                    if self.admission.is_too_high(planned.spec.max_cost):
                         planned.spec.max_cost = self.settings.max_cost
                     return preview_of(planned, rows)
             except UsageError as error:
@@ -181,12 +152,12 @@ class Service:
             return await self.status(choices["run"])
 
         def begin() -> tuple[str, RunRecord | None, Mode]:
-            settings = self._for_upload(uploads, choices, free_name)
+            settings = self.admission.for_upload(uploads, choices, free_name)
             with plan(uploads, None, settings, all_tasks(), uploaded=True) as planned:
                 if most_removed is not None:
-                    _limit_removal(planned, most_removed)
-                self._lower_ceiling(planned)
-                _agree(planned, again=not uploads and not choices.get("retry_failed"))
+                    limit_removal(planned, most_removed)
+                self.admission.lower_ceiling(planned)
+                agree(planned, again=not uploads and not choices.get("retry_failed"))
                 mode, run = planned.mode, None
                 if self.settings.queue:
                     planned.hand_over()
@@ -217,12 +188,11 @@ class Service:
             raise BusyError("Pause the run before you change its ceiling.")
 
         def change() -> None:
-            with plan(
-                (), None, self.settings_for(run=name, max_cost=max_cost), all_tasks()
-            ) as planned:
-                _refuse_below_spent(self.results.statuses(name)[0], max_cost)
+            settings = self.admission.settings_for(run=name, max_cost=max_cost)
+            with plan((), None, settings, all_tasks()) as planned:
+                refuse_below_spent(self.results.statuses(name)[0], max_cost)
                 planned.spec.max_cost = max_cost
-                self._lower_ceiling(planned)
+                self.admission.lower_ceiling(planned)
                 planned.apply()
 
         await run_sync(change, limiter=self._importing)
@@ -232,15 +202,13 @@ class Service:
         """Score one row ahead of the runs in progress. The result is stored like any other."""
 
         def begin() -> tuple[RunRecord, str, list[int]]:
-            with plan(
-                (),
-                [row],
-                self.settings.but(run=self._singles(), queue=False, yes=True),
-                all_tasks(),
-            ) as planned:
+            settings = self.settings.but(
+                run=self.admission.run_for_singles(), queue=False, yes=True
+            )
+            with plan((), [row], settings, all_tasks()) as planned:
                 planned.imports.changes.doubtful = 0  # Each is an explanation of its own.
-                self._lower_ceiling(planned)
-                _agree(planned, again=False)
+                self.admission.lower_ceiling(planned)
+                agree(planned, again=False)
                 run, item = planned.apply(), next(planned.imports.stage.items())
             with self.database.read() as connection:
                 (pair,) = items.pair_up(connection, run.id, [item])
@@ -260,7 +228,7 @@ class Service:
     async def take_up(self, run: RunRecord) -> None:
         """Go on with a run that an earlier server left at work."""
         try:
-            if self._is_too_high(run.spec.max_cost) or self._new_address(run):
+            if self.admission.is_too_high(run.spec.max_cost) or self.admission.new_address(run):
                 await self.start([], run=run.name)
             elif run.state == "served":
                 await self.launch(run, Mode(keep_going=self.settings.keep_going))
@@ -315,63 +283,6 @@ class Service:
         with suppress(StoppedError):  # The database may be what failed.
             await self._session.write(runs.update_run, run.id, state=None, stop_message=str(error))
 
-    def _is_too_high(self, max_cost: float | None) -> bool:
-        ceiling = self.settings.max_cost
-        return ceiling is not None and (max_cost is None or max_cost > ceiling)
-
-    def _lower_ceiling(self, planned: Plan) -> None:
-        """Apply the server's ceiling to the stored options, which is where workers read it."""
-        if self._is_too_high(planned.spec.max_cost):
-            planned.spec.max_cost = ceiling = self.settings.max_cost
-            message = say(
-                "The {--max-cost} of {name} is lowered to this server's, {ceiling:g}.",
-                name=planned.name,
-                ceiling=ceiling,
-            )
-            log.warning("ceiling_lowered", message=message)
-
-    def _for_upload(
-        self, uploads: Sequence[Path], choices: dict[str, Any], free_name: bool
-    ) -> Settings:
-        if not uploads or choices.get("run"):
-            return self.settings_for(**choices)
-        name = name_from(uploads[0])
-        if not (stored := find_run(self.database, name, must=False)):
-            return self.settings_for(**choices)
-        if free_name:
-            return self.settings_for(**choices | {"run": self.results.free_name(name)})
-        return self.settings_for(**choices).but(**self._new_address(stored))
-
-    def settings_for(self, **choices: Any) -> Settings:
-        """Give the server's settings with a request's choices. It reads the database."""
-        ceiling = self.settings.max_cost
-        if ceiling is not None and (choices.get("max_cost") or 0) > ceiling:
-            raise UsageError(f"This server allows a run to cost at most ${ceiling:g}.")
-        given = {
-            name: value
-            for name, value in choices.items()
-            if value is not None and value is not False
-        }
-        if isinstance(given.get("sample"), str):
-            given["sample"] = load_settings(sample=given["sample"]).sample
-        if "run" in given and (stored := find_run(self.database, given["run"], must=False)):
-            given |= self._new_address(stored)
-        return self.settings.but(**given)
-
-    def _new_address(self, run: RunRecord) -> dict[str, str]:
-        return new_address(self.settings, self._design, run.design)
-
-
-def _refuse_below_spent(status: RunStatus, max_cost: float | None) -> None:
-    spent = (status.cost_usd or 0.0) + status.set_aside_usd
-    if max_cost is not None and max_cost < spent:
-        aside = ", with what is set aside" if status.set_aside_usd else ""
-        raise UsageError(
-            f"The run has already spent {dollars(spent)}{aside}. Its ceiling cannot be lower.",
-            code="below_spent",
-            spent_usd=spent,
-        )
-
 
 def _crash(error: BaseException) -> StoppedError:
     while isinstance(error, BaseExceptionGroup):
@@ -380,34 +291,6 @@ def _crash(error: BaseException) -> StoppedError:
         return StoppedError(str(error))
     cause = storable(redact(f"{type(error).__name__}: {error}"))[:400]
     return StoppedError(f"It met an unexpected error ({cause}). What was paid for is kept.")
-
-
-def _agree(planned: Plan, *, again: bool) -> None:
-    """Refuse what nobody has agreed to. With `again`, an earlier agreement to the cost counts."""
-    if planned.questions:
-        raise planned.questions[0]
-    if not (planned.is_approved or (again and planned.options.agreed)) and planned.is_large:
-        raise about_cost(planned.estimate)
-    planned.options.agreed = True
-
-
-def _limit_removal(planned: Plan, most: int) -> None:
-    """Take a number of rows that may go, in place of `prune`."""
-    changes = planned.imports.changes
-    changes.shrinks = len(changes.gone) > most
-
-
-def check_settings(settings: Settings) -> Database:
-    """What would make every run fail is refused before the server starts."""
-    design = server_design(settings)
-    spec_for(settings, design, None, None)
-    for refusal in () if settings.queue else about_servers(settings, design):
-        ask(refusal)
-        remember_servers(settings, refusal.facts["url"])
-    remember_servers(settings)
-    introduce(settings, design, is_new=True)
-    refuse_conflicts(settings, database := Database(settings.db))
-    return database.open(create=True, journal=settings.journal)
 
 
 @asynccontextmanager
