@@ -11,6 +11,8 @@ import openpyxl
 import pandas
 import pytest
 
+from harness import write
+
 HEADER = ["id", "formula", "explanation", "prediction_score", "label", "note"]
 ROWS = [
     ["007", "NaN", 'Bonds of 2.78 Å; "short", too.\nA second line.', 0.25, "P", "é"],
@@ -189,3 +191,10 @@ def test_text_that_no_database_can_hold(load):
         '[{"explanation": "A\\u0000B \\ud83d \\ud83d\\ude00", "\\ud83d": 1}]'
     )
     assert load("odd.json")[0]["explanation"] == "A\ufffdB \ufffd 😀"
+
+
+@pytest.mark.parametrize("column", ["prediction_score", "prediction", "label"])
+@pytest.mark.parametrize("value", [float("inf"), -float("inf")])
+def test_infinity_is_not_a_missing_value(refusal, column, value):
+    row = {"formula": "KF", "explanation": "It is ionic.", column: value}
+    assert f"'{value}' is not a" in refusal(write([row]))

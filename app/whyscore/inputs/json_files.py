@@ -132,7 +132,8 @@ class _Cursor:
         self._decode = json.JSONDecoder(
             parse_float=Number,
             parse_int=Number,
-            parse_constant=lambda _: None,  # NaN, which is how pandas writes an empty cell
+            # NaN is how pandas writes an empty cell.
+            parse_constant=lambda name: None if name == "NaN" else float(name),
             object_pairs_hook=self._object,
         ).raw_decode
 

@@ -139,8 +139,9 @@ def plain(value: Any, depth: int = 0) -> Any:
         return plain(value.tolist(), depth)
     if isinstance(value, float):
         # A spreadsheet holds every number as a float.
-        whole = value.is_integer() and abs(value) < 1e15
-        return int(value) if whole else value if math.isfinite(value) else None
+        if value.is_integer() and abs(value) < 1e15:
+            return int(value)
+        return None if math.isnan(value) else str(value) if math.isinf(value) else value
     if isinstance(value, int) and value.bit_length() > 10_000:  # too long for `str`
         return plain(format(Decimal(value), "f"))
     if value is None or isinstance(value, int):
