@@ -44,11 +44,10 @@ class Replay:
             if (task, key) not in self.replies:
                 self.missing[task, system][key] = call.prompt
             return Answer(json.dumps(self.replies.get((task, key), {})))
-        given, wanted = {"extract": ("claim", "rule"), "negate": ("rule", "negation")}.get(
-            call.step, ("", "")
-        )
-        if given:
-            return Answer(next(each[wanted] for each in self.reasons if each[given] in call.prompt))
+        if call.step == "extract":
+            return Answer(next(r["rule"] for r in self.reasons if r["claim"] in call.prompt))
+        if call.step == "negate":
+            return Answer(next(r["negation"] for r in self.reasons if r["rule"] in call.prompt))
         return None
 
     def write_missing(self, folder):

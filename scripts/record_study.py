@@ -13,6 +13,8 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
+from whyscore.store.one_run import LEFT_OUT
+
 ROOT = Path(__file__).parents[1]
 sys.path[:0] = [str(ROOT / "tests"), str(ROOT / "benchmarks")]
 
@@ -20,8 +22,6 @@ from fake_openai import FakeOpenAI  # noqa: E402
 from translations import run_cases  # noqa: E402
 
 FOLDER = ROOT / "examples/study"
-# Other people's data sets, and caches that no finding needs.
-LEFT_OUT = ("reference_items", "properties", "structures", "embeddings")
 
 
 def record(data: Path, db: str) -> None:

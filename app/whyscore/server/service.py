@@ -60,8 +60,9 @@ class Service:
         runners: TaskGroup,
         tasks: TaskGroup,
     ) -> None:
-        self.settings, self.database, self.dispatcher = settings.as_defaults(), database, dispatcher
         self.results, self.admission = Results(database), Admission(settings, database)
+        self.settings = self.admission.settings
+        self.database, self.dispatcher = database, dispatcher
         self.active: dict[str, ActiveRun] = {}
         # By run: the study that is at work, and when the last one ended, with any error.
         self.studying: dict[str, str] = {}

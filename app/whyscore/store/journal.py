@@ -26,7 +26,7 @@ class Journal:
 
     def __init__(self, database: Database, run: RunRecord) -> None:
         path = database.path if database.has_lock(run.name) else None
-        self._database, self._run_id = path, run.id
+        self._beside, self._run_id = path, run.id
         name = hashlib.sha256(f"{run.id} {run.created_at}".encode()).hexdigest()[:12]
         self._paths = [Path(f"{path}-{name}.{n}.replies") for n in (0, 1) if path]
         self._files: list[IO[bytes]] = []
@@ -45,8 +45,8 @@ class Journal:
         self._uncommitted += 1
         paid.created_at = bulk.now()
         with suppress(OSError):  # The commit will say what is wrong with the disk.
-            if self._database and not self._files:
-                mode = S_IMODE(self._database.stat().st_mode)  # They hold the same words.
+            if self._beside and not self._files:
+                mode = S_IMODE(self._beside.stat().st_mode)  # They hold the same words.
                 flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND
                 self._files = [os.fdopen(os.open(p, flags, mode), "ab", 0) for p in self._paths]
             if self._files:

@@ -162,7 +162,10 @@ class Rounds:
         return worked
 
     async def _submit(self) -> bool:
-        """Submit a round, and tell whether the ceiling holds some requests back."""
+        """Submit a round, and tell whether the ceiling holds some requests back.
+
+        Each part of a round may take a day, so a round is split only a few times.
+        """
         if short := await self._submitter.shortfall():
             ceiling = self._run.spec.max_cost or 0.0
             enough = decimal.Context(prec=2, rounding=decimal.ROUND_UP).create_decimal(

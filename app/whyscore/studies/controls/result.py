@@ -164,9 +164,9 @@ def read_controls(frames: Frames) -> Controls | None:
     if sampled:
         rules = _numbers(found.rules).assign(pk=[claim.pk for claim, *_ in done])
         claims = [claim for claim, *_ in done]
-        found.placebo = _against(rules, claims, [each.placebos for *_, each in done])
+        found.placebo = _against(rules, "p_placebo", claims, [each.placebos for *_, each in done])
         if any(harder := [each.chemical_placebos for *_, each in done]):
-            found.chemical_placebo = _against(rules, claims, harder)
+            found.chemical_placebo = _against(rules, "p_chemical_placebo", claims, harder)
         found.placebo.left_out = left_out(rule.no_placebo for rule in found.rules)
         found.paraphrase = verdicts.against_paraphrases(rules[rules.p_paraphrase.notna()])
         found.paraphrase.left_out = left_out(rule.no_paraphrase for rule in found.rules)
@@ -178,9 +178,11 @@ def _numbers(rules: list[Rule]) -> pd.DataFrame:
     return pd.DataFrame(map(astuple, rules), columns=Rule.__struct_fields__)[_NUMBERS].astype(float)
 
 
-def _against(rules: pd.DataFrame, claims: list[Any], placebos: list[list[Variant]]) -> Placebos:
-    """Set the rules against one kind of placebo."""
-    rules = rules.assign(p_placebo=np.array([*map(_mean, placebos)], float))
+def _against(
+    rules: pd.DataFrame, column: str, claims: list[Any], placebos: list[list[Variant]]
+) -> Placebos:
+    """Set the rules against one kind of placebo, whose mean beliefs are in `column`."""
+    rules = rules.assign(p_placebo=rules[column])
     rules[["down", "up"]] = np.reshape([*map(_room, claims, placebos)], (-1, 2))
     by_condition = pd.DataFrame([*map(_by_condition, placebos)], dtype=float)
     return verdicts.against_placebos(rules[rules.p_placebo.notna()], by_condition)
